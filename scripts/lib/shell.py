@@ -21,13 +21,17 @@ def say(message: str) -> None:
 
 
 def run(
-    *command: str | Path, advice: str, env: Mapping[str, str] | None = None, cwd: Path | None = None
+    *command: str | Path,
+    advice: str,
+    env: Mapping[str, str] | None = None,
+    stdin: str = "",
+    cwd: Path | None = None,
 ) -> str:
     """Returns the command's stdout. Its stderr goes to the user, followed by `advice` if it fails."""
     words = [str(word) for word in command]
     try:
         done = subprocess.run(
-            words, stdout=subprocess.PIPE, env=env, cwd=cwd, encoding="utf-8", errors="replace"
+            words, input=stdin, stdout=subprocess.PIPE, env=env, cwd=cwd, encoding="utf-8", errors="replace"
         )
     except OSError as error:
         raise ScriptError(f"cannot run {words[0]}: {error.strerror}. {advice}") from error

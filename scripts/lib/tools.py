@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from .environments import RATTLER, TOOLS, Conda, Environment, Venv
+from .project import PUBLIC_REGISTRIES
 
 BIN = TOOLS / "bin"
 MIRROR = TOOLS / "mirror"
@@ -93,7 +94,7 @@ def _install_mirror() -> None:
     [source] = (PROVIDERS.prefix / "plugins").iterdir()
     wanted = {
         MIRROR / host / executable.relative_to(source): executable
-        for host in ("registry.terraform.io", "registry.opentofu.org")
+        for host in PUBLIC_REGISTRIES
         for executable in source.glob("*/*/*/*/terraform-provider-*")
     }
     present = set(MIRROR.glob("*/*/*/*/*/terraform-provider-*"))

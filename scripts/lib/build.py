@@ -1,0 +1,45 @@
+"""The release build for this machine."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from pathlib import Path
+
+from .binary import Binary
+from .project import CRATE
+from .shell import ROOT, run, say
+
+INSTALL_RUST = "Install the Rust version that Cargo.toml names, and a C compiler."
+
+
+def build_release() -> Binary:
+    """Builds the binary that ships. Cargo's own settings apply, CARGO_TARGET_DIR among them."""
+    target = _target()
+    # Naming the target keeps the flag below away from build scripts and macros, which cannot be static.
+    command = ["cargo", "build", "--release", "--locked", "--package", CRATE, "--target", target]
+    if "-apple-" not in target:
+        command += ["--config", f"target.{target}.rustflags=['-Ctarget-feature=+crt-static']"]
+    say(f"Building for {target}")
+    output = run(
+        *command, "--message-format=json-render-diagnostics", advice="See Cargo's message above.", cwd=ROOT
+    )
+    messages = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+    [executable] = [message["executable"] for message in messages if message.get("executable")]
+    binary = Binary.inspect(Path(executable))
+    binary.require_portable()
+    return binary
+
+
+def _target() -> str:
+    """On Linux, musl if its Rust target and its C compiler are there. Otherwise the host's own."""
+    host = _rustc("--print", "host-tuple")
+    if host.endswith("-linux-gnu") and shutil.which("musl-gcc"):
+        musl = host.removesuffix("gnu") + "musl"
+        if Path(_rustc("--print", "target-libdir", "--target", musl)).is_dir():
+            return musl
+    return host
+
+
+def _rustc(*arguments: str) -> str:
+    return run("rustc", *arguments, advice=INSTALL_RUST, cwd=ROOT).strip()
