@@ -1,0 +1,153 @@
+//! JSON with what `serde_json::Value` loses: places, repeated keys and the digits of numbers.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::problem::{Problem, excerpt, quoted};
+use super::syntax;
+
+/// Far above any policy that AWS accepts, however it is indented.
+const MAX_BYTES: usize = 1 << 20;
+/// A list of condition values is six levels down. The slack lets a near miss get a more exact message.
+const MAX_DEPTH: usize = 10;
+
+pub struct Node<'a> {
+    pub value: Value<'a>,
+    pub place: Place<'a>,
+}
+
+pub enum Value<'a> {
+    Null,
+    /// A number or a boolean, as written.
+    Literal(&'a str),
+    String(String),
+    List(Vec<Node<'a>>),
+    Object(Vec<Member<'a>>),
+}
+
+pub struct Member<'a> {
+    pub name: String,
+    pub place: Place<'a>,
+    pub node: Node<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    text: &'a str,
+    offset: usize,
+}
+
+impl<'a> Place<'a> {
+    /// `raw` borrows from `text`, so their addresses give the offset.
+    fn of(raw: &RawValue, text: &'a str) -> Self {
+        Self { text, offset: raw.get().as_ptr().addr() - text.as_ptr().addr() }
+    }
+
+    pub fn problem(self, message: impl Into<String>) -> Problem {
+        Problem::at(self.text, self.offset, message)
+    }
+}
+
+impl Node<'_> {
+    /// The items of a list, or the node itself: IAM lets one value stand for a list of it.
+    pub fn one_or_many(&self) -> &[Self] {
+        match &self.value {
+            Value::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// A problem that says what `subject` must be, and what it is instead.
+    pub fn must_be(&self, subject: &str, expected: &str) -> Problem {
+        let found = match &self.value {
+            Value::Null => "null. Give it a value or leave it out".to_owned(),
+            Value::Literal(literal) => excerpt(literal),
+            Value::String(text) => format!("the string {}", quoted(text)),
+            Value::List(_) => "a list. If lists are nested, use flatten()".to_owned(),
+            Value::Object(_) => "an object".to_owned(),
+        };
+        self.place.problem(format!("{subject} must be {expected}, but here is {found}."))
+    }
+}
+
+pub fn read(text: &str) -> Result<Node<'_>, Problem> {
+    if text.len() > MAX_BYTES {
+        return Err(Problem::overall(format!(
+            "the text is {} bytes long, far more than any policy that AWS accepts. Check that it is the \
+             right file.",
+            text.len()
+        )));
+    }
+    let text = text.trim_start_matches('\u{feff}');
+    // Reading a raw value checks all the syntax without recursion, so no depth can overflow the stack.
+    let raw = serde_json::from_str(text).map_err(|error| syntax::diagnose(text, &error))?;
+    node(text, raw, 0)
+}
+
+fn node<'a>(text: &'a str, raw: &'a RawValue, depth: usize) -> Result<Node<'a>, Problem> {
+    let place = Place::of(raw, text);
+    if depth > MAX_DEPTH {
+        return Err(place.problem("this is nested more deeply than any policy. Remove the extra brackets."));
+    }
+    let value = match raw.get().bytes().next() {
+        Some(b'{') => Value::Object(members(text, decode(raw, place)?, depth)?),
+        Some(b'[') => {
+            let items: Vec<&RawValue> = decode(raw, place)?;
+            Value::List(items.into_iter().map(|item| node(text, item, depth + 1)).collect::<Result<_, _>>()?)
+        }
+        Some(b'"') => Value::String(decode(raw, place)?),
+        Some(b'n') => Value::Null,
+        _ => Value::Literal(raw.get()),
+    };
+    Ok(Node { value, place })
+}
+
+fn members<'a>(text: &'a str, pairs: Pairs<'a>, depth: usize) -> Result<Vec<Member<'a>>, Problem> {
+    let mut seen = HashSet::new();
+    let member = |(key, value)| {
+        let place = Place::of(key, text);
+        let name: String = decode(key, place)?;
+        if !seen.insert(name.clone()) {
+            return Err(place.problem(format!(
+                "the key {} is repeated, and only one of its values would count. Merge them into one.",
+                quoted(&name)
+            )));
+        }
+        Ok(Member { name, place, node: node(text, value, depth + 1)? })
+    };
+    pairs.0.into_iter().map(member).collect()
+}
+
+/// Decodes one level. The syntax is already checked, which leaves only unpaired surrogates to fail.
+fn decode<'a, T: Deserialize<'a>>(raw: &'a RawValue, place: Place) -> Result<T, Problem> {
+    serde_json::from_str(raw.get()).map_err(|_| {
+        place.problem("a \\u escape here is only half of a character. Write the character itself.")
+    })
+}
+
+/// An object's keys and values in order, repeats included.
+struct Pairs<'a>(Vec<(&'a RawValue, &'a RawValue)>);
+
+impl<'a> Deserialize<'a> for Pairs<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'a> Visitor<'a> for Pairs<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(pair) = map.next_entry()? {
+            self.0.push(pair);
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,128 @@
+//! IAM policies, read and compared by meaning. Nothing here does I/O.
+//!
+//! A [`Document`] keeps the spelling of every value, so what is sent grants exactly what was written.
+//! Spellings are folded together only to compare, and only where AWS treats them alike.
+
+mod check;
+mod explain;
+mod json;
+mod lockout;
+mod meaning;
+mod operator;
+mod parse;
+mod principal;
+mod problem;
+mod render;
+mod rewrite;
+mod statement;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod warnings;
+
+use std::collections::BTreeSet;
+
+pub use explain::Difference;
+pub use problem::Problem;
+pub use warnings::Warning;
+
+use statement::Statement;
+
+/// A parsed and normalised policy.
+#[derive(Clone, Debug)]
+pub struct Document {
+    version: Option<&'static str>,
+    id: Option<String>,
+    statements: Vec<Statement>,
+}
+
+/// What a policy is attached to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    KmsKey,
+    Secret,
+}
+
+const CURRENT_VERSION: &str = "2012-10-17";
+const DEFAULT_VERSION: &str = "2008-10-17";
+
+impl Document {
+    /// Reads any IAM policy, including whatever AWS reads back.
+    pub fn parse(text: &str) -> Result<Self, Problem> {
+        parse::document(text)
+    }
+
+    /// Reads a policy that is to be written to `target`, and refuses what AWS would refuse.
+    pub fn parse_for(target: Target, text: &str) -> Result<Self, Problem> {
+        let document = Self::parse(text)?;
+        check::writable(&document, target)?;
+        Ok(document)
+    }
+
+    /// The policy minified, with each list sorted and free of repeats. Statements keep their order.
+    pub fn to_json(&self) -> String {
+        render::minified(self)
+    }
+
+    /// Whether both say the same thing, under the same `Sid`s and `Id`.
+    ///
+    /// Not transitive across partitions: an account id equals its root ARN in each of them.
+    pub fn equivalent(&self, other: &Self) -> bool {
+        let (ours, theirs) = meaning::of_both(self, other);
+        ours == theirs
+    }
+
+    /// How `other` differs from this policy. Empty exactly when they are equivalent.
+    pub fn differences(&self, other: &Self) -> Vec<Difference> {
+        let (ours, theirs) = meaning::of_both(self, other);
+        explain::differences(&ours, &theirs)
+    }
+
+    /// What a user should hear before this policy is written to `target`.
+    pub fn warnings(&self, target: Target) -> Vec<Warning> {
+        warnings::all(self, target)
+    }
+
+    /// The `AWS` principals that could be behind an "invalid principals" error, sorted.
+    pub fn principals(&self) -> Vec<String> {
+        let named = self.aws_principals().filter(|name| !matches!(*name, "" | "*"));
+        named.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
+    }
+
+    /// Whether `stored` may be remembered as AWS's own spelling of this policy.
+    ///
+    /// Only `Sid`s, the `Id` and the spelling of a principal may differ. The policy from before a
+    /// renamed `Sid` passes too, so the caller must rule out a stale read.
+    pub fn tolerates_rewrite(&self, stored: &Self) -> bool {
+        rewrite::is_respelling(self, stored)
+    }
+
+    fn version(&self) -> &'static str {
+        self.version.unwrap_or(DEFAULT_VERSION)
+    }
+
+    fn expands_variables(&self) -> bool {
+        self.version() == CURRENT_VERSION
+    }
+
+    fn aws_principals(&self) -> impl Iterator<Item = &str> {
+        self.statements.iter().flat_map(Statement::aws_principals)
+    }
+}
+
+impl Target {
+    /// The prefix of its actions, and the service in its ARN.
+    fn service(self) -> &'static str {
+        match self {
+            Self::KmsKey => "kms",
+            Self::Secret => "secretsmanager",
+        }
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::KmsKey => "key",
+            Self::Secret => "secret",
+        }
+    }
+}

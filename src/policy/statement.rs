@@ -1,0 +1,165 @@
+//! A statement as it was written, and what it covers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::principal::{Kind, Principal};
+use super::problem::excerpt;
+use super::{Target, operator};
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    /// Its position in the policy, from 1.
+    pub number: usize,
+    pub sid: Option<String>,
+    pub effect: Effect,
+    pub principals: Option<Selector<Principal>>,
+    pub actions: Option<Selector<String>>,
+    pub resources: Option<Selector<String>>,
+    pub conditions: Conditions,
+    pub quirks: Quirks,
+}
+
+/// Values by condition key, by operator.
+pub type Conditions = BTreeMap<String, BTreeMap<String, BTreeSet<String>>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    Allow,
+    Deny,
+}
+
+/// An element such as `Action`, or its `Not` form.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Selector<T> {
+    pub negated: bool,
+    pub items: BTreeSet<T>,
+}
+
+/// How the statement was written, where that leaves no other trace.
+#[derive(Clone, Debug, Default)]
+pub struct Quirks {
+    pub effect_in_wrong_case: bool,
+    pub dropped_empty_principal: bool,
+    /// The principal was `"*"` and not `{"AWS": "*"}`. Trust policies accept only the latter.
+    pub bare_wildcard: bool,
+}
+
+impl Effect {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allow => "Allow",
+            Self::Deny => "Deny",
+        }
+    }
+}
+
+impl<T> Selector<T> {
+    /// `element`, or its `Not` form.
+    pub fn name(&self, element: &str) -> String {
+        format!("{}{element}", if self.negated { "Not" } else { "" })
+    }
+}
+
+/// How messages name a statement: by its `Sid`, or else by its position.
+pub fn label(sid: Option<&str>, number: usize) -> String {
+    match sid {
+        Some(sid) => format!("statement {}", excerpt(sid)),
+        None => format!("statement #{number}"),
+    }
+}
+
+impl Statement {
+    pub fn label(&self) -> String {
+        label(self.sid.as_deref(), self.number)
+    }
+
+    /// The `AWS` principals under `Principal` or `NotPrincipal`.
+    pub fn aws_principals(&self) -> impl Iterator<Item = &str> {
+        let all = self.principals.iter().flat_map(|selector| &selector.items);
+        all.filter(|principal| principal.kind == Kind::Aws).map(|principal| principal.name.as_str())
+    }
+
+    pub fn has_not_principal(&self) -> bool {
+        self.principals.as_ref().is_some_and(|selector| selector.negated)
+    }
+
+    /// Whether it names everybody, or everybody but a few.
+    pub fn names_the_public(&self) -> bool {
+        self.aws_principals().any(|name| name == "*") != self.has_not_principal()
+    }
+
+    /// Each condition as its operator, key and values.
+    pub fn each_condition(&self) -> impl Iterator<Item = (&str, &str, &BTreeSet<String>)> {
+        self.conditions.iter().flat_map(|(operator, keys)| {
+            keys.iter().map(move |(key, values)| (operator.as_str(), key.as_str(), values))
+        })
+    }
+
+    pub fn covers_action(&self, action: &str) -> bool {
+        self.actions.as_ref().is_some_and(|selector| {
+            selector.items.iter().any(|pattern| wildcard_match(pattern, action)) != selector.negated
+        })
+    }
+
+    /// Why the statement can never apply to `target`, if that is certain.
+    pub fn why_idle(&self, target: Target) -> Option<String> {
+        let (service, noun) = (target.service(), target.noun());
+        let Some(actions) = &self.actions else { return Some("it has no Action".into()) };
+        let Some(resources) = &self.resources else { return Some("it has no Resource".into()) };
+        if !actions.negated && !actions.items.iter().any(|action| may_be_action_of(target, action)) {
+            return Some(format!("its Action lists no \"{service}:\" action"));
+        }
+        if !resources.negated && !resources.items.iter().any(|resource| may_be_arn_of(target, resource)) {
+            return Some(format!("its Resource lists nothing that could be this {noun}"));
+        }
+        for (element, selector) in [("NotAction", actions), ("NotResource", resources)] {
+            if selector.negated && selector.items.contains("*") {
+                return Some(format!("its {element} leaves out everything"));
+            }
+        }
+        let (_, key, _) = self
+            .each_condition()
+            .find(|(operator, _, values)| values.is_empty() && operator::needs_a_match(operator))?;
+        Some(format!("its condition on {} lists no value", excerpt(key)))
+    }
+}
+
+fn may_be_action_of(target: Target, pattern: &str) -> bool {
+    match pattern.split_once(':') {
+        Some((service, _)) => wildcard_match(service, target.service()),
+        None => pattern.contains('*'),
+    }
+}
+
+fn may_be_arn_of(target: Target, pattern: &str) -> bool {
+    match pattern.splitn(6, ':').collect::<Vec<_>>()[..] {
+        ["arn", _, service, _, _, resource] => {
+            wildcard_match(service, target.service()) && !resource.starts_with("alias/")
+        }
+        // A bare key id may well work, so only an alias and nothing at all are ruled out.
+        _ => !pattern.is_empty() && !pattern.starts_with("alias/"),
+    }
+}
+
+/// Matches `*` and `?`, in any letter case. Only the last `*` is retried, so no pattern is slow.
+fn wildcard_match(pattern: &str, name: &str) -> bool {
+    let (pattern, name) = (pattern.as_bytes(), name.as_bytes());
+    let (mut in_pattern, mut in_name, mut retry) = (0, 0, None);
+    while let Some(wanted) = name.get(in_name) {
+        match (pattern.get(in_pattern), retry) {
+            (Some(b'*'), _) => {
+                in_pattern += 1;
+                retry = Some((in_pattern, in_name));
+            }
+            (Some(c), _) if *c == b'?' || c.eq_ignore_ascii_case(wanted) => {
+                (in_pattern, in_name) = (in_pattern + 1, in_name + 1);
+            }
+            (_, Some((after_star, tried))) => {
+                (in_pattern, in_name) = (after_star, tried + 1);
+                retry = Some((in_pattern, in_name));
+            }
+            (_, None) => return false,
+        }
+    }
+    pattern.iter().skip(in_pattern).all(|&c| c == b'*')
+}

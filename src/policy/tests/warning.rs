@@ -1,0 +1,134 @@
+//! Each warning, and the ordinary policies that must get none.
+
+use super::*;
+use crate::policy::Target;
+
+fn warnings(target: Target, text: &str) -> Vec<String> {
+    let found = Document::parse_for(target, text).unwrap().warnings(target);
+    found.iter().map(|warning| format!("{}: {}", warning.summary, warning.detail)).collect()
+}
+
+#[track_caller]
+fn assert_one_warning(summary: &str, cases: &[(String, &str)]) {
+    for (text, detail) in cases {
+        let found = warnings(Target::KmsKey, text);
+        assert!(
+            matches!(&found[..], [one] if one.starts_with(summary) && one.contains(detail)),
+            "{text}\n{found:?}"
+        );
+    }
+}
+
+fn denying(principal: Value) -> String {
+    with_extra(json!({"Effect": "Deny", "Principal": principal, "Action": "kms:Put*"}))
+}
+
+fn denying_all_but(who: &str) -> String {
+    with_extra(json!({"Effect": "Deny", "Principal": null, "NotPrincipal": {"AWS": who}}))
+}
+
+#[test]
+fn ordinary_policies_get_no_warning() {
+    let in_account = json!({"StringEquals": {"kms:CallerAccount": ACCOUNT}});
+    let outsiders = json!({"StringNotEquals": {"aws:PrincipalOrgID": "o-1"}});
+    for text in [
+        plain(),
+        unversioned(&plain()),
+        allowing(json!(APP)),
+        allowing(json!([SESSION, ACCOUNT])),
+        policy(json!({"Action": ["kms:Describe*", "KMS:Get*Polic?", "kms:Put*"]})),
+        policy(json!({"Action": null, "NotAction": "kms:Decrypt"})),
+        policy(json!({"Action": "*", "Resource": "arn:aws:kms:*:111122223333:key/*"})),
+        policy(json!({"Principal": "*", "Condition": in_account})),
+        when("StringEquals", "k", json!("${aws:username}")),
+        when("StringNotEquals", "k", json!([])),
+        with_extra(json!({"Principal": {"Service": "logs.amazonaws.com"}})),
+        with_extra(json!({"Effect": "Deny", "Principal": "*", "Condition": outsiders})),
+        with_extra(json!({"Effect": "Deny", "Principal": "*", "Action": "kms:ScheduleKeyDeletion"})),
+        denying(json!({"AWS": APP})),
+        denying_all_but(APP),
+    ] {
+        assert_eq!(warnings(Target::KmsKey, &text), [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn lockout_risks() {
+    assert_one_warning(
+        "The key policy risks a lockout",
+        &[
+            (allowing(json!(SESSION)), SESSION),
+            (policy(json!({"Action": "kms:Get*"})), "No statement allows kms:PutKeyPolicy"),
+            (
+                policy(json!({"Action": null, "NotAction": "kms:Put*"})),
+                "No statement allows kms:PutKeyPolicy",
+            ),
+            (policy(json!({"Principal": {"Service": "logs.amazonaws.com"}})), "No statement allows"),
+            (policy(json!({"Action": "kms:Put*"})), "No statement allows kms:DescribeKey"),
+            (denying(json!("*")), "statement Extra denies kms:PutKeyPolicy"),
+            (denying(json!({"AWS": ACCOUNT})), "statement Extra denies"),
+            (denying_all_but("444455556666"), "statement Extra denies"),
+        ],
+    );
+}
+
+#[test]
+fn an_allow_to_everyone() {
+    assert_one_warning(
+        "The policy allows everyone",
+        &[
+            (policy(json!({"Principal": "*"})), "statement Admin allows \"*\""),
+            (policy(json!({"Principal": {"AWS": [ROOT, "*"]}, "Condition": {"Bool": {}}})), "no condition"),
+            (policy(json!({"Principal": null, "NotPrincipal": {"AWS": APP}})), "everyone but"),
+        ],
+    );
+}
+
+#[test]
+fn a_statement_that_does_nothing() {
+    assert_one_warning(
+        "A policy statement does nothing",
+        &[
+            (with_extra(json!({"Action": null})), "statement Extra never applies, because it has no Action"),
+            (with_extra(json!({"Resource": null, "Principal": "*"})), "no Resource"),
+            (with_extra(json!({"Action": []})), "no \"kms:\" action"),
+            (with_extra(json!({"Action": ["s3:*", "Decrypt"]})), "no \"kms:\" action"),
+            (with_extra(json!({"Resource": "arn:aws:s3:::bucket"})), "could be this key"),
+            (
+                with_extra(json!({"Resource": "arn:aws:kms:eu-west-1:111122223333:alias/a"})),
+                "could be this key",
+            ),
+            (with_extra(json!({"Resource": null, "NotResource": "*"})), "leaves out everything"),
+            (
+                with_extra(json!({"Condition": {"ArnLike": {"aws:SourceArn": []}}})),
+                "aws:SourceArn lists no value",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_dropped_principal() {
+    assert_one_warning(
+        "An empty principal is dropped",
+        &[(allowing(json!(["", APP, ROOT])), "statement Admin")],
+    );
+}
+
+#[test]
+fn a_variable_in_the_old_language() {
+    let text = when("StringEquals", "k", json!("${aws:username}"));
+    assert_one_warning(
+        "A policy variable is not expanded",
+        &[(unversioned(&text), "${aws:username}"), (text.replace("2012", "2008"), "2012-10-17")],
+    );
+}
+
+#[test]
+fn a_secret_has_its_own_actions_and_no_lockout() {
+    assert_eq!(
+        warnings(Target::Secret, &policy(json!({"Action": "secretsmanager:GetSecretValue"}))),
+        [""; 0]
+    );
+    assert!(warnings(Target::Secret, &plain())[0].contains("no \"secretsmanager:\" action"));
+}

@@ -1,0 +1,82 @@
+//! What AWS would accept but the user may not have meant.
+
+use super::problem::quoted;
+use super::statement::{Effect, Statement};
+use super::{CURRENT_VERSION, Document, Target, lockout};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    pub summary: String,
+    pub detail: String,
+}
+
+impl Warning {
+    pub(super) fn new(summary: &str, detail: String) -> Self {
+        Self { summary: summary.to_owned(), detail }
+    }
+}
+
+pub fn all(document: &Document, target: Target) -> Vec<Warning> {
+    let mut found = Vec::new();
+    if target == Target::KmsKey {
+        found.extend(lockout::risk(document));
+    }
+    for statement in &document.statements {
+        found.extend(dropped_principal(statement));
+        found.extend(idle(statement, target).or_else(|| public(statement, target)));
+        if !document.expands_variables() {
+            found.extend(literal_variable(statement));
+        }
+    }
+    found
+}
+
+fn dropped_principal(statement: &Statement) -> Option<Warning> {
+    statement.quirks.dropped_empty_principal.then(|| {
+        let detail = format!(
+            "In {}, Principal lists an empty string, which is left out of what is sent. If it comes from a \
+             conditional that is off, wrap the list in compact().",
+            statement.label()
+        );
+        Warning::new("An empty principal is dropped", detail)
+    })
+}
+
+fn idle(statement: &Statement, target: Target) -> Option<Warning> {
+    let reason = statement.why_idle(target)?;
+    let detail = format!(
+        "The policy's {} never applies, because {reason}. Correct it or remove it. Resource \"*\" means \
+         this {}.",
+        statement.label(),
+        target.noun()
+    );
+    Some(Warning::new("A policy statement does nothing", detail))
+}
+
+fn public(statement: &Statement, target: Target) -> Option<Warning> {
+    let is_public =
+        statement.effect == Effect::Allow && statement.names_the_public() && statement.conditions.is_empty();
+    is_public.then(|| {
+        let who = if statement.has_not_principal() { "everyone but its NotPrincipal" } else { "\"*\"" };
+        let detail = format!(
+            "The policy's {} allows {who} with no condition, which opens this {} to every AWS account. Name \
+             the principals, or add a condition such as aws:PrincipalAccount or aws:PrincipalOrgID.",
+            statement.label(),
+            target.noun()
+        );
+        Warning::new("The policy allows everyone", detail)
+    })
+}
+
+fn literal_variable(statement: &Statement) -> Option<Warning> {
+    let resources = statement.resources.iter().flat_map(|selector| &selector.items);
+    let values = statement.each_condition().flat_map(|(_, _, values)| values);
+    let text = resources.chain(values).find(|text| text.contains("${"))?;
+    let detail = format!(
+        "In {}, {} is matched as it stands, because only the current policy language has variables. Set \
+         \"Version\" to \"{CURRENT_VERSION}\".",
+        statement.label(),
+        quoted(text)
+    );
+    Some(Warning::new("A policy variable is not expanded", detail))
+}
