@@ -1,0 +1,79 @@
+//! KMS's management calls.
+
+mod aliases;
+mod grants;
+mod key;
+mod lifecycle;
+mod lookup;
+mod outsider;
+mod policy;
+mod properties;
+mod public_key;
+mod spec;
+
+use serde_json::{Value, json};
+
+pub(crate) use aliases::Alias;
+pub(crate) use grants::Grant;
+pub(crate) use key::Key;
+pub(crate) use lookup::can_encrypt;
+
+use crate::model::{ApiError, Paging, Reply, Request, TagStyle, World};
+
+const TAGS: TagStyle = TagStyle { key: "TagKey", value: "TagValue", error: "TagException" };
+
+pub(crate) fn perform(world: &mut World, request: &Request) -> Reply {
+    match request.operation {
+        "CreateKey" => lifecycle::create(world, request),
+        "ReplicateKey" => lifecycle::replicate(world, request),
+        "DescribeKey" => lifecycle::describe(world, request),
+        "ListKeys" => lifecycle::list(world, request),
+        "EnableKey" | "DisableKey" => lifecycle::switch(world, request),
+        "ScheduleKeyDeletion" => lifecycle::schedule_deletion(world, request),
+        "CancelKeyDeletion" => lifecycle::cancel_deletion(world, request),
+        "UpdateKeyDescription" => properties::update_description(world, request),
+        "EnableKeyRotation" | "DisableKeyRotation" => properties::switch_rotation(world, request),
+        "GetKeyRotationStatus" => properties::rotation_status(world, request),
+        "RotateKeyOnDemand" => properties::rotate_on_demand(world, request),
+        "TagResource" => properties::tag(world, request),
+        "UntagResource" => properties::untag(world, request),
+        "ListResourceTags" => properties::list_tags(world, request),
+        "GetKeyPolicy" => policy::get(world, request),
+        "PutKeyPolicy" => policy::put(world, request),
+        "ListKeyPolicies" => policy::list(world, request),
+        "GetPublicKey" => public_key::get(world, request),
+        "CreateAlias" => aliases::create(world, request),
+        "UpdateAlias" => aliases::update(world, request),
+        "DeleteAlias" => aliases::delete(world, request),
+        "ListAliases" => aliases::list(world, request),
+        "CreateGrant" => grants::create(world, request),
+        "ListGrants" => grants::list(world, request),
+        "RevokeGrant" => grants::revoke(world, request),
+        "RetireGrant" => grants::retire(world, request),
+        _ => Err(ApiError::unknown_operation(request)),
+    }
+}
+
+/// The IAM actions that a call needs besides its own.
+pub(crate) fn extra_actions(request: &Request) -> Vec<&'static str> {
+    match (request.operation, !request.list("Tags").is_empty()) {
+        ("CreateKey", true) => vec!["kms:TagResource"],
+        ("ReplicateKey", true) => vec!["kms:CreateKey", "kms:TagResource"],
+        ("ReplicateKey", false) => vec!["kms:CreateKey"],
+        _ => Vec::new(),
+    }
+}
+
+fn paging(default_size: u64, largest: u64) -> Paging {
+    Paging {
+        token: "Marker",
+        size: "Limit",
+        sizes: 1..=largest,
+        default_size,
+        bad_token: "InvalidMarkerException",
+    }
+}
+
+fn page_reply(name: &str, (items, marker): (Vec<Value>, Option<String>)) -> Reply {
+    Ok(json!({name: items, "Truncated": marker.is_some(), "NextMarker": marker}))
+}
