@@ -56,6 +56,8 @@ mod quotas;
 mod secrets;
 mod settings;
 mod sts;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 pub use access::Credentials;
