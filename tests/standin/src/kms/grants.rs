@@ -64,17 +64,20 @@ fn requested_terms(world: &World, request: &Request, key: &Key) -> Result<Value>
     if let Some(operation) = operations.iter().find(|operation| !key.kind.can_grant(operation)) {
         return invalid(&format!("The operation {operation} is not valid in a grant for {}.", key.arn));
     }
-    check_constraints(&request.input["Constraints"], key)?;
+    // An empty context is no constraint. hashicorp/aws always sends one beside the real one.
+    let mut constraints = request.input["Constraints"].as_object().cloned().unwrap_or_default();
+    constraints.retain(|_, constraint| *constraint != json!({}));
+    let constraints = json!((!constraints.is_empty()).then_some(constraints));
+    check_constraints(&constraints, key)?;
     check_principals(world, request)?;
     let mut terms = json!({
         "KeyId": key.arn,
         "Name": name,
         "Operations": operations,
+        "Constraints": constraints,
         "IssuingAccount": Arn::root(request.region, request.account),
     });
-    for field in
-        PRINCIPALS.into_iter().chain(["GranteeServicePrincipal", "RetiringServicePrincipal", "Constraints"])
-    {
+    for field in PRINCIPALS.into_iter().chain(["GranteeServicePrincipal", "RetiringServicePrincipal"]) {
         terms[field] = request.input[field].clone();
     }
     Ok(terms)

@@ -147,3 +147,17 @@ async fn short_pages_still_list_every_alias_once() {
     assert_eq!(pages.iter().map(Vec::len).collect::<Vec<_>>(), [0, 2, 0, 2, 0, 2]);
     assert_eq!((pages[5][0].get("TargetKeyId"), &pages[5][1]["TargetKeyId"]), (None, &key["KeyId"]));
 }
+
+#[test]
+fn a_grant_takes_one_context_constraint_that_is_not_empty() {
+    let aws = Aws::new();
+    let grant = with(&with(&new_key(&aws, json!({})), "GranteePrincipal", APP), "Operations", ["Encrypt"]);
+    let create = |subset: Value| {
+        let constraints = json!({"EncryptionContextEquals": {"a": "b"}, "EncryptionContextSubset": subset});
+        aws.kms("CreateGrant", with(&grant, "Constraints", constraints))
+    };
+    assert!(create(json!({"c": "d"})).unwrap_err().message.contains("More than one constraint"));
+    create(json!({})).unwrap();
+    let listed = aws.kms("ListGrants", json!({"KeyId": grant["KeyId"]})).unwrap();
+    assert_eq!(listed["Grants"][0]["Constraints"], json!({"EncryptionContextEquals": {"a": "b"}}));
+}
