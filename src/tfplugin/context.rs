@@ -1,0 +1,116 @@
+//! What one call from the CLI carries: the provider, a time limit, warnings and private data.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::Diagnostic;
+
+/// Wall-clock time that also moves with tokio's clock when a test has paused it.
+#[expect(clippy::disallowed_types, reason = "measures how far tokio's clock is ahead of the real one")]
+pub fn now() -> jiff::Timestamp {
+    let ahead = Instant::now().into_std().saturating_duration_since(std::time::Instant::now());
+    let real = jiff::Timestamp::now();
+    real.checked_add(ahead).unwrap_or(real)
+}
+
+/// How long an operation may go on, and whether the user has asked it to stop.
+#[derive(Clone, Debug)]
+pub struct Budget {
+    pub stop: CancellationToken,
+    pub deadline: Instant,
+}
+
+impl Budget {
+    pub fn remaining(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stop.is_cancelled()
+    }
+}
+
+/// Something kept in a resource's private state from one run to the next.
+///
+/// The delete half of a replacement is not given the old private state, so what delete needs
+/// belongs in an attribute instead.
+pub trait Note: Serialize + DeserializeOwned {
+    /// Part of the state format: never change or reuse one.
+    const KEY: &'static str;
+}
+
+#[derive(Default)]
+struct Shared {
+    warnings: Vec<Diagnostic>,
+    /// A JSON object, with other providers' members left alone, since the state may go back to them.
+    private: serde_json::Map<String, serde_json::Value>,
+}
+
+pub struct Context<P> {
+    pub provider: Arc<P>,
+    pub budget: Budget,
+    shared: Arc<Mutex<Shared>>,
+}
+
+impl<P> Context<P> {
+    pub(super) fn new(provider: Arc<P>, budget: Budget, private: &[u8]) -> Self {
+        let private = serde_json::from_slice(private).unwrap_or_default();
+        Self { provider, budget, shared: Arc::new(Mutex::new(Shared { warnings: Vec::new(), private })) }
+    }
+
+    /// The same call, deaf to Stop and with `limit` from now: for finishing what must not be left half done.
+    pub fn shielded(&self, limit: Duration) -> Self {
+        self.with(Budget { stop: CancellationToken::new(), deadline: Instant::now() + limit })
+    }
+
+    /// The same call, ending within `limit` at the latest.
+    pub fn within(&self, limit: Duration) -> Self {
+        self.with(Budget {
+            deadline: self.budget.deadline.min(Instant::now() + limit),
+            ..self.budget.clone()
+        })
+    }
+
+    fn with(&self, budget: Budget) -> Self {
+        Self { provider: Arc::clone(&self.provider), budget, shared: Arc::clone(&self.shared) }
+    }
+
+    /// Shows a warning, once however often it is given.
+    pub fn warn(&self, warning: Diagnostic) {
+        let warnings = &mut self.shared().warnings;
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+
+    pub fn recall<N: Note>(&self) -> Option<N> {
+        N::deserialize(self.shared().private.get(N::KEY)?).ok()
+    }
+
+    pub fn remember<N: Note>(&self, note: &N) {
+        if let Ok(json) = serde_json::to_value(note) {
+            self.shared().private.insert(N::KEY.to_owned(), json);
+        }
+    }
+
+    pub fn forget<N: Note>(&self) {
+        self.shared().private.remove(N::KEY);
+    }
+
+    pub(super) fn private(&self) -> Vec<u8> {
+        serde_json::to_vec(&self.shared().private).unwrap_or_default()
+    }
+
+    pub(super) fn take_warnings(&self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.shared().warnings)
+    }
+
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,77 @@
+//! Errors and warnings, as the CLI shows them.
+
+use serde::{Deserialize, Serialize};
+
+use super::Field;
+
+pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+/// One step of the path from a block down to an attribute.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    Attribute(&'static str),
+    Index(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub summary: String,
+    pub detail: String,
+    #[serde(skip)]
+    pub path: Vec<Step>,
+}
+
+impl Diagnostic {
+    pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, summary: summary.into(), detail: detail.into(), path: Vec::new() }
+    }
+
+    pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(summary, detail) }
+    }
+
+    /// An error whose summary the lifecycle supplies, such as `Cannot create KMS alias "alias/app"`.
+    pub fn failure(detail: impl Into<String>) -> Self {
+        Self::error("", detail)
+    }
+
+    /// A configured value that cannot be used.
+    pub fn invalid<M, T>(field: Field<M, T>, detail: impl Into<String>) -> Self {
+        Self::error(format!("Invalid {}", field.name()), detail).at(field)
+    }
+
+    /// Points the CLI at the attribute's line.
+    pub fn at<M, T>(mut self, field: Field<M, T>) -> Self {
+        self.path = vec![Step::Attribute(field.name())];
+        self
+    }
+
+    /// Adds a paragraph.
+    pub fn and(mut self, paragraph: impl AsRef<str>) -> Self {
+        self.detail = format!("{}\n\n{}", self.detail, paragraph.as_ref());
+        self
+    }
+
+    /// The same account of what happened, as a warning under another summary.
+    pub fn into_warning(self, summary: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, summary: summary.into(), ..self }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    pub(super) fn or_titled(mut self, summary: impl FnOnce() -> String) -> Self {
+        if self.summary.is_empty() {
+            self.summary = summary();
+        }
+        self
+    }
+}

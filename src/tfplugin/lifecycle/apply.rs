@@ -1,0 +1,92 @@
+//! Carrying out a plan, and telling core exactly what came of it.
+
+use super::plan::Irreplaceable;
+use super::{Instance, Managed, Outcome, guarded, recent};
+use crate::tfplugin::schema::Operation;
+use crate::tfplugin::{Context, Diagnostic, Provider, Result, Value};
+
+impl<P: Provider> Managed<'_, P> {
+    /// A null `prior` creates, and a null planned state deletes.
+    pub async fn apply(&self, prior: &Value, planned: Instance, config: &Value) -> Result<Outcome<Instance>> {
+        let (operation, subject) = match (prior, &planned.state) {
+            (_, Value::Null) => (Operation::Delete, prior),
+            (Value::Null, planned) => (Operation::Create, planned),
+            (_, planned) => (Operation::Update, planned),
+        };
+        let cx = self.plugin.context(operation.limit(subject), &planned.private)?;
+        cx.forget::<Irreplaceable>();
+        let input = self.ty.block().with_write_only(planned.state.clone(), config);
+        let (state, error) = match operation {
+            Operation::Delete => self.delete(&cx, prior).await,
+            Operation::Create => self.create(&cx, &input).await,
+            _ => self.update(&cx, prior, &input).await,
+        };
+        let named_by = if state.is_null() { subject } else { &state };
+        let error = error.map(|error| self.titled(error, operation.verb(), named_by));
+        Ok(Outcome::new(&cx, self.instance(state, cx.private(), planned.identity), error))
+    }
+
+    async fn create(&self, cx: &Context<P>, planned: &Value) -> (Value, Option<Diagnostic>) {
+        match self.ty.create(cx, planned).await {
+            (reached, Ok(())) => (resolve(planned, &reached), None),
+            (reached, Err(error)) if reached.get("id").is_blank() => (Value::Null, Some(error)),
+            // An error would taint an object whose only fault is that the user pressed Ctrl-C.
+            (reached, Err(error)) if cx.budget.is_stopped() => {
+                let summary = format!("{} was created, but not finished", self.ty.title(&reached));
+                cx.warn(
+                    error
+                        .into_warning(summary)
+                        .and("It is recorded. The next plan shows what is left to do."),
+                );
+                (resolve(planned, &reached), None)
+            }
+            (reached, Err(error)) => {
+                let advice = "It exists and is recorded, as tainted. To keep it, fix the cause, \
+                              run `terraform untaint` on it, and apply again.";
+                (reached, Some(error.and(advice)))
+            }
+        }
+    }
+
+    async fn update(&self, cx: &Context<P>, prior: &Value, planned: &Value) -> (Value, Option<Diagnostic>) {
+        let (state, error) = match self.ty.update(cx, prior, planned).await {
+            (reached, Ok(())) => (resolve(planned, &reached), None),
+            (reached, Err(error)) => (reached, Some(error)),
+        };
+        recent::note_update(cx, self.ty.block(), prior, &state);
+        (state, error)
+    }
+
+    async fn delete(&self, cx: &Context<P>, prior: &Value) -> (Value, Option<Diagnostic>) {
+        // Core plans a tainted object's replacement without showing its state, so this is the first chance.
+        let delete = async {
+            self.ty.allow_destroy(prior)?;
+            self.ty.delete(cx, prior).await
+        };
+        match guarded(delete).await {
+            Ok(()) => (Value::Null, None),
+            Err(error) => (prior.clone(), Some(error)),
+        }
+    }
+}
+
+/// The plan with its unknowns taken from `reached`. Core rejects any other departure from the plan.
+fn resolve(planned: &Value, reached: &Value) -> Value {
+    match planned {
+        Value::Unknown => reached.clone(),
+        Value::Map(members) => Value::Map(
+            members.iter().map(|(name, member)| (name.clone(), resolve(member, reached.get(name)))).collect(),
+        ),
+        // Filling in unknowns can reorder a set, so elements are paired by what was known of them.
+        Value::List(items) if !planned.is_known() => {
+            let pair = |item| reached.items().iter().max_by_key(|candidate| agreement(item, candidate));
+            Value::List(items.iter().map(|item| resolve(item, pair(item).unwrap_or(&Value::Null))).collect())
+        }
+        _ => planned.clone(),
+    }
+}
+
+fn agreement(planned: &Value, candidate: &Value) -> usize {
+    let Value::Map(members) = planned else { return 0 };
+    members.iter().filter(|(name, member)| *member == candidate.get(name)).count()
+}

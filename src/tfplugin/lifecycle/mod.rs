@@ -1,0 +1,88 @@
+//! Core's rules for validate, plan, apply, refresh and upgrade, written once for every type.
+
+mod adopt;
+mod apply;
+mod list;
+mod lookup;
+mod plan;
+mod propose;
+mod recent;
+mod refresh;
+mod typed;
+mod validate;
+
+use std::future::Future;
+use std::panic::AssertUnwindSafe;
+
+use futures_util::FutureExt;
+
+pub use list::Listed;
+pub use plan::{Plan, Planned};
+pub use typed::{ListType, LookupType, ResourceType, Typed};
+pub(super) use validate::validate;
+
+use super::{Context, Diagnostic, Plugin, Provider, Result, Value};
+
+/// One resource instance, as core stores it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Instance {
+    pub state: Value,
+    pub private: Vec<u8>,
+    pub identity: Value,
+}
+
+/// A reply. Core reads the value even beside an error.
+#[derive(Debug)]
+pub struct Outcome<T> {
+    pub value: T,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl<T> Outcome<T> {
+    fn new<P>(cx: &Context<P>, value: T, error: Option<Diagnostic>) -> Self {
+        Self { value, diagnostics: cx.take_warnings().into_iter().chain(error).collect() }
+    }
+}
+
+impl<T: Default> From<Diagnostic> for Outcome<T> {
+    fn from(error: Diagnostic) -> Self {
+        Self { value: T::default(), diagnostics: vec![error] }
+    }
+}
+
+/// The operations of one managed resource type.
+///
+/// Those that return a `Result<Outcome>` give `Err` only if they could not start.
+pub struct Managed<'a, P: Provider> {
+    plugin: &'a Plugin<P>,
+    pub ty: &'a dyn ResourceType<P>,
+}
+
+impl<'a, P: Provider> Managed<'a, P> {
+    pub(super) fn new(plugin: &'a Plugin<P>, ty: &'a dyn ResourceType<P>) -> Self {
+        Self { plugin, ty }
+    }
+
+    /// What core is to store: no write-only values, and the identity that follows from the state.
+    fn instance(&self, state: Value, private: Vec<u8>, known_identity: Value) -> Instance {
+        if state.is_null() {
+            return Instance::default();
+        }
+        let identity = self.ty.identity(&state).unwrap_or(known_identity);
+        Instance { state: self.ty.block().with_write_only(state, &Value::Null), private, identity }
+    }
+
+    fn titled(&self, error: Diagnostic, verb: &str, state: &Value) -> Diagnostic {
+        error.or_titled(|| format!("Cannot {verb} {}", self.ty.title(state)))
+    }
+}
+
+/// Turns a panic into an error, so that what was done before it is still recorded.
+async fn guarded<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| {
+        Err(Diagnostic::failure(
+            "The provider hit a bug. What it had done so far is recorded. \
+             Run again with TF_LOG_PROVIDER=error to see where, and report it.",
+        ))
+    })
+}

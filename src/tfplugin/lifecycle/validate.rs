@@ -1,0 +1,66 @@
+//! Checking a configuration against its schema's rules.
+
+use super::Managed;
+use crate::tfplugin::schema::{Attribute, Block};
+use crate::tfplugin::{Diagnostic, Provider, Step, Type, Value};
+
+/// The checks across attributes run only if each attribute is sound, so that one slip gives one error.
+pub fn validate(block: &Block, config: &Value, across: impl FnOnce() -> Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let errors = check_block(block, config);
+    if errors.is_empty() { across() } else { errors }
+}
+
+fn check_block(block: &Block, object: &Value) -> Vec<Diagnostic> {
+    let check = |attribute: &Attribute| {
+        let errors = check_attribute(attribute, object.get(attribute.name));
+        under(Step::Attribute(attribute.name), errors)
+    };
+    block.attributes.iter().flat_map(check).collect()
+}
+
+fn check_attribute(attribute: &Attribute, value: &Value) -> Vec<Diagnostic> {
+    match (attribute.block(), &attribute.ty) {
+        (Some(block), Type::List(_)) => {
+            let items = value.items().iter().enumerate();
+            items.flat_map(|(index, item)| under(Step::Index(index), check_block(block, item))).collect()
+        }
+        // An element of a set has no address, so the path ends at the set.
+        (Some(block), Type::Set(_)) => {
+            let errors = value.items().iter().flat_map(|item| check_block(block, item));
+            errors.map(|error| Diagnostic { path: Vec::new(), ..error }).collect()
+        }
+        (Some(block), _) => check_block(block, value),
+        (None, _) if attribute.flags.empty_is_omitted && value.as_str() == Some("") => Vec::new(),
+        (None, _) => {
+            let null_element = value.items().iter().any(Value::is_null);
+            let problem = null_element
+                .then(|| "It holds a null. Remove that element, for example with compact().".to_owned())
+                .or_else(|| attribute.rules.iter().find_map(|rule| rule.check(value).err()));
+            Vec::from_iter(
+                problem.map(|detail| Diagnostic::error(format!("Invalid {}", attribute.name), detail)),
+            )
+        }
+    }
+}
+
+fn under(step: Step, mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    errors.iter_mut().for_each(|error| error.path.insert(0, step.clone()));
+    errors
+}
+
+impl<P: Provider> Managed<'_, P> {
+    pub fn validate(&self, config: &Value, write_only_allowed: bool) -> Vec<Diagnostic> {
+        let would_be_stored = |attribute: &&Attribute| {
+            attribute.flags.write_only && !write_only_allowed && !config.get(attribute.name).is_null()
+        };
+        let refuse = |attribute: &Attribute| Diagnostic {
+            path: vec![Step::Attribute(attribute.name)],
+            ..Diagnostic::error(
+                format!("{} is write-only, which this CLI does not support", attribute.name),
+                "Upgrade to Terraform 1.11 or OpenTofu 1.11, or use the plain form of the argument.",
+            )
+        };
+        let refusals = self.ty.block().attributes.iter().filter(would_be_stored).map(refuse);
+        refusals.chain(self.ty.validate(config)).collect()
+    }
+}

@@ -1,0 +1,102 @@
+//! What the author of a type implements. Operations see plain Rust values: no protobuf, no unknowns.
+
+use std::future::{Future, ready};
+
+use super::{Context, Diagnostic, Draft, Model, Plan, Provider, Result};
+
+/// A managed resource. Its model needs a computed `id`.
+pub trait Resource: Model {
+    type Provider: Provider;
+    /// Required attributes are required for import, optional ones optional.
+    type Identity: Model;
+
+    /// What to call one in a message, such as `KMS alias`.
+    const NOUN: &'static str;
+    /// The schema version. State of this version or an earlier one is accepted.
+    const VERSION: i64 = 0;
+
+    /// The name or id to show in a message; empty if it has none yet.
+    fn label(&self) -> &str;
+
+    /// `None` while the state holds too little to tell.
+    fn identity(&self) -> Option<Self::Identity>;
+
+    /// Checks that involve several attributes. Runs without credentials.
+    fn validate(_config: &Draft<Self>) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
+    /// Adjusts the plan of a create or an update, after the schema's own rules have been applied.
+    fn plan(cx: &Context<Self::Provider>, plan: &mut Plan<Self>) -> impl Future<Output = Result<()>> + Send;
+
+    /// An error refuses a destroy or a replacement, at plan and again at apply.
+    fn allow_destroy(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Shown in the plan of a destroy.
+    fn destroy_warning(&self) -> Option<Diagnostic> {
+        None
+    }
+
+    /// Starts as the plan, and fills in what was unknown. Set `id` the moment that the object exists:
+    /// from then on it is recorded whatever happens, and an error taints it.
+    fn create(&mut self, cx: &Context<Self::Provider>) -> impl Future<Output = Result<()>> + Send;
+
+    /// `None` removes the resource from the state, so it must be certain.
+    fn read(self, cx: &Context<Self::Provider>) -> impl Future<Output = Result<Option<Self>>> + Send;
+
+    /// Starts as the prior state. Record each change as it is made, since an error keeps `self` as it is.
+    fn update(
+        &mut self,
+        _cx: &Context<Self::Provider>,
+        _planned: &Self,
+    ) -> impl Future<Output = Result<()>> + Send {
+        ready(Ok(()))
+    }
+
+    fn delete(&self, cx: &Context<Self::Provider>) -> impl Future<Output = Result<()>> + Send;
+
+    /// Returns enough for the read that follows.
+    fn import(
+        cx: &Context<Self::Provider>,
+        import: Import<Self::Identity>,
+    ) -> impl Future<Output = Result<Self>> + Send;
+}
+
+pub enum Import<I> {
+    Id(String),
+    Identity(I),
+}
+
+/// A resource that `terraform query` can find.
+pub trait Listable: Resource {
+    type Query: Model;
+
+    /// Each item holds enough for its identity and for a read.
+    fn list(
+        cx: &Context<Self::Provider>,
+        query: Self::Query,
+        page: Option<String>,
+    ) -> impl Future<Output = Result<Page<Self>>> + Send;
+}
+
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub next: Option<String>,
+}
+
+/// A data source or an ephemeral resource: configuration in, result out.
+pub trait Lookup: Model {
+    type Provider: Provider;
+
+    const NOUN: &'static str;
+
+    fn label(&self) -> &str;
+
+    fn validate(_config: &Draft<Self>) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
+    fn read(self, cx: &Context<Self::Provider>) -> impl Future<Output = Result<Self>> + Send;
+}
