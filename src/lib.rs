@@ -1,7 +1,17 @@
 //! A Terraform and OpenTofu provider for the AWS resources where a wrong move costs data.
+//!
+//! Imports point one way: `provider` → the services → `aws` → `policy`, `wait` → `tfplugin`.
 
+#![allow(unused_macros, unused_imports)]
+#![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+pub mod aws;
+mod functions;
 pub mod install;
 pub mod policy;
+pub mod provider;
+pub mod tfplugin;
+pub mod wait;
 
 /// The `source` by which configurations name this provider.
 pub const ADDRESS: &str = "terraform.local/local/hardened";

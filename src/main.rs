@@ -1,1 +1,48 @@
-fn main(){}
+use std::error::Error;
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use terraform_provider_hardened::aws::Host;
+use terraform_provider_hardened::tfplugin::server::{self, Mode};
+use terraform_provider_hardened::{ADDRESS, install, provider};
+
+const BY_HAND: &str = "this is a plugin, which Terraform or OpenTofu starts by itself.\n\
+    To make it available to them, run `terraform-provider-hardened install`.\n\
+    For the other options, run `terraform-provider-hardened --help`.";
+
+#[derive(Parser)]
+#[command(version, about, args_conflicts_with_subcommands = true)]
+struct Arguments {
+    /// Keep running, and print the TF_REATTACH_PROVIDERS setting that makes a CLI use this process
+    #[arg(long)]
+    debug: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Copy this program to the folder where Terraform and OpenTofu look for local providers
+    Install,
+}
+
+fn run(arguments: Arguments) -> Result<(), Box<dyn Error + Send + Sync>> {
+    let mode = match arguments.command {
+        Some(Command::Install) => return Ok(writeln!(std::io::stdout(), "{}", install::run()?)?),
+        None if arguments.debug => Mode::Debug { address: ADDRESS },
+        None if server::started_by_cli() => Mode::Plugin,
+        None => return Err(BY_HAND.into()),
+    };
+    server::serve(provider::plugin(Host::default()), mode)
+}
+
+fn main() -> ExitCode {
+    run(Arguments::parse()).map_or_else(
+        |error| {
+            eprintln!("terraform-provider-hardened: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

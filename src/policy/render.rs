@@ -8,7 +8,8 @@ use super::Document;
 use super::statement::Statement;
 
 pub fn minified(document: &Document) -> String {
-    let json = serde_json::to_string(&Json(document)).expect("strings, lists and maps always serialise");
+    // Strings, lists and maps always serialise.
+    let json = serde_json::to_string(&Json(document)).unwrap_or_default();
     if unicode_normalization::is_nfc(&json) {
         return json;
     }

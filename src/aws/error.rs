@@ -1,0 +1,256 @@
+//! A failed AWS call: what kind of failure it is, and what the user can do about it.
+
+use std::error::Error;
+use std::{fmt, io, iter};
+
+use aws_credential_types::provider::error::CredentialsError;
+use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
+use aws_smithy_runtime_api::client::result::SdkError;
+use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+
+use crate::tfplugin::{Diagnostic, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// AWS understood the request, and said no.
+    Refused,
+    Denied,
+    /// The credentials are missing, wrong or expired.
+    Credentials,
+    Throttled,
+    ServerError,
+    /// No connection was made.
+    Unreachable,
+    /// The request could not be built or the server is not trusted, so nothing was sent.
+    NotSent,
+    /// The request may have arrived, but no readable reply did.
+    NoReply,
+    Stopped,
+}
+
+impl Cause {
+    pub(super) fn is_transient(self) -> bool {
+        matches!(self, Self::Throttled | Self::ServerError | Self::Unreachable | Self::NoReply)
+    }
+
+    pub(super) fn may_have_arrived(self) -> bool {
+        matches!(self, Self::ServerError | Self::NoReply)
+    }
+
+    fn of_reply(code: &str, status: u16) -> Self {
+        match (code, status) {
+            ("AccessDenied" | "AccessDeniedException" | "UnauthorizedOperation", _) => Self::Denied,
+            ("ExpiredToken" | "ExpiredTokenException" | "RequestExpired" | "AuthFailure", _)
+            | ("InvalidClientTokenId" | "UnrecognizedClientException", _)
+            | ("InvalidSignatureException" | "SignatureDoesNotMatch", _) => Self::Credentials,
+            // Not LimitExceededException: KMS and Secrets Manager use that for hard limits.
+            ("Throttling" | "ThrottlingException" | "RequestLimitExceeded", _) | (_, 429) => Self::Throttled,
+            ("KMSInternalException" | "DependencyTimeoutException" | "InternalServiceError", _)
+            | (_, 500..) => Self::ServerError,
+            ("", _) => Self::NoReply,
+            _ => Self::Refused,
+        }
+    }
+
+    fn of_transport(error: &(dyn Error + 'static)) -> Option<Self> {
+        use io::ErrorKind::{AddrNotAvailable, ConnectionRefused, HostUnreachable, NetworkUnreachable};
+        let no_route = |error: &io::Error| {
+            matches!(
+                error.kind(),
+                ConnectionRefused | HostUnreachable | NetworkUnreachable | AddrNotAvailable
+            )
+        };
+        if error.is::<CredentialsError>() {
+            Some(Self::Credentials)
+        } else if matches!(error.downcast_ref(), Some(rustls::Error::InvalidCertificate(_))) {
+            Some(Self::NotSent)
+        } else {
+            let never_connected =
+                error.downcast_ref::<hyper_util::client::legacy::Error>().is_some_and(|e| e.is_connect());
+            (never_connected || error.downcast_ref().is_some_and(no_route)).then_some(Self::Unreachable)
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct AwsError {
+    /// Such as `kms:DescribeKey`.
+    pub action: &'static str,
+    pub cause: Cause,
+    /// Whether this or an earlier attempt at the same write may have taken effect.
+    pub in_doubt: bool,
+    pub(super) request_id: Option<Box<str>>,
+    code: Box<str>,
+    message: Box<str>,
+}
+
+/// `error` and its causes. An `io::Error` hides the error that it wraps from `source`.
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    iter::successors(Some(error), |&error| {
+        match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
+            Some(inner) => Some(inner as _),
+            None => error.source(),
+        }
+    })
+}
+
+impl AwsError {
+    pub(super) fn new(action: &'static str, cause: Cause) -> Self {
+        Self { action, cause, in_doubt: false, request_id: None, code: "".into(), message: "".into() }
+    }
+
+    pub(super) fn saying(self, message: &str) -> Self {
+        Self { message: message.into(), ..self }
+    }
+
+    pub(super) fn from_sdk<E>(action: &'static str, error: SdkError<E, HttpResponse>) -> Self
+    where
+        E: ProvideErrorMetadata + Error + 'static,
+    {
+        let Some(reply) = error.raw_response() else {
+            let unbuilt = matches!(error, SdkError::ConstructionFailure(_));
+            // Whatever is not known to have stopped short of AWS may have reached it.
+            let fallback = if unbuilt { Cause::NotSent } else { Cause::NoReply };
+            let found: Vec<_> = causes(&error).filter_map(Cause::of_transport).collect();
+            let cause = [Cause::Credentials, Cause::NotSent, Cause::Unreachable]
+                .into_iter()
+                .find(|it| found.contains(it));
+            let mut story: Vec<_> = causes(&error).skip(1).map(ToString::to_string).collect();
+            story.dedup();
+            return Self::new(action, cause.unwrap_or(fallback)).saying(&story.join(": "));
+        };
+        let (code, status) = (error.code().unwrap_or_default(), reply.status().as_u16());
+        // A parser's complaint is left out, because it can quote a reply that holds a secret.
+        let message = match code {
+            "" => format!("the reply (HTTP {status}) is not one that AWS would send"),
+            _ => error.message().unwrap_or_default().to_owned(),
+        };
+        let request_id =
+            ["x-amzn-requestid", "x-amz-request-id"].iter().find_map(|name| reply.headers().get(*name));
+        let cause = Cause::of_reply(code, status);
+        Self {
+            code: code.into(),
+            request_id: request_id.map(Into::into),
+            ..Self::new(action, cause).saying(&message)
+        }
+    }
+
+    pub fn is(&self, code: &str) -> bool {
+        *self.code == *code
+    }
+
+    /// For the few codes that AWS uses for more than one thing.
+    pub fn says(&self, code: &str, fragment: &str) -> bool {
+        self.is(code) && self.message.contains(fragment)
+    }
+
+    pub fn is_denied(&self) -> bool {
+        self.cause == Cause::Denied
+    }
+
+    /// KMS also answers NotFound to a malformed id or another region's ARN, and neither means "does not exist".
+    pub fn is_not_found(&self) -> bool {
+        self.is("ResourceNotFoundException")
+            || (self.is("NotFoundException") && !self.message.starts_with("Invalid"))
+    }
+
+    /// For a call that carried a secret: drops AWS's message if it quotes any of it.
+    pub fn withholding(self, secret: &str) -> Self {
+        let mut words = secret.split(|letter: char| !letter.is_alphanumeric()).filter(|word| word.len() >= 4);
+        let quoted = self.message.contains(secret) || words.any(|word| self.message.contains(word));
+        let replied = !self.code.is_empty();
+        if quoted && replied {
+            self.saying("(AWS's message is withheld, since it may quote the value)")
+        } else {
+            self
+        }
+    }
+
+    /// What happened, with `advice` in place of the general advice for its kind.
+    pub fn advising(&self, advice: impl AsRef<str>) -> Diagnostic {
+        let mut account = self.to_string();
+        if !self.message.is_empty() {
+            account = format!("{account}: {}", self.message);
+        }
+        if let Some(request_id) = &self.request_id {
+            account = format!("{account} (request id {request_id})");
+        }
+        Diagnostic::failure(account).and(advice)
+    }
+
+    fn advice(&self) -> String {
+        let advice = match self.cause {
+            Cause::Denied => {
+                return format!(
+                    "Allow {} for this caller, in IAM and in the resource's own policy.",
+                    self.action
+                );
+            }
+            Cause::Refused if self.is("LimitExceededException") => {
+                "An AWS quota is used up. Free some of it, or raise it in Service Quotas."
+            }
+            Cause::Refused if self.is_not_found() => "Check the name or id, the region and the account.",
+            Cause::Refused if self.is("DecryptionFailure") || self.is("EncryptionFailure") => {
+                "Check that the secret's KMS key is enabled, and that this caller may use it."
+            }
+            Cause::Refused => "Correct what AWS names, and run the command again.",
+            Cause::Credentials => {
+                "The credentials are missing, expired or not accepted. Renew them (for SSO, run `aws sso login`), \
+                 check this machine's clock, and run the command again."
+            }
+            Cause::Throttled => "Run the command again, with a lower -parallelism or more `max_retries`.",
+            Cause::ServerError => "The fault is on AWS's side. Run the command again.",
+            Cause::Unreachable | Cause::NotSent | Cause::NoReply => {
+                "Check the network, the region, and any `endpoints`, proxy or `custom_ca_bundle` setting. \
+                 Then run the command again."
+            }
+            Cause::Stopped => "Run the command again to go on.",
+        };
+        advice.to_owned()
+    }
+}
+
+/// For logs. It leaves out AWS's message, which can quote what was sent.
+impl fmt::Display for AwsError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.cause, &*self.code) {
+            (Cause::Stopped, _) => write!(f, "Interrupted at {}", self.action),
+            (_, "") => write!(f, "{} failed", self.action),
+            (_, code) => write!(f, "{} failed with {code}", self.action),
+        }
+    }
+}
+
+impl From<AwsError> for Diagnostic {
+    fn from(error: AwsError) -> Self {
+        let diagnostic = error.advising(error.advice());
+        if error.in_doubt {
+            diagnostic.and("AWS may have carried out the request all the same.")
+        } else {
+            diagnostic
+        }
+    }
+}
+
+pub trait OrMissing<T> {
+    /// Turns NotFound into `None`. One such answer can be stale: see [`presence`](super::presence).
+    fn or_missing(self) -> Result<Option<T>, AwsError>;
+}
+
+impl<T> OrMissing<T> for Result<T, AwsError> {
+    fn or_missing(self) -> Result<Option<T>, AwsError> {
+        match self {
+            Err(error) if error.is_not_found() => Ok(None),
+            other => other.map(Some),
+        }
+    }
+}
+
+/// A part of a reply that the SDK types as optional, and that AWS always sends.
+pub fn required<T>(part: Option<T>, what: &str) -> Result<T> {
+    part.ok_or_else(|| {
+        Diagnostic::failure(format!(
+            "AWS's reply lacks {what}.\n\nCheck any `endpoints` or proxy setting, and run the command again."
+        ))
+    })
+}

@@ -1,0 +1,76 @@
+//! What every AWS service needs: clients, calls, errors, regions, tags, policies and telling "gone" from "not seen".
+
+mod arn;
+mod call;
+mod config;
+mod connection;
+mod error;
+pub mod identity;
+mod key_ref;
+pub mod name;
+mod neighbours;
+pub mod policy;
+pub mod presence;
+pub mod region;
+pub mod tags;
+
+pub use arn::Arn;
+pub use call::{LAG, pages};
+pub use config::Config;
+pub use connection::Host;
+pub use error::{AwsError, Cause, OrMissing, required};
+pub use key_ref::KeyRef;
+
+use self::connection::Connection;
+use self::neighbours::Neighbours;
+use self::tags::TagRules;
+use crate::tfplugin::{Context, Diagnostic, Draft, Provider, Result};
+
+/// The context of one call from the CLI.
+pub type Cx = Context<Aws>;
+
+/// A configured provider block. It reaches for credentials and the network only when a call needs them.
+pub struct Aws {
+    /// An error while the arguments that say where and as whom to connect are unknown.
+    connection: Result<Connection>,
+    pub tags: TagRules,
+    pub neighbours: Neighbours,
+}
+
+impl Aws {
+    pub fn configure(config: &Draft<Config>, host: Host) -> Result<Self> {
+        let mut unknown = config.unknown();
+        unknown.retain(|name| ![Config::default_tags.name(), Config::ignore_tags.name()].contains(name));
+        let connection = if unknown.is_empty() {
+            Ok(Connection::new(config.known_part(), host))
+        } else {
+            Err(Diagnostic::error(
+                "The provider block is not known yet",
+                format!(
+                    "These arguments of the provider block depend on values that are known only after apply: {}. \
+                     Until then the provider cannot tell which account and region are meant, and calls none. \
+                     Apply what they depend on first, with -target.",
+                    unknown.join(", ")
+                ),
+            ))
+        };
+        Ok(Self { connection, tags: TagRules::new(config), neighbours: Neighbours::default() })
+    }
+
+    pub fn connection(&self) -> Result<&Connection> {
+        self.connection.as_ref().map_err(Clone::clone)
+    }
+}
+
+impl Provider for Aws {
+    type Config = Config;
+
+    fn unresolved(&self) -> Option<Diagnostic> {
+        self.connection().err()
+    }
+}
+
+/// A time from AWS, in RFC 3339.
+pub fn timestamp(time: Option<&aws_smithy_types::DateTime>) -> Option<String> {
+    jiff::Timestamp::from_second(time?.secs()).ok().map(|time| time.to_string())
+}

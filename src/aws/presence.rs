@@ -1,0 +1,146 @@
+//! The one place that decides that an object is gone. A resource that leaves the state is created anew,
+//! so neither a stale read nor credentials for another account may pass for absence.
+
+use std::future::Future;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Arn, Cx};
+use crate::tfplugin::{Diagnostic, Note, Result, now};
+use crate::wait::{Probe, Wait};
+
+/// For this long after a create, AWS may still deny that the object exists.
+const YOUNG_SECONDS: i64 = 15 * 60;
+/// How much longer we look for an object that young.
+const SEARCH_FOR_YOUNG: Duration = Duration::from_secs(8);
+
+#[derive(Serialize, Deserialize)]
+struct Created {
+    /// Unix time.
+    at: i64,
+    /// Whether any read has shown it.
+    seen: bool,
+}
+
+impl Note for Created {
+    const KEY: &'static str = "created";
+}
+
+pub fn note_created(cx: &Cx) {
+    cx.remember(&Created { at: now().as_second(), seen: false });
+}
+
+/// Whether this provider created the object, as opposed to taking it over.
+pub fn is_our_creation(cx: &Cx) -> bool {
+    cx.recall::<Created>().is_some()
+}
+
+pub fn note_seen(cx: &Cx) {
+    if let Some(created) = cx.recall::<Created>() {
+        cx.remember(&Created { seen: true, ..created });
+    }
+}
+
+/// Waits until reads show what we have just created, so that what depends on it finds it. The write is
+/// accepted by then, so not seeing it is only a warning.
+pub async fn await_visible<F>(cx: &Cx, is_visible: impl Fn() -> F)
+where
+    F: Future<Output = Result<bool>>,
+{
+    let probe = || async {
+        Ok(if is_visible().await? {
+            Probe::Ready(())
+        } else {
+            Probe::Pending("reads do not show it yet".to_owned())
+        })
+    };
+    match cx.wait_out_lag().until::<_, Diagnostic, _>(probe).await {
+        Ok(()) => note_seen(cx),
+        Err(error) => cx.warn(error.into_warning("AWS accepted the write, but it could not be confirmed")),
+    }
+}
+
+/// What `look` finds, or `None` once five answers over two seconds agree that there is nothing.
+///
+/// `look` may also be a delete, which is then repeated until it succeeds or the object is certainly gone.
+pub async fn look_twice<T, F>(cx: &Cx, look: impl Fn() -> F) -> Result<Option<T>>
+where
+    F: Future<Output = Result<Option<T>>>,
+{
+    enum Ended<T> {
+        Found(T),
+        Failed(Diagnostic),
+    }
+    impl<T> From<crate::wait::GaveUp> for Ended<T> {
+        fn from(gave_up: crate::wait::GaveUp) -> Self {
+            Self::Failed(gave_up.into())
+        }
+    }
+    let absent = || async {
+        look().await.map_err(Ended::Failed)?.map_or(Ok(Probe::Ready(())), |found| Err(Ended::Found(found)))
+    };
+    match Wait::new(&cx.budget).until_steady(absent, PartialEq::eq).await {
+        Ok(()) => Ok(None),
+        Err(Ended::Found(found)) => Ok(Some(found)),
+        Err(Ended::Failed(error)) => Err(error),
+    }
+}
+
+/// [`look_twice`] for something that the user names, whose absence is an error.
+pub async fn expect<T, F>(cx: &Cx, what: &str, region: &str, look: impl Fn() -> F) -> Result<T>
+where
+    F: Future<Output = Result<Option<T>>>,
+{
+    look_twice(cx, look).await?.ok_or_else(|| {
+        Diagnostic::failure(format!(
+            "There is no {what} in {region}. Check the name or id, the region and the account."
+        ))
+    })
+}
+
+/// [`look_twice`] for an object in the state: `None` only if it is certainly gone. `arn` tells its account.
+pub async fn find<T, F>(cx: &Cx, arn: &str, look: impl Fn() -> F) -> Result<Option<T>>
+where
+    F: Future<Output = Result<Option<T>>>,
+{
+    let young =
+        cx.recall::<Created>().filter(|created| now().as_second().saturating_sub(created.at) < YOUNG_SECONDS);
+    let mut search =
+        Wait::new(&cx.budget).at_most(if young.is_some() { SEARCH_FOR_YOUNG } else { Duration::ZERO });
+    loop {
+        if let Some(found) = look_twice(cx, &look).await? {
+            note_seen(cx);
+            return Ok(Some(found));
+        }
+        if search.pause("an object that was just created is not visible").await.is_err() {
+            break;
+        }
+    }
+    require_same_account(cx, arn).await?;
+    if young.is_some_and(|created| !created.seen) {
+        return Err(uncertain(
+            "It was created minutes ago, and no read has shown it yet. Wait a little, and run the command again.",
+        ));
+    }
+    Ok(None)
+}
+
+async fn require_same_account(cx: &Cx, arn: &str) -> Result<()> {
+    let Some(Arn { account, region, .. }) = Arn::parse(arn) else {
+        return Err(uncertain(
+            "The state does not say which account it is in. Check the credentials and the region.",
+        ));
+    };
+    match cx.account(region).await? {
+        Some(caller) if caller != account => Err(uncertain(&format!(
+            "It belongs to the account {account}, but the credentials are for {caller}. Use credentials for {account}."
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn uncertain(why: &str) -> Diagnostic {
+    Diagnostic::failure(format!("AWS does not find it, but that does not prove that it is gone. {why}"))
+        .and("It stays in the state. If it really was deleted, remove it with `terraform state rm`.")
+}

@@ -1,0 +1,35 @@
+//! The one list of the types that this provider serves.
+
+use crate::aws::{Aws, Host};
+use crate::functions;
+use crate::tfplugin::{Catalog, Plugin};
+
+pub fn plugin(host: Host) -> Plugin<Aws> {
+    let catalog = Catalog::new(move |config| Aws::configure(config, host.clone()))
+        .function(functions::NORMALIZE_POLICY)
+        .function(functions::POLICIES_EQUAL)
+        .moves(is_same_type);
+    Plugin::new(catalog)
+}
+
+/// The name of a type that only this provider has.
+#[allow(dead_code)]
+fn ours(name: &str) -> Vec<String> {
+    vec![format!("hardened_{name}")]
+}
+
+/// The names of a type that hashicorp/aws has too. Under its name, `provider = hardened` is all that a switch takes.
+#[allow(dead_code)]
+fn shared(name: &str) -> Vec<String> {
+    [ours(name), vec![format!("aws_{name}")]].concat()
+}
+
+/// Whether a `moved` block goes from a type of hashicorp/aws, or of ours, to the same type under either name.
+fn is_same_type(provider_address: &str, from: &str, to: &str) -> bool {
+    fn unprefixed(name: &str) -> Option<&str> {
+        name.strip_prefix("aws_").or_else(|| name.strip_prefix("hardened_"))
+    }
+    // The host varies with the registry or mirror, and some OpenTofu releases send only the last part.
+    let provider = provider_address.rsplit('/').next();
+    matches!(provider, Some("aws" | "hardened")) && unprefixed(from) == unprefixed(to)
+}
