@@ -5,6 +5,7 @@
 #![allow(unused_macros, unused_imports)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod autoscaling;
 pub mod aws;
 mod functions;
 pub mod install;

@@ -1,11 +1,13 @@
 //! The one list of the types that this provider serves.
 
+use crate::autoscaling;
 use crate::aws::{Aws, Host};
 use crate::functions;
 use crate::tfplugin::{Catalog, Plugin};
 
 pub fn plugin(host: Host) -> Plugin<Aws> {
     let catalog = Catalog::new(move |config| Aws::configure(config, host.clone()))
+        .data_source::<autoscaling::Instances>(ours("autoscaling_instances"))
         .function(functions::NORMALIZE_POLICY)
         .function(functions::POLICIES_EQUAL)
         .moves(is_same_type);

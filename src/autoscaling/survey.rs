@@ -1,0 +1,156 @@
+//! One look at a group: which members are ready, what holds the others back, and whether that ends the wait.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::ec2::{self, Described, HostAddress};
+use super::group::{Group, Member};
+use super::instances::{Instances, Listing};
+use super::load_balancers::Health;
+use super::state;
+use crate::aws::Cx;
+use crate::tfplugin::Result;
+
+/// How many ids or names a message spells out.
+const NAMED_IN_FULL: usize = 5;
+
+/// A service that has not been asked yet is taken to have no objection. So a survey that falls short
+/// already needs no further calls.
+pub struct Survey<'a> {
+    query: &'a Instances,
+    pub group: Group,
+    load_balancers: Vec<Health>,
+    ec2: Option<HashMap<String, Described>>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(query: &'a Instances, group: Group) -> Self {
+        Self { query, group, load_balancers: Vec::new(), ec2: None }
+    }
+
+    pub async fn ask_load_balancers(&mut self, cx: &Cx) -> Result<()> {
+        if self.query.wait_for_load_balancer {
+            for load_balancer in &self.group.load_balancers {
+                self.load_balancers.push(load_balancer.health(cx, &self.query.region).await?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks only about the members that EC2 has not described yet.
+    pub async fn ask_ec2(&mut self, cx: &Cx) -> Result<()> {
+        let described = ec2::describe(cx, self.query, &self.undescribed()).await?;
+        self.ec2.get_or_insert_default().extend(described);
+        Ok(())
+    }
+
+    pub fn unknown_to_ec2(&self) -> Vec<&str> {
+        self.undescribed().into_keys().collect()
+    }
+
+    /// How far the group is from what is waited for, as a clause. `None` once it is there.
+    pub fn shortfall(&self) -> Option<String> {
+        // The warm pool is in no load balancer, so its instances are listed but prove nothing about one.
+        let counts = |member: &Member| !(self.query.wait_for_load_balancer && state::is_warm(&member.state));
+        let ready: Vec<_> = self.ready().map(|(_, member)| member).filter(|member| counts(member)).collect();
+        let wanted = self.query.wait_for_count.and_then(|count| count.try_into().ok()).unwrap_or(0);
+        if ready.len() < wanted {
+            return Some(format!("{} of {wanted} instances are ready", ready.len()));
+        }
+        let serving = ready.iter().filter(|member| state::fills_capacity(&member.state));
+        let filled = serving.map(|member| member.weight.unwrap_or(1)).fold(0, u64::saturating_add);
+        let desired = self.group.desired_capacity;
+        (self.query.waits_for_capacity() && filled < desired)
+            .then(|| format!("ready instances fill {filled} of the desired capacity of {desired}"))
+    }
+
+    /// How many members are in which state, a line for each.
+    pub fn census(&self) -> Vec<String> {
+        let mut standings = BTreeMap::<_, Vec<&str>>::new();
+        for (id, member) in &self.group.members {
+            standings.entry(self.standing(id, member)).or_default().push(id);
+        }
+        let line =
+            |(standing, ids): (String, Vec<&str>)| format!("{} {standing}: {}", ids.len(), some_of(&ids));
+        standings.into_iter().map(line).collect()
+    }
+
+    /// The selected instances, ready or not.
+    pub fn list_all(&self) -> Listing {
+        self.list(self.selected())
+    }
+
+    pub fn list_ready(&self) -> Listing {
+        self.list(self.ready())
+    }
+
+    fn list<'m>(&self, members: impl Iterator<Item = (&'m str, &'m Member)>) -> Listing {
+        let described =
+            members.filter_map(|(id, member)| self.described(id).filter(|it| !self.is_dead(member, it)));
+        Listing {
+            group: self.group.name.clone(),
+            instances: described.map(|it| it.instance.clone()).collect(),
+        }
+    }
+
+    fn selected(&self) -> impl Iterator<Item = (&str, &Member)> {
+        let members = self.group.members.iter().map(|(id, member)| (id.as_str(), member));
+        members.filter(|(_, member)| self.query.selects(member))
+    }
+
+    fn ready(&self) -> impl Iterator<Item = (&str, &Member)> {
+        self.selected().filter(|(id, member)| self.obstacle(id, member).is_none())
+    }
+
+    fn described(&self, id: &str) -> Option<&Described> {
+        self.ec2.as_ref()?.get(id)
+    }
+
+    fn undescribed(&self) -> BTreeMap<&str, &Member> {
+        self.selected().filter(|(id, _)| self.described(id).is_none()).collect()
+    }
+
+    /// The group takes a minute or two to notice that someone has stopped or terminated an instance.
+    fn is_dead(&self, member: &Member, described: &Described) -> bool {
+        self.query.healthy_only && member.state == state::IN_SERVICE && described.halted.is_some()
+    }
+
+    fn standing(&self, id: &str, member: &Member) -> String {
+        let state = &member.state;
+        if !self.query.selects_state(state) {
+            state.clone()
+        } else if !self.query.selects(member) {
+            format!("{state} but {}", member.health)
+        } else {
+            self.obstacle(id, member)
+                .map_or_else(|| state.clone(), |obstacle| format!("{state} but {obstacle}"))
+        }
+    }
+
+    /// What keeps a selected member from being ready.
+    fn obstacle(&self, id: &str, member: &Member) -> Option<String> {
+        match self.described(id) {
+            None if self.ec2.is_some() => Some("not yet known to EC2".to_owned()),
+            Some(it) if self.is_dead(member, it) => it.halted.as_ref().map(|state| format!("{state} in EC2")),
+            Some(it) if it.instance.host.is_none() => Some(format!("without {}", self.wanted_address())),
+            _ if state::is_warm(&member.state) => None,
+            _ => self.load_balancers.iter().find_map(|health| health.complaint(id)),
+        }
+    }
+
+    fn wanted_address(&self) -> &'static str {
+        match self.query.host_address {
+            Some(HostAddress::Private) => "the private address that `host_address` asks for",
+            Some(HostAddress::Public) => "the public address that `host_address` asks for",
+            Some(HostAddress::Ipv6) => "the IPv6 address that `host_address` asks for",
+            None => "an address",
+        }
+    }
+}
+
+/// The first few of `names`, and how many more there are.
+pub fn some_of(names: &[&str]) -> String {
+    match names.split_at_checked(NAMED_IN_FULL) {
+        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}

@@ -1,0 +1,147 @@
+//! Waiting for a group to be ready, and saying why it is not when time is up.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::group::{self, Group};
+use super::instances::{Instances, Listing, OnTimeout};
+use super::state;
+use super::survey::Survey;
+use crate::aws::{Cx, LAG};
+use crate::tfplugin::{Diagnostic, Result};
+use crate::wait::{Backoff, GaveUp, Probe, Wait};
+
+/// Instances take tens of seconds to start, and these calls share a rate limit with the whole account.
+const POLLING: Backoff = Backoff { next: Duration::from_secs(1), max: Duration::from_secs(10) };
+/// A poll that fails this close to the deadline had no time left to retry, so it counts as the timeout.
+const TOO_LATE_TO_RETRY: Duration = Duration::from_secs(1);
+/// Allowed after the deadline, for the calls that a timeout's result and message are made from.
+const LAST_LOOK: Duration = Duration::from_secs(20);
+
+pub async fn list(cx: &Cx, query: &Instances) -> Result<Listing> {
+    let started = Instant::now();
+    match Wait::new(&cx.budget).backing_off(POLLING).until(|| poll(cx, query, started)).await {
+        Ok(Some(listing)) => return Ok(listing),
+        Err(error) if cx.budget.is_stopped() || cx.budget.remaining() > TOO_LATE_TO_RETRY => {
+            return Err(error);
+        }
+        Ok(None) | Err(_) => {}
+    }
+    let waited = started.elapsed();
+    let mut overtime = cx.shielded(LAST_LOOK);
+    overtime.budget.stop = cx.budget.stop.clone();
+    let listing = last_look(&overtime, query, waited).await;
+    if cx.budget.is_stopped() {
+        return Err(GaveUp { stopped: true, waited, reason: "the group is not ready".to_owned() }.into());
+    }
+    listing
+}
+
+/// Asks each service only if those before it are content, since EC2 costs a call for every 200 instances.
+/// Ready with `None` once the group has been missing for longer than lag explains.
+async fn poll(cx: &Cx, query: &Instances, started: Instant) -> Result<Probe<Option<Listing>>> {
+    let Some(group) = group::find(cx, query).await? else {
+        let reason = format!("there is no {} in {} yet", group::wanted(query), query.region);
+        return Ok(if started.elapsed() < LAG { Probe::Pending(reason) } else { Probe::Ready(None) });
+    };
+    require_possible(cx, query, &group)?;
+    let mut survey = Survey::new(query, group);
+    if survey.shortfall().is_none() {
+        survey.ask_load_balancers(cx).await?;
+    }
+    if survey.shortfall().is_none() {
+        survey.ask_ec2(cx).await?;
+    }
+    Ok(match survey.shortfall() {
+        None => Probe::Ready(Some(survey.list_ready())),
+        Some(_) => Probe::Pending(format!("{:?} is not ready ({})", survey.group.name, progress(&survey))),
+    })
+}
+
+fn progress(survey: &Survey) -> String {
+    let census = survey.census();
+    if census.is_empty() { "it has no instances".to_owned() } else { census.join("; ") }
+}
+
+/// Refuses a wait that time would not end.
+fn require_possible(cx: &Cx, query: &Instances, group: &Group) -> Result<()> {
+    let name = &group.name;
+    if query.wait_for_load_balancer && group.load_balancers.is_empty() {
+        let error = Diagnostic::failure(format!(
+            "The group {name:?} has no target group or classic load balancer to wait for. If an attachment \
+             resource adds one, name it in this data source's `depends_on`. Otherwise remove \
+             `wait_for_load_balancer`."
+        ));
+        fail_or_warn(
+            cx,
+            query,
+            error.at(Instances::wait_for_load_balancer),
+            "There is no load balancer to wait for",
+        )?;
+    }
+    let mut serving = group.members.values().filter(|member| member.state == state::IN_SERVICE);
+    match &group.capacity_unit {
+        Some(unit) if query.waits_for_capacity() && serving.any(|member| member.weight.is_none()) => {
+            Err(Diagnostic::failure(format!(
+                "The desired capacity of {name:?} is in {unit}, and AWS does not say how much of it each instance \
+                 fills. Wait with `wait_for_count` instead."
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Asks every service, for a full account of what there is.
+async fn last_look(cx: &Cx, query: &Instances, waited: Duration) -> Result<Listing> {
+    let gave_up = |reason: &str| {
+        Diagnostic::failure(format!("Gave up after waiting {} s: {reason}.", waited.as_secs_f32().round()))
+    };
+    let Some(group) = group::find(cx, query).await? else {
+        let error = gave_up(&format!("there is no {} in {}", group::wanted(query), query.region))
+            .and("Check the name or tags, the region and the account.");
+        fail_or_warn(cx, query, error, "The Auto Scaling group does not exist")?;
+        return Ok(Listing { group: query.autoscaling_group_name.clone(), instances: Vec::new() });
+    };
+    require_possible(cx, query, &group)?;
+    let mut survey = Survey::new(query, group);
+    survey.ask_load_balancers(cx).await?;
+    survey.ask_ec2(cx).await?;
+    let Some(shortfall) = survey.shortfall() else { return Ok(survey.list_ready()) };
+
+    let name = &survey.group.name;
+    let advice = match query.on_timeout {
+        OnTimeout::Error => {
+            "If the group is just slow, allow more time with `timeouts { read }`. To go on with the instances \
+             that there are, for example to repair or destroy the group, set `on_timeout = \"warn\"`."
+        }
+        OnTimeout::Warn => "Going on with the instances that have a host, since `on_timeout` is \"warn\".",
+    };
+    let error = gave_up(&shortfall)
+        .and(account_of(&survey))
+        .and(group::last_failure(cx, &cx.client(&query.region).await?, name).await)
+        .and(advice);
+    fail_or_warn(cx, query, error, &format!("The Auto Scaling group {name:?} is not ready"))?;
+    // A failing health check must not empty the list: `for_each` would destroy what hangs on it.
+    let mut listing = survey.list_all();
+    listing.instances.retain(|instance| instance.host.is_some());
+    Ok(listing)
+}
+
+fn account_of(survey: &Survey) -> String {
+    let Group { name, desired_capacity, is_being_deleted, .. } = &survey.group;
+    let deleting = if *is_being_deleted { " is being deleted, and" } else { "" };
+    let heading = format!("The group {name:?}{deleting} has a desired capacity of {desired_capacity}.");
+    match survey.census().join("\n  ").as_str() {
+        "" => format!("{heading} It has no instances."),
+        census => format!("{heading} Its instances:\n  {census}"),
+    }
+}
+
+fn fail_or_warn(cx: &Cx, query: &Instances, error: Diagnostic, warning_summary: &str) -> Result<()> {
+    match query.on_timeout {
+        OnTimeout::Error => return Err(error),
+        OnTimeout::Warn => cx.warn(error.into_warning(warning_summary)),
+    }
+    Ok(())
+}
