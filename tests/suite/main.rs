@@ -1,0 +1,6 @@
+//! Every integration test, in one binary so that it links once. [`rig`] says how to write one.
+
+#[macro_use]
+mod rig;
+
+mod functions;

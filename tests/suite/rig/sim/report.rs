@@ -1,0 +1,199 @@
+//! What a command reported, and expectations of it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde_json::Value as Json;
+use terraform_provider_hardened::tfplugin::lifecycle::Instance;
+use terraform_provider_hardened::tfplugin::{Diagnostic, Step, Value};
+
+use super::State;
+use super::config::{descend, shown, split};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    NoOp,
+    Create,
+    Update,
+    Replace,
+    Delete,
+}
+
+#[derive(Clone)]
+pub(super) struct Change {
+    pub action: Action,
+    pub prior: Instance,
+    pub planned: Instance,
+}
+
+/// An error or a warning.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Message {
+    pub address: String,
+    /// Such as `replica[0].region`; empty if it is about the whole block.
+    pub path: String,
+    pub summary: String,
+    pub detail: String,
+}
+
+impl Message {
+    pub fn says(&self, fragment: &str) -> bool {
+        format!("{}: {}", self.summary, self.detail).contains(fragment)
+    }
+}
+
+/// The outcome of a command. That of an apply also holds its plan's actions and warnings.
+#[derive(Clone, Default)]
+#[must_use = "say what is expected, for example with `.ok()`"]
+pub struct Report {
+    pub errors: Vec<Message>,
+    pub warnings: Vec<Message>,
+    /// Whether Stop came during the command.
+    pub stopped: bool,
+    pub(super) changes: BTreeMap<String, Change>,
+    /// The data sources and ephemeral resources that the plan read.
+    pub(super) lookups: BTreeMap<String, Value>,
+    pub(super) refreshed: State,
+    pub(super) config: BTreeMap<String, Json>,
+    pub(super) result: Json,
+}
+
+impl Report {
+    /// Whether none of them was an error.
+    pub(super) fn record(&mut self, address: &str, found: impl IntoIterator<Item = Diagnostic>) -> bool {
+        let mut sound = true;
+        for diagnostic in found {
+            sound &= !diagnostic.is_error();
+            let list = if diagnostic.is_error() { &mut self.errors } else { &mut self.warnings };
+            let step = |step: &Step| match step {
+                Step::Attribute(name) => format!(".{name}"),
+                Step::Index(index) => format!("[{index}]"),
+            };
+            let path = diagnostic.path.iter().map(step).collect::<String>().replacen('.', "", 1);
+            let Diagnostic { summary, detail, .. } = diagnostic;
+            assert!(!summary.is_empty(), "{address} gave a diagnostic with no summary: {detail}");
+            let message = Message { address: address.to_owned(), path, summary, detail };
+            // One command validates and plans the same block several times.
+            if !list.contains(&message) {
+                list.push(message);
+            }
+        }
+        sound
+    }
+
+    #[track_caller]
+    pub fn action(&self, address: &str) -> Action {
+        self.changes.get(address).unwrap_or_else(|| panic!("{address} was not planned:\n{self}")).action
+    }
+
+    /// Every action other than `NoOp`, by address.
+    pub fn changes(&self) -> Vec<(&str, Action)> {
+        let actions = self.changes.iter().map(|(address, change)| (address.as_str(), change.action));
+        actions.filter(|(_, action)| *action != Action::NoOp).collect()
+    }
+
+    /// The planned value of `type.name` or of `type.name.attribute`, with [`UNKNOWN`](super::UNKNOWN) in it.
+    #[track_caller]
+    pub fn planned(&self, reference: &str) -> Json {
+        let (address, steps) = split(reference);
+        let object = self.changes.get(&address).map(|it| &it.planned.state).or(self.lookups.get(&address));
+        descend(&shown(object.unwrap_or_else(|| panic!("{address} was not planned:\n{self}"))), &steps)
+    }
+
+    /// What a data source, an ephemeral resource, a list or a function gave.
+    #[track_caller]
+    pub fn value(&self) -> Json {
+        self.ok().result.clone()
+    }
+
+    /// There was no error.
+    #[track_caller]
+    pub fn ok(&self) -> &Self {
+        assert!(self.errors.is_empty(), "expected no error:\n{self}");
+        self
+    }
+
+    /// There was no error, and nothing to do.
+    #[track_caller]
+    pub fn assert_empty(&self) -> &Self {
+        self.assert_changes(&[])
+    }
+
+    /// There was no error, and exactly these changes.
+    #[track_caller]
+    pub fn assert_changes(&self, expected: &[(&str, Action)]) -> &Self {
+        let mut expected = expected.to_vec();
+        expected.sort_by_key(|(address, _)| *address);
+        assert!(self.ok().changes() == expected, "expected the changes {expected:?}:\n{self}");
+        self
+    }
+
+    /// There was no error, and `address` has this action.
+    #[track_caller]
+    pub fn assert_action(&self, address: &str, action: Action) -> &Self {
+        assert!(self.ok().action(address) == action, "expected {action:?} for {address}:\n{self}");
+        self
+    }
+
+    #[track_caller]
+    pub fn assert_error(&self, fragment: &str) -> &Self {
+        self.assert_among("error", &self.errors, None, fragment)
+    }
+
+    /// An error on the attribute `path`.
+    #[track_caller]
+    pub fn assert_error_at(&self, path: &str, fragment: &str) -> &Self {
+        self.assert_among("error", &self.errors, Some(path), fragment)
+    }
+
+    #[track_caller]
+    pub fn assert_warning(&self, fragment: &str) -> &Self {
+        self.assert_among("warning", &self.warnings, None, fragment)
+    }
+
+    #[track_caller]
+    pub fn assert_warning_at(&self, path: &str, fragment: &str) -> &Self {
+        self.assert_among("warning", &self.warnings, Some(path), fragment)
+    }
+
+    #[track_caller]
+    pub fn assert_no_warnings(&self) -> &Self {
+        assert!(self.warnings.is_empty(), "expected no warning:\n{self}");
+        self
+    }
+
+    /// No error or warning holds `fragment`.
+    #[track_caller]
+    pub fn assert_never_says(&self, fragment: &str) -> &Self {
+        let said = self.errors.iter().chain(&self.warnings).any(|message| message.says(fragment));
+        assert!(!said, "did not expect {fragment:?}:\n{self}");
+        self
+    }
+
+    #[track_caller]
+    fn assert_among(&self, noun: &str, messages: &[Message], path: Option<&str>, fragment: &str) -> &Self {
+        let found = messages.iter().any(|it| it.says(fragment) && path.is_none_or(|path| it.path == path));
+        let place = path.map(|path| format!(" at {path:?}")).unwrap_or_default();
+        assert!(found, "no {noun}{place} says {fragment:?}:\n{self}");
+        self
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (address, Change { action, prior, planned }) in &self.changes {
+            writeln!(f, "{action:?} {address}")?;
+            let (Value::Map(before), Value::Map(after)) = (&prior.state, &planned.state) else { continue };
+            for (name, value) in after.iter().filter(|(name, value)| before[*name] != **value) {
+                writeln!(f, "    {name}: {} -> {}", shown(&before[name]), shown(value))?;
+            }
+        }
+        for (label, messages) in [("Warning", &self.warnings), ("Error", &self.errors)] {
+            for Message { address, path, summary, detail } in messages {
+                writeln!(f, "{label} ({}): {summary}", format!("{address} {path}").trim())?;
+                writeln!(f, "    {}", detail.replace('\n', "\n    "))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,229 @@
+//! One provider process, and the checked calls that commands are made of.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use serde_json::Value as Json;
+use terraform_provider_hardened::aws::{Aws, Config, Host};
+use terraform_provider_hardened::tfplugin::lifecycle::{Instance, LookupType, Managed, Outcome, Planned};
+use terraform_provider_hardened::tfplugin::value::json::{from_json, to_json};
+use terraform_provider_hardened::tfplugin::{Diagnostic, Model, Plugin, Result, Value};
+use terraform_provider_hardened::{ADDRESS, provider};
+
+use super::config::{Mode, Scope, dependencies, kind};
+use super::{Report, Sim, State, Stored, rules};
+
+/// How many operations core runs at once.
+const PARALLELISM: usize = 10;
+
+/// Presses Ctrl-C on whichever command is running.
+#[derive(Clone, Default)]
+pub struct Stopper(Arc<Mutex<Process>>);
+
+#[derive(Default)]
+struct Process {
+    plugin: Option<Arc<Plugin<Aws>>>,
+    stopped: bool,
+}
+
+impl Stopper {
+    pub fn stop(&self) {
+        let Process { plugin, stopped } = &mut *self.0.lock().unwrap();
+        plugin.as_ref().expect("no command has started").stop();
+        *stopped = true;
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.0.lock().unwrap().stopped
+    }
+}
+
+/// Its methods give `None` once they have recorded an error.
+pub(super) struct Run<'a> {
+    sim: &'a Sim,
+    pub plugin: Arc<Plugin<Aws>>,
+    pub config: BTreeMap<String, Json>,
+    pub scope: RefCell<Scope>,
+    pub state: RefCell<State>,
+    pub report: RefCell<Report>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(sim: &'a Sim) -> Self {
+        #[allow(clippy::needless_update, reason = "only the HTTP client matters here")]
+        let host = Host { http_client: Some(sim.aws.http_client()), ..Host::default() };
+        let plugin = Arc::new(provider::plugin(host));
+        *sim.stopper.0.lock().unwrap() = Process { plugin: Some(plugin.clone()), stopped: false };
+        let (config, state) = (sim.config.clone(), sim.state.clone().into());
+        Self { sim, plugin, config, scope: RefCell::default(), state, report: RefCell::default() }
+    }
+
+    pub fn finish(self) -> (Report, State) {
+        let stopped = self.sim.stopper.is_stopped();
+        (Report { stopped, config: self.config, ..self.report.into_inner() }, self.state.into_inner())
+    }
+
+    pub fn record(&self, address: &str, found: impl IntoIterator<Item = Diagnostic>) -> Option<()> {
+        self.report.borrow_mut().record(address, found).then_some(())
+    }
+
+    pub fn check<T>(&self, address: &str, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.record(address, [error])).ok()
+    }
+
+    pub fn accept<T>(&self, address: &str, outcome: Result<Outcome<T>>) -> Option<T> {
+        let Outcome { value, diagnostics } = self.check(address, outcome)?;
+        self.record(address, diagnostics).map(|()| value)
+    }
+
+    pub fn provider_config(&self) -> Option<Value> {
+        let config = self.scope.borrow().evaluate(&self.sim.provider, Config::block());
+        self.record("provider", self.plugin.validate(&config)).map(|()| config)
+    }
+
+    pub fn configure(&self) -> Option<()> {
+        self.check("provider", self.plugin.configure(self.provider_config()?))
+    }
+
+    pub fn resource(&self, address: &str) -> Managed<'_, Aws> {
+        self.plugin.resource(kind(address).1).unwrap()
+    }
+
+    fn lookup_type(&self, address: &str) -> &dyn LookupType<Aws> {
+        match kind(address) {
+            (Mode::Ephemeral, ty) => self.plugin.ephemeral(ty).unwrap(),
+            (_, ty) => self.plugin.data_source(ty).unwrap(),
+        }
+    }
+
+    /// The block's configuration, as far as it is known by now, once it has passed validation.
+    pub fn evaluate(&self, address: &str) -> Option<Value> {
+        let evaluate = |block| self.scope.borrow().evaluate(&self.config[address], block);
+        if kind(address).0 == Mode::Managed {
+            let resource = self.resource(address);
+            let config = evaluate(resource.ty.block());
+            self.record(address, resource.validate(&config, true)).map(|()| config)
+        } else {
+            let ty = self.lookup_type(address);
+            let config = evaluate(ty.block());
+            self.record(address, ty.validate(&config)).map(|()| config)
+        }
+    }
+
+    /// From the configuration, or for a block that is gone, from the state.
+    pub fn dependencies(&self, address: &str) -> BTreeSet<String> {
+        let Some(config) = self.config.get(address) else {
+            return self.state.borrow().get(address).map(|it| it.dependencies.clone()).unwrap_or_default();
+        };
+        let mut all = dependencies(config);
+        for other in all.clone() {
+            assert!(self.config.contains_key(&other), "{address} refers to {other}, which is not configured");
+            all.extend(self.dependencies(&other));
+        }
+        all
+    }
+
+    /// Makes an object available to references.
+    pub fn publish(&self, address: &str, object: &Value) {
+        self.scope.borrow_mut().objects.insert(address.to_owned(), object.clone());
+    }
+
+    /// The stored instance, upgraded; null if there is none.
+    pub fn load(&self, address: &str) -> Option<Instance> {
+        let Some(stored) = self.state.borrow().get(address).cloned() else {
+            return Some(Instance::default());
+        };
+        let resource = self.resource(address);
+        let upgraded = resource.upgrade(stored.schema_version, stored.attributes.to_string().as_bytes());
+        let identity = from_json(&stored.identity, &resource.ty.identity_block().ty).unwrap();
+        let instance =
+            Instance { state: self.check(address, upgraded)?, private: stored.private.into(), identity };
+        rules::storable(address, resource.ty.block(), &instance);
+        Some(instance)
+    }
+
+    /// A null state removes the instance.
+    pub fn store(&self, address: &str, instance: &Instance, tainted: bool) {
+        let ty = self.resource(address).ty;
+        rules::storable(address, ty.block(), instance);
+        rules::known(address, &instance.state);
+        let stored = Stored {
+            provider: ADDRESS.to_owned(),
+            schema_version: ty.version(),
+            attributes: to_json(&instance.state),
+            identity: to_json(&instance.identity),
+            private: String::from_utf8(instance.private.clone()).unwrap(),
+            tainted,
+            dependencies: self.dependencies(address),
+        };
+        match instance.state {
+            Value::Null => self.state.borrow_mut().remove(address),
+            _ => self.state.borrow_mut().insert(address.to_owned(), stored),
+        };
+    }
+
+    pub fn is_tainted(&self, address: &str) -> bool {
+        self.state.borrow().get(address).is_some_and(|stored| stored.tainted)
+    }
+
+    pub async fn refresh(&self, address: &str, prior: Instance) -> Option<Instance> {
+        let fresh = self.accept(address, self.resource(address).refresh(prior.clone()).await)?;
+        rules::same_identity(address, &prior.identity, &fresh);
+        self.store(address, &fresh, self.is_tainted(address));
+        Some(fresh)
+    }
+
+    /// Its `requires_replace` holds only the attributes that core counts.
+    pub async fn plan(&self, address: &str, prior: &Instance, config: &Value) -> Option<Planned> {
+        let resource = self.resource(address);
+        let mut planned = self.accept(address, resource.plan(prior.clone(), config).await)?;
+        let (block, state) = (resource.ty.block(), &planned.instance.state);
+        rules::storable(address, block, &planned.instance);
+        rules::valid_plan(address, block, &prior.state, config, state);
+        planned.requires_replace.retain(|name| prior.state.get(name) != state.get(name));
+        Some(planned)
+    }
+
+    /// Reads a data source or opens an ephemeral resource.
+    pub async fn look_up(&self, address: &str, config: &Value) -> Option<Value> {
+        let ty = self.lookup_type(address);
+        let found = self.accept(address, self.plugin.look_up(ty, config).await)?;
+        rules::fits(address, ty.block(), &found);
+        rules::known(address, &found);
+        rules::valid_plan(address, ty.block(), &Value::Null, config, &found);
+        if kind(address).0 == Mode::Data {
+            let stored = Stored { attributes: to_json(&found), ..Stored::default() };
+            self.state.borrow_mut().insert(address.to_owned(), stored);
+        }
+        self.publish(address, &found);
+        Some(found)
+    }
+
+    /// Visits each node once those that it waits for have succeeded. After Stop it starts no more.
+    pub async fn walk<N: Ord + Clone>(
+        &self,
+        mut waiting: BTreeMap<N, Vec<N>>,
+        visit: impl AsyncFn(&N) -> Option<()>,
+    ) {
+        let (mut running, mut done, visit) = (FuturesUnordered::new(), BTreeSet::new(), &visit);
+        let mut failed = false;
+        loop {
+            let room = if self.sim.stopper.is_stopped() { 0 } else { PARALLELISM - running.len() };
+            let ready = waiting.extract_if(.., |_, earlier| earlier.iter().all(|node| done.contains(node)));
+            running
+                .extend(ready.take(room).map(|(node, _)| async move { visit(&node).await.map(|()| node) }));
+            match running.next().await {
+                Some(Some(node)) => _ = done.insert(node),
+                Some(None) => failed = true,
+                None => break,
+            }
+        }
+        assert!(
+            waiting.is_empty() || failed || self.sim.stopper.is_stopped(),
+            "the dependencies form a cycle"
+        );
+    }
+}
