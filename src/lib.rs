@@ -2,13 +2,13 @@
 //!
 //! Imports point one way: `provider` → the services → `aws` → `policy`, `wait` → `tfplugin`.
 
-#![allow(unused_macros, unused_imports)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod autoscaling;
 pub mod aws;
 mod functions;
 pub mod install;
+mod kms;
 pub mod policy;
 pub mod provider;
 pub mod tfplugin;

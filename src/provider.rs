@@ -3,11 +3,20 @@
 use crate::autoscaling;
 use crate::aws::{Aws, Host};
 use crate::functions;
+use crate::kms;
 use crate::tfplugin::{Catalog, Plugin};
 
 pub fn plugin(host: Host) -> Plugin<Aws> {
     let catalog = Catalog::new(move |config| Aws::configure(config, host.clone()))
         .data_source::<autoscaling::Instances>(ours("autoscaling_instances"))
+        .listable_resource::<kms::Key>(shared("kms_key"))
+        .listable_resource::<kms::Alias>(shared("kms_alias"))
+        .resource::<kms::PolicyOfKey>(shared("kms_key_policy"))
+        .resource::<kms::Grant>(shared("kms_grant"))
+        .resource::<kms::ReplicaKey>(shared("kms_replica_key"))
+        .data_source::<kms::data::KeyData>(shared("kms_key"))
+        .data_source::<kms::data::AliasData>(shared("kms_alias"))
+        .data_source::<kms::data::PublicKeyData>(shared("kms_public_key"))
         .function(functions::NORMALIZE_POLICY)
         .function(functions::POLICIES_EQUAL)
         .moves(is_same_type);
@@ -15,13 +24,11 @@ pub fn plugin(host: Host) -> Plugin<Aws> {
 }
 
 /// The name of a type that only this provider has.
-#[allow(dead_code)]
 fn ours(name: &str) -> Vec<String> {
     vec![format!("hardened_{name}")]
 }
 
 /// The names of a type that hashicorp/aws has too. Under its name, `provider = hardened` is all that a switch takes.
-#[allow(dead_code)]
 fn shared(name: &str) -> Vec<String> {
     [ours(name), vec![format!("aws_{name}")]].concat()
 }

@@ -8,6 +8,7 @@ use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
+use super::Cx;
 use crate::tfplugin::{Diagnostic, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +98,16 @@ fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn
 impl AwsError {
     pub(super) fn new(action: &'static str, cause: Cause) -> Self {
         Self { action, cause, in_doubt: false, request_id: None, code: "".into(), message: "".into() }
+    }
+
+    /// For a reply that says "success" and lacks what was asked for.
+    pub fn incomplete(action: &'static str) -> Self {
+        Self::new(action, Cause::NoReply).saying("the reply is incomplete")
+    }
+
+    /// Marks the failure of a write as one that may have taken effect.
+    pub fn doubted(self) -> Self {
+        Self { in_doubt: true, ..self }
     }
 
     pub(super) fn saying(self, message: &str) -> Self {
@@ -253,4 +264,20 @@ pub fn required<T>(part: Option<T>, what: &str) -> Result<T> {
             "AWS's reply lacks {what}.\n\nCheck any `endpoints` or proxy setting, and run the command again."
         ))
     })
+}
+
+/// For a read of one setting: a denial is a warning and `None`, so that the state keeps what it knows.
+pub fn unless_denied<T>(cx: &Cx, read: Result<T, AwsError>) -> Result<Option<T>> {
+    match read {
+        Err(error) if error.is_denied() => {
+            let summary = format!("Not allowed to call {}", error.action);
+            cx.warn(
+                Diagnostic::from(error)
+                    .into_warning(summary)
+                    .and("Until then, drift in what it reads goes unseen."),
+            );
+            Ok(None)
+        }
+        other => Ok(Some(other?)),
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::{Arn, Cx, region};
 use crate::tfplugin::schema::spec::optional;
-use crate::tfplugin::{Diagnostic, Result, Spec};
+use crate::tfplugin::{Diagnostic, Import, Result, Spec};
 
 pub fn account_id() -> Spec<Option<String>> {
     optional().described("The AWS account. Defaults to that of the credentials.")
@@ -23,21 +23,24 @@ pub struct Wanted {
     pub region: String,
 }
 
-impl Wanted {
-    /// An import id, which may end in `@region`.
-    pub async fn by_id(cx: &Cx, text: &str) -> Result<Self> {
-        // A secret's name can hold an @ too.
-        let split = text.rsplit_once('@').filter(|(_, region)| region::check(region).is_ok());
-        let (id, region) = split.unwrap_or((text, ""));
-        Self::by_identity(cx, id.to_owned(), None, Some(region.to_owned())).await
-    }
+/// An identity that an import can go by.
+pub trait Locate {
+    /// The import id that names the same object, and the identity's account and region.
+    fn locate(self) -> (String, Option<String>, Option<String>);
+}
 
-    pub async fn by_identity(
-        cx: &Cx,
-        id: String,
-        account: Option<String>,
-        region: Option<String>,
-    ) -> Result<Self> {
+impl<I: Locate> Import<I> {
+    /// An import id may end in `@region`.
+    pub async fn wanted(self, cx: &Cx) -> Result<Wanted> {
+        let (id, account, region) = match self {
+            Self::Identity(identity) => identity.locate(),
+            // A secret's name can hold an @ too.
+            Self::Id(text) => match text.rsplit_once('@').filter(|(_, region)| region::check(region).is_ok())
+            {
+                Some((id, region)) => (id.to_owned(), None, Some(region.to_owned())),
+                None => (text, None, None),
+            },
+        };
         if id.is_empty() {
             return Err(Diagnostic::failure(
                 "The id to import is empty. The type's reference page shows its form.",
@@ -52,6 +55,6 @@ impl Wanted {
                  Use a provider block with credentials for {account}."
             )));
         }
-        Ok(Self { id, region })
+        Ok(Wanted { id, region })
     }
 }

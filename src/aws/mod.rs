@@ -11,14 +11,15 @@ pub mod name;
 mod neighbours;
 pub mod policy;
 pub mod presence;
+pub mod protection;
 pub mod region;
 pub mod tags;
 
 pub use arn::Arn;
-pub use call::{LAG, pages};
+pub use call::{LAG, Sending, pages};
 pub use config::Config;
 pub use connection::Host;
-pub use error::{AwsError, Cause, OrMissing, required};
+pub use error::{AwsError, Cause, OrMissing, required, unless_denied};
 pub use key_ref::KeyRef;
 
 use self::connection::Connection;
@@ -73,4 +74,12 @@ impl Provider for Aws {
 /// A time from AWS, in RFC 3339.
 pub fn timestamp(time: Option<&aws_smithy_types::DateTime>) -> Option<String> {
     jiff::Timestamp::from_second(time?.secs()).ok().map(|time| time.to_string())
+}
+
+/// AWS refuses a request whose time is further than this from its own.
+pub const CLOCK_SKEW_SECONDS: i64 = 5 * 60;
+
+/// For an optional parameter that an attribute holds as `""` when it is not set.
+pub fn non_empty(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| text.to_owned())
 }

@@ -42,23 +42,27 @@ pub fn note_seen(cx: &Cx) {
     }
 }
 
-/// Waits until reads show what we have just created, so that what depends on it finds it. The write is
+/// Waits until a read shows what we have just written, so that what depends on it finds it. The write is
 /// accepted by then, so not seeing it is only a warning.
-pub async fn await_visible<F>(cx: &Cx, is_visible: impl Fn() -> F)
+pub async fn await_visible<T, F>(cx: &Cx, look: impl Fn() -> F) -> Option<T>
 where
-    F: Future<Output = Result<bool>>,
+    F: Future<Output = Result<Option<T>>>,
 {
     let probe = || async {
-        Ok(if is_visible().await? {
-            Probe::Ready(())
-        } else {
-            Probe::Pending("reads do not show it yet".to_owned())
-        })
+        Ok::<_, Diagnostic>(
+            look().await?.map_or_else(|| Probe::Pending("reads do not show it yet".to_owned()), Probe::Ready),
+        )
     };
-    match cx.wait_out_lag().until::<_, Diagnostic, _>(probe).await {
-        Ok(()) => note_seen(cx),
-        Err(error) => cx.warn(error.into_warning("AWS accepted the write, but it could not be confirmed")),
-    }
+    let found = cx.wait_out_lag().until(probe).await;
+    found.inspect(|_| note_seen(cx)).map_err(|error| warn_unconfirmed(cx, "the change", error)).ok()
+}
+
+pub fn warn_unconfirmed(cx: &Cx, what: &str, error: Diagnostic) {
+    cx.warn(
+        error
+            .into_warning(format!("Could not confirm {what}"))
+            .and("AWS accepted the change, and it is recorded."),
+    );
 }
 
 /// What `look` finds, or `None` once five answers over two seconds agree that there is nothing.

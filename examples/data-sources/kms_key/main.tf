@@ -1,0 +1,14 @@
+resource "hardened_kms_key" "orders" {}
+
+resource "hardened_kms_alias" "orders" {
+  name          = "alias/orders"
+  target_key_id = hardened_kms_key.orders.id
+}
+
+data "hardened_kms_key" "orders" {
+  key_id = hardened_kms_alias.orders.name
+}
+
+output "key_state" {
+  value = data.hardened_kms_key.orders.key_state
+}

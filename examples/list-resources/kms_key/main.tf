@@ -1,0 +1,1 @@
+resource "hardened_kms_key" "orders" {}

@@ -1,0 +1,3 @@
+list "hardened_kms_key" "keys" {
+  provider = hardened
+}

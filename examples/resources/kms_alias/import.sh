@@ -1,0 +1,2 @@
+#!/bin/sh
+terraform import hardened_kms_alias.orders alias/orders

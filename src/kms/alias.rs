@@ -1,0 +1,252 @@
+//! `hardened_kms_alias`.
+
+use aws_sdk_kms::types::AliasListEntry;
+
+use super::alias_lookup::{self, PREFIX, RESERVED_PREFIX};
+use super::handle::{Handle, state_refusal};
+use crate::aws::identity::{self, Locate, Wanted};
+use crate::aws::{Arn, Aws, Cx, KeyRef, OrMissing, name, presence, region};
+use crate::tfplugin::{
+    Attr, Diagnostic, Draft, Import, Listable, Model, Page, Plan, Resource, Result, Timeouts, model,
+};
+use crate::wait::Probe;
+
+const MAX_NAME: usize = 256;
+
+model! {
+    /// A friendly name for a KMS key.
+    pub struct Alias {
+        /// The name, which starts with `alias/`. One is generated if it is omitted.
+        name: String = optional_computed().check(check_own_name).length(PREFIX.len() + 1, MAX_NAME).forces_replacement(),
+        /// The start of a generated name, which starts with `alias/`.
+        name_prefix: String = optional_computed()
+            .empty_is_omitted()
+            .check(check_own_name)
+            .length(PREFIX.len(), MAX_NAME - name::SUFFIX_LENGTH)
+            .forces_replacement(),
+        /// The id or ARN of the key that the alias points to.
+        target_key_id: KeyRef = required().check(KeyRef::check_not_alias),
+        region: String = region::attribute(),
+        timeouts: Option<Timeouts> = block(),
+        /// The name.
+        id: String = computed(),
+        /// The alias's ARN.
+        arn: String = computed(),
+        /// The ARN of the key that the alias points to.
+        target_key_arn: String = computed(),
+    }
+}
+
+model! {
+    pub struct AliasIdentity {
+        /// The alias's name.
+        name: String = required(),
+        account_id: Option<String> = identity::account_id(),
+        region: Option<String> = identity::region(),
+    }
+}
+
+impl Locate for AliasIdentity {
+    fn locate(self) -> (String, Option<String>, Option<String>) {
+        (self.name, self.account_id, self.region)
+    }
+}
+
+fn check_own_name(text: &str) -> Result<(), String> {
+    if text.starts_with(RESERVED_PREFIX) {
+        return Err(format!(
+            "Names that start with {RESERVED_PREFIX:?} are reserved for AWS. Choose another."
+        ));
+    }
+    alias_lookup::check_name(text)
+}
+
+impl Resource for Alias {
+    type Provider = Aws;
+    type Identity = AliasIdentity;
+
+    const NOUN: &'static str = "KMS alias";
+
+    fn label(&self) -> &str {
+        &self.name
+    }
+
+    fn identity(&self) -> Option<AliasIdentity> {
+        identity::home(&self.arn).map(|(account_id, region)| AliasIdentity {
+            name: self.id.clone(),
+            account_id,
+            region,
+        })
+    }
+
+    fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
+        name::validate(config, Self::name, Self::name_prefix)
+    }
+
+    async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
+        region::plan(cx, plan, Self::region).await?;
+        if plan.changes(Self::target_key_id) {
+            plan.set_unknown(Self::target_key_arn);
+        }
+        region::require_same(plan, Self::region, Self::target_key_id)
+    }
+
+    async fn create(&mut self, cx: &Cx) -> Result<()> {
+        if self.name.is_empty() {
+            self.name = name::generate(if self.name_prefix.is_empty() { PREFIX } else { &self.name_prefix });
+        }
+        let key = self.open(cx).await?;
+        let request = key.kms.create_alias().alias_name(&self.name).target_key_id(&key.id);
+        let how_to_import = format!("import it with the id {:?}", self.name);
+        let created = match key.write("kms:CreateAlias", || request.clone().send()).await {
+            // The name may be taken by our own first attempt, whose reply was lost.
+            Err(error) if error.is("AlreadyExistsException") => {
+                let shielded = cx.shielded(cx.budget.remaining());
+                let found = if error.in_doubt {
+                    self.await_alias(&shielded, &key, |_| true).await.ok()
+                } else {
+                    None
+                };
+                let ours = found.filter(|alias| self.is_target_of(alias));
+                Some(ours.ok_or_else(|| error.advising(format!("Choose another name, or {how_to_import}.")))?)
+            }
+            Err(error) if error.in_doubt => {
+                return Err(Diagnostic::from(error).and(format!("If the alias exists now, {how_to_import}.")));
+            }
+            other => other.map(|()| None).map_err(state_refusal)?,
+        };
+        (self.id, self.region) = (self.name.clone(), key.region.clone());
+        presence::note_created(cx);
+        match created {
+            Some(alias) => self.record(&alias),
+            None => self.confirm(cx, &key).await,
+        }
+        Ok(())
+    }
+
+    async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
+        let key = self.open(cx).await?;
+        let Some(alias) = presence::find(cx, &self.arn, || self.look(cx, &key)).await? else {
+            return Ok(None);
+        };
+        self.record(&alias);
+        Ok(Some(Self { region: key.region, ..self }))
+    }
+
+    async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
+        if !self.target_key_id.equivalent(&planned.target_key_id) {
+            let key = self.open(cx).await?.other(&planned.target_key_id);
+            let request = key.kms.update_alias().alias_name(&self.id).target_key_id(&key.id);
+            key.write("kms:UpdateAlias", || request.clone().send()).await.map_err(state_refusal)?;
+            self.target_key_id = planned.target_key_id.clone();
+            self.confirm(cx, &key).await;
+        }
+        Ok(())
+    }
+
+    async fn delete(&self, cx: &Cx) -> Result<()> {
+        let request = self.open(cx).await?.kms.delete_alias().alias_name(&self.id);
+        let delete =
+            || async { Ok(cx.write("kms:DeleteAlias", || request.clone().send()).await.or_missing()?) };
+        presence::find(cx, &self.arn, delete).await.map(drop)
+    }
+
+    async fn import(cx: &Cx, import: Import<AliasIdentity>) -> Result<Self> {
+        let Wanted { id, region } = import.wanted(cx).await?;
+        let name = Arn::parse(&id).map_or(&*id, |arn| arn.resource);
+        check_own_name(name)
+            .map_err(|problem| Diagnostic::failure(format!("{name:?} is no alias of yours. {problem}")))?;
+        let kms = cx.client(&region).await?;
+        let look = || alias_lookup::look(cx, &kms, name, None);
+        Ok(Self::stub(&presence::expect(cx, &format!("KMS alias {name:?}"), &region, look).await?, &region))
+    }
+}
+
+impl Alias {
+    /// The target key, whose client also serves the alias.
+    async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
+        Handle::open(cx, &self.target_key_id, &self.region, &self.arn).await
+    }
+
+    async fn look(&self, cx: &Cx, key: &Handle<'_>) -> Result<Option<AliasListEntry>> {
+        alias_lookup::look(cx, &key.kms, &self.name, Some(&*key.id).filter(|id| !id.is_empty())).await
+    }
+
+    fn is_target_of(&self, alias: &AliasListEntry) -> bool {
+        alias.target_key_id() == Some(self.target_key_id.short())
+    }
+
+    async fn await_alias(
+        &self,
+        cx: &Cx,
+        key: &Handle<'_>,
+        accept: impl Fn(&AliasListEntry) -> bool,
+    ) -> Result<AliasListEntry> {
+        let probe = || async {
+            Ok(match self.look(cx, key).await? {
+                Some(alias) if accept(&alias) => Probe::Ready(alias),
+                Some(alias) => Probe::Pending(format!(
+                    "it still points to {}",
+                    alias.target_key_id().unwrap_or("no key")
+                )),
+                None => Probe::Pending("the alias is not listed yet".to_owned()),
+            })
+        };
+        cx.wait_out_lag().until_steady(probe, |a, b| a.target_key_id == b.target_key_id).await
+    }
+
+    async fn confirm(&mut self, cx: &Cx, key: &Handle<'_>) {
+        match self.await_alias(cx, key, |alias| self.is_target_of(alias)).await {
+            Ok(alias) => {
+                presence::note_seen(cx);
+                self.record(&alias);
+            }
+            Err(error) => {
+                presence::warn_unconfirmed(cx, &format!("KMS alias {:?}", self.name), error);
+                self.derive_arns(cx, key).await;
+            }
+        }
+    }
+
+    /// What depends on the alias needs its ARN even if no read has shown it.
+    async fn derive_arns(&mut self, cx: &Cx, key: &Handle<'_>) {
+        let shielded = cx.shielded(std::time::Duration::from_secs(5));
+        let mut known = [&self.arn, &key.id].into_iter().find(|text| Arn::parse(text).is_some()).cloned();
+        if known.is_none() {
+            known = Handle { cx: &shielded, ..key.clone() }.describe().await.ok().and_then(|key| key.arn);
+        }
+        if let Some(home) = known.as_deref().and_then(Arn::parse) {
+            let arn = Arn { resource: &self.name, ..home }.to_string();
+            let alias = AliasListEntry::builder().alias_name(&self.name).alias_arn(arn);
+            self.record(&alias.target_key_id(self.target_key_id.short()).build());
+        }
+    }
+
+    fn record(&mut self, alias: &AliasListEntry) {
+        self.name = alias.alias_name().unwrap_or_default().to_owned();
+        (self.id, self.name_prefix) = (self.name.clone(), name::prefix_of(&self.name).to_owned());
+        self.arn = alias.alias_arn().unwrap_or_default().to_owned();
+        self.target_key_id = alias.target_key_id().unwrap_or_default().into();
+        self.target_key_arn = alias_lookup::target_arn(alias);
+    }
+
+    fn stub(alias: &AliasListEntry, region: &str) -> Self {
+        let mut stub = Self { region: region.to_owned(), ..Self::with_defaults() };
+        stub.record(alias);
+        stub
+    }
+}
+
+impl Listable for Alias {
+    type Query = region::Query;
+
+    /// Leaves out AWS's own aliases.
+    async fn list(cx: &Cx, query: region::Query, marker: Option<String>) -> Result<Page<Self>> {
+        let region = region::resolve(cx, &query.region.unwrap_or_default(), "").await?;
+        let (aliases, next) = alias_lookup::page(cx, &cx.client(&region).await?, None, marker).await?;
+        let own = aliases
+            .iter()
+            .filter(|alias| alias.alias_name().is_some_and(|name| !name.starts_with(RESERVED_PREFIX)));
+        Ok(Page { items: own.map(|alias| Self::stub(alias, &region)).collect(), next })
+    }
+}

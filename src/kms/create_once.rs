@@ -1,0 +1,229 @@
+//! Making exactly one key.
+//!
+//! CreateKey has no idempotency token, so sending it again after a lost reply can make a second key. Each
+//! key is therefore created with a unique marker tag, by which it is looked for before anything is resent.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use aws_sdk_kms::operation::create_key::builders::CreateKeyFluentBuilder;
+use aws_sdk_kms::types::KeyMetadata;
+use futures_util::future::join_all;
+
+use super::handle::{Handle, is_pending_deletion, name_of, spec_of, tag_list};
+use crate::aws::tags::{CREATION_MARKER, MAX_TAGS, Tags};
+use crate::aws::{AwsError, CLOCK_SKEW_SECONDS, Cx, LAG, OrMissing, pages, policy};
+use crate::policy::Document;
+use crate::tfplugin::{Diagnostic, Result, now};
+use crate::wait::Wait;
+
+/// How long a key gets to show up before we conclude that it was not made.
+const SEARCH: Duration = Duration::from_secs(20);
+const MAX_SENDS_IN_DOUBT: u32 = 3;
+const KEYS_AT_ONCE: usize = 25;
+const SHORTEST_DELETION_WINDOW: i32 = 7;
+
+pub struct Creation<'a> {
+    keys: Handle<'a>,
+    request: CreateKeyFluentBuilder,
+    policy: Option<Document>,
+    tags: Tags,
+    /// The marker's value; `None` if there is no room for it or it was refused.
+    marker: Option<String>,
+    /// Unix time.
+    started: i64,
+    sends_in_doubt: u32,
+    /// Keys that are certainly not ours, and so need no second look.
+    ruled_out: HashSet<String>,
+}
+
+enum Verdict {
+    Ours(Box<KeyMetadata>),
+    NotOurs,
+    /// It looks like ours or may not be read, and no marker settles it.
+    Candidate,
+    /// Reads may not show all of it yet.
+    LookAgain,
+}
+
+impl<'a> Creation<'a> {
+    pub fn new(
+        keys: Handle<'a>,
+        request: CreateKeyFluentBuilder,
+        policy: Option<Document>,
+        tags: Tags,
+    ) -> Self {
+        let marker = (tags.len() < MAX_TAGS).then(|| uuid::Uuid::new_v4().to_string());
+        let started = now().as_second();
+        Self { keys, request, policy, tags, marker, started, sends_in_doubt: 0, ruled_out: HashSet::new() }
+    }
+
+    pub async fn send(&mut self) -> Result<KeyMetadata> {
+        let cx = self.keys.cx;
+        loop {
+            let mut tags = self.tags.clone();
+            tags.extend(self.marker.clone().map(|marker| (CREATION_MARKER.to_owned(), marker)));
+            let request = self.request.clone().set_tags(tag_list(&tags)?);
+            let attempt = || async {
+                let reply = cx.write_once("kms:CreateKey", || request.clone().send()).await?;
+                let key = reply.key_metadata.filter(|key| !key.key_id.is_empty());
+                key.ok_or_else(|| AwsError::incomplete("kms:CreateKey").doubted())
+            };
+            match cx.wait_out_lag().retry(policy::names_unknown_principal, attempt).await {
+                Ok(key) => return Ok(key),
+                Err(error) if error.in_doubt => {
+                    self.sends_in_doubt += 1;
+                    if let Some(key) = self.recover(&error).await? {
+                        return Ok(key);
+                    }
+                }
+                // The role, or the organisation's tag rules, may refuse nothing but the marker.
+                Err(error) if self.marker.is_some() && (error.is_denied() || error.is("TagException")) => {
+                    if self.sends_in_doubt > 0 {
+                        return Err(error.advising(self.how_to_find()));
+                    }
+                    self.marker = None;
+                }
+                Err(error) => return Err(policy::refusal(error, self.policy.as_ref())),
+            }
+        }
+    }
+
+    /// The key that an unanswered request made, or `None` if it is safe to send another.
+    async fn recover(&mut self, error: &AwsError) -> Result<Option<KeyMetadata>> {
+        // Ctrl-C must not end the search: the key would be lost.
+        let cx = self.keys.cx.shielded(self.keys.cx.budget.remaining().min(LAG));
+        let mut wait = Wait::new(&cx.budget).at_most(SEARCH);
+        let candidates = loop {
+            let verdicts = self.survey(&cx).await.map_err(|failure| {
+                error
+                    .advising(format!("The key may exist, and looking for it failed too: {failure}."))
+                    .and(self.how_to_find())
+            })?;
+            let mut candidates = Vec::new();
+            for (id, verdict) in verdicts {
+                match verdict {
+                    Verdict::Ours(key) => return Ok(Some(*key)),
+                    Verdict::Candidate => candidates.push(id),
+                    Verdict::NotOurs | Verdict::LookAgain => {}
+                }
+            }
+            if wait.pause("looking for the key that an unanswered CreateKey may have made").await.is_err() {
+                break candidates;
+            }
+        };
+        if !candidates.is_empty() {
+            return Err(error.advising(format!(
+                "The key may have been created, and it cannot be told apart from others. These are the candidates:\n  {}\n\n\
+                 If one of them is new and in no state, import it as this resource. Otherwise apply again.",
+                candidates.join("\n  ")
+            )));
+        }
+        let may_resend = self.sends_in_doubt < MAX_SENDS_IN_DOUBT && !self.keys.cx.budget.is_stopped();
+        if may_resend && self.marker.is_some() {
+            return Ok(None);
+        }
+        Err(error.advising("No new key has shown up. Apply again.").and(self.how_to_find()))
+    }
+
+    fn how_to_find(&self) -> String {
+        let sign = match &self.marker {
+            Some(marker) => format!("has the tag {CREATION_MARKER} = {marker}"),
+            None => format!("was created around {}", now().strftime("%F %R UTC")),
+        };
+        format!("If the key exists, it is in {} and {sign}. Import it as this resource.", self.keys.region)
+    }
+
+    /// Judges every key that has not been ruled out.
+    async fn survey(&mut self, cx: &Cx) -> Result<BTreeMap<String, Verdict>, AwsError> {
+        let keys = Handle { cx, ..self.keys.clone() };
+        let page = |marker: Option<String>| {
+            let request = keys.kms.list_keys().limit(1000).set_marker(marker);
+            async move {
+                let reply = cx.read("kms:ListKeys", || request.clone().send()).await?;
+                Ok::<_, AwsError>((reply.keys.unwrap_or_default(), reply.next_marker))
+            }
+        };
+        let listed = pages(page).await?.into_iter().filter_map(|key| key.key_id);
+        let open: Vec<_> =
+            listed.filter(|id| !self.ruled_out.contains(id)).map(|id| keys.other(&id)).collect();
+        let mut verdicts = BTreeMap::new();
+        for batch in open.chunks(KEYS_AT_ONCE) {
+            for (key, verdict) in batch.iter().zip(join_all(batch.iter().map(|key| self.judge(key))).await) {
+                let verdict = verdict
+                    .or_else(|error| if error.is_denied() { Ok(Verdict::Candidate) } else { Err(error) })?;
+                if matches!(verdict, Verdict::NotOurs) {
+                    self.ruled_out.insert(key.id.clone());
+                }
+                verdicts.insert(key.id.clone(), verdict);
+            }
+        }
+        Ok(verdicts)
+    }
+
+    async fn judge(&self, key: &Handle<'_>) -> Result<Verdict, AwsError> {
+        let Some(metadata) = key.describe().await.or_missing()? else { return Ok(Verdict::LookAgain) };
+        let looks_like_ours =
+            metadata.creation_date().is_none_or(|at| at.secs() >= self.started - CLOCK_SKEW_SECONDS)
+                && !is_pending_deletion(&name_of(metadata.key_state()))
+                && metadata.description().unwrap_or_default()
+                    == self.request.get_description().as_deref().unwrap_or_default()
+                && spec_of(&metadata) == name_of(self.request.get_key_spec().as_ref());
+        if !looks_like_ours {
+            return Ok(Verdict::NotOurs);
+        }
+        let Some(marker) = &self.marker else { return Ok(Verdict::Candidate) };
+        Ok(match key.tags().await.or_missing()?.unwrap_or_default().get(CREATION_MARKER) {
+            Some(value) if value == marker => Verdict::Ours(Box::new(metadata)),
+            Some(_) => Verdict::NotOurs,
+            None => Verdict::LookAgain,
+        })
+    }
+
+    /// Removes the marker, and any twin of the key that we keep. A failure is only a warning.
+    pub async fn clean_up(mut self, kept: &KeyMetadata) {
+        if self.marker.is_none() {
+            return;
+        }
+        let outer = self.keys.cx;
+        let limit = if outer.budget.is_stopped() { Duration::from_secs(5) } else { LAG };
+        let cx = outer.shielded(outer.budget.remaining().min(limit));
+        if self.sends_in_doubt > 0
+            && let Err(error) = self.delete_twins(&cx, &kept.key_id).await
+        {
+            let advice =
+                format!("Another key with the tag {CREATION_MARKER} may exist. It is unused: delete it.");
+            cx.warn(error.into_warning("Could not rule out a second key").and(advice));
+        }
+        let key = Handle { cx: &cx, ..self.keys.other(&kept.key_id) };
+        if let Err(error) = key.untag(vec![CREATION_MARKER.to_owned()]).await {
+            let advice = format!(
+                "The tag {CREATION_MARKER} is harmless, and never shows in `tags`. You may remove it."
+            );
+            cx.warn(
+                error.advising(advice).into_warning(format!("A marker tag stays on KMS key {:?}", key.id)),
+            );
+        }
+    }
+
+    /// An earlier request may have made a key that took longer to show up than we looked. By the time that
+    /// the later key shows, so does the earlier one.
+    async fn delete_twins(&mut self, cx: &Cx, kept: &str) -> Result<()> {
+        let mut wait = Wait::new(&cx.budget);
+        let mut verdicts = self.survey(cx).await?;
+        while !matches!(verdicts.remove(kept), Some(Verdict::Ours(_))) {
+            wait.pause("the new key is not listed yet").await?;
+            verdicts = self.survey(cx).await?;
+        }
+        for (id, verdict) in verdicts {
+            let Verdict::Ours(twin) = verdict else { continue };
+            let key = Handle { cx, ..self.keys.other(&id) };
+            key.schedule_deletion(twin.arn().unwrap_or_default(), Some(SHORTEST_DELETION_WINDOW)).await?;
+            cx.warn(Diagnostic::warning(
+                "A second key was made, and is scheduled for deletion",
+                format!("A request whose reply was lost made the key {id}, which showed up late. It was never used. There is nothing to do."),
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,261 @@
+//! `hardened_kms_grant`.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use aws_sdk_kms::types::{GrantConstraints, GrantListEntry, GrantOperation};
+
+use super::handle::Handle;
+use crate::aws::identity::{self, Locate, Wanted};
+use crate::aws::{Arn, Aws, Cx, KeyRef, OrMissing, name, presence, region};
+use crate::tfplugin::{Diagnostic, Draft, Import, Model, Plan, Resource, Result, Secret, Timeouts, model};
+
+type EncryptionContext = BTreeMap<String, String>;
+
+const MAX_CONTEXT_PAIRS: usize = 8;
+
+model! {
+    /// Lets a principal use a KMS key, apart from the key's policy.
+    pub struct Grant {
+        /// The key's id, or its ARN for a key in another account.
+        key_id: KeyRef = required().check(KeyRef::check_not_alias).forces_replacement(),
+        /// The ARN of the principal that may use the key.
+        grantee_principal: String = required().check(check_principal).forces_replacement(),
+        /// What the grantee may do.
+        operations: BTreeSet<String> = required().one_of(GrantOperation::values().iter().copied()).forces_replacement(),
+        /// A name, with which KMS makes a repeated request harmless.
+        name: Option<String> = empty_by_default()
+            .empty_is_omitted()
+            .length(1, 256)
+            .check(|text| name::check_characters(text, ":/_-"))
+            .forces_replacement(),
+        /// The ARN of a principal that may retire the grant.
+        retiring_principal: Option<String> = empty_by_default().empty_is_omitted().check(check_principal).forces_replacement(),
+        /// The encryption context that a request must have.
+        constraints: BTreeSet<Constraints> = block().forces_replacement(),
+        /// Tokens of grants that let this caller create this one.
+        grant_creation_tokens: Option<BTreeSet<String>> = empty_by_default(),
+        /// Whether a destroy retires the grant instead of revoking it.
+        retire_on_delete: bool = default(false),
+        region: String = region::attribute(),
+        timeouts: Option<Timeouts> = block(),
+        /// The key and the grant's id, as `key:grant`.
+        id: String = computed(),
+        /// The grant's id.
+        grant_id: String = computed(),
+        /// A token that lets the grantee use the grant at once. Null after an import.
+        grant_token: Option<Secret> = computed(),
+        /// The key's ARN.
+        key_arn: String = computed(),
+    }
+}
+
+model! {
+    /// Set one of the two.
+    pub struct Constraints {
+        /// The context must be exactly these pairs.
+        encryption_context_equals: Option<EncryptionContext> = empty_by_default().length(0, 384),
+        /// The context must include these pairs.
+        encryption_context_subset: Option<EncryptionContext> = empty_by_default().length(0, 384),
+    }
+}
+
+model! {
+    pub struct GrantIdentity {
+        /// The key's id.
+        key_id: String = required(),
+        /// The grant's id.
+        grant_id: String = required(),
+        account_id: Option<String> = identity::account_id(),
+        region: Option<String> = identity::region(),
+    }
+}
+
+impl Locate for GrantIdentity {
+    fn locate(self) -> (String, Option<String>, Option<String>) {
+        (format!("{}:{}", self.key_id, self.grant_id), self.account_id, self.region)
+    }
+}
+
+fn check_principal(text: &str) -> Result<(), String> {
+    if text.contains(".amazonaws.com") && !text.contains(':') { Ok(()) } else { Arn::check(text) }
+}
+
+impl Resource for Grant {
+    type Provider = Aws;
+    type Identity = GrantIdentity;
+
+    const NOUN: &'static str = "KMS grant";
+
+    fn label(&self) -> &str {
+        self.name.as_deref().filter(|name| !name.is_empty()).unwrap_or(&self.grant_id)
+    }
+
+    fn identity(&self) -> Option<GrantIdentity> {
+        let (key_id, grant_id) = (self.key_id.short().to_owned(), self.grant_id.clone());
+        identity::home(&self.key_arn).map(|(account_id, region)| GrantIdentity {
+            key_id,
+            grant_id,
+            account_id,
+            region,
+        })
+    }
+
+    fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
+        let contexts = config.get(Self::constraints).map(|blocks| contexts(&blocks)).unwrap_or_default();
+        let problem = match contexts.as_slice() {
+            [_, _, ..] => Some("KMS takes one constraint. Set either `encryption_context_equals` or `encryption_context_subset`, once.".to_owned()),
+            [context] if context.len() > MAX_CONTEXT_PAIRS => Some(format!("Use at most {MAX_CONTEXT_PAIRS} pairs.")),
+            _ => None,
+        };
+        let no_operations = config.get(Self::operations).is_some_and(|operations| operations.is_empty());
+        let errors = [
+            problem.map(|problem| Diagnostic::invalid(Self::constraints, problem)),
+            no_operations.then(|| Diagnostic::invalid(Self::operations, "List at least one operation.")),
+        ];
+        errors.into_iter().flatten().collect()
+    }
+
+    async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
+        region::plan(cx, plan, Self::region).await?;
+        region::require_same(plan, Self::region, Self::key_id)
+    }
+
+    async fn create(&mut self, cx: &Cx) -> Result<()> {
+        let key = self.open(cx).await?;
+        let request = key.kms.create_grant().key_id(&key.id).grantee_principal(&self.grantee_principal);
+        let request = request
+            .set_operations(Some(self.operations.iter().map(|operation| operation.as_str().into()).collect()))
+            .set_name(self.name.clone().filter(|name| !name.is_empty()))
+            .set_retiring_principal(self.retiring_principal.clone().filter(|arn| !arn.is_empty()))
+            .set_constraints(self.constraints.iter().find_map(Constraints::to_sdk))
+            .set_grant_tokens(
+                self.grant_creation_tokens.clone().filter(|it| !it.is_empty()).map(Vec::from_iter),
+            );
+        let made = key.create_grant(&request).await?;
+        self.id = format!("{}:{}", &*self.key_id, made.grant_id);
+        (self.grant_id, self.grant_token) = (made.grant_id, made.token.map(Secret::new));
+        presence::note_created(cx);
+        if let Some(grant) = presence::await_visible(cx, || key.grant(&self.grant_id)).await {
+            self.record_key(&grant);
+        }
+        self.region = key.region;
+        Ok(())
+    }
+
+    /// A grant cannot be changed, so a refresh only asks whether it is still there.
+    async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
+        let key = self.open(cx).await?;
+        let Some(grant) = presence::find(cx, &self.home(&key).await?, || key.grant(&self.grant_id)).await?
+        else {
+            return Ok(None);
+        };
+        if grant.grantee_principal().is_some_and(|id| id.starts_with("AROA") || id.starts_with("AIDA")) {
+            cx.warn(Diagnostic::warning(
+                format!("The grantee of KMS grant {:?} was deleted", self.label()),
+                format!(
+                    "The grant no longer applies to {}, even if that was created again. Apply with `-replace` to grant anew.",
+                    self.grantee_principal
+                ),
+            ));
+        }
+        self.record_key(&grant);
+        Ok(Some(Self { region: key.region, ..self }))
+    }
+
+    async fn delete(&self, cx: &Cx) -> Result<()> {
+        let key = self.open(cx).await?;
+        let home = self.home(&key).await?;
+        let end = || async {
+            let ended = if self.retire_on_delete {
+                // Unlike RevokeGrant, this takes only an ARN.
+                let retire = || key.kms.retire_grant().key_id(&home).grant_id(&self.grant_id).send();
+                cx.write("kms:RetireGrant", retire).await.map(drop)
+            } else {
+                let revoke = || key.kms.revoke_grant().key_id(&key.id).grant_id(&self.grant_id).send();
+                cx.write("kms:RevokeGrant", revoke).await.map(drop)
+            };
+            Ok(ended.or_missing()?)
+        };
+        presence::find(cx, &home, end).await.map(drop)
+    }
+
+    async fn import(cx: &Cx, import: Import<GrantIdentity>) -> Result<Self> {
+        let Wanted { id, region } = import.wanted(cx).await?;
+        let parts = id
+            .rsplit_once(':')
+            .filter(|(key, grant)| !key.is_empty() && !grant.is_empty() && !grant.contains('/'));
+        let (key_id, grant_id) = parts.ok_or_else(|| {
+            Diagnostic::failure(format!("{id:?} is not the id of a grant. Write it as `key id:grant id`."))
+        })?;
+        let key = Handle::open(cx, key_id, &region, "").await?;
+        let grant =
+            presence::expect(cx, &format!("KMS grant {id:?}"), &region, || key.grant(grant_id)).await?;
+        let mut imported = Self {
+            key_id: key_id.into(),
+            grant_id: grant_id.to_owned(),
+            grantee_principal: grant.grantee_principal().unwrap_or_default().to_owned(),
+            operations: grant.operations().iter().map(ToString::to_string).collect(),
+            name: grant.name.clone().filter(|name| !name.is_empty()),
+            retiring_principal: grant.retiring_principal.clone(),
+            constraints: grant.constraints().and_then(Constraints::from_sdk).into_iter().collect(),
+            id: id.clone(),
+            region,
+            ..Self::with_defaults()
+        };
+        imported.record_key(&grant);
+        Ok(imported)
+    }
+}
+
+impl Grant {
+    async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
+        Handle::open(cx, &self.key_id, &self.region, &self.key_arn).await
+    }
+
+    /// The key's ARN, which state from hashicorp/aws may lack; empty if it cannot be learnt.
+    async fn home(&self, key: &Handle<'_>) -> Result<String> {
+        match [&*self.key_arn, &*self.key_id].into_iter().find(|text| Arn::parse(text).is_some()) {
+            Some(arn) => Ok(arn.to_owned()),
+            None => Ok(key.describe().await.ok().and_then(|key| key.arn).unwrap_or_default()),
+        }
+    }
+
+    fn record_key(&mut self, grant: &GrantListEntry) {
+        if let Some(arn) = grant.key_id().filter(|id| Arn::parse(id).is_some()) {
+            arn.clone_into(&mut self.key_arn);
+        }
+    }
+}
+
+fn contexts(blocks: &BTreeSet<Constraints>) -> Vec<EncryptionContext> {
+    let all =
+        blocks.iter().flat_map(|block| [&block.encryption_context_equals, &block.encryption_context_subset]);
+    all.flatten().filter(|context| !context.is_empty()).cloned().collect()
+}
+
+impl Constraints {
+    fn to_sdk(&self) -> Option<GrantConstraints> {
+        let convert = |context: &Option<EncryptionContext>| {
+            context.clone().filter(|it| !it.is_empty()).map(HashMap::from_iter)
+        };
+        let (equals, subset) =
+            (convert(&self.encryption_context_equals), convert(&self.encryption_context_subset));
+        (equals.is_some() || subset.is_some()).then(|| {
+            GrantConstraints::builder()
+                .set_encryption_context_equals(equals)
+                .set_encryption_context_subset(subset)
+                .build()
+        })
+    }
+
+    fn from_sdk(constraints: &GrantConstraints) -> Option<Self> {
+        let convert = |context: Option<&HashMap<_, _>>| {
+            context.filter(|it| !it.is_empty()).cloned().map(BTreeMap::from_iter)
+        };
+        let block = Self {
+            encryption_context_equals: convert(constraints.encryption_context_equals()),
+            encryption_context_subset: convert(constraints.encryption_context_subset()),
+        };
+        (block != Self::default()).then_some(block)
+    }
+}

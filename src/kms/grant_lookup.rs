@@ -1,0 +1,122 @@
+//! Finding grants, and making exactly one.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use aws_sdk_kms::operation::create_grant::builders::CreateGrantFluentBuilder;
+use aws_sdk_kms::operation::list_grants::builders::ListGrantsFluentBuilder;
+use aws_sdk_kms::types::{GrantConstraints, GrantListEntry, GrantOperation};
+
+use super::handle::{Handle, state_refusal};
+use crate::aws::{AwsError, LAG, OrMissing, pages};
+use crate::tfplugin::{Diagnostic, Result};
+use crate::wait::Wait;
+
+/// How long a grant gets to show up before we conclude that it was not made.
+const SEARCH: Duration = Duration::from_secs(20);
+
+pub struct Made {
+    pub grant_id: String,
+    /// KMS tells it only in the reply to CreateGrant.
+    pub token: Option<String>,
+}
+
+impl Handle<'_> {
+    /// `None` if a read finds neither the grant nor its key.
+    pub async fn grant(&self, grant_id: &str) -> Result<Option<GrantListEntry>> {
+        let grants = self.grants(self.kms.list_grants().grant_id(grant_id)).await.or_missing()?;
+        Ok(grants.into_iter().flatten().find(|grant| grant.grant_id() == Some(grant_id)))
+    }
+
+    async fn grants(&self, request: ListGrantsFluentBuilder) -> Result<Vec<GrantListEntry>, AwsError> {
+        let request = &request.key_id(&self.id).limit(100);
+        let page = |marker: Option<String>| async move {
+            let reply =
+                self.cx.read("kms:ListGrants", || request.clone().set_marker(marker.clone()).send()).await?;
+            Ok((reply.grants.unwrap_or_default(), reply.next_marker))
+        };
+        pages(page).await
+    }
+
+    pub async fn create_grant(&self, request: &CreateGrantFluentBuilder) -> Result<Made> {
+        if request.get_name().is_some() {
+            // With a name and the same parameters, KMS answers a repeat with the same grant.
+            return self.send_grant(request).await.map_err(refusal);
+        }
+        // Without one, ours is the matching grant that was not there before.
+        let _turn = self.cx.provider.neighbours.take_turn(crate::aws::KeyRef::from(&*self.id).short()).await;
+        let before = self.patiently(|| self.grants_like(request)).await?;
+        let error = match self.send_grant(request).await {
+            Err(error) if error.in_doubt => error,
+            other => return other.map_err(refusal),
+        };
+        let cx = self.cx.shielded(self.cx.budget.remaining().min(LAG));
+        let key = Handle { cx: &cx, ..self.clone() };
+        let mut wait = Wait::new(&cx.budget).at_most(SEARCH);
+        while let Ok(now) = key.grants_like(request).await {
+            if let Some(grant_id) = now.difference(&before).next().cloned() {
+                cx.warn(Diagnostic::warning(
+                    "The grant was created, but its token was lost",
+                    "The reply did not arrive, and KMS tells a token only once, so `grant_token` is null. \
+                     The grant works without it within minutes. If you need a token, apply with `-replace`.",
+                ));
+                return Ok(Made { grant_id, token: None });
+            }
+            if wait.pause("looking for the grant that an unanswered CreateGrant may have made").await.is_err()
+            {
+                break;
+            }
+        }
+        Err(error.advising(format!(
+            "No new grant has shown up. Check with `aws kms list-grants --key-id {}`: import the grant if it is there, \
+             and otherwise apply again. A grant with a `name` is retried automatically.",
+            self.id
+        )))
+    }
+
+    async fn send_grant(&self, request: &CreateGrantFluentBuilder) -> Result<Made, AwsError> {
+        let (action, send) = ("kms:CreateGrant", || request.clone().send());
+        let attempt = || async {
+            let named = request.get_name().is_some();
+            if named { self.cx.write(action, send).await } else { self.cx.write_once(action, send).await }
+        };
+        // InvalidArnException is how KMS says that it does not know a principal yet.
+        let is_lag = |error: &AwsError| error.is_not_found() || error.is("InvalidArnException");
+        let reply = self.cx.wait_out_lag().retry(is_lag, attempt).await?;
+        let grant_id = reply.grant_id.ok_or_else(|| AwsError::incomplete(action).doubted())?;
+        Ok(Made { grant_id, token: reply.grant_token })
+    }
+
+    async fn grants_like(&self, request: &CreateGrantFluentBuilder) -> Result<HashSet<String>, AwsError> {
+        fn set(operations: &[GrantOperation]) -> HashSet<&GrantOperation> {
+            operations.iter().collect()
+        }
+        let stated = |constraints: Option<&GrantConstraints>| {
+            constraints
+                .map(|it| (it.encryption_context_equals.clone(), it.encryption_context_subset.clone()))
+                .unwrap_or_default()
+        };
+        let is_like = |grant: &GrantListEntry| {
+            grant.name().is_none_or(str::is_empty)
+                && set(grant.operations()) == set(request.get_operations().as_deref().unwrap_or_default())
+                && stated(grant.constraints()) == stated(request.get_constraints().as_ref())
+        };
+        let of_grantee =
+            self.kms.list_grants().set_grantee_principal(request.get_grantee_principal().clone());
+        Ok(self
+            .grants(of_grantee)
+            .await?
+            .into_iter()
+            .filter(is_like)
+            .filter_map(|grant| grant.grant_id)
+            .collect())
+    }
+}
+
+fn refusal(error: AwsError) -> Diagnostic {
+    if error.is("InvalidArnException") {
+        error.advising("Check that `grantee_principal` and `retiring_principal` exist.")
+    } else {
+        state_refusal(error)
+    }
+}

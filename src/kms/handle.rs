@@ -1,0 +1,159 @@
+//! One key, and the calls that read and write it.
+
+use std::future::Future;
+
+use aws_sdk_kms::Client;
+use aws_sdk_kms::types::{KeyMetadata, KeySpec, KeyState, OriginType, Tag};
+
+use crate::aws::policy::{self, KeyPolicy, PolicyText};
+use crate::aws::tags::Tags;
+use crate::aws::{AwsError, Cx, OrMissing, Sending, pages, presence, region, required};
+use crate::tfplugin::{Diagnostic, Result};
+
+/// The only policy name that KMS lets anyone write.
+const POLICY_NAME: &str = "default";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rotation {
+    pub enabled: bool,
+    pub period_in_days: Option<i32>,
+}
+
+#[derive(Clone)]
+pub struct Handle<'a> {
+    pub cx: &'a Cx,
+    pub kms: Client,
+    pub region: String,
+    /// An id or ARN; for [`Handle::describe`], also an alias.
+    pub id: String,
+    /// Set once we have changed the key's state, after which KMS may for a while still act on the old one.
+    pub state_is_fresh: bool,
+}
+
+impl<'a> Handle<'a> {
+    /// `arn` gives the region where the state has none.
+    pub async fn open(cx: &'a Cx, id: &str, region: &str, arn: &str) -> Result<Self> {
+        let region = region::resolve(cx, region, if arn.is_empty() { id } else { arn }).await?;
+        Ok(Self { cx, kms: cx.client(&region).await?, region, id: id.to_owned(), state_is_fresh: false })
+    }
+
+    pub fn other(&self, id: &str) -> Self {
+        Self { id: id.to_owned(), ..self.clone() }
+    }
+
+    pub async fn describe(&self) -> Result<KeyMetadata, AwsError> {
+        let send = || self.kms.describe_key().key_id(&self.id).send();
+        let reply = self.cx.read("kms:DescribeKey", send).await?;
+        reply.key_metadata.ok_or_else(|| AwsError::incomplete("kms:DescribeKey"))
+    }
+
+    pub async fn look(&self) -> Result<Option<KeyMetadata>> {
+        Ok(self.describe().await.or_missing()?)
+    }
+
+    /// A key that the user names, and that therefore has to exist.
+    pub async fn expect(&self) -> Result<KeyMetadata> {
+        presence::expect(self.cx, &format!("KMS key {:?}", self.id), &self.region, || self.look()).await
+    }
+
+    pub async fn policy(&self) -> Result<KeyPolicy, AwsError> {
+        let send = || self.kms.get_key_policy().key_id(&self.id).policy_name(POLICY_NAME).send();
+        let reply = self.cx.read("kms:GetKeyPolicy", send).await?;
+        reply.policy.map(KeyPolicy).ok_or_else(|| AwsError::incomplete("kms:GetKeyPolicy"))
+    }
+
+    pub async fn rotation(&self) -> Result<Rotation, AwsError> {
+        let send = || self.kms.get_key_rotation_status().key_id(&self.id).send();
+        let reply = self.cx.read("kms:GetKeyRotationStatus", send).await?;
+        Ok(Rotation { enabled: reply.key_rotation_enabled, period_in_days: reply.rotation_period_in_days })
+    }
+
+    pub async fn tags(&self) -> Result<Tags, AwsError> {
+        let page = |marker: Option<String>| async move {
+            let send = || self.kms.list_resource_tags().key_id(&self.id).set_marker(marker.clone()).send();
+            let reply = self.cx.read("kms:ListResourceTags", send).await?;
+            Ok::<_, AwsError>((reply.tags.unwrap_or_default(), reply.next_marker))
+        };
+        Ok(pages(page).await?.into_iter().map(|tag| (tag.tag_key, tag.tag_value)).collect())
+    }
+
+    /// Repeats a call for as long as KMS has not caught up with a key that we know to exist.
+    pub async fn patiently<T, F>(&self, attempt: impl Fn() -> F) -> Result<T, AwsError>
+    where
+        F: Future<Output = Result<T, AwsError>>,
+    {
+        let is_lag = |error: &AwsError| {
+            let wrong_state = error.is("KMSInvalidStateException") || error.is("DisabledException");
+            error.is_not_found()
+                || policy::names_unknown_principal(error)
+                || (wrong_state && self.state_is_fresh)
+        };
+        self.cx.wait_out_lag().retry(is_lag, attempt).await
+    }
+
+    /// For a write that is safe to repeat.
+    pub async fn write<S: Sending>(
+        &self,
+        action: &'static str,
+        send: impl Fn() -> S,
+    ) -> Result<(), AwsError> {
+        self.patiently(|| self.cx.write(action, &send)).await.map(drop)
+    }
+
+    pub async fn put_policy(&self, policy: &KeyPolicy, bypass_lockout_check: bool) -> Result<()> {
+        let document = policy.document()?;
+        let request = self.kms.put_key_policy().key_id(&self.id).policy_name(POLICY_NAME);
+        let request =
+            request.policy(document.to_json()).bypass_policy_lockout_safety_check(bypass_lockout_check);
+        let written = self.write("kms:PutKeyPolicy", || request.clone().send()).await;
+        written.map_err(|error| policy::refusal(error, Some(&document)))
+    }
+
+    pub async fn untag(&self, keys: Vec<String>) -> Result<(), AwsError> {
+        let request = self.kms.untag_resource().key_id(&self.id).set_tag_keys(Some(keys));
+        self.write("kms:UntagResource", || request.clone().send()).await
+    }
+}
+
+/// `None` for no tags, since sending any needs kms:TagResource.
+pub fn tag_list(tags: &Tags) -> Result<Option<Vec<Tag>>> {
+    let build =
+        |(key, value)| required(Tag::builder().tag_key(key).tag_value(value).build().ok(), "a tag's key");
+    (!tags.is_empty()).then(|| tags.iter().map(build).collect()).transpose()
+}
+
+/// The name of an SDK enum's value; empty if AWS sent none.
+pub fn name_of(value: Option<&impl AsRef<str>>) -> String {
+    value.map(|value| value.as_ref().to_owned()).unwrap_or_default()
+}
+
+pub fn is_pending_deletion(key_state: &str) -> bool {
+    matches!(KeyState::from(key_state), KeyState::PendingDeletion | KeyState::PendingReplicaDeletion)
+}
+
+#[expect(deprecated, reason = "some emulators send only the older field")]
+pub fn spec_of(key: &KeyMetadata) -> String {
+    key.key_spec().map_or_else(|| name_of(key.customer_master_key_spec()), ToString::to_string)
+}
+
+/// For any other key, KMS refuses even to tell the rotation status.
+pub fn can_rotate(key: &KeyMetadata) -> bool {
+    spec_of(key) == KeySpec::SymmetricDefault.as_str()
+        && key.origin().is_none_or(|it| *it == OriginType::AwsKms)
+}
+
+/// The error of a write that the key's state forbids.
+pub fn state_refusal(error: AwsError) -> Diagnostic {
+    if error.is("DisabledException") {
+        error.advising(
+            "KMS does this only to an enabled key. Enable the key, apply, and then disable it again.",
+        )
+    } else if error.is("KMSInvalidStateException") {
+        error.advising(
+            "The key's state does not allow this. If it is pending deletion, cancel that or use another key; \
+             if it is still being created, run the command again later.",
+        )
+    } else {
+        error.into()
+    }
+}
