@@ -3,4 +3,8 @@
 #[macro_use]
 mod rig;
 
+mod docs;
+mod examples;
 mod functions;
+mod install;
+mod protocol;

@@ -67,6 +67,7 @@ impl Run<'_> {
         };
         self.publish(address, &prior.state);
         if change.action == Action::NoOp {
+            self.store(address, prior, false);
             return Some(());
         }
         let config = self.evaluate(address)?;

@@ -95,3 +95,42 @@ fn recurs(ty: &Type, earlier: &Value, later: &Value) -> bool {
         _ => earlier == later,
     }
 }
+
+/// A check that cannot fail would let every test pass.
+mod tests {
+    use serde_json::json;
+    use terraform_provider_hardened::aws::Config;
+    use terraform_provider_hardened::tfplugin::Model;
+
+    use super::super::config::{Scope, unknown};
+    use super::*;
+
+    fn object(json: Json) -> Value {
+        Scope::default().evaluate(&json, Config::block())
+    }
+
+    fn region(name: impl Into<Json>) -> Value {
+        object(json!({"region": name.into()}))
+    }
+
+    #[test]
+    #[should_panic(expected = "invalid plan: it.region")]
+    fn a_plan_may_not_hold_a_third_spelling() {
+        valid_plan("it", Config::block(), &region("prior"), &region("configured"), &region("third"));
+    }
+
+    #[test]
+    #[should_panic(expected = "invalid plan: it.region")]
+    fn a_plan_may_not_keep_an_argument_that_was_removed() {
+        valid_plan("it", Config::block(), &region("prior"), &region(Json::Null), &region("prior"));
+    }
+
+    #[test]
+    #[should_panic(expected = "inconsistent result: it.ignore_tags")]
+    fn a_result_may_fill_in_unknowns_but_not_lose_what_was_known() {
+        let keys = |keys: Json| object(json!({"ignore_tags": {"keys": keys}}));
+        let planned = keys(json!(["a", unknown("b")]));
+        assert!(recurs(&Config::block().ty, &planned, &keys(json!(["b", "a"]))));
+        consistent("result", "it", Config::block(), &planned, &keys(json!(["b", "c"])));
+    }
+}

@@ -150,6 +150,11 @@ impl<'a> Run<'a> {
         let ty = self.resource(address).ty;
         rules::storable(address, ty.block(), instance);
         rules::known(address, &instance.state);
+        let mut dependencies = self.dependencies(address);
+        // Until it has been applied, an object still uses what it used before.
+        if let Some(stored) = self.state.borrow().get(address).filter(|_| !self.scope.borrow().applying) {
+            dependencies.extend(stored.dependencies.clone());
+        }
         let stored = Stored {
             provider: ADDRESS.to_owned(),
             schema_version: ty.version(),
@@ -157,7 +162,7 @@ impl<'a> Run<'a> {
             identity: to_json(&instance.identity),
             private: String::from_utf8(instance.private.clone()).unwrap(),
             tainted,
-            dependencies: self.dependencies(address),
+            dependencies,
         };
         match instance.state {
             Value::Null => self.state.borrow_mut().remove(address),
