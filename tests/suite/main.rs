@@ -3,6 +3,7 @@
 #[macro_use]
 mod rig;
 
+mod autoscaling;
 mod docs;
 mod examples;
 mod functions;

@@ -66,6 +66,7 @@ fn group_entry(world: &World, fleet: &Fleet, request: &Request, running: &Runnin
         "MinSize": 0,
         "MaxSize": group.desired.max(Some(members.len())),
         "DesiredCapacity": group.desired,
+        "DesiredCapacityType": group.capacity_type,
         "DefaultCooldown": 300,
         "HealthCheckType": "EC2",
         "CreatedTime": iso_date(running.created),
@@ -97,6 +98,7 @@ fn instance_entry(request: &Request, (id, member): (&String, &Launched)) -> Valu
         "AvailabilityZone": instance.zone_in(request.region),
         "LifecycleState": instance.lifecycle,
         "HealthStatus": instance.health,
+        "WeightedCapacity": instance.weight,
         "ProtectedFromScaleIn": false,
         "LaunchTemplate": {
             "LaunchTemplateId": "lt-0123456789abcdef0",

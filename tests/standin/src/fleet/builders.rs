@@ -12,6 +12,7 @@ use crate::model::Tags;
 pub struct Group {
     pub(super) name: String,
     pub(super) desired: Option<usize>,
+    pub(super) capacity_type: Option<String>,
     pub(super) tags: Tags,
     pub(super) target_groups: Vec<String>,
     pub(super) load_balancers: Vec<String>,
@@ -28,6 +29,11 @@ impl Group {
     /// The desired capacity. By default, how many instances it starts with outside the warm pool.
     pub fn desired(self, capacity: usize) -> Self {
         Self { desired: Some(capacity), ..self }
+    }
+
+    /// What the desired capacity counts: `units`, `vcpu` or `memory-mib`.
+    pub fn capacity_type(self, unit: &str) -> Self {
+        Self { capacity_type: Some(unit.to_owned()), ..self }
     }
 
     /// A tag, which its instances get too.
@@ -96,8 +102,10 @@ pub struct Instance {
     pub(super) private_ip: Address,
     pub(super) public_ip: Address,
     pub(super) ipv6: Vec<String>,
+    pub(super) primary_ipv6: Option<String>,
     pub(super) zone: Option<String>,
     pub(super) instance_type: String,
+    pub(super) weight: Option<u32>,
     pub(super) key_name: Option<String>,
     pub(super) template_version: String,
     pub(super) tags: Tags,
@@ -122,8 +130,10 @@ impl Instance {
             private_ip: Address::Automatic,
             public_ip: Address::None,
             ipv6: Vec::new(),
+            primary_ipv6: None,
             zone: None,
             instance_type: "t3.micro".to_owned(),
+            weight: None,
             key_name: None,
             template_version: "1".to_owned(),
             tags: Tags::new(),
@@ -175,6 +185,11 @@ impl Instance {
         self
     }
 
+    /// Adds an IPv6 address, and marks it as the interface's primary one.
+    pub fn primary_ipv6(self, address: &str) -> Self {
+        Self { primary_ipv6: Some(address.to_owned()), ..self.ipv6(address) }
+    }
+
     /// Its availability zone. By default, the region's `a`.
     pub fn zone(self, zone: &str) -> Self {
         Self { zone: Some(zone.to_owned()), ..self }
@@ -182,6 +197,11 @@ impl Instance {
 
     pub fn instance_type(self, name: &str) -> Self {
         Self { instance_type: name.to_owned(), ..self }
+    }
+
+    /// How many units of the desired capacity it fills.
+    pub fn weight(self, units: u32) -> Self {
+        Self { weight: Some(units), ..self }
     }
 
     pub fn key_name(self, name: &str) -> Self {

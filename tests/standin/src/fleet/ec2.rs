@@ -73,7 +73,7 @@ pub(super) fn describe_instances(world: &World, fleet: &Fleet, request: &Request
         let mut reservation =
             json!({"reservationId": format!("r-{:017x}", instances[0].1.serial), "ownerId": request.account});
         reservation["instancesSet"] =
-            instances.iter().map(|(id, launched)| instance_entry(request, id, launched)).collect();
+            instances.iter().map(|(id, launched)| instance_entry(world, request, id, launched)).collect();
         reservation
     });
     let mut output = json!({"nextToken": token});
@@ -81,7 +81,7 @@ pub(super) fn describe_instances(world: &World, fleet: &Fleet, request: &Request
     Ok(output)
 }
 
-fn instance_entry(request: &Request, id: &str, launched: &Launched) -> Value {
+fn instance_entry(world: &World, request: &Request, id: &str, launched: &Launched) -> Value {
     let instance = &launched.instance;
     let state = instance.state_in_ec2();
     let code = match state {
@@ -104,6 +104,9 @@ fn instance_entry(request: &Request, id: &str, launched: &Launched) -> Value {
         _ => String::new(),
     };
     let subnet = attached.then_some("subnet-0123456789abcdef0");
+    let ipv6 = instance.ipv6.iter().map(|address| {
+        json!({"ipv6Address": address, "isPrimaryIpv6": instance.primary_ipv6.as_ref() == Some(address)})
+    });
     let interface = attached.then(|| {
         json!({
             "networkInterfaceId": format!("eni-{:017x}", launched.serial),
@@ -111,7 +114,7 @@ fn instance_entry(request: &Request, id: &str, launched: &Launched) -> Value {
             "subnetId": subnet,
             "privateIpAddress": private_ip,
             "association": public_ip.as_ref().map(|address| json!({"publicIp": address})),
-            "ipv6AddressesSet": instance.ipv6.iter().map(|address| json!({"ipv6Address": address})).collect::<Value>(),
+            "ipv6AddressesSet": Value::from(world.any_order(ipv6)),
         })
     });
     json!({

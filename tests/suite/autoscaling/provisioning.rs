@@ -1,0 +1,125 @@
+//! The guide's two patterns, with a real `file` provisioner and an SSH server on loopback.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use aws_standin::When;
+use serde_json::{Value as Json, json};
+
+use super::{instance, seconds, web};
+use crate::rig::{Cli, Running, Workspace, repository, tool};
+
+/// The stand-in gives these to the first four instances that it launches.
+const ADDRESSES: [&str; 4] = ["127.0.0.2", "127.0.0.3", "127.0.0.4", "127.0.0.5"];
+
+/// `terraform_data.group` stands for the `aws_autoscaling_group`, and a new `max_size` is a change to it.
+const SURROUNDINGS: &str = r#"
+    variable "group_name" { default = "web" }
+    variable "instance_count" { default = 3 }
+    variable "ssh_key_file" { default = "disks/key" }
+    resource "terraform_data" "group" {
+      input = { name = var.group_name, max_size = 5 }
+    }
+"#;
+const GROUP_NAME: &str = "terraform_data.group.input.name";
+
+struct Site {
+    ws: Workspace,
+    _ssh_server: Running,
+}
+
+impl Site {
+    /// Configured with the guide's example that holds `fragment`.
+    fn new(cli: Cli, fragment: &str) -> Self {
+        let ws = Workspace::new(cli);
+        fs::create_dir(ws.path("disks")).unwrap();
+        let mut command = ws.command(tool("python"));
+        command.arg(repository("tests/suite/autoscaling/ssh_server.py")).arg("disks").args(ADDRESSES);
+        let mut ssh_server = Running::start(command);
+        let port = ssh_server.wait_until(|output| output.stdout.ends_with('\n')).stdout;
+
+        let guide = fs::read_to_string(repository("docs/guides/autoscaling-instances.md")).unwrap();
+        let mut examples = guide.split("```").filter_map(|block| block.strip_prefix("terraform\n"));
+        let example = examples.find(|example| example.contains(fragment)).unwrap();
+        ws.config(&example.replace("aws_autoscaling_group.web.name", GROUP_NAME));
+        ws.edit("main.tf", "connection {", &format!("connection {{\n timeout = \"30s\"\n port = {port}"));
+        ws.write("group.tf", SURROUNDINGS);
+        Self { ws, _ssh_server: ssh_server }
+    }
+
+    /// The same, applied to a group of three.
+    fn provisioned(cli: Cli, fragment: &str) -> Self {
+        let site = Self::new(cli, fragment);
+        site.ws.aws.add_group(web(["i-1", "i-2", "i-3"].map(instance)));
+        site.apply_and_expect(all_three());
+        site
+    }
+
+    /// Applies, and expects exactly these files to have been delivered, by address.
+    #[track_caller]
+    fn apply_and_expect(&self, expected: Json) {
+        self.ws.apply().ok();
+        let take = |address| {
+            let path = self.ws.path(format!("disks/{address}/tmp/app.conf"));
+            let content = fs::read_to_string(&path).ok()?;
+            fs::remove_file(path).unwrap();
+            Some((address, content))
+        };
+        assert_eq!(json!(ADDRESSES.into_iter().filter_map(take).collect::<BTreeMap<_, _>>()), expected);
+    }
+
+    fn change_the_group(&self) {
+        self.ws.edit("group.tf", "max_size = 5", "max_size = 6");
+    }
+}
+
+fn all_three() -> Json {
+    json!({"127.0.0.2": "instance = i-1", "127.0.0.3": "instance = i-2", "127.0.0.4": "instance = i-3"})
+}
+
+both_clis! {
+    fn for_each_provisions_only_the_instance_that_replaces_another(cli: Cli) {
+        let site = Site::provisioned(cli, "for_each");
+        site.ws.aws.terminate_instance("i-2");
+        site.ws.aws.add_instance("web", instance("i-0"));
+        site.apply_and_expect(json!({"127.0.0.5": "instance = i-0"}));
+        site.ws.plan().assert_empty();
+    }
+
+    fn for_each_survives_a_pending_change_unless_it_refers_to_the_group(cli: Cli) {
+        let site = Site::provisioned(cli, "for_each");
+        site.change_the_group();
+        site.ws.edit("main.tf", "var.group_name", GROUP_NAME);
+        site.ws.plan().assert_error("Invalid for_each argument");
+        site.ws.edit("main.tf", GROUP_NAME, "var.group_name");
+        site.apply_and_expect(json!({}));
+    }
+
+    fn warn_lets_a_sick_group_be_destroyed(cli: Cli) {
+        let site = Site::provisioned(cli, "for_each");
+        site.ws.aws.terminate_instance("i-2");
+        site.ws.edit("main.tf", r#""warn""#, "\"error\"\n timeouts { read = \"1s\" }");
+        site.ws.destroy().assert_error("ready instances fill 2 of the desired capacity of 3");
+        site.ws.edit("main.tf", r#""error""#, r#""warn""#);
+        site.ws.destroy().ok();
+        assert_eq!(site.ws.state_json()["resources"], json!([]));
+    }
+
+    fn count_provisions_a_group_made_in_the_same_apply_and_again_when_it_changes(cli: Cli) {
+        let site = Site::new(cli, "count.index");
+        site.ws.plan().ok().assert_says("will be read during apply");
+        assert_eq!(site.ws.aws.count("*"), 0);
+
+        site.ws.aws.before(When::next("DescribeAutoScalingGroups"), |aws| {
+            aws.add_group(web([]).desired(3));
+            aws.after(seconds(1), |aws| drop(aws.add_group(web(["i-1", "i-2", "i-3"].map(instance)))));
+        });
+        site.apply_and_expect(all_three());
+        site.ws.plan().assert_empty();
+        site.change_the_group();
+        site.apply_and_expect(all_three());
+
+        site.ws.aws.terminate_instance("i-2");
+        site.ws.run(&["destroy", "-auto-approve", "-var=instance_count=2"]).ok();
+    }
+}
