@@ -2,6 +2,7 @@
 
 mod apply;
 mod config;
+mod parity;
 mod plan;
 mod query;
 mod report;
