@@ -34,7 +34,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error + Send + Sync>> {
         None if server::started_by_cli() => Mode::Plugin,
         None => return Err(BY_HAND.into()),
     };
-    server::serve(provider::plugin(Host::default()), mode)
+    server::serve(provider::plugin(Host::real()), mode)
 }
 
 fn main() -> ExitCode {

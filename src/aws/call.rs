@@ -13,7 +13,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::time::{sleep, timeout};
 
-use super::{AwsError, Cause, Cx};
+use super::{AwsError, Cause, Connection, Cx};
 use crate::tfplugin::Result;
 use crate::wait::{Backoff, Wait};
 
@@ -92,7 +92,8 @@ impl Cx {
         if self.budget.is_stopped() {
             return Err(AwsError::new(action, Cause::Stopped));
         }
-        let max_retries = self.provider.connection().ok().and_then(|connection| connection.max_retries());
+        let connection = self.provider.connection().ok();
+        let max_retries = connection.and_then(Connection::max_retries);
         let mut wait = Wait::new(&self.budget).backing_off(BACKOFF);
         let (mut retries, mut retries_after_stop, mut in_doubt) = (0, 0, false);
         loop {
@@ -105,6 +106,9 @@ impl Cx {
             };
             in_doubt |= mode != Mode::Read && error.cause.may_have_arrived();
             error.in_doubt = in_doubt;
+            if error.cause == Cause::Credentials {
+                error.origin = connection.and_then(Connection::credentials_origin).map(Into::into);
+            }
 
             retries += u32::from(error.cause != Cause::Throttled || max_retries.is_some());
             let may_repeat = error.cause.is_transient() && !(mode == Mode::WriteOnce && in_doubt);

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::{fmt, io, iter};
 
 use aws_credential_types::provider::error::CredentialsError;
+use aws_smithy_http::endpoint::ResolveEndpointError;
 use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
@@ -43,35 +44,54 @@ impl Cause {
             ("AccessDenied" | "AccessDeniedException" | "UnauthorizedOperation", _) => Self::Denied,
             ("ExpiredToken" | "ExpiredTokenException" | "RequestExpired" | "AuthFailure", _)
             | ("InvalidClientTokenId" | "UnrecognizedClientException", _)
+            | ("IncompleteSignature" | "IncompleteSignatureException", _)
             | ("InvalidSignatureException" | "SignatureDoesNotMatch", _) => Self::Credentials,
             // Not LimitExceededException: KMS and Secrets Manager use that for hard limits.
             ("Throttling" | "ThrottlingException" | "RequestLimitExceeded", _) | (_, 429) => Self::Throttled,
             ("KMSInternalException" | "DependencyTimeoutException" | "InternalServiceError", _)
             | (_, 500..) => Self::ServerError,
+            // A proxy wants a password.
+            (_, 407) => Self::NotSent,
             ("", _) => Self::NoReply,
             _ => Self::Refused,
         }
     }
 
+    /// `None` unless the request certainly stopped short of AWS. An unreachable host is no proof of that, since a
+    /// route can also be lost while the reply is awaited.
     fn of_transport(error: &(dyn Error + 'static)) -> Option<Self> {
-        use io::ErrorKind::{AddrNotAvailable, ConnectionRefused, HostUnreachable, NetworkUnreachable};
-        let no_route = |error: &io::Error| {
-            matches!(
-                error.kind(),
-                ConnectionRefused | HostUnreachable | NetworkUnreachable | AddrNotAvailable
-            )
+        let any = |test: fn(&(dyn Error + 'static)) -> bool| causes(error).any(test);
+        let never_connected = any(|cause| {
+            cause.downcast_ref().is_some_and(hyper_util::client::legacy::Error::is_connect)
+                || cause.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::ConnectionRefused)
+        });
+        // hyper keeps the type of a tunnel's error to itself.
+        let turned_away = || {
+            any(|cause| {
+                cause.is::<rustls::Error>() || cause.to_string().contains("proxy authorization required")
+            })
         };
-        if error.is::<CredentialsError>() {
+        if any(|cause| cause.is::<CredentialsError>()) {
             Some(Self::Credentials)
-        } else if matches!(error.downcast_ref(), Some(rustls::Error::InvalidCertificate(_))) {
+        } else if any(|cause| cause.is::<Unsendable>() || cause.is::<ResolveEndpointError>()) {
             Some(Self::NotSent)
         } else {
-            let never_connected =
-                error.downcast_ref::<hyper_util::client::legacy::Error>().is_some_and(|e| e.is_connect());
-            (never_connected || error.downcast_ref().is_some_and(no_route)).then_some(Self::Unreachable)
+            never_connected.then(|| if turned_away() { Self::NotSent } else { Self::Unreachable })
         }
     }
 }
+
+/// Why the HTTP client could not be set up, as a clause.
+#[derive(Debug)]
+pub(super) struct Unsendable(pub String);
+
+impl fmt::Display for Unsendable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Error for Unsendable {}
 
 #[derive(Clone, Debug)]
 pub struct AwsError {
@@ -81,6 +101,8 @@ pub struct AwsError {
     /// Whether this or an earlier attempt at the same write may have taken effect.
     pub in_doubt: bool,
     pub(super) request_id: Option<Box<str>>,
+    /// Where the credentials came from, if AWS did not accept them.
+    pub(super) origin: Option<Box<str>>,
     code: Box<str>,
     message: Box<str>,
 }
@@ -97,7 +119,15 @@ fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn
 
 impl AwsError {
     pub(super) fn new(action: &'static str, cause: Cause) -> Self {
-        Self { action, cause, in_doubt: false, request_id: None, code: "".into(), message: "".into() }
+        Self {
+            action,
+            cause,
+            in_doubt: false,
+            request_id: None,
+            origin: None,
+            code: "".into(),
+            message: "".into(),
+        }
     }
 
     /// For a reply that says "success" and lacks what was asked for.
@@ -122,18 +152,26 @@ impl AwsError {
             let unbuilt = matches!(error, SdkError::ConstructionFailure(_));
             // Whatever is not known to have stopped short of AWS may have reached it.
             let fallback = if unbuilt { Cause::NotSent } else { Cause::NoReply };
-            let found: Vec<_> = causes(&error).filter_map(Cause::of_transport).collect();
-            let cause = [Cause::Credentials, Cause::NotSent, Cause::Unreachable]
-                .into_iter()
-                .find(|it| found.contains(it));
+            let cause = Cause::of_transport(&error).unwrap_or(fallback);
             let mut story: Vec<_> = causes(&error).skip(1).map(ToString::to_string).collect();
             story.dedup();
-            return Self::new(action, cause.unwrap_or(fallback)).saying(&story.join(": "));
+            if cause == Cause::Credentials {
+                // The innermost is our own account of it.
+                story = Vec::from_iter(story.pop());
+            }
+            return Self::new(action, cause).saying(&story.join(": "));
         };
         let (code, status) = (error.code().unwrap_or_default(), reply.status().as_u16());
         // A parser's complaint is left out, because it can quote a reply that holds a secret.
         let message = match code {
             "" => format!("the reply (HTTP {status}) is not one that AWS would send"),
+            // These go on to quote the request's headers, with the key id and the session token.
+            "IncompleteSignature" | "IncompleteSignatureException" => {
+                "the access key id is malformed".to_owned()
+            }
+            "InvalidSignatureException" | "SignatureDoesNotMatch" => {
+                error.message().and_then(|message| message.lines().next()).unwrap_or_default().to_owned()
+            }
             _ => error.message().unwrap_or_default().to_owned(),
         };
         let request_id =
@@ -185,6 +223,9 @@ impl AwsError {
         }
         if let Some(request_id) = &self.request_id {
             account = format!("{account} (request id {request_id})");
+        }
+        if let Some(origin) = self.origin.as_ref().filter(|_| !self.code.is_empty()) {
+            account = format!("{account}\n\n{origin}");
         }
         Diagnostic::failure(account).and(advice)
     }

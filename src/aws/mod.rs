@@ -18,7 +18,7 @@ pub mod tags;
 pub use arn::Arn;
 pub use call::{LAG, Sending, pages};
 pub use config::Config;
-pub use connection::Host;
+pub use connection::{Environment, Host};
 pub use error::{AwsError, Cause, OrMissing, required, unless_denied};
 pub use key_ref::KeyRef;
 
@@ -40,10 +40,11 @@ pub struct Aws {
 
 impl Aws {
     pub fn configure(config: &Draft<Config>, host: Host) -> Result<Self> {
+        let tags = TagRules::new(config, &host.environment);
         let mut unknown = config.unknown();
         unknown.retain(|name| ![Config::default_tags.name(), Config::ignore_tags.name()].contains(name));
         let connection = if unknown.is_empty() {
-            Ok(Connection::new(config.known_part(), host))
+            Ok(Connection::new(&config.known_part(), host))
         } else {
             Err(Diagnostic::error(
                 "The provider block is not known yet",
@@ -55,7 +56,7 @@ impl Aws {
                 ),
             ))
         };
-        Ok(Self { connection, tags: TagRules::new(config), neighbours: Neighbours::default() })
+        Ok(Self { connection, tags, neighbours: Neighbours::default() })
     }
 
     pub fn connection(&self) -> Result<&Connection> {
@@ -65,6 +66,10 @@ impl Aws {
 
 impl Provider for Aws {
     type Config = Config;
+
+    fn validate(config: &Draft<Config>) -> Vec<Diagnostic> {
+        config::validate(config)
+    }
 
     fn unresolved(&self) -> Option<Diagnostic> {
         self.connection().err()

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Config, Cx, presence};
+use super::{Config, Cx, Environment, presence};
 use crate::tfplugin::schema::spec::{empty_by_default, optional_computed};
 use crate::tfplugin::{Diagnostic, Draft, Field, Model, Plan, Result, Spec};
 
@@ -30,15 +30,23 @@ pub struct TagRules {
 }
 
 impl TagRules {
-    pub(super) fn new(config: &Draft<Config>) -> Self {
+    pub(super) fn new(config: &Draft<Config>, environment: &Environment) -> Self {
         let ignored = config.get(Config::ignore_tags);
-        let defaults = config.get(Config::default_tags).filter(|_| ignored.is_some());
+        let defaults = config.get(Config::default_tags).filter(|_| ignored.is_some()).map(|blocks| {
+            let in_block = blocks.into_iter().filter_map(|block| block.tags).flatten();
+            environment.under("TF_AWS_DEFAULT_TAGS_").chain(in_block).collect()
+        });
         let ignored = ignored.into_iter().flatten().next().unwrap_or_default();
+        let merged = |in_block: Option<BTreeSet<String>>, variable| {
+            let outside =
+                environment.get(variable).unwrap_or_default().split(',').map(|it| it.trim().to_owned());
+            // An empty prefix would hide every tag.
+            in_block.into_iter().flatten().chain(outside).filter(|it| !it.is_empty()).collect()
+        };
         Self {
-            defaults: defaults
-                .map(|blocks| blocks.into_iter().filter_map(|block| block.tags).flatten().collect()),
-            ignored_keys: ignored.keys.unwrap_or_default(),
-            ignored_prefixes: ignored.key_prefixes.unwrap_or_default(),
+            defaults,
+            ignored_keys: merged(ignored.keys, "TF_AWS_IGNORE_TAGS_KEYS"),
+            ignored_prefixes: merged(ignored.key_prefixes, "TF_AWS_IGNORE_TAGS_KEY_PREFIXES"),
         }
     }
 

@@ -15,8 +15,8 @@ use std::collections::BTreeMap;
 use aws_standin::{Aws, REGION};
 use serde_json::{Value as Json, json};
 use terraform_provider_hardened::ADDRESS;
-use terraform_provider_hardened::aws::Config;
-use terraform_provider_hardened::tfplugin::{Diagnostic, Model, Value};
+use terraform_provider_hardened::aws::Host;
+use terraform_provider_hardened::tfplugin::{Diagnostic, Value};
 
 pub use config::{UNKNOWN, unknown};
 pub use report::{Action, Message, Report};
@@ -39,6 +39,7 @@ use self::state::State;
 #[derive(Clone)]
 pub struct Sim {
     pub aws: Aws,
+    pub host: Host,
     provider: Json,
     config: BTreeMap<String, Json>,
     state: State,
@@ -52,13 +53,10 @@ impl Sim {
 
     /// An empty configuration and state, on a stand-in that others may share.
     pub fn on(aws: &Aws) -> Self {
-        let mut provider =
-            json!({"region": REGION, "access_key": "AKIDTEST", "secret_key": "not-a-real-secret-key"});
-        let exists = |name: &String| Config::block().attributes.iter().any(|each| each.name == name);
-        provider.as_object_mut().unwrap().retain(|name, _| exists(name));
         Self {
             aws: aws.clone(),
-            provider,
+            host: Host { http_client: Some(aws.http_client()), ..Host::default() },
+            provider: json!({"region": REGION, "access_key": "AKIDTEST", "secret_key": "not-a-real-secret-key"}),
             config: BTreeMap::new(),
             state: State::new(),
             stopper: Stopper::default(),
@@ -68,6 +66,12 @@ impl Sim {
     /// Changes these arguments of the provider block, which starts with a region and keys. Null unsets one.
     pub fn provider(&mut self, arguments: Json) -> &mut Self {
         merge(&mut self.provider, arguments);
+        self
+    }
+
+    /// Sets one of the provider's environment variables. It sees none of this process's.
+    pub fn env(&mut self, name: &str, value: &str) -> &mut Self {
+        self.host.environment = self.host.environment.clone().with(name, value);
         self
     }
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use serde_json::Value as Json;
-use terraform_provider_hardened::aws::{Aws, Config, Host};
+use terraform_provider_hardened::aws::{Aws, Config};
 use terraform_provider_hardened::tfplugin::lifecycle::{Instance, LookupType, Managed, Outcome, Planned};
 use terraform_provider_hardened::tfplugin::value::json::{from_json, to_json};
 use terraform_provider_hardened::tfplugin::{Diagnostic, Model, Plugin, Result, Value};
@@ -53,9 +53,7 @@ pub(super) struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(sim: &'a Sim) -> Self {
-        #[allow(clippy::needless_update, reason = "only the HTTP client matters here")]
-        let host = Host { http_client: Some(sim.aws.http_client()), ..Host::default() };
-        let plugin = Arc::new(provider::plugin(host));
+        let plugin = Arc::new(provider::plugin(sim.host.clone()));
         *sim.stopper.0.lock().unwrap() = Process { plugin: Some(plugin.clone()), stopped: false };
         let (config, state) = (sim.config.clone(), sim.state.clone().into());
         Self { sim, plugin, config, scope: RefCell::default(), state, report: RefCell::default() }

@@ -1,0 +1,144 @@
+//! The provider block. It has every argument of hashicorp/aws's, so that a copied block validates.
+
+mod checks;
+mod endpoints;
+mod roles;
+
+use std::collections::BTreeSet;
+
+pub(super) use checks::{boolean, proxy_url, url, validate};
+pub use endpoints::{Api, Endpoints};
+pub use roles::{AssumeRole, WebIdentity};
+
+use super::tags::Tags;
+use crate::tfplugin::schema::{Block, spec};
+use crate::tfplugin::{Attr, Model, Secret, Spec, Value, model};
+
+pub(super) const RETRY_MODES: [&str; 3] = ["standard", "adaptive", "legacy"];
+
+model! {
+    /// Manages the AWS resources where a wrong move costs data. It takes the arguments of an `aws` provider
+    /// block, with the same precedence: the block, then the environment, then the shared files.
+    pub struct Config {
+        /// The region of resources that name none. Also `AWS_REGION` or `AWS_DEFAULT_REGION`.
+        region: Option<String> = text(),
+
+        /// An access key id. Also `AWS_ACCESS_KEY_ID`.
+        access_key: Option<Secret> = text().check(checks::credential),
+        /// The secret of `access_key`. Also `AWS_SECRET_ACCESS_KEY`.
+        secret_key: Option<Secret> = text().check(checks::credential),
+        /// The session token of a temporary `access_key`. Also `AWS_SESSION_TOKEN`.
+        token: Option<Secret> = text().check(checks::credential),
+        /// The profile to use from the shared files. Unlike `AWS_PROFILE`, it wins over keys in the environment.
+        profile: Option<String> = text(),
+        /// Read in place of `AWS_CONFIG_FILE` or `~/.aws/config`. Later files win.
+        shared_config_files: Option<Vec<String>> = optional(),
+        /// Read in place of `AWS_SHARED_CREDENTIALS_FILE` or `~/.aws/credentials`. Later files win.
+        shared_credentials_files: Option<Vec<String>> = optional(),
+        /// Roles to assume, each with the credentials of the one before it.
+        assume_role: Vec<AssumeRole> = block(),
+        /// A role to assume with an OpenID Connect token, in place of any other credentials.
+        assume_role_with_web_identity: Vec<WebIdentity> = blocks(0, 1),
+        /// The region in which to call STS. Defaults to `region`.
+        sts_region: Option<String> = text(),
+        /// The only accounts that the credentials may belong to.
+        allowed_account_ids: Option<BTreeSet<String>> = optional().check(checks::account_id),
+        /// Accounts that the credentials must not belong to.
+        forbidden_account_ids: Option<BTreeSet<String>> = optional().check(checks::account_id),
+
+        /// URL of the instance metadata service. Also `AWS_EC2_METADATA_SERVICE_ENDPOINT`.
+        ec2_metadata_service_endpoint: Option<String> = text().check(url),
+        /// Which standard address the instance metadata service has. Also `AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE`.
+        ec2_metadata_service_endpoint_mode: Option<String> = text().one_of(["IPv4", "IPv6"]),
+        /// `true` keeps the provider from asking instance metadata for credentials or the region. Also
+        /// `AWS_EC2_METADATA_DISABLED`.
+        skip_metadata_api_check: Option<String> = text().check(|text| boolean(text).map(drop)),
+        /// Accepts a region whose name is not shaped like AWS's.
+        skip_region_validation: Option<bool> = optional(),
+        /// Keeps the provider from asking STS for the account, except to check `allowed_account_ids` or
+        /// `forbidden_account_ids`. Credentials for the wrong account can then make a resource look deleted.
+        skip_requesting_account_id: Option<bool> = optional(),
+
+        /// Other addresses for AWS services, which win over `AWS_ENDPOINT_URL`. Every name that hashicorp/aws takes
+        /// is accepted; those of services that this provider never calls have no effect.
+        endpoints: BTreeSet<Endpoints> = block(),
+        /// Uses FIPS endpoints, for services that have no custom one. Also `AWS_USE_FIPS_ENDPOINT`.
+        use_fips_endpoint: Option<bool> = optional(),
+        /// Uses IPv4 and IPv6 endpoints, for services that have no custom one. Also `AWS_USE_DUALSTACK_ENDPOINT`.
+        use_dualstack_endpoint: Option<bool> = optional(),
+        /// URL of a proxy for HTTP, and for HTTPS if that has none. Also `HTTP_PROXY`.
+        http_proxy: Option<Secret> = text().check(|text| proxy_url(text).map(drop)),
+        /// URL of a proxy for HTTPS. Also `HTTPS_PROXY`.
+        https_proxy: Option<Secret> = text().check(|text| proxy_url(text).map(drop)),
+        /// Domains, addresses and CIDR ranges to reach without a proxy, separated by commas. Also `NO_PROXY`.
+        no_proxy: Option<String> = text(),
+        /// A PEM file of certificates to trust in place of the system's. Also `AWS_CA_BUNDLE`.
+        custom_ca_bundle: Option<String> = text(),
+        /// Only `false` is accepted. To trust a private certificate authority, use `custom_ca_bundle`.
+        insecure: Option<bool> = optional(),
+        /// How often to repeat a call that was throttled or failed in transit. Also `AWS_MAX_ATTEMPTS`, which counts
+        /// the first attempt too. By default a throttled call is repeated until its timeout, and any other 8 times.
+        max_retries: Option<i32> = optional().between(0, i32::MAX.into()),
+        /// `adaptive` also slows calls down once AWS throttles them. Also `AWS_RETRY_MODE`.
+        retry_mode: Option<String> = text().one_of(RETRY_MODES),
+        /// Products to add to the User-Agent header, such as `pipeline/1.2`. Also `TF_APPEND_USER_AGENT`.
+        user_agent: Option<Vec<String>> = optional().check(checks::header_text),
+
+        /// Tags for every resource that takes tags.
+        default_tags: Vec<DefaultTags> = blocks(0, 1),
+        /// Tags that the provider neither reports nor changes.
+        ignore_tags: Vec<IgnoreTags> = blocks(0, 1),
+
+        /// Has no effect: the provider never makes a call just to try the credentials.
+        skip_credentials_validation: Option<bool> = optional(),
+        s3_us_east_1_regional_endpoint: Option<String> = without_effect(),
+        s3_use_path_style: Option<bool> = without_effect(),
+        tag_policy_compliance: Option<String> = without_effect(),
+        token_bucket_rate_limiter_capacity: Option<i64> = without_effect(),
+    }
+}
+
+model! {
+    pub struct DefaultTags {
+        /// A resource's own `tags` win over these, and these over `TF_AWS_DEFAULT_TAGS_<key>` variables.
+        tags: Option<Tags> = optional(),
+    }
+}
+
+model! {
+    pub struct IgnoreTags {
+        /// Whole tag keys, besides those in `TF_AWS_IGNORE_TAGS_KEYS`.
+        keys: Option<BTreeSet<String>> = optional(),
+        /// Beginnings of tag keys, besides those in `TF_AWS_IGNORE_TAGS_KEY_PREFIXES`.
+        key_prefixes: Option<BTreeSet<String>> = optional(),
+    }
+}
+
+fn text<T: Attr>() -> Spec<Option<T>> {
+    spec::optional().empty_is_omitted()
+}
+
+fn without_effect<T: Attr>() -> Spec<Option<T>> {
+    spec::optional().described("Has no effect. It is accepted so that an `aws` block can be copied.")
+}
+
+impl Config {
+    /// The same block without any `""`, which modules pass for "not set".
+    pub(super) fn without_blanks(&self) -> Self {
+        Self::from_value(&without_blanks(Self::block(), &self.to_value()))
+    }
+}
+
+fn without_blanks(block: &Block, object: &Value) -> Value {
+    let is_blank = |value: &Value| value.as_str() == Some("");
+    block.build(|attribute| match (object.get(attribute.name), attribute.block()) {
+        (Value::List(items), Some(nested)) => {
+            Value::List(items.iter().map(|item| without_blanks(nested, item)).collect())
+        }
+        (Value::List(items), None) => {
+            Value::List(items.iter().filter(|item| !is_blank(item)).cloned().collect())
+        }
+        (value, _) if is_blank(value) => Value::Null,
+        (value, _) => value.clone(),
+    })
+}

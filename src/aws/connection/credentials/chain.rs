@@ -1,0 +1,163 @@
+//! Which source the credentials come from. The first that is set up is the only one used: falling back from a
+//! broken one would act as somebody else.
+
+use aws_credential_types::Credentials;
+
+use super::profile;
+use crate::aws::config::{AssumeRole, WebIdentity};
+use crate::aws::connection::Environment;
+use crate::aws::connection::settings::Settings;
+use crate::tfplugin::{Diagnostic, Result, Secret};
+
+pub const CONTAINER_URL: &str = "AWS_CONTAINER_CREDENTIALS_FULL_URI";
+const CONTAINER_PATH: &str = "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI";
+
+pub enum Source {
+    Keys(Credentials),
+    WebIdentity(WebIdentity),
+    Sso(Sso),
+    Process(Secret),
+    Container,
+    Instance,
+}
+
+pub struct Sso {
+    pub profile: String,
+    /// The name under which `aws sso login` keeps the token.
+    pub cache_key: String,
+    pub start_url: String,
+    pub region: String,
+    pub account: String,
+    pub role: String,
+}
+
+/// A source, and the roles to assume from it in turn.
+pub struct Route {
+    pub source: Source,
+    pub roles: Vec<AssumeRole>,
+}
+
+impl From<Source> for Route {
+    fn from(source: Source) -> Self {
+        Self { source, roles: Vec::new() }
+    }
+}
+
+pub struct Chain {
+    pub route: Route,
+    trail: Trail,
+}
+
+/// The places that were looked in. All but the last had nothing.
+struct Trail(Vec<String>);
+
+/// What a place holds. The error says what is wrong with it and what to do.
+type Look<'a> = &'a dyn Fn() -> Result<Option<Route>, String>;
+
+impl Chain {
+    pub fn choose(settings: &Settings) -> Result<Self> {
+        let (config, environment, files) = (&settings.config, settings.environment(), &settings.files);
+        let from = |source: Result<Option<Source>, String>| Ok(source?.map(Route::from));
+        let in_profile = format!("the profile {:?} in {}", files.profiles.selected_profile(), files.places);
+
+        let block: [(&str, Look); 1] = [("the provider block", &|| from(in_block(settings)))];
+        let variables: [(&str, Look); 2] = [
+            ("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", &|| from(environment_keys(environment))),
+            ("AWS_WEB_IDENTITY_TOKEN_FILE and AWS_ROLE_ARN", &|| {
+                let is_set = environment.get("AWS_WEB_IDENTITY_TOKEN_FILE").is_some();
+                from(is_set.then(|| web_identity(WebIdentity::default(), environment)).transpose())
+            }),
+        ];
+        let machine: [(&str, Look); 3] = [
+            (&in_profile, &|| profile::route(settings)),
+            ("container credentials", &|| from(Ok(container(environment)))),
+            ("instance metadata", &|| from(Ok(Some(Source::Instance)))),
+        ];
+        // A profile that the block names wins over the environment.
+        let variables = variables.into_iter().filter(|_| config.profile.is_none());
+
+        let mut trail = Trail(Vec::new());
+        for (place, look) in block.into_iter().chain(variables).chain(machine) {
+            trail.0.push(place.to_owned());
+            if let Some(mut route) = look().map_err(|why| trail.failure(&why))? {
+                route.roles.extend(config.assume_role.iter().filter(|role| role.role_arn.is_some()).cloned());
+                tracing::debug!("credentials come from {place}");
+                return Ok(Self { route, trail });
+            }
+        }
+        Err(trail.failure("nothing found."))
+    }
+
+    /// `why` goes on from the name of the source, and ends with what to do.
+    pub fn failure(&self, why: &str) -> Diagnostic {
+        self.trail.failure(why)
+    }
+
+    pub fn origin(&self) -> String {
+        let last_role = self.route.roles.last().and_then(|role| role.role_arn.as_ref());
+        self.trail.report(&last_role.map_or("used.".to_owned(), |role| format!("used, to assume {role}.")))
+    }
+}
+
+impl Trail {
+    fn report(&self, last_outcome: &str) -> String {
+        format!(
+            "Credentials were looked for in this order:\n  - {}: {last_outcome}",
+            self.0.join(": none.\n  - ")
+        )
+    }
+
+    fn failure(&self, why: &str) -> Diagnostic {
+        Diagnostic::error("No usable AWS credentials", self.report(why))
+    }
+}
+
+fn in_block(settings: &Settings) -> Result<Option<Source>, String> {
+    let config = &settings.config;
+    if let Some(block) = config.assume_role_with_web_identity.first() {
+        return web_identity(block.clone(), settings.environment()).map(Some);
+    }
+    let [id, secret, token] =
+        [&config.access_key, &config.secret_key, &config.token].map(|part| part.as_ref().map(Secret::expose));
+    keys(id, secret, token)
+}
+
+pub fn environment_keys(environment: &Environment) -> Result<Option<Source>, String> {
+    keys(
+        environment.first(&["AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"]),
+        environment.first(&["AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"]),
+        environment.get("AWS_SESSION_TOKEN"),
+    )
+}
+
+pub fn keys(id: Option<&str>, secret: Option<&str>, token: Option<&str>) -> Result<Option<Source>, String> {
+    match (id, secret) {
+        (None, None) => Ok(None),
+        (Some(id), Some(secret)) => {
+            let token = token.map(|token| token.trim().to_owned());
+            Ok(Some(Source::Keys(Credentials::new(id.trim(), secret.trim(), token, None, "keys"))))
+        }
+        _ => Err("only one of the access key id and its secret is set.\n\nSet both, or neither.".to_owned()),
+    }
+}
+
+pub fn container(environment: &Environment) -> Option<Source> {
+    environment.first(&[CONTAINER_PATH, CONTAINER_URL]).map(|_| Source::Container)
+}
+
+/// `block`, with the environment filling in what it leaves out.
+fn web_identity(mut block: WebIdentity, environment: &Environment) -> Result<Source, String> {
+    for (argument, variable) in [
+        (&mut block.role_arn, "AWS_ROLE_ARN"),
+        (&mut block.session_name, "AWS_ROLE_SESSION_NAME"),
+        (&mut block.web_identity_token_file, "AWS_WEB_IDENTITY_TOKEN_FILE"),
+    ] {
+        *argument = argument.take().or_else(|| environment.get(variable).map(str::to_owned));
+    }
+    match block.role_arn {
+        Some(_) => Ok(Source::WebIdentity(block)),
+        None => Err("the web identity has no role to assume.\n\n\
+                     Set `role_arn` in `assume_role_with_web_identity`, or AWS_ROLE_ARN."
+            .to_owned()),
+    }
+}

@@ -1,0 +1,103 @@
+//! Assuming a role.
+
+use std::collections::BTreeSet;
+
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::SharedCredentialsProvider;
+use aws_sdk_sts::Client;
+use aws_sdk_sts::types::{self, PolicyDescriptorType, Tag};
+
+use super::fetch::Fetch;
+use crate::aws::config::{Api, AssumeRole, WebIdentity};
+use crate::aws::{AwsError, required};
+use crate::tfplugin::{Result, Span, now};
+
+pub async fn assume_role(fetch: &Fetch<'_>, role: &AssumeRole, caller: Credentials) -> Result<Credentials> {
+    let config =
+        fetch.config(Api::STS, fetch.region)?.credentials_provider(SharedCredentialsProvider::new(caller));
+    let arn = role.role_arn.as_deref().unwrap_or_default();
+    let tags =
+        role.tags.iter().flatten().flat_map(|(key, value)| Tag::builder().key(key).value(value).build());
+    let request = Client::new(&config.build())
+        .assume_role()
+        .role_arn(arn)
+        .role_session_name(session_name(&role.session_name))
+        .set_duration_seconds(seconds(&role.duration))
+        .set_policy(role.policy.clone())
+        .set_policy_arns(policies(&role.policy_arns))
+        .set_external_id(role.external_id.as_ref().map(|id| id.expose().to_owned()))
+        .set_source_identity(role.source_identity.clone())
+        .set_tags(unless_empty(tags))
+        .set_transitive_tag_keys(unless_empty(role.transitive_tag_keys.iter().flatten().cloned()));
+    let reply = request.send().await.map_err(|error| {
+        let advice = format!(
+            "Check that {arn} exists, that its trust policy admits this caller with these session settings, and \
+             that the caller is allowed sts:AssumeRole on it."
+        );
+        fetch.refusal(AwsError::from_sdk("sts:AssumeRole", error), &advice)
+    })?;
+    issued(reply.credentials)
+}
+
+pub async fn assume_with_web_identity(fetch: &Fetch<'_>, identity: &WebIdentity) -> Result<Credentials> {
+    let token = token(fetch, identity).map_err(|why| fetch.chain.failure(&why))?;
+    let arn = identity.role_arn.as_deref().unwrap_or_default();
+    let request = Client::new(&fetch.config(Api::STS, fetch.region)?.build())
+        .assume_role_with_web_identity()
+        .role_arn(arn)
+        .role_session_name(session_name(&identity.session_name))
+        .set_duration_seconds(seconds(&identity.duration))
+        .set_policy(identity.policy.clone())
+        .set_policy_arns(policies(&identity.policy_arns))
+        .web_identity_token(token.trim());
+    let reply = request.send().await.map_err(|error| {
+        let error = AwsError::from_sdk("sts:AssumeRoleWithWebIdentity", error).withholding(token.trim());
+        fetch.refusal(
+            error,
+            &format!("Check that the token is fresh, and that the trust policy of {arn} admits it."),
+        )
+    })?;
+    issued(reply.credentials)
+}
+
+fn token(fetch: &Fetch<'_>, identity: &WebIdentity) -> Result<String, String> {
+    let advice = "Set `web_identity_token`, or point `web_identity_token_file` or AWS_WEB_IDENTITY_TOKEN_FILE at the \
+                  file that holds it.";
+    match (&identity.web_identity_token, &identity.web_identity_token_file) {
+        (Some(token), _) => Ok(token.expose().to_owned()),
+        // The name is left out, in case the token itself was put there.
+        (None, Some(name)) => std::fs::read_to_string(fetch.sdk.settings.environment().path(name))
+            .map_err(|error| format!("the web identity token's file cannot be read: {error}.\n\n{advice}")),
+        (None, None) => Err(format!("the web identity has no token.\n\n{advice}")),
+    }
+}
+
+fn session_name(chosen: &Option<String>) -> String {
+    chosen.clone().unwrap_or_else(|| format!("{}-{}", env!("CARGO_PKG_NAME"), now().as_millisecond()))
+}
+
+fn seconds(span: &Option<Span>) -> Option<i32> {
+    span.as_ref()?.duration()?.as_secs().try_into().ok()
+}
+
+fn policies(arns: &Option<BTreeSet<String>>) -> Option<Vec<PolicyDescriptorType>> {
+    unless_empty(arns.iter().flatten().map(|arn| PolicyDescriptorType::builder().arn(arn).build()))
+}
+
+fn unless_empty<T>(items: impl Iterator<Item = T>) -> Option<Vec<T>> {
+    Some(items.collect::<Vec<_>>()).filter(|items| !items.is_empty())
+}
+
+fn issued(reply: Option<types::Credentials>) -> Result<Credentials> {
+    let usable = reply.filter(|issued| !issued.access_key_id.is_empty()).map(|issued| {
+        let expiry = issued.expiration.try_into().ok();
+        Credentials::new(
+            issued.access_key_id,
+            issued.secret_access_key,
+            Some(issued.session_token),
+            expiry,
+            "STS",
+        )
+    });
+    required(usable, "the role's credentials")
+}
