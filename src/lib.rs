@@ -11,6 +11,7 @@ pub mod install;
 mod kms;
 pub mod policy;
 pub mod provider;
+mod secretsmanager;
 pub mod tfplugin;
 pub mod wait;
 

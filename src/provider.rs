@@ -4,6 +4,7 @@ use crate::autoscaling;
 use crate::aws::{Aws, Host};
 use crate::functions;
 use crate::kms;
+use crate::secretsmanager as secrets;
 use crate::tfplugin::{Catalog, Plugin};
 
 pub fn plugin(host: Host) -> Plugin<Aws> {
@@ -17,6 +18,15 @@ pub fn plugin(host: Host) -> Plugin<Aws> {
         .data_source::<kms::data::KeyData>(shared("kms_key"))
         .data_source::<kms::data::AliasData>(shared("kms_alias"))
         .data_source::<kms::data::PublicKeyData>(shared("kms_public_key"))
+        .listable_resource::<secrets::SecretResource>(shared("secretsmanager_secret"))
+        .resource::<secrets::Version>(shared("secretsmanager_secret_version"))
+        .resource::<secrets::Fields>(ours("secretsmanager_secret_fields"))
+        .resource::<secrets::PolicyOfSecret>(shared("secretsmanager_secret_policy"))
+        .resource::<secrets::Rotation>(shared("secretsmanager_secret_rotation"))
+        .data_source::<secrets::data::SecretData>(shared("secretsmanager_secret"))
+        .data_source::<secrets::data::VersionData>(shared("secretsmanager_secret_version"))
+        .ephemeral::<secrets::data::EphemeralVersion>(shared("secretsmanager_secret_version"))
+        .ephemeral::<secrets::data::RandomPassword>(shared("secretsmanager_random_password"))
         .function(functions::NORMALIZE_POLICY)
         .function(functions::POLICIES_EQUAL)
         .moves(is_same_type);

@@ -1,5 +1,7 @@
 //! Planning a create, an update or a destroy.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::propose::{propose, replacing};
@@ -51,6 +53,16 @@ impl<M: Model> Plan<M> {
 
     pub fn set_unknown<T>(&mut self, field: Field<M, T>) {
         self.planned.value.set(field.name(), Value::Unknown);
+    }
+
+    /// Plans those nested blocks that are `spent` as new ones, whose computed attributes are unknown.
+    pub fn renew<B: Model>(&mut self, field: Field<M, BTreeSet<B>>, spent: impl Fn(&B) -> bool) {
+        let mut prior = self.prior_value.clone();
+        let lasting =
+            self.prior_value.get(field.name()).items().iter().filter(|item| !spent(&B::from_value(item)));
+        prior.set(field.name(), Value::List(lasting.cloned().collect()));
+        let proposed = propose(M::block(), &self.config.value, Some(&prior));
+        self.planned.value.set(field.name(), proposed.get(field.name()).clone());
     }
 
     /// Treats the configured value as no change, where core allows that.

@@ -1,0 +1,15 @@
+ephemeral "hardened_secretsmanager_random_password" "database" {
+  password_length     = 40
+  exclude_punctuation = true
+}
+
+resource "hardened_secretsmanager_secret" "database" {
+  name = "orders/database"
+}
+
+# The password reaches AWS, and is in no plan or state file. Raise the number for a new one.
+resource "hardened_secretsmanager_secret_version" "first" {
+  secret_id                = hardened_secretsmanager_secret.database.id
+  secret_string_wo         = ephemeral.hardened_secretsmanager_random_password.database.random_password
+  secret_string_wo_version = 1
+}

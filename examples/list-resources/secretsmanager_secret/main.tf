@@ -1,0 +1,3 @@
+resource "hardened_secretsmanager_secret" "database" {
+  name = "orders/database"
+}

@@ -1,0 +1,3 @@
+#!/bin/sh
+# By name or ARN.
+terraform import hardened_secretsmanager_secret.database orders/database

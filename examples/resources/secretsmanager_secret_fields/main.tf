@@ -1,0 +1,13 @@
+resource "hardened_secretsmanager_secret" "database" {
+  name = "orders/database"
+}
+
+# A rotation job can add and change "password" beside these.
+resource "hardened_secretsmanager_secret_fields" "connection" {
+  secret_id = hardened_secretsmanager_secret.database.id
+
+  fields = {
+    host   = "orders.db.example.com"
+    dbname = "orders"
+  }
+}

@@ -1,0 +1,3 @@
+#!/bin/sh
+# By the name or ARN of the secret.
+terraform import hardened_secretsmanager_secret_policy.database orders/database

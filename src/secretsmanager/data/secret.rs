@@ -1,0 +1,72 @@
+//! `data "hardened_secretsmanager_secret"`.
+
+use crate::aws::tags::Tags;
+use crate::aws::{Arn, Aws, Cx, policy, region, timestamp, unless_denied};
+use crate::secretsmanager::handle::{Handle, RESTORE_FIRST, tags_of};
+use crate::secretsmanager::secret_id;
+use crate::tfplugin::{Diagnostic, Draft, Lookup, Result, model};
+
+model! {
+    /// Describes a secret, without reading its value.
+    pub struct SecretData {
+        /// The secret's name. Set this or `arn`.
+        name: String = optional_computed().length(1, secret_id::MAX_NAME),
+        /// The secret's ARN. Set this or `name`.
+        arn: String = optional_computed().check(Arn::check),
+        region: String = region::argument(),
+        /// The secret's tags. Leave it unset.
+        tags: Tags = optional_computed(),
+        /// The secret's ARN.
+        id: String = computed(),
+        /// What the secret is for.
+        description: String = computed(),
+        /// The KMS key that encrypts it; empty for the key that AWS manages.
+        kms_key_id: String = computed(),
+        /// The resource policy, as JSON; empty if there is none.
+        policy: Option<String> = computed(),
+        /// When the secret was created, in RFC 3339.
+        created_date: Option<String> = computed(),
+        /// When the secret was last changed, in RFC 3339.
+        last_changed_date: Option<String> = computed(),
+    }
+}
+
+impl Lookup for SecretData {
+    type Provider = Aws;
+
+    const NOUN: &'static str = "secret";
+
+    fn label(&self) -> &str {
+        secret_id::most_exact(&[&self.arn, &self.name])
+    }
+
+    fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
+        let ambiguous = (config.has(Self::name) && config.has(Self::arn))
+            || (config.lacks(Self::name) && config.lacks(Self::arn));
+        Vec::from_iter(
+            ambiguous.then(|| Diagnostic::invalid(Self::name, "Set exactly one of `name` and `arn`.")),
+        )
+    }
+
+    async fn read(self, cx: &Cx) -> Result<Self> {
+        let secret = Handle::open(cx, self.label(), &self.region).await?;
+        let live = secret.expect(|| secret.look()).await?;
+        if live.deleted_date.is_some() {
+            return Err(Diagnostic::failure(RESTORE_FIRST));
+        }
+        let policy = unless_denied(cx, secret.patiently(|| secret.policy()).await)?;
+        let arn = live.arn().unwrap_or_default().to_owned();
+        Ok(Self {
+            tags: cx.provider.tags.visible(tags_of(&live)),
+            policy: policy.map(|live| policy::minified(&live).0),
+            created_date: timestamp(live.created_date()),
+            last_changed_date: timestamp(live.last_changed_date()),
+            name: live.name.unwrap_or_default(),
+            description: live.description.unwrap_or_default(),
+            kms_key_id: live.kms_key_id.unwrap_or_default(),
+            id: arn.clone(),
+            arn,
+            region: secret.region,
+        })
+    }
+}

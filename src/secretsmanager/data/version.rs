@@ -1,0 +1,116 @@
+//! `hardened_secretsmanager_secret_version`, as a data source and as an ephemeral resource.
+
+use std::collections::BTreeSet;
+
+use crate::aws::{Aws, Cx, OrMissing, presence, region, timestamp};
+use crate::secretsmanager::handle::{Handle, Which};
+use crate::secretsmanager::labels::CURRENT;
+use crate::secretsmanager::payload::Payload;
+use crate::secretsmanager::secret_id;
+use crate::tfplugin::{Attr, Diagnostic, Lookup, Result, Secret, model};
+
+/// The two have the same attributes, but hashicorp/aws gives their labels different types.
+macro_rules! version_model {
+    ($(#[doc = $doc:literal])* $name:ident, $labels:ty) => {
+        model! {
+            $(#[doc = $doc])*
+            pub struct $name {
+                secret_id: String = secret_id::argument(),
+                /// The version to read. It wins over `version_stage`.
+                version_id: String = optional_computed(),
+                /// The label of the version to read.
+                version_stage: String = default(CURRENT),
+                region: String = region::argument(),
+                /// `secret_id` and the version's id or label, joined by `|`.
+                id: String = computed(),
+                /// The secret's ARN.
+                arn: String = computed(),
+                /// The value, if it is text; otherwise empty.
+                secret_string: Secret = computed(),
+                /// The value, if it is binary and valid UTF-8; otherwise empty. As in hashicorp/aws, it is not encoded.
+                secret_binary: Secret = computed(),
+                /// The value in base64, if it is binary; otherwise empty.
+                secret_binary_base64: Secret = computed(),
+                /// The labels that the version has.
+                version_stages: $labels = computed(),
+                /// When the version was written, in RFC 3339.
+                created_date: Option<String> = computed(),
+            }
+        }
+    };
+}
+version_model!(
+    /// Reads a secret's value, which is then stored in the state. The ephemeral resource of this name stores nothing.
+    VersionData,
+    BTreeSet<String>
+);
+version_model!(
+    /// Reads a secret's value for one run, without putting it in a plan or the state.
+    EphemeralVersion,
+    Vec<String>
+);
+
+impl Lookup for VersionData {
+    type Provider = Aws;
+
+    const NOUN: &'static str = "the value of secret";
+
+    fn label(&self) -> &str {
+        &self.secret_id
+    }
+
+    async fn read(self, cx: &Cx) -> Result<Self> {
+        let secret = Handle::open(cx, &self.secret_id, &self.region).await?;
+        let (which, named) = match (self.version_id.as_str(), self.version_stage.as_str()) {
+            ("", "") => (Which::Label(CURRENT), CURRENT),
+            ("", label) => (Which::Label(label), label),
+            (version_id, _) => (Which::Id(version_id), version_id),
+        };
+        let look = || async {
+            match secret.value(which).await {
+                Err(error) if secret.is_explained_by_deletion(&error).await => {
+                    Err(secret.explain(error).await)
+                }
+                // How AWS sometimes answers for an evicted version.
+                Err(error) if error.is("InvalidRequestException") && !self.version_id.is_empty() => Ok(None),
+                read => Ok(read.or_missing()?),
+            }
+        };
+        let live = presence::look_twice(cx, look).await?.ok_or_else(|| {
+            Diagnostic::failure(format!(
+                "In {} there is no such secret, or it has no version {named:?}. Check the name, the region and the account. \
+                 AWS evicts old versions: for the live value, leave `version_id` out.",
+                secret.region
+            ))
+        })?;
+        let binary = Payload::of(&live).filter(|value| value.text().is_none());
+        Ok(Self {
+            id: format!("{}|{named}", self.secret_id),
+            secret_binary: Secret::new(
+                binary.as_ref().and_then(|it| String::from_utf8(it.bytes()?).ok()).unwrap_or_default(),
+            ),
+            secret_binary_base64: Secret::new(binary.as_ref().map_or("", Payload::expose)),
+            created_date: timestamp(live.created_date()),
+            secret_string: Secret::new(live.secret_string.unwrap_or_default()),
+            version_stages: live.version_stages.into_iter().flatten().collect(),
+            version_id: live.version_id.unwrap_or_default(),
+            arn: live.arn.unwrap_or_default(),
+            region: secret.region.clone(),
+            ..self.clone()
+        })
+    }
+}
+
+impl Lookup for EphemeralVersion {
+    type Provider = Aws;
+
+    const NOUN: &'static str = VersionData::NOUN;
+
+    fn label(&self) -> &str {
+        &self.secret_id
+    }
+
+    async fn read(self, cx: &Cx) -> Result<Self> {
+        Ok(Self::from_value(&VersionData::from_value(&self.to_value()).read(cx).await?.to_value()))
+    }
+}

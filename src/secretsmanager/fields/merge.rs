@@ -1,0 +1,114 @@
+//! Read, merge, swap, and look again, until the live value has the edit and no rotation can undo it.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::members::Members;
+use super::{Fields, Names, Values};
+use crate::aws::{OrMissing, presence};
+use crate::secretsmanager::handle::{Handle, Which};
+use crate::secretsmanager::labels::{CURRENT, Labels};
+use crate::secretsmanager::payload::{MAX_BYTES, Payload};
+use crate::secretsmanager::secret_id;
+use crate::secretsmanager::write::Swap;
+use crate::tfplugin::{Diagnostic, Result};
+use crate::wait::Wait;
+
+/// A rotation that takes longer than this has most likely failed.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+pub struct Edit {
+    pub set: Values,
+    pub remove: Names,
+}
+
+impl Edit {
+    /// Returns whether anything changed.
+    fn apply(&self, members: &mut Members) -> bool {
+        let differing: Vec<_> = self.set.iter().filter(|(name, value)| !members.holds(name, value)).collect();
+        let changes = !differing.is_empty() || self.remove.iter().any(|name| members.has(name));
+        differing.into_iter().for_each(|(name, value)| members.set(name, value));
+        self.remove.iter().for_each(|name| members.remove(name));
+        changes
+    }
+}
+
+/// Records in `state` which members it added, as soon as it has. Sets `id` once the edit has been live.
+pub async fn merge(secret: &Handle<'_>, edit: &Edit, state: &mut Fields) -> Result<()> {
+    let cx = secret.cx;
+    let first_look = secret.patiently(|| secret.labels()).await?;
+    let arn = secret_id::most_exact(&[&first_look.arn, &secret.id]).to_owned();
+    // The swap would keep them apart too, but each lost one leaves a version behind, and those have a quota.
+    let _turn = cx.provider.neighbours.take_turn(&arn).await;
+    // A read that shows one of these as current is stale. `None` stands for a secret without a value.
+    let mut displaced: HashSet<Option<String>> = HashSet::new();
+    let mut wait = Wait::new(&cx.budget).at_most(PATIENCE);
+    loop {
+        let labels = secret.patiently(|| secret.labels()).await?;
+        let current = labels.current().map(str::to_owned);
+        if labels.rotation_is_in_progress() {
+            wait.pause("a rotation is in progress, and its pending version would undo the change")
+                .await
+                .map_err(stuck)?;
+            continue;
+        }
+        let fresh = if displaced.contains(&current) { None } else { read(secret, &labels, edit).await? };
+        let Some(mut members) = fresh else {
+            wait.pause("reads do not show the latest version yet").await?;
+            continue;
+        };
+        let absent: Names = edit.set.keys().filter(|name| !members.has(name)).cloned().collect();
+        if !edit.apply(&mut members) {
+            (state.id, state.current_version_id) = (arn, current);
+            state.added_fields.retain(|name| !edit.remove.contains(name));
+            presence::note_seen(cx);
+            return Ok(());
+        }
+        let merged = Payload::Text(members.to_json());
+        if merged.expose().len() > MAX_BYTES {
+            let advice = format!(
+                "With these fields the secret would exceed {MAX_BYTES} bytes. Keep some of it elsewhere."
+            );
+            return Err(Diagnostic::failure(advice));
+        }
+        match secret.swap(&merged, current.as_deref()).await? {
+            Swap::Won(written) => {
+                cx.superseded(Fields::current_version_id, &current);
+                (state.id, state.current_version_id) = (arn.clone(), Some(written.version_id));
+                state.added_fields.extend(absent);
+            }
+            Swap::Lost { in_doubt } => {
+                state.added_fields.extend(absent.into_iter().filter(|_| in_doubt));
+                wait.pause("someone else wrote the secret first; merging again").await?;
+            }
+        }
+        displaced.insert(current);
+    }
+}
+
+/// The live members; `None` if two reads disagree on which version is live, since one of them is then stale.
+async fn read(secret: &Handle<'_>, labels: &Labels, edit: &Edit) -> Result<Option<Members>> {
+    let live = match secret.value(Which::Label(CURRENT)).await.or_missing() {
+        Ok(live) => live,
+        Err(error) => return Err(secret.explain(error).await),
+    };
+    if live.as_ref().and_then(|live| live.version_id()) != labels.current() {
+        return Ok(None);
+    }
+    match live.as_ref().map_or_else(|| Some(Members::default()), Members::of) {
+        Some(members) => Ok(Some(members)),
+        // It has no members, so there are none to remove.
+        None if edit.set.is_empty() => Ok(Some(Members::default())),
+        None => Err(Diagnostic::failure(
+            "The secret's value is not a JSON object with distinct member names, so it was left untouched. Store an \
+             object in it, or manage the whole value with hardened_secretsmanager_secret_version.",
+        )),
+    }
+}
+
+fn stuck(gave_up: crate::wait::GaveUp) -> Diagnostic {
+    Diagnostic::from(gave_up).and(
+        "If that rotation has failed, fix and finish it, or remove its AWSPENDING label with \
+         `aws secretsmanager update-secret-version-stage`.",
+    )
+}

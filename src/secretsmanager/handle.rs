@@ -1,0 +1,129 @@
+//! One secret, and the calls that read it.
+
+use std::future::Future;
+use std::time::Duration;
+
+use aws_sdk_secretsmanager::Client;
+use aws_sdk_secretsmanager::operation::describe_secret::DescribeSecretOutput;
+use aws_sdk_secretsmanager::operation::get_secret_value::GetSecretValueOutput;
+
+use crate::aws::tags::Tags;
+use crate::aws::{AwsError, Cx, OrMissing, Sending, presence, region};
+use crate::tfplugin::{Diagnostic, Result};
+use crate::wait::Wait;
+
+/// How long a secret that should exist may be reported missing. It is short, since the name may be a typo.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub type Described = DescribeSecretOutput;
+
+/// Which version to read.
+#[derive(Clone, Copy)]
+pub enum Which<'a> {
+    Id(&'a str),
+    Label(&'a str),
+}
+
+#[derive(Clone)]
+pub struct Handle<'a> {
+    pub cx: &'a Cx,
+    pub client: Client,
+    pub region: String,
+    /// A name or an ARN.
+    pub id: String,
+}
+
+impl<'a> Handle<'a> {
+    pub async fn open(cx: &'a Cx, id: &str, region: &str) -> Result<Self> {
+        let region = region::resolve(cx, region, id).await?;
+        Ok(Self { cx, client: cx.client(&region).await?, region, id: id.to_owned() })
+    }
+
+    /// The same secret, under another time limit.
+    pub fn under<'b>(&self, cx: &'b Cx) -> Handle<'b> {
+        Handle { cx, client: self.client.clone(), region: self.region.clone(), id: self.id.clone() }
+    }
+
+    pub async fn describe(&self) -> Result<Described, AwsError> {
+        let action = "secretsmanager:DescribeSecret";
+        let reply = self.cx.read(action, || self.client.describe_secret().secret_id(&self.id).send()).await?;
+        if reply.arn.is_some() { Ok(reply) } else { Err(AwsError::incomplete(action)) }
+    }
+
+    pub async fn look(&self) -> Result<Option<Described>> {
+        Ok(self.describe().await.or_missing()?)
+    }
+
+    /// Something of a secret that the user names, and that therefore has to exist.
+    pub async fn expect<T, F>(&self, look: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = Result<Option<T>>>,
+    {
+        presence::expect(self.cx, &format!("secret {:?}", self.id), &self.region, look).await
+    }
+
+    pub async fn value(&self, which: Which<'_>) -> Result<GetSecretValueOutput, AwsError> {
+        let request = self.client.get_secret_value().secret_id(&self.id);
+        let request = match which {
+            Which::Id(version_id) => request.version_id(version_id),
+            Which::Label(label) => request.version_stage(label),
+        };
+        self.cx.read("secretsmanager:GetSecretValue", || request.clone().send()).await
+    }
+
+    /// A wait for AWS to catch up with a recent write to this secret.
+    pub fn wait(&self) -> Wait {
+        Wait::new(&self.cx.budget).at_most(PATIENCE)
+    }
+
+    /// Repeats a call for as long as AWS may not have caught up with the secret's creation.
+    pub async fn patiently<T, F>(&self, attempt: impl Fn() -> F) -> Result<T, AwsError>
+    where
+        F: Future<Output = Result<T, AwsError>>,
+    {
+        self.wait().retry(AwsError::is_not_found, attempt).await
+    }
+
+    /// For a write that is safe to repeat.
+    pub async fn write<S: Sending>(
+        &self,
+        action: &'static str,
+        send: impl Fn() -> S,
+    ) -> Result<S::Reply, AwsError> {
+        self.patiently(|| self.cx.write(action, &send)).await
+    }
+
+    /// Removes something from the secret. There is nothing to do if the secret is gone or on its way out.
+    pub async fn remove<S: Sending>(&self, action: &'static str, send: impl Fn() -> S) -> Result<()> {
+        let attempt = || async {
+            match self.cx.write(action, &send).await {
+                Err(error) if self.is_explained_by_deletion(&error).await => Ok(Some(())),
+                other => Ok(other.or_missing()?.map(drop)),
+            }
+        };
+        presence::find(self.cx, &self.id, attempt).await.map(drop)
+    }
+
+    /// Whether the call failed because the secret is scheduled for deletion. The error's wording varies,
+    /// so this asks.
+    pub async fn is_explained_by_deletion(&self, error: &AwsError) -> bool {
+        let scheduled = || async { Ok(self.look().await?.and_then(|secret| secret.deleted_date)) };
+        error.is("InvalidRequestException")
+            && matches!(presence::look_twice(self.cx, scheduled).await, Ok(Some(_)))
+    }
+
+    /// The error of a call on this secret, with advice if its scheduled deletion is the cause.
+    pub async fn explain(&self, error: AwsError) -> Diagnostic {
+        if self.is_explained_by_deletion(&error).await { error.advising(RESTORE_FIRST) } else { error.into() }
+    }
+}
+
+pub const RESTORE_FIRST: &str = "The secret is scheduled for deletion. Restore it first: set `restore_if_deleted = true` \
+    on its resource, or run `aws secretsmanager restore-secret`.";
+
+pub fn tags_of(secret: &Described) -> Tags {
+    let pair = |tag: &aws_sdk_secretsmanager::types::Tag| {
+        Some((tag.key.clone()?, tag.value.clone().unwrap_or_default()))
+    };
+    secret.tags().iter().filter_map(pair).collect()
+}

@@ -1,0 +1,146 @@
+//! Staging labels: which version holds which, and moving them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::handle::{Handle, Which};
+use crate::aws::{AwsError, OrMissing, pages};
+use crate::tfplugin::Result;
+
+pub const CURRENT: &str = "AWSCURRENT";
+pub const PREVIOUS: &str = "AWSPREVIOUS";
+pub const PENDING: &str = "AWSPENDING";
+/// Held by a new version of ours for the moment before it becomes current.
+pub const STAGING: &str = "HARDENED_STAGING";
+/// Across all versions of a secret.
+pub const MAX_LABELS: usize = 20;
+
+const MOVE: &str = "secretsmanager:UpdateSecretVersionStage";
+
+/// A secret's labels. Reading them decrypts nothing.
+#[derive(Debug, Default)]
+pub struct Labels {
+    /// The secret's ARN; empty if the reply did not tell.
+    pub arn: String,
+    pub scheduled_for_deletion: bool,
+    holders: BTreeMap<String, String>,
+}
+
+impl Labels {
+    fn new(arn: Option<String>, versions: impl IntoIterator<Item = (String, Vec<String>)>) -> Self {
+        let held = |(version, labels): (String, Vec<String>)| {
+            labels.into_iter().map(move |label| (label, version.clone()))
+        };
+        Self {
+            arn: arn.unwrap_or_default(),
+            holders: versions.into_iter().flat_map(held).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn holder(&self, label: &str) -> Option<&str> {
+        self.holders.get(label).map(String::as_str)
+    }
+
+    pub fn current(&self) -> Option<&str> {
+        self.holder(CURRENT)
+    }
+
+    pub fn of(&self, version_id: &str) -> BTreeSet<String> {
+        let held = self.holders.iter().filter(|(label, holder)| *holder == version_id && *label != STAGING);
+        held.map(|(label, _)| label.clone()).collect()
+    }
+
+    /// Whether a rotation has begun a version that it has not yet made current.
+    pub fn rotation_is_in_progress(&self) -> bool {
+        self.holder(PENDING).is_some_and(|pending| Some(pending) != self.current())
+    }
+}
+
+impl Handle<'_> {
+    /// By whichever of three calls this role may make: one that was written for hashicorp/aws may have only the last.
+    pub async fn labels(&self) -> Result<Labels, AwsError> {
+        let denial = match self.describe().await {
+            Err(error) if error.is_denied() => error,
+            described => {
+                let secret = described?;
+                let labels = Labels::new(secret.arn, secret.version_ids_to_stages.unwrap_or_default());
+                return Ok(Labels { scheduled_for_deletion: secret.deleted_date.is_some(), ..labels });
+            }
+        };
+        match self.versions(false).await {
+            Err(error) if error.is_denied() => {}
+            listed => return listed.map(|(arn, versions)| Labels::new(arn, versions)),
+        }
+        match self.value(Which::Label(CURRENT)).await {
+            Ok(live) => Ok(Labels::new(live.arn, live.version_id.zip(live.version_stages))),
+            Err(error) if error.is_denied() => Err(denial),
+            Err(error) if error.says("ResourceNotFoundException", "staging label") => Ok(Labels::default()),
+            Err(error) if error.is("InvalidRequestException") => {
+                Ok(Labels { scheduled_for_deletion: true, ..Labels::default() })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn look_at_labels(&self) -> Result<Option<Labels>> {
+        Ok(self.labels().await.or_missing()?)
+    }
+
+    /// The secret's ARN, and each version with its labels.
+    pub async fn versions(
+        &self,
+        also_unlabelled: bool,
+    ) -> Result<(Option<String>, Vec<(String, Vec<String>)>), AwsError> {
+        let request = &self
+            .client
+            .list_secret_version_ids()
+            .secret_id(&self.id)
+            .include_deprecated(also_unlabelled)
+            .max_results(100);
+        let page = |token: Option<String>| async move {
+            let send = || request.clone().set_next_token(token.clone()).send();
+            let reply = self.cx.read("secretsmanager:ListSecretVersionIds", send).await?;
+            let next = reply.next_token.clone();
+            Ok::<_, AwsError>((vec![reply], next))
+        };
+        let replies = pages(page).await?;
+        let arn = replies.first().and_then(|reply| reply.arn.clone());
+        let versions = replies.into_iter().flat_map(|reply| reply.versions.unwrap_or_default());
+        Ok((
+            arn,
+            versions.filter_map(|it| Some((it.version_id?, it.version_stages.unwrap_or_default()))).collect(),
+        ))
+    }
+
+    /// Moves a label only if `from` holds it, or nobody does.
+    pub async fn move_label(&self, label: &str, from: Option<&str>, to: &str) -> Result<(), AwsError> {
+        let request = self.client.update_secret_version_stage().secret_id(&self.id).version_stage(label);
+        let request = request.set_remove_from_version_id(from.map(Into::into)).move_to_version_id(to);
+        self.write(MOVE, || request.clone().send()).await.map(drop)
+    }
+
+    /// Takes a label from whoever holds it.
+    pub async fn attach(&self, label: &str, version_id: &str) -> Result<(), AwsError> {
+        let attempt = || async {
+            let labels = self.patiently(|| self.labels()).await?;
+            self.move_label(label, labels.holder(label).filter(|holder| *holder != version_id), version_id)
+                .await
+        };
+        self.wait().retry(is_held_by_another, attempt).await
+    }
+
+    /// Removes a label only if this version still holds it.
+    pub async fn detach(&self, label: &str, version_id: &str) -> Result<(), AwsError> {
+        let request = self.client.update_secret_version_stage().secret_id(&self.id).version_stage(label);
+        let request = request.remove_from_version_id(version_id);
+        match self.cx.write(MOVE, || request.clone().send()).await {
+            Err(error) if is_held_by_another(&error) => Ok(()),
+            other => other.map(drop),
+        }
+    }
+}
+
+/// AWS's answer to a move whose expectation about the label's holder is wrong.
+pub fn is_held_by_another(error: &AwsError) -> bool {
+    error.is("InvalidParameterException")
+}

@@ -1,0 +1,21 @@
+//! AWS Secrets Manager.
+
+pub mod data;
+mod fields;
+mod handle;
+mod labels;
+mod payload;
+mod resource_policy;
+mod rotation;
+mod schedule;
+mod secret;
+mod secret_id;
+mod secret_policy;
+mod version;
+mod write;
+
+pub use fields::Fields;
+pub use rotation::Rotation;
+pub use secret::SecretResource;
+pub use secret_policy::PolicyOfSecret;
+pub use version::Version;

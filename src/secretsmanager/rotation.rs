@@ -1,0 +1,182 @@
+//! `hardened_secretsmanager_secret_rotation`.
+
+use super::handle::{Described, Handle};
+use super::schedule::Schedule;
+use super::secret_id;
+use crate::aws::identity::{Locate, Wanted};
+use crate::aws::{Arn, Aws, AwsError, Cx, non_empty, presence, region};
+use crate::tfplugin::{Diagnostic, Draft, Import, Model, Plan, Resource, Result, Timeouts, model};
+
+model! {
+    /// Has Secrets Manager rotate a secret on a schedule.
+    pub struct Rotation {
+        secret_id: String = secret_id::attribute(),
+        /// The ARN of the function that rotates the secret. Omit it only for a secret that a service manages.
+        rotation_lambda_arn: String = empty_by_default().empty_is_omitted().check(Arn::check),
+        rotation_rules: Vec<Schedule> = blocks(1, 1),
+        /// Whether to rotate at once whenever the function or the schedule is set. If false, AWS only tests the function.
+        rotate_immediately: bool = default(true),
+        region: String = region::attribute(),
+        timeouts: Option<Timeouts> = block(),
+        /// The secret's ARN.
+        id: String = computed(),
+        /// Whether rotation is on.
+        rotation_enabled: bool = computed(),
+    }
+}
+
+model! {
+    pub struct RotationIdentity {
+        /// The secret's ARN.
+        secret_id: String = required(),
+    }
+}
+
+impl Locate for RotationIdentity {
+    fn locate(self) -> (String, Option<String>, Option<String>) {
+        (self.secret_id, None, None)
+    }
+}
+
+impl Resource for Rotation {
+    type Provider = Aws;
+    type Identity = RotationIdentity;
+
+    const NOUN: &'static str = "the rotation of secret";
+    // As in hashicorp/aws, whose version 0 lacks only `rotate_immediately`.
+    const VERSION: i64 = 1;
+
+    fn label(&self) -> &str {
+        &self.secret_id
+    }
+
+    fn identity(&self) -> Option<RotationIdentity> {
+        Some(RotationIdentity { secret_id: self.id.clone() })
+    }
+
+    fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
+        let schedules = config.get(Self::rotation_rules).unwrap_or_default();
+        let ambiguous = schedules.iter().find(|it| it.days().is_some() != it.schedule_expression.is_empty());
+        let advice = "Set exactly one of `automatically_after_days` and `schedule_expression`.";
+        Vec::from_iter(ambiguous.map(|_| Diagnostic::invalid(Self::rotation_rules, advice)))
+    }
+
+    async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
+        secret_id::plan(cx, plan, Self::region, Self::secret_id, Self::id).await?;
+        let configures = plan.changes(Self::rotation_rules)
+            || plan.changes(Self::rotation_lambda_arn)
+            || !plan.replacing().is_empty();
+        if configures && plan.planned.get(Self::rotate_immediately) != Some(false) {
+            let detail = "Applying it starts a rotation, which replaces the live value. To wait for the schedule \
+                          instead, set `rotate_immediately = false`.";
+            cx.warn(Diagnostic::warning("This plan rotates the secret at once", detail));
+        }
+        Ok(())
+    }
+
+    async fn create(&mut self, cx: &Cx) -> Result<()> {
+        let secret = self.open(cx).await?;
+        self.id = self.configure(&secret).await?;
+        (self.rotation_enabled, self.region) = (true, secret.region.clone());
+        presence::note_created(cx);
+        self.confirm(&secret).await;
+        Ok(())
+    }
+
+    async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
+        let secret = self.open(cx).await?;
+        // The schedule and the function stay visible after rotation is switched off.
+        let counts = |live: &Described| live.rotation_enabled == Some(true) || live.deleted_date.is_some();
+        let look = || async { Ok(secret.look().await?.filter(counts)) };
+        let Some(live) = presence::find(cx, &secret.id, look).await? else { return Ok(None) };
+        if live.deleted_date.is_none() && !self.is_shown_by(&live) {
+            self.rotation_lambda_arn = live.rotation_lambda_arn().unwrap_or_default().to_owned();
+            self.rotation_rules = live.rotation_rules.iter().map(Schedule::from_sdk).collect();
+        }
+        Ok(Some(Self {
+            id: live.arn.unwrap_or(self.id),
+            rotation_enabled: true,
+            region: secret.region,
+            ..self
+        }))
+    }
+
+    async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
+        if self.rotation_lambda_arn != planned.rotation_lambda_arn
+            || self.rotation_rules != planned.rotation_rules
+        {
+            let secret = self.open(cx).await?;
+            planned.configure(&secret).await?;
+            planned.confirm(&secret).await;
+        }
+        Ok(())
+    }
+
+    async fn delete(&self, cx: &Cx) -> Result<()> {
+        let secret = self.open(cx).await?;
+        let cancel = || secret.client.cancel_rotate_secret().secret_id(&secret.id).send();
+        secret.remove("secretsmanager:CancelRotateSecret", cancel).await
+    }
+
+    async fn import(cx: &Cx, import: Import<RotationIdentity>) -> Result<Self> {
+        let Wanted { id, region } = import.wanted(cx).await?;
+        let secret = Handle::open(cx, &id, &region).await?;
+        let arn = secret.expect(|| secret.look()).await?.arn.unwrap_or_default();
+        Ok(Self { secret_id: id, id: arn, region, ..Self::with_defaults() })
+    }
+}
+
+impl Rotation {
+    async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
+        Handle::open(cx, secret_id::most_exact(&[&self.id, &self.secret_id]), &self.region).await
+    }
+
+    /// Returns the secret's ARN.
+    async fn configure(&self, secret: &Handle<'_>) -> Result<String> {
+        // The token names the version that the rotation makes, so a repeated request makes no second one.
+        let request =
+            secret.client.rotate_secret().secret_id(&secret.id).client_request_token(uuid::Uuid::new_v4());
+        let request = request
+            .set_rotation_lambda_arn(non_empty(&self.rotation_lambda_arn))
+            .set_rotation_rules(self.rotation_rules.first().map(Schedule::to_sdk))
+            .rotate_immediately(self.rotate_immediately);
+        let cannot_invoke = |error: &AwsError| error.says("AccessDeniedException", "cannot invoke");
+        let attempt = || secret.write("secretsmanager:RotateSecret", || request.clone().send());
+        let error = match secret.cx.wait_out_lag().retry(cannot_invoke, attempt).await {
+            Ok(reply) => return Ok(reply.arn.unwrap_or_else(|| secret.id.clone())),
+            Err(error) => error,
+        };
+        // A repeat is refused while the rotation that the first attempt started is running.
+        if error.in_doubt {
+            let shielded = secret.cx.shielded(secret.cx.budget.remaining());
+            if let Some(arn) = self.confirm(&secret.under(&shielded)).await.and_then(|live| live.arn) {
+                return Ok(arn);
+            }
+        }
+        Err(if cannot_invoke(&error) {
+            error.advising("Allow secretsmanager.amazonaws.com, and this caller, to invoke the function (lambda:InvokeFunction).")
+        } else if error.says("InvalidRequestException", "previous rotation") {
+            error.advising(
+                "Wait for that rotation to finish. If it has failed, remove its AWSPENDING label with \
+                 `aws secretsmanager update-secret-version-stage`.",
+            )
+        } else if error.says("InvalidRequestException", "No Lambda") {
+            error.advising("Set `rotation_lambda_arn`.")
+        } else {
+            secret.explain(error).await
+        })
+    }
+
+    async fn confirm(&self, secret: &Handle<'_>) -> Option<Described> {
+        let shows = |live: &Described| live.rotation_enabled == Some(true) && self.is_shown_by(live);
+        presence::await_visible(secret.cx, || async { Ok(secret.look().await?.filter(shows)) }).await
+    }
+
+    fn is_shown_by(&self, live: &Described) -> bool {
+        let live_rules = live.rotation_rules.iter().map(|rules| Schedule::from_sdk(rules).to_sdk());
+        // AWS keeps the function when a request names none, so there is no way to ask for none.
+        let function = &self.rotation_lambda_arn;
+        (function.is_empty() || Some(&**function) == live.rotation_lambda_arn())
+            && live_rules.eq(self.rotation_rules.iter().map(Schedule::to_sdk))
+    }
+}

@@ -1,0 +1,153 @@
+//! Creating a secret, whose name may still belong to one that is on its way out.
+
+use std::collections::BTreeSet;
+
+use super::{SecretResource, claim_policy, delete, replicas, settings};
+use crate::aws::policy::SecretPolicy;
+use crate::aws::{AwsError, CLOCK_SKEW_SECONDS, Cx, name, non_empty, presence};
+use crate::secretsmanager::handle::{Described, Handle, tags_of};
+use crate::secretsmanager::write::TIME_TO_FINISH;
+use crate::tfplugin::{Diagnostic, Result, now};
+use crate::wait::Probe;
+
+/// Where a generated name starts, as in hashicorp/aws.
+const DEFAULT_PREFIX: &str = "terraform-";
+
+enum Origin {
+    /// With this ARN.
+    Created(String),
+    Restored(Box<Described>),
+}
+
+/// A tainted secret would be deleted by the next apply, and its name then blocked for the recovery window.
+/// So a new secret that cannot be finished is taken back, and one that holds data is kept with a warning.
+pub async fn create(cx: &Cx, state: &mut SecretResource) -> Result<()> {
+    if state.name.is_empty() {
+        state.name =
+            name::generate(if state.name_prefix.is_empty() { DEFAULT_PREFIX } else { &state.name_prefix });
+    }
+    let planned = SecretResource { tags_all: cx.provider.tags.all(&state.tags), ..state.clone() };
+    let mut secret = Handle::open(cx, &planned.name, &planned.region).await?;
+    let origin = claim_name(&secret, &planned).await?;
+
+    *state = SecretResource { policy: SecretPolicy::default(), replica: BTreeSet::new(), ..planned.clone() };
+    match &origin {
+        Origin::Created(arn) => {
+            (state.id, state.arn, state.region) = (arn.clone(), arn.clone(), secret.region.clone());
+            state.name_prefix = name::prefix_of(&state.name).to_owned();
+        }
+        Origin::Restored(live) => {
+            state.record(&secret, live);
+            (state.scheduled_for_deletion, state.tags_all) = (false, cx.provider.tags.visible(tags_of(live)));
+            cx.superseded(SecretResource::scheduled_for_deletion, &true);
+        }
+    }
+    secret.id.clone_from(&state.id);
+    presence::note_created(cx);
+    claim_policy(cx, &state.id, &planned.policy);
+    presence::await_visible(cx, || secret.look()).await;
+
+    let unfinished = |error: Diagnostic| {
+        let summary = format!("Secret {:?} exists, but not all of its settings were applied", planned.name);
+        cx.warn(error.into_warning(summary).and("It is recorded. The next plan shows what is left to do."));
+    };
+    if let Err(error) = settings::converge(&secret, state, &planned).await {
+        if matches!(origin, Origin::Created(_)) && !cx.budget.is_stopped() && take_back(&secret).await {
+            state.id.clear();
+            return Err(
+                error.and("The empty secret was deleted again, so that the next apply starts afresh.")
+            );
+        }
+        unfinished(error);
+    } else if let Err(error) = replicas::converge(&secret, state, &planned).await {
+        unfinished(error);
+    }
+    Ok(())
+}
+
+async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Origin> {
+    let cx = secret.cx;
+    let request =
+        secret.client.create_secret().name(&planned.name).set_description(non_empty(&planned.description));
+    let request = request
+        .set_kms_key_id(non_empty(&planned.kms_key_id))
+        .set_tags(settings::tag_list(&planned.tags_all));
+    let started = now().as_second();
+    let mut wait = cx.wait_out_lag();
+    loop {
+        let error = match cx.write("secretsmanager:CreateSecret", || request.clone().send()).await {
+            Ok(reply) => match reply.arn {
+                Some(arn) => return Ok(Origin::Created(arn)),
+                None => AwsError::incomplete("secretsmanager:CreateSecret").doubted(),
+            },
+            Err(error) => error,
+        };
+        if error.in_doubt {
+            return find_own(secret, planned, started).await.map(Origin::Created).ok_or_else(|| {
+                error.advising(format!(
+                    "If the secret exists now, import it with the id {:?}. Otherwise apply again.",
+                    planned.name
+                ))
+            });
+        }
+        let exists = error.is("ResourceExistsException");
+        if !exists && !error.is("InvalidRequestException") {
+            return Err(error.into());
+        }
+        match holder_of_name(secret).await.map_err(|_| error.advising(ways_out(&planned.name)))? {
+            Some(holder) if holder.deleted_date.is_none() => {
+                let advice =
+                    format!("Choose another name, or import the secret with the id {:?}.", planned.name);
+                return Err(if exists { error.advising(advice) } else { error.into() });
+            }
+            Some(_) if !planned.restore_if_deleted => return Err(error.advising(ways_out(&planned.name))),
+            Some(holder) => {
+                return delete::restore(secret).await.map(|()| Origin::Restored(Box::new(holder)));
+            }
+            // A forced deletion blocks the name for some seconds after the secret is gone.
+            None => wait.pause("the name is still blocked by a deleted secret").await.map_err(|_| error)?,
+        }
+    }
+}
+
+/// Several reads must agree, since a secret that is being purged looks for a moment like one that can be restored.
+async fn holder_of_name(secret: &Handle<'_>) -> Result<Option<Described>> {
+    let probe = || async { Ok(Probe::Ready(secret.look().await?)) };
+    let same = |a: &Option<Described>, b: &Option<Described>| {
+        let is_deleted = |holder: &Option<Described>| holder.as_ref().map(|it| it.deleted_date.is_some());
+        is_deleted(a) == is_deleted(b)
+    };
+    secret.wait().until_steady(probe, same).await
+}
+
+fn ways_out(name: &str) -> String {
+    format!(
+        "If a secret of this name is scheduled for deletion, the name stays taken until its recovery window ends. Choose one:\n\
+         - To take that secret back, with its values, set `restore_if_deleted = true`.\n\
+         - To discard it now, run `aws secretsmanager delete-secret --secret-id {name} --force-delete-without-recovery`.\n\
+         - Use another name, or `name_prefix`."
+    )
+}
+
+/// The ARN of the secret that a request without a reply made: one that is new, empty and as we asked for it.
+async fn find_own(secret: &Handle<'_>, planned: &SecretResource, started: i64) -> Option<String> {
+    let shielded = secret.cx.shielded(secret.cx.budget.remaining().min(TIME_TO_FINISH));
+    let secret = secret.under(&shielded);
+    let live = secret.patiently(|| secret.describe()).await.ok()?;
+    let is_ours = live.created_date().is_none_or(|at| at.secs() >= started - CLOCK_SKEW_SECONDS)
+        && live.deleted_date.is_none()
+        && is_empty(&live)
+        && live.description().unwrap_or_default() == planned.description;
+    live.arn.filter(|_| is_ours)
+}
+
+fn is_empty(secret: &Described) -> bool {
+    secret.version_ids_to_stages().is_none_or(|versions| versions.is_empty())
+}
+
+/// Deletes a secret that we have just made, if it is still empty.
+async fn take_back(secret: &Handle<'_>) -> bool {
+    let shielded = secret.cx.shielded(TIME_TO_FINISH);
+    let secret = secret.under(&shielded);
+    secret.describe().await.is_ok_and(|live| is_empty(&live)) && delete::send(&secret, 0).await.is_ok()
+}

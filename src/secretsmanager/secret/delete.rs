@@ -1,0 +1,90 @@
+//! Deleting a secret, and restoring one.
+
+use super::{SecretResource, replicas};
+use crate::aws::{AwsError, Cause, presence, protection};
+use crate::secretsmanager::handle::Handle;
+use crate::tfplugin::{Diagnostic, Result};
+use crate::wait::Probe;
+
+const WAYS_OUT: &str = "That may have been deliberate, so it is not undone unasked. Choose one:\n\
+    - To keep the secret, set `restore_if_deleted = true`, or run `aws secretsmanager restore-secret`.\n\
+    - To let it go, remove the resource from the configuration.\n\
+    - For a new, empty secret in its place, give it another name.";
+
+pub fn warning(name: &str, will_restore: bool) -> Diagnostic {
+    let summary = format!("Secret {name:?} is scheduled for deletion");
+    if will_restore {
+        Diagnostic::warning(summary, "Applying restores it, since `restore_if_deleted` is set.")
+    } else {
+        Diagnostic::warning(summary, "It was scheduled outside Terraform, and applying this plan fails.")
+            .and(WAYS_OUT)
+    }
+}
+
+pub fn refusal() -> Diagnostic {
+    Diagnostic::failure("The secret is scheduled for deletion.").and(WAYS_OUT)
+}
+
+pub async fn restore(secret: &Handle<'_>) -> Result<()> {
+    secret
+        .write("secretsmanager:RestoreSecret", || secret.client.restore_secret().secret_id(&secret.id).send())
+        .await?;
+    let restored = || async { Ok(secret.look().await?.filter(|live| live.deleted_date.is_none())) };
+    presence::await_visible(secret.cx, restored).await;
+    Ok(())
+}
+
+pub async fn delete(secret: &Handle<'_>, state: &SecretResource) -> Result<()> {
+    let window = state.recovery_window_in_days;
+    let (mut wait, mut was_refused) = (secret.wait(), false);
+    loop {
+        let Some(live) = presence::find(secret.cx, &secret.id, || secret.look()).await? else {
+            return Ok(());
+        };
+        let scheduled = live.deleted_date.is_some();
+        if state.deletion_protection {
+            // The state says that it is scheduled, or we would not be here. It may have been restored since.
+            return protection::refuse_if(!scheduled);
+        }
+        if scheduled && was_refused {
+            return Ok(());
+        }
+        // AWS deletes no secret that has replicas.
+        replicas::remove(
+            secret,
+            live.replication_status().iter().filter_map(|it| it.region.clone()).collect(),
+        )
+        .await?;
+        match send(secret, window).await {
+            Ok(()) => break,
+            // It is scheduled already, or the read above lagged behind a replica. Another look tells.
+            Err(error) if error.cause == Cause::Refused => {
+                was_refused = true;
+                wait.pause("AWS refuses to delete the secret").await.map_err(|_| error)?;
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    // So that a create of the same name, which may follow at once, sees what holds the name. It has its
+    // own retries, so not seeing the deletion is no failure.
+    let is_shown = || async {
+        let lingers = secret.look().await?.is_some_and(|live| window == 0 || live.deleted_date.is_none());
+        Ok::<_, Diagnostic>(if lingers {
+            Probe::Pending("reads do not show the deletion yet".to_owned())
+        } else {
+            Probe::Ready(())
+        })
+    };
+    _ = secret.cx.wait_out_lag().until(is_shown).await;
+    Ok(())
+}
+
+/// A window of zero days deletes the secret beyond recovery.
+pub async fn send(secret: &Handle<'_>, window_in_days: i64) -> Result<(), AwsError> {
+    let request = secret.client.delete_secret().secret_id(&secret.id);
+    let request = match window_in_days {
+        0 => request.force_delete_without_recovery(true),
+        days => request.recovery_window_in_days(days),
+    };
+    secret.cx.write("secretsmanager:DeleteSecret", || request.clone().send()).await.map(drop)
+}

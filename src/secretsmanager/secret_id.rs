@@ -1,0 +1,61 @@
+//! The ways to name a secret: by name, by ARN, or by its ARN without the random ending.
+
+use crate::aws::{Arn, Cx, name, region};
+use crate::tfplugin::schema::spec::required;
+use crate::tfplugin::{Field, Model, Plan, Result, Spec};
+
+pub const MAX_NAME: usize = 512;
+/// A dash and six random characters.
+const ARN_ENDING: usize = 7;
+
+/// For a resource that belongs to a secret.
+pub fn attribute() -> Spec<String> {
+    argument().forces_replacement()
+}
+
+pub fn argument() -> Spec<String> {
+    required().described("The secret's name or ARN.").check(check)
+}
+
+pub fn check_name(text: &str) -> Result<(), String> {
+    name::check_characters(text, "/_+=.@-")
+}
+
+fn check(text: &str) -> Result<(), String> {
+    match Arn::parse(text) {
+        Some(arn) if arn.service == "secretsmanager" => Ok(()),
+        Some(arn) => Err(format!("This is an ARN of {}. Give a secret's name or ARN.", arn.service)),
+        None if text.is_empty() => Err("It is empty. Give a secret's name or ARN.".to_owned()),
+        None => check_name(text),
+    }
+}
+
+/// Whether `id` is one of the ways to name the secret that has the full `arn`.
+fn names(id: &str, arn: &str) -> bool {
+    let partial = arn.len().checked_sub(ARN_ENDING).and_then(|end| arn.get(..end)).and_then(Arn::parse);
+    id == arn
+        || partial.is_some_and(|it| it.to_string() == id || it.resource.strip_prefix("secret:") == Some(id))
+}
+
+/// Plans the region, and takes another spelling of the same secret for no change.
+pub async fn plan<M: Model>(
+    cx: &Cx,
+    plan: &mut Plan<M>,
+    region: Field<M, String>,
+    id: Field<M, String>,
+    arn: Field<M, String>,
+) -> Result<()> {
+    region::plan(cx, plan, region).await?;
+    if plan.config.get(id).zip(plan.before(arn)).is_some_and(|(id, arn)| names(&id, &arn)) {
+        plan.keep_prior(id);
+    }
+    region::require_same(plan, region, id)
+}
+
+/// The first of `candidates` that is an ARN, or else the last one that is not empty.
+///
+/// A secret that is created again under its name gets another ARN, so only the ARN tracks the same secret.
+pub fn most_exact<'a>(candidates: &[&'a str]) -> &'a str {
+    let arn = candidates.iter().find(|text| Arn::parse(text).is_some());
+    arn.or_else(|| candidates.iter().rfind(|text| !text.is_empty())).unwrap_or(&"")
+}
