@@ -9,3 +9,4 @@ mod examples;
 mod functions;
 mod install;
 mod protocol;
+mod provider_block;

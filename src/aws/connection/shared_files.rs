@@ -1,6 +1,7 @@
 //! The shared config and credentials files, and the profile that is selected in them.
 
 use std::collections::HashMap;
+use std::io::ErrorKind::NotFound;
 
 use aws_config::profile::ProfileSet;
 use aws_runtime::env_config::file::{EnvConfigFileKind as Kind, EnvConfigFiles};
@@ -40,6 +41,7 @@ impl SharedFiles {
                 let text = std::fs::read(&path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
                 places.push(match &text {
                     Ok(_) => path.display().to_string(),
+                    Err(error) if error.kind() == NotFound => format!("{} (absent)", path.display()),
                     Err(error) => format!("{} ({})", path.display(), error.kind()),
                 });
                 let text = text.unwrap_or_default();

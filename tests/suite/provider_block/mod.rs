@@ -1,0 +1,74 @@
+//! The provider block: where credentials come from, where calls go, and what is refused.
+
+mod accounts;
+mod endpoints;
+mod failures;
+mod network;
+mod outside_sources;
+mod roles;
+mod servers;
+mod sources;
+mod validation;
+
+use std::fs;
+
+use aws_standin::{Aws, Call};
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::rig::{Report, Sim};
+
+const ROLE: &str = "arn:aws:iam::444455556666:role/first";
+
+/// A provider block with only a region, on a machine with an empty home folder.
+fn keyless() -> (Sim, Home) {
+    let (mut sim, home) = (Sim::new(), Home(TempDir::new().unwrap()));
+    sim.provider(json!({"access_key": null, "secret_key": null})).env("HOME", &home.path(""));
+    (sim, home)
+}
+
+struct Home(TempDir);
+
+impl Home {
+    fn path(&self, name: &str) -> String {
+        self.0.path().join(name).to_str().unwrap().to_owned()
+    }
+
+    fn write(&self, name: &str, text: &str) -> String {
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+        self.path(name)
+    }
+}
+
+/// A section of a shared file that holds keys.
+fn section(title: &str, key: &str) -> String {
+    format!("[{title}]\naws_access_key_id = {key}\naws_secret_access_key = secret-of-{key}\n")
+}
+
+/// Makes one call to KMS, in a provider of its own.
+async fn call_kms(sim: &Sim) -> Report {
+    sim.aws.take_calls();
+    sim.list("hardened_kms_alias", json!({})).await
+}
+
+/// That call, as AWS saw it.
+async fn kms_call(sim: &Sim) -> Call {
+    call_kms(sim).await.ok();
+    sim.aws.calls().pop().unwrap()
+}
+
+fn add_alias(aws: &Aws) {
+    let key = aws.kms("CreateKey", json!({})).unwrap();
+    aws.kms("CreateAlias", json!({"AliasName": "alias/app", "TargetKeyId": key["KeyMetadata"]["KeyId"]}))
+        .unwrap();
+}
+
+/// Configures data sources that a plan reads side by side.
+fn add_readers(sim: &mut Sim, count: usize) {
+    add_alias(&sim.aws);
+    for index in 0..count {
+        sim.set(&format!("data.hardened_kms_alias.a{index}"), json!({"name": "alias/app"}));
+    }
+}
