@@ -175,13 +175,19 @@ pub async fn confirm<P: PolicyText, F>(cx: &Cx, previous: &P, sent: &P, read: im
 where
     F: Future<Output = Result<Option<P>>>,
 {
+    let previous_form = cx.recall::<StoredForm>();
     cx.forget::<StoredForm>();
+    let is_previous = |stored: &P| {
+        stored.equivalent(previous)
+            || previous_form.as_ref().is_some_and(|form| mean_the_same(&form.stored, stored))
+    };
     let probe = || async {
         Ok::<_, Diagnostic>(match read().await? {
             None => Probe::Pending("reads do not find it yet".to_owned()),
-            Some(stored) if stored.equivalent(previous) && !stored.equivalent(sent) => Probe::Pending(
-                format!("reads still show the previous policy, in which {}", explain(sent, &stored)),
-            ),
+            Some(stored) if is_previous(&stored) && !stored.equivalent(sent) => Probe::Pending(format!(
+                "reads still show the previous policy, in which {}",
+                explain(sent, &stored)
+            )),
             Some(stored) => Probe::Ready(stored),
         })
     };

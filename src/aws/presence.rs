@@ -108,6 +108,18 @@ pub async fn find<T, F>(cx: &Cx, arn: &str, look: impl Fn() -> F) -> Result<Opti
 where
     F: Future<Output = Result<Option<T>>>,
 {
+    let found = find_in_any_account(cx, look).await?;
+    if found.is_none() {
+        require_same_account(cx, arn).await?;
+    }
+    Ok(found)
+}
+
+/// [`find`] for a `look` that names the account itself, so that whose credentials ask makes no difference.
+pub async fn find_in_any_account<T, F>(cx: &Cx, look: impl Fn() -> F) -> Result<Option<T>>
+where
+    F: Future<Output = Result<Option<T>>>,
+{
     let young =
         cx.recall::<Created>().filter(|created| now().as_second().saturating_sub(created.at) < YOUNG_SECONDS);
     let mut search =
@@ -121,7 +133,6 @@ where
             break;
         }
     }
-    require_same_account(cx, arn).await?;
     if young.is_some_and(|created| !created.seen) {
         return Err(uncertain(
             "It was created minutes ago, and no read has shown it yet. Wait a little, and run the command again.",

@@ -145,7 +145,10 @@ impl Resource for Alias {
     }
 
     async fn delete(&self, cx: &Cx) -> Result<()> {
-        let request = self.open(cx).await?.kms.delete_alias().alias_name(&self.id);
+        let key = self.open(cx).await?;
+        // DeleteAlias goes by name alone, so a look has to show that the name is not another account's.
+        self.look(cx, &key).await?;
+        let request = key.kms.delete_alias().alias_name(&self.id);
         let delete =
             || async { Ok(cx.write("kms:DeleteAlias", || request.clone().send()).await.or_missing()?) };
         presence::find(cx, &self.arn, delete).await.map(drop)
@@ -168,8 +171,20 @@ impl Alias {
         Handle::open(cx, &self.target_key_id, &self.region, &self.arn).await
     }
 
+    /// Unlike a key's id, an alias's name is often in use in several accounts. A namesake is an error.
     async fn look(&self, cx: &Cx, key: &Handle<'_>) -> Result<Option<AliasListEntry>> {
-        alias_lookup::look(cx, &key.kms, &self.name, Some(&*key.id).filter(|id| !id.is_empty())).await
+        let found =
+            alias_lookup::look(cx, &key.kms, &self.name, Some(&*key.id).filter(|id| !id.is_empty())).await?;
+        match (Arn::parse(&self.arn), found.as_ref().and_then(|alias| Arn::parse(alias.alias_arn()?))) {
+            (Some(ours), Some(theirs)) if ours.account != theirs.account => {
+                Err(Diagnostic::failure(format!(
+                    "It belongs to the account {0}, but the credentials are for {1}, which has an alias of the same \
+                 name. Use credentials for {0}.",
+                    ours.account, theirs.account
+                )))
+            }
+            _ => Ok(found),
+        }
     }
 
     fn is_target_of(&self, alias: &AliasListEntry) -> bool {

@@ -14,7 +14,7 @@ pub fn check_name(text: &str) -> Result<(), String> {
     if !text.starts_with(PREFIX) {
         return Err(format!("It must start with {PREFIX:?}, as in \"{PREFIX}{text}\"."));
     }
-    name::check_characters(text, "/_-:")
+    name::check_characters(text, "/_-")
 }
 
 /// One page of the region's aliases, or of those of `key`, and the next page's marker.

@@ -9,17 +9,19 @@ use std::time::Duration;
 use aws_sdk_kms::operation::create_key::builders::CreateKeyFluentBuilder;
 use aws_sdk_kms::types::KeyMetadata;
 use futures_util::future::join_all;
+use jiff::Timestamp;
+use tokio::time::{Instant, sleep};
 
-use super::handle::{Handle, is_pending_deletion, name_of, spec_of, tag_list};
+use super::handle::{Handle, is_being_deleted, may_date_from, name_of, spec_of, tag_list};
 use crate::aws::tags::{CREATION_MARKER, MAX_TAGS, Tags};
-use crate::aws::{AwsError, CLOCK_SKEW_SECONDS, Cx, LAG, OrMissing, pages, policy};
+use crate::aws::{AwsError, Cx, LAG, OrMissing, pages, policy};
 use crate::policy::Document;
 use crate::tfplugin::{Diagnostic, Result, now};
 use crate::wait::Wait;
 
 /// How long a key gets to show up before we conclude that it was not made.
 const SEARCH: Duration = Duration::from_secs(20);
-const MAX_SENDS_IN_DOUBT: u32 = 3;
+const MAX_SENDS_IN_DOUBT: usize = 3;
 const KEYS_AT_ONCE: usize = 25;
 const SHORTEST_DELETION_WINDOW: i32 = 7;
 
@@ -30,9 +32,11 @@ pub struct Creation<'a> {
     tags: Tags,
     /// The marker's value; `None` if there is no room for it or it was refused.
     marker: Option<String>,
-    /// Unix time.
-    started: i64,
-    sends_in_doubt: u32,
+    started: Timestamp,
+    /// When each request ended that may have made a key.
+    doubts: Vec<Instant>,
+    /// Whether a request followed one of those.
+    resent: bool,
     /// Keys that are certainly not ours, and so need no second look.
     ruled_out: HashSet<String>,
 }
@@ -54,8 +58,8 @@ impl<'a> Creation<'a> {
         tags: Tags,
     ) -> Self {
         let marker = (tags.len() < MAX_TAGS).then(|| uuid::Uuid::new_v4().to_string());
-        let started = now().as_second();
-        Self { keys, request, policy, tags, marker, started, sends_in_doubt: 0, ruled_out: HashSet::new() }
+        let (started, doubts, ruled_out) = (now(), Vec::new(), HashSet::new());
+        Self { keys, request, policy, tags, marker, started, doubts, resent: false, ruled_out }
     }
 
     pub async fn send(&mut self) -> Result<KeyMetadata> {
@@ -72,16 +76,20 @@ impl<'a> Creation<'a> {
             match cx.wait_out_lag().retry(policy::names_unknown_principal, attempt).await {
                 Ok(key) => return Ok(key),
                 Err(error) if error.in_doubt => {
-                    self.sends_in_doubt += 1;
+                    self.doubts.push(Instant::now());
                     if let Some(key) = self.recover(&error).await? {
                         return Ok(key);
                     }
+                    self.resent = true;
+                }
+                Err(error) if self.resent => {
+                    let doubt = "An earlier request went unanswered, and may have made the key.";
+                    return Err(policy::refusal(error, self.policy.as_ref())
+                        .and(doubt)
+                        .and(self.how_to_find()));
                 }
                 // The role, or the organisation's tag rules, may refuse nothing but the marker.
                 Err(error) if self.marker.is_some() && (error.is_denied() || error.is("TagException")) => {
-                    if self.sends_in_doubt > 0 {
-                        return Err(error.advising(self.how_to_find()));
-                    }
                     self.marker = None;
                 }
                 Err(error) => return Err(policy::refusal(error, self.policy.as_ref())),
@@ -119,7 +127,7 @@ impl<'a> Creation<'a> {
                 candidates.join("\n  ")
             )));
         }
-        let may_resend = self.sends_in_doubt < MAX_SENDS_IN_DOUBT && !self.keys.cx.budget.is_stopped();
+        let may_resend = self.doubts.len() < MAX_SENDS_IN_DOUBT && !self.keys.cx.budget.is_stopped();
         if may_resend && self.marker.is_some() {
             return Ok(None);
         }
@@ -129,7 +137,7 @@ impl<'a> Creation<'a> {
     fn how_to_find(&self) -> String {
         let sign = match &self.marker {
             Some(marker) => format!("has the tag {CREATION_MARKER} = {marker}"),
-            None => format!("was created around {}", now().strftime("%F %R UTC")),
+            None => format!("was created around {}", self.started.strftime("%F %R UTC")),
         };
         format!("If the key exists, it is in {} and {sign}. Import it as this resource.", self.keys.region)
     }
@@ -163,12 +171,11 @@ impl<'a> Creation<'a> {
 
     async fn judge(&self, key: &Handle<'_>) -> Result<Verdict, AwsError> {
         let Some(metadata) = key.describe().await.or_missing()? else { return Ok(Verdict::LookAgain) };
-        let looks_like_ours =
-            metadata.creation_date().is_none_or(|at| at.secs() >= self.started - CLOCK_SKEW_SECONDS)
-                && !is_pending_deletion(&name_of(metadata.key_state()))
-                && metadata.description().unwrap_or_default()
-                    == self.request.get_description().as_deref().unwrap_or_default()
-                && spec_of(&metadata) == name_of(self.request.get_key_spec().as_ref());
+        let looks_like_ours = may_date_from(&metadata, self.started.as_second())
+            && !is_being_deleted(&metadata)
+            && metadata.description().unwrap_or_default()
+                == self.request.get_description().as_deref().unwrap_or_default()
+            && spec_of(&metadata) == name_of(self.request.get_key_spec().as_ref());
         if !looks_like_ours {
             return Ok(Verdict::NotOurs);
         }
@@ -188,7 +195,7 @@ impl<'a> Creation<'a> {
         let outer = self.keys.cx;
         let limit = if outer.budget.is_stopped() { Duration::from_secs(5) } else { LAG };
         let cx = outer.shielded(outer.budget.remaining().min(limit));
-        if self.sends_in_doubt > 0
+        if self.resent
             && let Err(error) = self.delete_twins(&cx, &kept.key_id).await
         {
             let advice =
@@ -206,14 +213,20 @@ impl<'a> Creation<'a> {
         }
     }
 
-    /// An earlier request may have made a key that took longer to show up than we looked. By the time that
-    /// the later key shows, so does the earlier one.
+    /// A request may have made a key that took longer to show up than we looked. Keys are taken to show up
+    /// in the order and at the intervals in which they were made.
     async fn delete_twins(&mut self, cx: &Cx, kept: &str) -> Result<()> {
         let mut wait = Wait::new(&cx.budget);
         let mut verdicts = self.survey(cx).await?;
         while !matches!(verdicts.remove(kept), Some(Verdict::Ours(_))) {
             wait.pause("the new key is not listed yet").await?;
             verdicts = self.survey(cx).await?;
+        }
+        // The key that we keep may come from the first unanswered request, and a twin from the last.
+        if let [first, .., last] = self.doubts[..] {
+            sleep((last - first).min(cx.budget.remaining())).await;
+            verdicts = self.survey(cx).await?;
+            verdicts.remove(kept);
         }
         for (id, verdict) in verdicts {
             let Verdict::Ours(twin) = verdict else { continue };

@@ -2,11 +2,10 @@
 
 use aws_sdk_kms::types::KeyState;
 
-use super::handle::{Handle, is_pending_deletion, name_of, state_refusal};
+use super::handle::{Handle, is_being_deleted, state_refusal};
 use super::settings::Settings;
 use crate::aws::{OrMissing, presence};
 use crate::tfplugin::{Diagnostic, Result};
-use crate::wait::Probe;
 
 const WAYS_OUT: &str = "That may have been deliberate, so it is not undone unasked. Choose one:\n\
     - To keep the key, set `restore_if_deleted = true`, or run `aws kms cancel-key-deletion`.\n\
@@ -18,8 +17,11 @@ pub fn warning(id: &str, will_restore: bool) -> Diagnostic {
     if will_restore {
         Diagnostic::warning(summary, "Applying cancels the deletion, since `restore_if_deleted` is set.")
     } else {
-        Diagnostic::warning(summary, "It was scheduled outside Terraform, and applying this plan fails.")
-            .and(WAYS_OUT)
+        Diagnostic::warning(
+            summary,
+            "It was scheduled outside Terraform. Until that is settled, an apply fails.",
+        )
+        .and(WAYS_OUT)
     }
 }
 
@@ -30,7 +32,7 @@ pub fn refusal() -> Diagnostic {
 impl Handle<'_> {
     /// `None` if a read does not find the key.
     pub async fn is_pending_deletion(&self) -> Result<Option<bool>> {
-        Ok(self.look().await?.map(|key| is_pending_deletion(&name_of(key.key_state()))))
+        Ok(self.look().await?.as_ref().map(is_being_deleted))
     }
 
     /// Leaves the key disabled, as KMS does.
@@ -53,24 +55,20 @@ impl Handle<'_> {
         let request =
             self.kms.schedule_key_deletion().key_id(&self.id).set_pending_window_in_days(window_in_days);
         let scheduled = || async {
-            match self.cx.write("kms:ScheduleKeyDeletion", || request.clone().send()).await {
-                // Most likely it is pending deletion already, perhaps through our own lost attempt.
-                Err(error) if error.is("KMSInvalidStateException") => {
-                    self.await_pending_deletion().await.map(Some).map_err(|_| state_refusal(error))
+            let mut wait = self.cx.wait_out_lag();
+            loop {
+                match self.cx.write("kms:ScheduleKeyDeletion", || request.clone().send()).await {
+                    // It is pending deletion already, perhaps through our own lost attempt, or in a passing state.
+                    Err(error) if error.is("KMSInvalidStateException") => {
+                        if self.is_pending_deletion().await? == Some(true) {
+                            return Ok(Some(()));
+                        }
+                        wait.pause(&error.to_string()).await.map_err(|_| state_refusal(error))?;
+                    }
+                    other => return Ok(other.or_missing()?.map(drop)),
                 }
-                other => Ok(other.or_missing()?.map(drop)),
             }
         };
         presence::find(self.cx, arn, scheduled).await.map(drop)
-    }
-
-    async fn await_pending_deletion(&self) -> Result<()> {
-        let probe = || async {
-            Ok(match self.is_pending_deletion().await? {
-                Some(true) => Probe::Ready(()),
-                _ => Probe::Pending("the key does not read as pending deletion".to_owned()),
-            })
-        };
-        self.cx.wait_out_lag().until(probe).await
     }
 }

@@ -1,6 +1,7 @@
 //! `hardened_kms_grant`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::future::Future;
 
 use aws_sdk_kms::types::{GrantConstraints, GrantListEntry, GrantOperation};
 
@@ -131,6 +132,12 @@ impl Resource for Grant {
             .set_grant_tokens(
                 self.grant_creation_tokens.clone().filter(|it| !it.is_empty()).map(Vec::from_iter),
             );
+        // A lost grant without a name is known only by being new, so its like must be listed before it is sent.
+        let alike = format!("{} {}", self.key_id.short(), self.grantee_principal);
+        let _turn = match request.get_name() {
+            None => Some(cx.provider.neighbours.take_turn(&alike).await),
+            Some(_) => None,
+        };
         let made = key.create_grant(&request).await?;
         self.id = format!("{}:{}", &*self.key_id, made.grant_id);
         (self.grant_id, self.grant_token) = (made.grant_id, made.token.map(Secret::new));
@@ -145,8 +152,7 @@ impl Resource for Grant {
     /// A grant cannot be changed, so a refresh only asks whether it is still there.
     async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
         let key = self.open(cx).await?;
-        let Some(grant) = presence::find(cx, &self.home(&key).await?, || key.grant(&self.grant_id)).await?
-        else {
+        let Some(grant) = self.find(cx, &self.home(&key).await, || key.grant(&self.grant_id)).await? else {
             return Ok(None);
         };
         if grant.grantee_principal().is_some_and(|id| id.starts_with("AROA") || id.starts_with("AIDA")) {
@@ -164,7 +170,7 @@ impl Resource for Grant {
 
     async fn delete(&self, cx: &Cx) -> Result<()> {
         let key = self.open(cx).await?;
-        let home = self.home(&key).await?;
+        let home = self.home(&key).await;
         let end = || async {
             let ended = if self.retire_on_delete {
                 // Unlike RevokeGrant, this takes only an ARN.
@@ -176,7 +182,7 @@ impl Resource for Grant {
             };
             Ok(ended.or_missing()?)
         };
-        presence::find(cx, &home, end).await.map(drop)
+        self.find(cx, &home, end).await.map(drop)
     }
 
     async fn import(cx: &Cx, import: Import<GrantIdentity>) -> Result<Self> {
@@ -213,10 +219,21 @@ impl Grant {
     }
 
     /// The key's ARN, which state from hashicorp/aws may lack; empty if it cannot be learnt.
-    async fn home(&self, key: &Handle<'_>) -> Result<String> {
+    async fn home(&self, key: &Handle<'_>) -> String {
         match [&*self.key_arn, &*self.key_id].into_iter().find(|text| Arn::parse(text).is_some()) {
-            Some(arn) => Ok(arn.to_owned()),
-            None => Ok(key.describe().await.ok().and_then(|key| key.arn).unwrap_or_default()),
+            Some(arn) => arn.to_owned(),
+            None => key.describe().await.ok().and_then(|key| key.arn).unwrap_or_default(),
+        }
+    }
+
+    /// A key that is named by its ARN may well be in another account than the caller.
+    async fn find<T, F>(&self, cx: &Cx, home: &str, look: impl Fn() -> F) -> Result<Option<T>>
+    where
+        F: Future<Output = Result<Option<T>>>,
+    {
+        match Arn::parse(&self.key_id) {
+            Some(_) => presence::find_in_any_account(cx, look).await,
+            None => presence::find(cx, home, look).await,
         }
     }
 

@@ -44,8 +44,8 @@ impl Handle<'_> {
             return self.send_grant(request).await.map_err(refusal);
         }
         // Without one, ours is the matching grant that was not there before.
-        let _turn = self.cx.provider.neighbours.take_turn(crate::aws::KeyRef::from(&*self.id).short()).await;
-        let before = self.patiently(|| self.grants_like(request)).await?;
+        let before =
+            self.cx.wait_out_lag().retry(is_lag, || self.grants_like(request)).await.map_err(refusal)?;
         let error = match self.send_grant(request).await {
             Err(error) if error.in_doubt => error,
             other => return other.map_err(refusal),
@@ -80,8 +80,6 @@ impl Handle<'_> {
             let named = request.get_name().is_some();
             if named { self.cx.write(action, send).await } else { self.cx.write_once(action, send).await }
         };
-        // InvalidArnException is how KMS says that it does not know a principal yet.
-        let is_lag = |error: &AwsError| error.is_not_found() || error.is("InvalidArnException");
         let reply = self.cx.wait_out_lag().retry(is_lag, attempt).await?;
         let grant_id = reply.grant_id.ok_or_else(|| AwsError::incomplete(action).doubted())?;
         Ok(Made { grant_id, token: reply.grant_token })
@@ -111,6 +109,11 @@ impl Handle<'_> {
             .filter_map(|grant| grant.grant_id)
             .collect())
     }
+}
+
+/// InvalidArnException is how KMS says that it does not know a principal yet.
+fn is_lag(error: &AwsError) -> bool {
+    error.is_not_found() || error.is("InvalidArnException")
 }
 
 fn refusal(error: AwsError) -> Diagnostic {

@@ -7,7 +7,7 @@ use aws_sdk_kms::types::{KeyMetadata, KeySpec, KeyState, OriginType, Tag};
 
 use crate::aws::policy::{self, KeyPolicy, PolicyText};
 use crate::aws::tags::Tags;
-use crate::aws::{AwsError, Cx, OrMissing, Sending, pages, presence, region, required};
+use crate::aws::{AwsError, CLOCK_SKEW_SECONDS, Cx, OrMissing, Sending, pages, presence, region, required};
 use crate::tfplugin::{Diagnostic, Result};
 
 /// The only policy name that KMS lets anyone write.
@@ -129,6 +129,15 @@ pub fn name_of(value: Option<&impl AsRef<str>>) -> String {
 
 pub fn is_pending_deletion(key_state: &str) -> bool {
     matches!(KeyState::from(key_state), KeyState::PendingDeletion | KeyState::PendingReplicaDeletion)
+}
+
+pub fn is_being_deleted(key: &KeyMetadata) -> bool {
+    is_pending_deletion(&name_of(key.key_state()))
+}
+
+/// Whether the key can have been made by a request that was sent at this Unix time or later.
+pub fn may_date_from(key: &KeyMetadata, sent: i64) -> bool {
+    key.creation_date().is_none_or(|at| at.secs() >= sent - CLOCK_SKEW_SECONDS)
 }
 
 #[expect(deprecated, reason = "some emulators send only the older field")]

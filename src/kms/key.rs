@@ -6,7 +6,7 @@ use aws_sdk_kms::types::{KeyManagerType, KeyMetadata, MultiRegionKeyType, Origin
 use futures_util::future::join_all;
 
 use super::create_once::Creation;
-use super::handle::{Handle, Rotation, is_pending_deletion, name_of, spec_of};
+use super::handle::{Handle, Rotation, is_being_deleted, name_of, spec_of};
 use super::key_spec;
 use super::managed::{self, KeyIdentity, KeyModel, key_model};
 use super::settings::Settings;
@@ -64,11 +64,9 @@ impl Resource for Key {
         let Some(prior) = plan.prior.clone() else { return Ok(()) };
         if plan.changes(Self::enable_key_rotation) && plan.config.lacks(Self::rotation_period_in_days) {
             plan.set_unknown(Self::rotation_period_in_days);
-        } else if !plan.changes(Self::enable_key_rotation) && !prior.enable_key_rotation {
-            plan.keep_prior(Self::rotation_period_in_days);
         }
-        let rotation_changes =
-            plan.changes(Self::enable_key_rotation) || plan.changes(Self::rotation_period_in_days);
+        let rotation_changes = plan.changes(Self::enable_key_rotation)
+            || (prior.enable_key_rotation && plan.changes(Self::rotation_period_in_days));
         if rotation_changes && !prior.is_enabled && plan.planned.get(Self::is_enabled) == Some(false) {
             let advice = "KMS changes the rotation of an enabled key only, so applying this plan fails. \
                           Apply it with `is_enabled = true`, and then disable the key again.";
@@ -216,13 +214,11 @@ impl Listable for Key {
                 }
                 described => items.extend(
                     described?
-                        .filter(|key| {
-                            unsuitable(key).is_none() && !is_pending_deletion(&name_of(key.key_state()))
-                        })
+                        .filter(|key| unsuitable(key).is_none() && !is_being_deleted(key))
                         .map(|key| managed::stub::<Self>(&key, &keys.region)),
                 ),
             }
         }
-        Ok(Page { items, next: reply.next_marker })
+        Ok(Page { items, next: reply.next_marker.filter(|marker| !marker.is_empty()) })
     }
 }

@@ -267,6 +267,8 @@ pub async fn converge(key: &mut Handle<'_>, current: &mut Settings, planned: &Co
     if restoring && !planned.restore_if_deleted {
         return Err(deletion::refusal());
     }
+    // A state that was not refreshed can hold tags that are ignored by now, and those must not be removed.
+    current.tags_all = key.cx.provider.tags.visible(current.tags_all.clone());
     let mut before = current.clone();
     if restoring {
         key.cancel_deletion(current).await?;

@@ -2,13 +2,16 @@
 
 use aws_sdk_kms::types::{KeyMetadata, KeyState, MultiRegionKeyType};
 
-use super::handle::{Handle, Rotation, is_pending_deletion, name_of, spec_of, state_refusal, tag_list};
+use super::handle::{
+    Handle, Rotation, can_rotate, is_being_deleted, is_pending_deletion, may_date_from, name_of, spec_of,
+    state_refusal, tag_list,
+};
 use super::managed::{self, Common, KeyIdentity, KeyModel, key_model};
 use super::settings::Settings;
 use crate::aws::policy::{self, KeyPolicy, PolicyText};
 use crate::aws::tags::{self, Tags};
 use crate::aws::{Arn, Aws, AwsError, Cx, KeyRef, unless_denied};
-use crate::tfplugin::{Diagnostic, Draft, Import, Plan, Resource, Result};
+use crate::tfplugin::{Diagnostic, Draft, Import, Plan, Resource, Result, now};
 
 key_model! {
     /// A replica of a multi-region KMS key. It shares the primary's key material, and has its own policy,
@@ -97,7 +100,7 @@ impl Resource for ReplicaKey {
         cx.superseded(Self::key_state, &KeyState::Creating.to_string());
         let finished = managed::finish_creation(&mut replica, &mut state, &wanted).await;
         self.record(state);
-        if super::handle::can_rotate(&metadata) {
+        if can_rotate(&metadata) {
             // The next refresh corrects it, so failing to read it is no reason to taint a key.
             let rotation = unless_denied(cx, replica.rotation().await).ok().flatten();
             self.key_rotation_enabled = rotation.is_some_and(|rotation| rotation.enabled);
@@ -133,7 +136,7 @@ impl Resource for ReplicaKey {
 impl ReplicaKey {
     /// The new replica, or an old one that is pending deletion and may be restored.
     async fn replicate(&self, replica: &Handle<'_>, wanted: &Settings) -> Result<KeyMetadata> {
-        let cx = replica.cx;
+        let (cx, started) = (replica.cx, now().as_second());
         let primary = Handle::open(cx, &self.primary_key_arn, "", "").await?;
         let policy = (!wanted.policy.is_empty()).then(|| wanted.policy.document()).transpose()?;
         let request = primary.kms.replicate_key().key_id(&primary.id).replica_region(&replica.region);
@@ -152,17 +155,17 @@ impl ReplicaKey {
             Err(error) => error,
         };
         if error.is("AlreadyExistsException") {
-            // A region holds one replica of a key, so after a lost reply this one is ours.
+            // A region holds one replica of a key, so after a lost reply a new one is ours.
             let shielded = cx.shielded(cx.budget.remaining());
             let replica = Handle { cx: &shielded, ..replica.clone() };
             let existing = replica.patiently(|| replica.describe()).await;
             let existing = existing.map_err(|_| error.advising(&how_to_import))?;
-            return match (is_pending_deletion(&name_of(existing.key_state())), self.restore_if_deleted) {
+            return match (is_being_deleted(&existing), self.restore_if_deleted) {
                 (true, true) => Ok(existing),
                 (true, false) => Err(error.advising(
                     "The region's replica is scheduled for deletion. Set `restore_if_deleted = true` to take it back.",
                 )),
-                (false, _) if error.in_doubt => Ok(existing),
+                (false, _) if error.in_doubt && may_date_from(&existing, started) => Ok(existing),
                 (false, _) => Err(error.advising(format!("The region has a replica already. {how_to_import}"))),
             };
         }
