@@ -8,5 +8,6 @@ mod docs;
 mod examples;
 mod functions;
 mod install;
+mod kms;
 mod protocol;
 mod provider_block;

@@ -78,7 +78,11 @@ impl Run<'_> {
         let first = self.plan(address, prior, &config).await?;
         if forced || !first.requires_replace.is_empty() {
             let replaced = Instance { state: Value::Null, ..first.instance };
-            return Some((Action::Replace, self.plan(address, &replaced, &config).await?.instance));
+            // Core drops the warnings of this second plan, unless it fails.
+            let shown = self.report.borrow().warnings.clone();
+            let second = self.plan(address, &replaced, &config).await?;
+            self.report.borrow_mut().warnings.retain(|it| it.address != address || shown.contains(it));
+            return Some((Action::Replace, second.instance));
         }
         Some((
             if first.instance.state == prior.state { Action::NoOp } else { Action::Update },

@@ -1,0 +1,133 @@
+//! Confirming writes, and telling a stale read from drift.
+
+use aws_standin::{Fault, When};
+
+use super::*;
+use crate::rig::Action;
+
+fn everything(name: &str, rotation: bool) -> Json {
+    let policy = policy_with(json!({"Sid": name}));
+    json!({"description": name, "policy": policy, "tags": {"name": name}, "enable_key_rotation": rotation})
+}
+
+/// Applies, and gives the reads that followed the last write with the time from first to last.
+async fn confirming_reads(sim: &mut Sim) -> (Vec<String>, Duration) {
+    sim.apply().await.ok().assert_no_warnings();
+    let calls = sim.aws.take_calls();
+    let reads = calls.rsplit(|call| call.is_write).next().unwrap();
+    (reads.iter().map(|call| call.operation.clone()).collect(), reads[reads.len() - 1].at - reads[0].at)
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_what_changed_is_confirmed_by_five_reads_over_two_seconds() {
+    for (change, read) in [
+        (json!({"description": "new"}), "DescribeKey"),
+        (json!({"is_enabled": false}), "DescribeKey"),
+        (json!({"policy": policy_for(ROOT)}), "GetKeyPolicy"),
+        (json!({"enable_key_rotation": true}), "GetKeyRotationStatus"),
+        (json!({"tags": {"team": "a"}}), "ListResourceTags"),
+    ] {
+        let mut sim = created(json!({})).await;
+        assert_eq!(confirming_reads(sim.set(KEY, change)).await, (vec![read.to_owned(); 5], seconds(2)));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn all_settings_are_confirmed_at_once() {
+    let mut sim = created(everything("old", false)).await;
+    let (reads, time) = confirming_reads(sim.set(KEY, everything("new", true))).await;
+    assert_eq!((reads.len(), time), (4 * 5, seconds(2)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_that_aws_does_not_hold_calls_nothing() {
+    let mut sim = created(json!({})).await;
+    let plan = sim.set(KEY, json!({"deletion_window_in_days": 7, "restore_if_deleted": true})).plan().await;
+    sim.aws.take_calls();
+    sim.apply_plan(plan.assert_action(KEY, Action::Update)).await.ok();
+    assert_eq!(sim.aws.calls(), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn lag_and_flicker_are_waited_out() {
+    for slow_down in [Aws::lag, Aws::flicker] {
+        let mut sim = configured(json!({"description": "no policy"}));
+        slow_down(&sim.aws, seconds(40));
+        sim.apply().await.ok().assert_no_warnings();
+        sim.set(KEY, everything("new", true)).apply().await.ok().assert_no_warnings();
+        sim.plan().await.assert_empty();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tag_that_another_system_adds_meanwhile_is_not_waited_for() {
+    let mut sim = created(json!({})).await;
+    let outsider = sim.clone();
+    sim.aws.before_reply(When::next("TagResource"), move |_| outsider.tag_outside("scanner", "seen"));
+    let (reads, _) = confirming_reads(sim.set(KEY, json!({"tags": {"team": "a"}}))).await;
+    assert_eq!(reads.len(), 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_create_that_cannot_be_confirmed_warns_and_neither_taints_nor_drops_the_key() {
+    let mut sim = configured(everything("new", true));
+    sim.aws.lag(seconds(600));
+    sim.apply().await.ok().assert_warning("Could not confirm");
+    sim.plan().await.assert_error("It stays in the state");
+    sim.aws.lag(Duration::ZERO);
+    sim.plan().await.assert_empty();
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_update_that_cannot_be_confirmed_names_each_difference_within_the_timeout() {
+    let mut sim = created(everything("old", false)).await;
+    sim.aws.lag(seconds(600));
+    sim.set(KEY, everything("new", true)).patch(KEY, json!({"timeouts": {"update": "30s"}}));
+    let report = sim.apply().await;
+    for difference in ["still reads \"old\"", "Sid changed", "rotation is still off", "[\"name\"]"] {
+        report.ok().assert_warning(difference);
+    }
+    let calls = sim.aws.calls();
+    assert!(calls[calls.len() - 1].at - calls[0].at <= seconds(30));
+}
+
+#[tokio::test(start_paused = true)]
+async fn failing_reads_after_a_create_do_not_taint() {
+    for fault in [Fault::Denied, Fault::ServerError, Fault::Hang] {
+        let mut sim = configured(json!({"enable_key_rotation": true}));
+        for read in ["DescribeKey", "GetKeyPolicy", "GetKeyRotationStatus"] {
+            sim.aws.inject(When::always(read), fault.clone());
+        }
+        sim.apply().await.ok().assert_warning("Could not confirm");
+        sim.aws.clear_faults();
+        sim.plan().await.assert_empty();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refresh_that_sees_what_we_have_just_replaced_reads_again() {
+    for (change, read) in [
+        (json!({"description": "new"}), "DescribeKey"),
+        (json!({"policy": policy_for(ROOT)}), "GetKeyPolicy"),
+        (json!({"enable_key_rotation": true}), "GetKeyRotationStatus"),
+        (json!({"tags": {"team": "a"}}), "ListResourceTags"),
+    ] {
+        let mut sim = created(json!({})).await;
+        sim.set(KEY, change).settle().await;
+        sim.aws.inject(When::next_n(read, 2), Fault::StaleRead);
+        sim.plan().await.assert_empty();
+        assert_eq!(sim.aws.count(read), 3);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn any_other_change_is_drift_at_once_and_so_is_the_old_value_later() {
+    for (description, later) in [("other", 0), ("old", 600)] {
+        let mut sim = created(json!({"description": "old"})).await;
+        sim.set(KEY, json!({"description": "new"})).settle().await;
+        tokio::time::sleep(seconds(later)).await;
+        sim.on_key("UpdateKeyDescription", json!({"Description": description}));
+        sim.plan().await.assert_action(KEY, Action::Update);
+        assert_eq!(sim.aws.count("DescribeKey"), 1);
+    }
+}

@@ -1,0 +1,119 @@
+//! `hardened_kms_grant`.
+
+use aws_standin::{Fault, When};
+
+use super::*;
+use crate::rig::Action;
+
+const GRANT: &str = "hardened_kms_grant.g";
+
+fn grant() -> Json {
+    json!({"key_id": KEY_ID, "grantee_principal": APP, "operations": ["Decrypt"]})
+}
+
+async fn with_grant(arguments: Json) -> Sim {
+    let mut sim = created(json!({})).await;
+    sim.set(GRANT, grant()).patch(GRANT, arguments);
+    sim
+}
+
+fn live_grants(sim: &Sim) -> Vec<Json> {
+    sim.on_key("ListGrants", json!({}))["Grants"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["GrantId"].clone())
+        .collect()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_grant_is_imported_and_ended_in_either_way() {
+    for (key, retire, call) in
+        [(KEY_ID, false, "RevokeGrant"), (KEY_ID, true, "RetireGrant"), (KEY_ARN, true, "RetireGrant")]
+    {
+        let constraints = json!({"encryption_context_subset": {"table": "orders"}});
+        let mut sim = with_grant(
+            json!({"key_id": key, "name": "app", "retiring_principal": ROOT, "constraints": constraints}),
+        )
+        .await;
+        sim.settle().await;
+        sim.reimport(GRANT, &sim.text("hardened_kms_grant.g.id")).await;
+        sim.patch(GRANT, json!({"retire_on_delete": retire})).settle().await;
+        sim.remove(GRANT).apply().await.ok();
+        assert_eq!(writes(&sim.aws), [call]);
+        assert!(live_grants(&sim).is_empty());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lost_reply_makes_one_grant_and_only_a_name_saves_the_token() {
+    for name in [Some("app"), None] {
+        let mut sim = with_grant(json!({"name": name})).await;
+        sim.aws.lag(seconds(5));
+        sim.aws.inject(When::next("CreateGrant"), Fault::ReplyLost);
+        assert_eq!(sim.apply().await.ok().warnings.is_empty(), name.is_some());
+        assert_eq!(live_grants(&sim), [sim.state(GRANT)["grant_id"].take()]);
+        assert_eq!(sim.state(GRANT)["grant_token"].is_string(), name.is_some());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn identical_unnamed_grants_each_find_their_own() {
+    let mut sim = with_grant(json!({})).await;
+    sim.aws.lag(seconds(5));
+    sim.aws.latency(seconds(1));
+    sim.aws.inject(When::nth("CreateGrant", 2), Fault::ReplyLost);
+    sim.set("hardened_kms_grant.twin", grant()).settle().await;
+    assert_ne!(sim.state(GRANT)["grant_id"], sim.state("hardened_kms_grant.twin.grant_id"));
+    assert_eq!(live_grants(&sim).len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unnamed_grant_that_does_not_show_up_is_not_sent_again_blindly() {
+    let mut sim = with_grant(json!({})).await;
+    sim.aws.inject(When::next("CreateGrant"), Fault::ServerError);
+    sim.apply().await.assert_error("aws kms list-grants");
+    assert_eq!(writes(&sim.aws), ["CreateGrant"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_revoked_grant_is_made_again_also_on_another_accounts_key() {
+    for caller in [aws_standin::CALLER, STRANGER] {
+        let owner = created(json!({"policy": policy_for([ROOT, STRANGER])})).await;
+        owner.aws.set_caller(caller);
+        let mut sim = Sim::on(&owner.aws);
+        sim.set(GRANT, grant()).patch(GRANT, json!({"key_id": owner.state(KEY)["arn"]})).settle().await;
+        owner.on_key("RevokeGrant", json!({"GrantId": sim.state(GRANT)["grant_id"]}));
+        sim.apply().await.assert_action(GRANT, Action::Create);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deleted_grantee_is_warned_of() {
+    let mut sim = with_grant(json!({})).await;
+    sim.settle().await;
+    sim.aws.delete_principal(APP);
+    sim.plan().await.assert_empty().assert_warning("was deleted");
+}
+
+#[tokio::test(start_paused = true)]
+async fn bad_input_is_refused_at_plan() {
+    let nine: Json = (0..9).map(|n| (n.to_string(), "x")).collect();
+    let both = json!({"encryption_context_equals": {"a": "b"}, "encryption_context_subset": {"a": "b"}});
+    for (attribute, value, advice) in [
+        ("operations", json!([]), "at least one"),
+        ("operations", json!(["decrypt"]), "Decrypt"),
+        ("grantee_principal", json!("app"), "not an ARN"),
+        ("name", json!("my grant"), "' '"),
+        ("constraints", both, "one constraint"),
+        ("constraints", json!({"encryption_context_equals": nine}), "at most 8"),
+    ] {
+        with_grant(json!({attribute: value})).await.validate().assert_error_at(attribute, advice);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_malformed_import_id_shows_the_right_form() {
+    let mut sim = with_grant(json!({})).await;
+    sim.import(GRANT, &sim.text("hardened_kms_key.k.arn")).await.assert_error("`key id:grant id`");
+}

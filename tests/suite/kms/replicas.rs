@@ -1,0 +1,113 @@
+//! `hardened_kms_replica_key`.
+
+use aws_standin::{Fault, When};
+
+use super::*;
+use crate::rig::Action;
+
+const REPLICA: &str = "hardened_kms_replica_key.r";
+const IRELAND: &str = "eu-west-1";
+
+async fn with_replica(arguments: Json) -> Sim {
+    let mut sim = created(json!({"multi_region": true, "enable_key_rotation": true})).await;
+    sim.set(REPLICA, json!({"primary_key_arn": KEY_ARN, "region": IRELAND})).patch(REPLICA, arguments);
+    sim
+}
+
+fn replica_states(sim: &Sim) -> Vec<Json> {
+    key_states(&sim.aws.in_region(IRELAND))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_has_its_own_settings_and_the_primarys_rotation() {
+    let mut sim = with_replica(json!({"description": "old", "tags": {"team": "a"}})).await;
+    sim.settle().await;
+    assert_eq!(sim.state(REPLICA)["key_rotation_enabled"], true);
+    sim.patch(
+        REPLICA,
+        json!({"description": "new", "enabled": false, "policy": policy_for([APP, ROOT, ROOT])}),
+    )
+    .settle()
+    .await;
+    sim.reimport(REPLICA, &format!("{}@{IRELAND}", sim.key_id())).await;
+    assert_eq!(
+        (key_states(&sim.aws), replica_states(&sim)),
+        (vec![json!("Enabled")], vec![json!("Disabled")])
+    );
+    sim.destroy().await.ok();
+    assert_eq!(key_states(&sim.aws), ["PendingReplicaDeletion"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn ten_minutes_of_creating_are_waited_out() {
+    let mut sim = with_replica(json!({"enabled": false})).await;
+    sim.aws.replica_key_takes(seconds(600));
+    sim.apply().await.ok().assert_no_warnings();
+    assert_eq!(replica_states(&sim), ["Disabled"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_that_outlasts_the_timeout_is_not_tainted_and_is_finished_later() {
+    let mut sim = with_replica(json!({"enabled": false, "timeouts": {"create": "1m"}})).await;
+    sim.aws.replica_key_takes(seconds(600));
+    sim.apply().await.ok().assert_warning("is not ready yet");
+    tokio::time::sleep(seconds(600)).await;
+    sim.apply().await.assert_action(REPLICA, Action::Update);
+    assert_eq!(replica_states(&sim), ["Disabled"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lost_reply_is_a_success() {
+    let mut sim = with_replica(json!({})).await;
+    sim.aws.lag(seconds(10));
+    sim.aws.inject(When::next("ReplicateKey"), Fault::ReplyLost);
+    sim.settle().await;
+    assert_eq!(replica_states(&sim), ["Enabled"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_older_replica_is_not_adopted_even_after_a_failure_in_transit() {
+    let mut sim = with_replica(json!({})).await;
+    sim.on_key("ReplicateKey", json!({"ReplicaRegion": IRELAND}));
+    tokio::time::sleep(seconds(3600)).await;
+    sim.aws.inject(When::next("ReplicateKey"), Fault::ServerError);
+    sim.apply().await.assert_error(&format!("Import it with the id {}@{IRELAND}", sim.key_id()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_destroyed_replica_comes_back_only_with_restore_if_deleted() {
+    let mut sim = with_replica(json!({"description": "old"})).await;
+    sim.settle().await;
+    sim.replace(REPLICA).await.assert_error("Set `restore_if_deleted = true`");
+    sim.patch(REPLICA, json!({"restore_if_deleted": true, "description": "new"})).settle().await;
+    assert_eq!(replica_states(&sim), ["Enabled"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_is_protected_and_watched_like_a_key() {
+    let mut sim = with_replica(json!({"deletion_protection": true})).await;
+    sim.settle().await;
+    sim.plan_destroy().await.assert_error("deletion_protection");
+    sim.aws.in_region(IRELAND).kms("ScheduleKeyDeletion", json!({"KeyId": sim.key_id()})).unwrap();
+    sim.plan().await.assert_action(REPLICA, Action::Update).assert_warning("is scheduled for deletion");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_primary_that_cannot_be_one_is_refused() {
+    let single = "arn:aws:kms:us-east-1:111122223333:key/1234abcd-12ab-34cd-56ef-1234567890ab";
+    with_replica(json!({"primary_key_arn": single}))
+        .await
+        .plan()
+        .await
+        .assert_error_at("primary_key_arn", "multi_region = true");
+    with_replica(json!({"region": null})).await.plan().await.assert_error_at("region", "in us-east-1 too");
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_of_the_two_types_refuses_to_import_the_other() {
+    let mut sim = with_replica(json!({})).await;
+    sim.settle().await;
+    let replica = sim.text("hardened_kms_replica_key.r.arn");
+    sim.import("hardened_kms_key.other", &replica).await.assert_error("hardened_kms_replica_key");
+    sim.import("hardened_kms_replica_key.other", &sim.key_id()).await.assert_error("id@region");
+}
