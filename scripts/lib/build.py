@@ -21,14 +21,23 @@ def build_release() -> Binary:
     if "-apple-" not in target:
         command += ["--config", f"target.{target}.rustflags=['-Ctarget-feature=+crt-static']"]
     say(f"Building for {target}")
+    binary = Binary.inspect(_executables(command)[CRATE])
+    binary.require_portable()
+    return binary
+
+
+def build_dev() -> tuple[Path, Path]:
+    """The provider and the AWS stand-in. `--examples` turns on the tests' features, for one shared build."""
+    built = _executables(["cargo", "build", "--workspace", "--locked", "--bins", "--examples"])
+    return built[CRATE], built["aws-standin"]
+
+
+def _executables(command: list[str]) -> dict[str, Path]:
     output = run(
         *command, "--message-format=json-render-diagnostics", advice="See Cargo's message above.", cwd=ROOT
     )
     messages = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
-    [executable] = [message["executable"] for message in messages if message.get("executable")]
-    binary = Binary.inspect(Path(executable))
-    binary.require_portable()
-    return binary
+    return {each["target"]["name"]: Path(each["executable"]) for each in messages if each.get("executable")}
 
 
 def _target() -> str:

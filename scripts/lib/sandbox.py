@@ -1,0 +1,118 @@
+"""A real CLI in a temporary folder, talking to the AWS stand-in on loopback and to nothing else."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from .project import VERSION
+from .shell import ScriptError
+
+
+@dataclass(frozen=True)
+class StandIn:
+    url: str
+
+    def control(self, route: str, **arguments: object) -> dict[str, Any]:
+        """Acts on AWS as an outsider would. http.client is used because it heeds no proxy setting."""
+        with closing(http.client.HTTPConnection(urlsplit(self.url).netloc)) as connection:
+            connection.request("POST", f"/_standin/{route}", json.dumps(arguments))
+            response = connection.getresponse()
+            reply: dict[str, Any] = json.load(response)
+        if response.status != http.client.OK:
+            raise ScriptError(f"the stand-in refused {route}: {reply['error']}")
+        return reply
+
+
+@contextmanager
+def serve(program: Path) -> Iterator[StandIn]:
+    """The server ends when its standard input closes, so it cannot outlive this script."""
+    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        url = server.stdout.readline().strip() if server.stdout else ""
+        if not url.startswith("http://127."):
+            raise ScriptError("the AWS stand-in did not start. See its message above.")
+        yield StandIn(url)
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    output: str
+    seconds: float
+
+
+class Workspace:
+    """A configuration's folder. Providers come from its own mirror only."""
+
+    def __init__(self, cli: Path, folder: Path, aws: StandIn) -> None:
+        self.cli = cli
+        self.folder = folder
+        self.mirror = folder / ".mirror"
+        self.mirror.mkdir(parents=True)
+        settings = folder / ".cli.tfrc"
+        settings.write_text(
+            f"provider_installation {{\n filesystem_mirror {{ path = {json.dumps(str(self.mirror))} }}\n}}\n"
+        )
+        # Nothing of the user's environment is passed on, so no real account can be reached.
+        self.environment = {
+            "PATH": os.defpath,
+            "HOME": str(folder),
+            "TF_CLI_CONFIG_FILE": str(settings),
+            "TF_IN_AUTOMATION": "1",
+            "TF_INPUT": "0",
+            "CHECKPOINT_DISABLE": "1",
+            "AWS_ENDPOINT_URL": aws.url,
+            "AWS_REGION": "us-east-1",
+            "AWS_ACCESS_KEY_ID": "AKIASTANDIN",
+            "AWS_SECRET_ACCESS_KEY": "stand-in",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def offer(self, address: str, program: Path, version: str = VERSION) -> None:
+        """Puts a provider in the mirror."""
+        platform = json.loads(self.run("version", "-json").output)["platform"]
+        folder = self.mirror / address / version / platform
+        folder.mkdir(parents=True)
+        (folder / f"terraform-provider-{address.rsplit('/', 1)[-1]}_v{version}").symlink_to(program.resolve())
+
+    def run(self, command: str, *arguments: str, accept: tuple[int, ...] = (0,)) -> Result:
+        started = time.perf_counter()
+        done = subprocess.run(
+            [self.cli, command, "-no-color", *arguments],
+            cwd=self.folder,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+        if done.returncode not in accept:
+            raise ScriptError(
+                f"`{self.cli.name} {command}` ended with status {done.returncode}:\n{done.stdout}"
+            )
+        return Result(done.returncode, done.stdout, time.perf_counter() - started)
+
+    def apply(self) -> Result:
+        return self.run("apply", "-auto-approve")
+
+    def plan_nothing(self) -> Result:
+        """Fails unless the plan is empty."""
+        return self.run("plan", "-detailed-exitcode")
+
+    def outputs(self) -> dict[str, Any]:
+        return {
+            name: output["value"] for name, output in json.loads(self.run("output", "-json").output).items()
+        }
+
+    @property
+    def state_file(self) -> Path:
+        return self.folder / "terraform.tfstate"
