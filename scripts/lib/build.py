@@ -18,6 +18,8 @@ def build_release() -> Binary:
     target = _target()
     # Naming the target keeps the flag below away from build scripts and macros, which cannot be static.
     command = ["cargo", "build", "--release", "--locked", "--package", CRATE, "--target", target]
+    # AWS-LC otherwise spends 30 ms of every start on CPU jitter, where the system's random source will do.
+    command += ["--config", "env.AWS_LC_SYS_NO_JITTER_ENTROPY='1'"]
     if "-apple-" not in target:
         command += ["--config", f"target.{target}.rustflags=['-Ctarget-feature=+crt-static']"]
     say(f"Building for {target}")
