@@ -58,7 +58,7 @@ impl Lookup for SecretData {
         let arn = live.arn().unwrap_or_default().to_owned();
         Ok(Self {
             tags: cx.provider.tags.visible(tags_of(&live)),
-            policy: policy.map(|live| policy::minified(&live).0),
+            policy: policy.map(|live| with_sorted_keys(policy::minified(&live).0)),
             created_date: timestamp(live.created_date()),
             last_changed_date: timestamp(live.last_changed_date()),
             name: live.name.unwrap_or_default(),
@@ -69,4 +69,11 @@ impl Lookup for SecretData {
             region: secret.region,
         })
     }
+}
+
+/// As `jsonencode` and hashicorp/aws spell it, so that a switch changes nothing that refers to it.
+fn with_sorted_keys(json: String) -> String {
+    let sorted = serde_json::from_str::<serde_json::Value>(&json).map(|value| value.to_string());
+    // Sorting drops the escapes that keep Terraform from normalising the text.
+    sorted.ok().filter(|sorted| unicode_normalization::is_nfc(sorted)).unwrap_or(json)
 }
