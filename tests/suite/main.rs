@@ -11,3 +11,4 @@ mod install;
 mod kms;
 mod protocol;
 mod provider_block;
+mod switching;

@@ -87,7 +87,10 @@ impl Run<'_> {
         let outcome =
             resource.apply(&prior.state, planned.clone(), config).await.unwrap_or_else(Outcome::from);
         let (result, succeeded) = (outcome.value, self.record(address, outcome.diagnostics));
-        rules::same_identity(address, &prior.identity, &result);
+        // Core lets an update change the identity. Ours may only follow the `id`.
+        if result.state.get("id") == prior.state.get("id") {
+            rules::same_identity(address, &prior.identity, &result);
+        }
         if succeeded.is_some() {
             rules::consistent("result", address, resource.ty.block(), &planned.state, &result.state);
             self.store(address, &result, false);
