@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::handle::{Handle, Which};
 use crate::aws::{AwsError, OrMissing, pages};
 use crate::tfplugin::Result;
+use crate::wait::Probe;
 
 pub const CURRENT: &str = "AWSCURRENT";
 pub const PREVIOUS: &str = "AWSPREVIOUS";
@@ -57,15 +58,18 @@ impl Labels {
 }
 
 impl Handle<'_> {
+    /// From DescribeSecret, the one call that shows a deletion, and a rotation that has written no value yet.
+    pub async fn described_labels(&self) -> Result<Labels, AwsError> {
+        let secret = self.describe().await?;
+        let labels = Labels::new(secret.arn, secret.version_ids_to_stages.unwrap_or_default());
+        Ok(Labels { scheduled_for_deletion: secret.deleted_date.is_some(), ..labels })
+    }
+
     /// By whichever of three calls this role may make: one that was written for hashicorp/aws may have only the last.
     pub async fn labels(&self) -> Result<Labels, AwsError> {
-        let denial = match self.describe().await {
+        let denial = match self.described_labels().await {
             Err(error) if error.is_denied() => error,
-            described => {
-                let secret = described?;
-                let labels = Labels::new(secret.arn, secret.version_ids_to_stages.unwrap_or_default());
-                return Ok(Labels { scheduled_for_deletion: secret.deleted_date.is_some(), ..labels });
-            }
+            described => return described,
         };
         match self.versions(false).await {
             Err(error) if error.is_denied() => {}
@@ -84,6 +88,15 @@ impl Handle<'_> {
 
     pub async fn look_at_labels(&self) -> Result<Option<Labels>> {
         Ok(self.labels().await.or_missing()?)
+    }
+
+    /// What several reads agree on. One stale read is enough to make a write look needless.
+    pub async fn steady_labels(&self) -> Result<Labels> {
+        let probe = || async { Ok(Probe::Ready(self.patiently(|| self.labels()).await?)) };
+        let same = |a: &Labels, b: &Labels| {
+            a.current() == b.current() && a.scheduled_for_deletion == b.scheduled_for_deletion
+        };
+        self.cx.wait_out_lag().until_steady(probe, same).await
     }
 
     /// The secret's ARN, and each version with its labels.
@@ -123,10 +136,22 @@ impl Handle<'_> {
     pub async fn attach(&self, label: &str, version_id: &str) -> Result<(), AwsError> {
         let attempt = || async {
             let labels = self.patiently(|| self.labels()).await?;
-            self.move_label(label, labels.holder(label).filter(|holder| *holder != version_id), version_id)
-                .await
+            let holder = labels.holder(label).filter(|holder| *holder != version_id);
+            if label == CURRENT && holder.is_some() {
+                self.close_finished_rotation(&labels).await?;
+            }
+            self.move_label(label, holder, version_id).await
         };
         self.wait().retry(is_held_by_another, attempt).await
+    }
+
+    /// Comes before a move of AWSCURRENT. A finished rotation leaves AWSPENDING on the live version, and once
+    /// that is no longer live, AWS would take the label for an unfinished rotation and start no other.
+    pub async fn close_finished_rotation(&self, labels: &Labels) -> Result<(), AwsError> {
+        match labels.holder(PENDING) {
+            Some(pending) if !labels.rotation_is_in_progress() => self.detach(PENDING, pending).await,
+            _ => Ok(()),
+        }
     }
 
     /// Removes a label only if this version still holds it.

@@ -35,10 +35,12 @@ impl Handle<'_> {
         // It stays the same across retries, which makes them harmless.
         let token = uuid::Uuid::new_v4().to_string();
         let request = self.client.put_secret_value().secret_id(&self.id).client_request_token(&token);
+        // Only a request that names no label is known to clear the AWSPENDING of a finished rotation.
+        let named = labels.iter().any(|label| label != CURRENT).then(|| labels.iter().cloned().collect());
         let request = request
             .set_secret_string(value.text().map(Into::into))
             .set_secret_binary(value.bytes().map(Into::into))
-            .set_version_stages(Some(labels.iter().cloned().collect()));
+            .set_version_stages(named);
         match self.write("secretsmanager:PutSecretValue", || request.clone().send()).await {
             Ok(reply) => Ok(Written {
                 secret_arn: reply.arn.unwrap_or_else(|| self.id.clone()),

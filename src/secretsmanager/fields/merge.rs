@@ -9,13 +9,14 @@ use crate::aws::{OrMissing, presence};
 use crate::secretsmanager::handle::{Handle, Which};
 use crate::secretsmanager::labels::{CURRENT, Labels};
 use crate::secretsmanager::payload::{MAX_BYTES, Payload};
-use crate::secretsmanager::secret_id;
 use crate::secretsmanager::write::Swap;
 use crate::tfplugin::{Diagnostic, Result};
-use crate::wait::Wait;
+use crate::wait::{GaveUp, Wait};
 
 /// A rotation that takes longer than this has most likely failed.
 const PATIENCE: Duration = Duration::from_secs(300);
+/// Each attempt leaves a version behind, and a secret can have only about a hundred.
+const MAX_ATTEMPTS: usize = 10;
 
 pub struct Edit {
     pub set: Values,
@@ -23,6 +24,10 @@ pub struct Edit {
 }
 
 impl Edit {
+    pub fn is_empty(&self) -> bool {
+        self.set.is_empty() && self.remove.is_empty()
+    }
+
     /// Returns whether anything changed.
     fn apply(&self, members: &mut Members) -> bool {
         let differing: Vec<_> = self.set.iter().filter(|(name, value)| !members.holds(name, value)).collect();
@@ -36,17 +41,17 @@ impl Edit {
 /// Records in `state` which members it added, as soon as it has. Sets `id` once the edit has been live.
 pub async fn merge(secret: &Handle<'_>, edit: &Edit, state: &mut Fields) -> Result<()> {
     let cx = secret.cx;
-    let first_look = secret.patiently(|| secret.labels()).await?;
-    let arn = secret_id::most_exact(&[&first_look.arn, &secret.id]).to_owned();
+    let arn = secret.patiently(|| secret.described_labels()).await?.arn;
     // The swap would keep them apart too, but each lost one leaves a version behind, and those have a quota.
     let _turn = cx.provider.neighbours.take_turn(&arn).await;
     // A read that shows one of these as current is stale. `None` stands for a secret without a value.
     let mut displaced: HashSet<Option<String>> = HashSet::new();
+    let mut ours = None;
     let mut wait = Wait::new(&cx.budget).at_most(PATIENCE);
-    loop {
-        let labels = secret.patiently(|| secret.labels()).await?;
+    while displaced.len() <= MAX_ATTEMPTS {
+        let labels = secret.patiently(|| secret.described_labels()).await?;
         let current = labels.current().map(str::to_owned);
-        if labels.rotation_is_in_progress() {
+        if labels.rotation_is_in_progress() && !labels.scheduled_for_deletion {
             wait.pause("a rotation is in progress, and its pending version would undo the change")
                 .await
                 .map_err(stuck)?;
@@ -59,23 +64,25 @@ pub async fn merge(secret: &Handle<'_>, edit: &Edit, state: &mut Fields) -> Resu
         };
         let absent: Names = edit.set.keys().filter(|name| !members.has(name)).cloned().collect();
         if !edit.apply(&mut members) {
+            let is_ours = ours.is_some() && ours == current;
+            if !is_ours && secret.steady_labels().await?.current() != labels.current() {
+                wait.pause("reads disagree on which version is live").await?;
+                continue;
+            }
             (state.id, state.current_version_id) = (arn, current);
             state.added_fields.retain(|name| !edit.remove.contains(name));
             presence::note_seen(cx);
             return Ok(());
         }
-        let merged = Payload::Text(members.to_json());
-        if merged.expose().len() > MAX_BYTES {
-            let advice = format!(
-                "With these fields the secret would exceed {MAX_BYTES} bytes. Keep some of it elsewhere."
-            );
-            return Err(Diagnostic::failure(advice));
-        }
+        let merged = payload(&members)?;
+        secret.close_finished_rotation(&labels).await?;
         match secret.swap(&merged, current.as_deref()).await? {
             Swap::Won(written) => {
                 cx.superseded(Fields::current_version_id, &current);
-                (state.id, state.current_version_id) = (arn.clone(), Some(written.version_id));
+                // Should the check that follows fail, the next refresh has to read the members.
+                (state.id, state.current_version_id) = (arn.clone(), None);
                 state.added_fields.extend(absent);
+                ours = Some(written.version_id);
             }
             Swap::Lost { in_doubt } => {
                 state.added_fields.extend(absent.into_iter().filter(|_| in_doubt));
@@ -84,6 +91,20 @@ pub async fn merge(secret: &Handle<'_>, edit: &Edit, state: &mut Fields) -> Resu
         }
         displaced.insert(current);
     }
+    Err(Diagnostic::failure(
+        "Something else keeps writing the secret, faster than the fields can be merged into it. \
+         Pause that writer, or have it keep the members that it does not own, and apply again.",
+    ))
+}
+
+fn payload(members: &Members) -> Result<Payload> {
+    let json = members.to_json();
+    if json.expose().len() > MAX_BYTES {
+        return Err(Diagnostic::failure(format!(
+            "With these fields the secret would exceed {MAX_BYTES} bytes. Keep some of it elsewhere."
+        )));
+    }
+    Ok(Payload::Text(json))
 }
 
 /// The live members; `None` if two reads disagree on which version is live, since one of them is then stale.
@@ -106,7 +127,7 @@ async fn read(secret: &Handle<'_>, labels: &Labels, edit: &Edit) -> Result<Optio
     }
 }
 
-fn stuck(gave_up: crate::wait::GaveUp) -> Diagnostic {
+fn stuck(gave_up: GaveUp) -> Diagnostic {
     Diagnostic::from(gave_up).and(
         "If that rotation has failed, fix and finish it, or remove its AWSPENDING label with \
          `aws secretsmanager update-secret-version-stage`.",

@@ -96,13 +96,11 @@ impl Resource for Fields {
 
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
         secret_id::plan(cx, plan, Self::region, Self::secret_id, Self::id).await?;
-        // A configuration that was generated from an import has neither, and owns nothing.
-        let owns_nothing = plan
-            .prior
-            .as_ref()
-            .is_some_and(|prior| prior.field_names.is_empty() && prior.added_fields.is_empty());
-        if plan.config.lacks(Self::fields) && plan.config.lacks(Self::fields_wo) && !owns_nothing {
-            return Err(Diagnostic::error("The fields are missing", ONE_FORM));
+        if plan.config.lacks(Self::fields) && plan.config.lacks(Self::fields_wo) {
+            // None come from a configuration that an import generated, nor through `ignore_changes` on `fields_wo`.
+            let stays =
+                plan.prior.is_some() && !plan.changes(Self::fields) && !plan.changes(Self::fields_wo_version);
+            return if stays { Ok(()) } else { Err(Diagnostic::error("The fields are missing", ONE_FORM)) };
         }
         match plan.config.get(Self::fields).zip(plan.config.get(Self::fields_wo)) {
             Some((plain, write_only)) => {
@@ -160,54 +158,27 @@ impl Resource for Fields {
             }
             None => Members::default(),
         };
-        // A member that differs is dropped, which plans its rewrite and keeps the other value out of the state.
-        if let Some(fields) = &mut self.fields {
-            let drifted: Names = fields
-                .iter()
-                .filter(|(name, value)| !members.holds(name, value))
-                .map(|(name, _)| name.clone())
-                .collect();
-            fields.retain(|name, _| !drifted.contains(name));
-            self.field_names.retain(|name| !drifted.contains(name));
-        }
-        self.field_names.retain(|name| members.has(name));
+        self.forget_drifted(&members);
         Ok(Some(Self { current_version_id: labels.current().map(Into::into), ..self }))
     }
 
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
-        let mut set = planned.values();
-        // A write-only value may differ on every run, so only a new number or a missing member has it written.
-        if planned.fields_wo.is_some()
-            && self.fields.is_none()
-            && self.fields_wo_version == planned.fields_wo_version
-        {
-            set.retain(|name, _| !self.field_names.contains(name));
-        } else if self.fields == planned.fields
-            && self.field_names == planned.field_names
-            && planned.fields_wo.is_none()
-        {
-            set.clear();
-        }
-        let edit = Edit { set, remove: &self.added_fields - &planned.field_names };
-        if edit.set.is_empty() && edit.remove.is_empty() {
+        let edit = self.edit_towards(planned);
+        if edit.is_empty() {
             return Ok(());
         }
         merge::merge(&self.open(cx).await?, &edit, self).await
     }
 
     async fn delete(&self, cx: &Cx) -> Result<()> {
-        if self.added_fields.is_empty() {
+        let edit = Edit { set: Values::new(), remove: self.added_fields.clone() };
+        if edit.is_empty() {
             return Ok(());
         }
         let secret = self.open(cx).await?;
         match presence::find(cx, &self.id, || secret.look_at_labels()).await? {
             Some(labels) if !labels.scheduled_for_deletion => {
-                merge::merge(
-                    &secret,
-                    &Edit { set: Values::new(), remove: self.added_fields.clone() },
-                    &mut self.clone(),
-                )
-                .await
+                merge::merge(&secret, &edit, &mut self.clone()).await
             }
             _ => Ok(()),
         }
@@ -231,5 +202,23 @@ impl Fields {
 
     fn values(&self) -> Values {
         self.fields.clone().or_else(|| self.fields_wo.clone()).unwrap_or_default()
+    }
+
+    /// Drops each member that is missing or differs, which plans its rewrite and keeps the other value out of the state.
+    fn forget_drifted(&mut self, live: &Members) {
+        self.field_names.retain(|name| live.has(name));
+        if let Some(fields) = &mut self.fields {
+            fields.retain(|name, value| live.holds(name, value));
+            self.field_names.retain(|name| fields.contains_key(name));
+        }
+    }
+
+    fn edit_towards(&self, planned: &Self) -> Edit {
+        let mut set = planned.values();
+        // A write-only value may differ on every run, so only a new number or a missing member has it written.
+        if self.fields == planned.fields && self.fields_wo_version == planned.fields_wo_version {
+            set.retain(|name, _| !self.field_names.contains(name));
+        }
+        Edit { set, remove: &self.added_fields - &planned.field_names }
     }
 }

@@ -101,12 +101,15 @@ async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Ori
                 return Err(if exists { error.advising(advice) } else { error.into() });
             }
             Some(_) if !planned.restore_if_deleted => return Err(error.advising(ways_out(&planned.name))),
-            Some(holder) => {
-                return delete::restore(secret).await.map(|()| Origin::Restored(Box::new(holder)));
-            }
+            Some(holder) => match delete::restore(secret).await {
+                // Its deletion was forced, so the name will be free soon.
+                Err(refusal) if refusal.is("InvalidRequestException") => {}
+                restored => return Ok(restored.map(|()| Origin::Restored(Box::new(holder)))?),
+            },
             // A forced deletion blocks the name for some seconds after the secret is gone.
-            None => wait.pause("the name is still blocked by a deleted secret").await.map_err(|_| error)?,
+            None => {}
         }
+        wait.pause("the name is still blocked by a deleted secret").await.map_err(|_| error)?;
     }
 }
 

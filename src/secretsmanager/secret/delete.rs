@@ -25,7 +25,7 @@ pub fn refusal() -> Diagnostic {
     Diagnostic::failure("The secret is scheduled for deletion.").and(WAYS_OUT)
 }
 
-pub async fn restore(secret: &Handle<'_>) -> Result<()> {
+pub async fn restore(secret: &Handle<'_>) -> Result<(), AwsError> {
     secret
         .write("secretsmanager:RestoreSecret", || secret.client.restore_secret().secret_id(&secret.id).send())
         .await?;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use aws_sdk_secretsmanager::types::{ReplicaRegionType, ReplicationStatusType, StatusType};
 
 use super::{EncryptionKey, SecretResource};
-use crate::aws::{Arn, AwsError, Cause, Cx, non_empty, region, timestamp};
+use crate::aws::{Arn, AwsError, Cause, Cx, LAG, non_empty, region, timestamp};
 use crate::secretsmanager::handle::Handle;
 use crate::tfplugin::{Attr, Diagnostic, Plan, Result, model};
 use crate::wait::{Probe, Wait};
@@ -153,14 +153,20 @@ pub async fn remove(secret: &Handle<'_>, regions: Vec<String>) -> Result<()> {
     }
     let request = secret.client.remove_regions_from_replication().secret_id(&secret.id);
     let request = request.set_remove_replica_regions(Some(regions.clone()));
-    tolerate_repeat(
-        secret.write("secretsmanager:RemoveRegionsFromReplication", || request.clone().send()).await,
-    )?;
-    let removed = await_statuses(secret, |live| {
+    let sent = secret.write("secretsmanager:RemoveRegionsFromReplication", || request.clone().send()).await;
+    let remaining = |live: &[ReplicationStatusType]| {
         let remaining = regions.iter().find(|region| live.iter().any(|it| it.region() == Some(region)));
         remaining.map(|region| format!("the replica in {region} is still there"))
-    });
-    removed.await.map(drop)
+    };
+    match sent {
+        Ok(_) => await_statuses(secret, remaining).await.map(drop),
+        // They may be gone already: this was a repeat, or the read that listed them was stale.
+        Err(error) if error.cause == Cause::Refused => {
+            let brief = secret.cx.within(LAG);
+            await_statuses(&secret.under(&brief), remaining).await.map(drop).map_err(|_| error.into())
+        }
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// AWS may refuse the repeat of a request that went through. The wait that follows shows whether it did.

@@ -1,10 +1,10 @@
 //! Writing a version and its labels, without overwriting what someone else wrote.
 
 use super::change::{Change, Relabelling};
-use super::{OnExternalChange, Stages, Version, plan};
-use crate::aws::{OrMissing, presence};
+use super::{ONE_VALUE, OnExternalChange, Stages, Version};
+use crate::aws::{AwsError, OrMissing, presence};
 use crate::secretsmanager::handle::{Handle, RESTORE_FIRST, Which};
-use crate::secretsmanager::labels::CURRENT;
+use crate::secretsmanager::labels::{CURRENT, Labels};
 use crate::secretsmanager::payload::Payload;
 use crate::secretsmanager::write::{Swap, TIME_TO_FINISH, Written};
 use crate::tfplugin::{Diagnostic, Result};
@@ -24,22 +24,17 @@ pub async fn compare(secret: &Handle<'_>, version_id: Option<&str>, value: Optio
     let Some(value) = value else { return Ok(Live::Unreadable) };
     let read = || async {
         match secret.value(Which::Id(version_id)).await {
-            Ok(live) => Ok(Some(if Payload::of(&live).as_ref() == Some(value) {
-                Live::Equal
-            } else {
-                Live::Different
-            })),
-            Err(error)
-                if error.is_denied()
-                    || error.is("DecryptionFailure")
-                    || error.is("InvalidRequestException") =>
-            {
-                Ok(Some(Live::Unreadable))
-            }
+            Ok(live) if Payload::of(&live).as_ref() == Some(value) => Ok(Some(Live::Equal)),
+            Ok(_) => Ok(Some(Live::Different)),
+            Err(error) if is_unreadable(&error) => Ok(Some(Live::Unreadable)),
             Err(error) => Ok(Err(error).or_missing()?),
         }
     };
     Ok(presence::look_twice(secret.cx, read).await?.unwrap_or(Live::Unreadable))
+}
+
+fn is_unreadable(error: &AwsError) -> bool {
+    error.is_denied() || error.is("DecryptionFailure") || error.is("InvalidRequestException")
 }
 
 pub fn refusal_to_overwrite(version: &Version) -> Diagnostic {
@@ -53,50 +48,55 @@ pub fn refusal_to_overwrite(version: &Version) -> Diagnostic {
 }
 
 fn value_of(version: &Version) -> Result<Payload> {
-    version.value().ok_or_else(|| Diagnostic::failure(plan::ONE_VALUE))
+    version.value().ok_or_else(|| Diagnostic::failure(ONE_VALUE))
+}
+
+/// A version that holds the configured value, and the one that was live before it, if we had to write it.
+type Placed = (Written, Option<String>);
+
+/// The live version, which holds the configured value already.
+fn adopt(labels: Labels) -> Placed {
+    let version_id = labels.current().unwrap_or_default().to_owned();
+    (Written { labels: labels.of(&version_id), secret_arn: labels.arn, version_id }, None)
 }
 
 pub async fn create(secret: &Handle<'_>, state: &mut Version) -> Result<()> {
-    let (cx, value, stages) = (secret.cx, value_of(state)?, state.stages_to_write());
-    let mut wait = cx.wait_out_lag();
-    let (written, before) = loop {
-        let labels = secret.patiently(|| secret.labels()).await?;
-        let before = labels.current().map(str::to_owned);
-        if labels.scheduled_for_deletion {
-            secret.wait().pause("the secret is scheduled for deletion").await?;
-            if secret.patiently(|| secret.labels()).await?.scheduled_for_deletion {
-                return Err(Diagnostic::failure(RESTORE_FIRST));
-            }
-            continue;
+    let (written, before) = write_first(secret, state).await?;
+    presence::note_created(secret.cx);
+    secret.cx.superseded(Version::current_version_id, &before);
+    state.region.clone_from(&secret.region);
+    finish(secret, state, written, before).await
+}
+
+async fn write_first(secret: &Handle<'_>, planned: &Version) -> Result<Placed> {
+    let (value, stages) = (value_of(planned)?, planned.stages_to_write());
+    let (mut wait, mut lost_the_race) = (secret.cx.wait_out_lag(), false);
+    loop {
+        let mut labels = secret.patiently(|| secret.labels()).await?;
+        // An empty secret needs no second look, since the swap fails if it was not empty after all.
+        if labels.current().is_some() || labels.scheduled_for_deletion {
+            labels = secret.steady_labels().await?;
         }
+        if labels.scheduled_for_deletion {
+            return Err(Diagnostic::failure(RESTORE_FIRST));
+        }
+        let before = labels.current().map(str::to_owned);
         if !stages.contains(CURRENT) {
-            break (secret.put(&value, &stages).await?, before);
+            return Ok((secret.put(&value, &stages).await?, before));
         }
         match compare(secret, before.as_deref(), Some(&value)).await? {
-            Live::Equal => {
-                let version_id = before.unwrap_or_default();
-                break (Written { labels: labels.of(&version_id), secret_arn: labels.arn, version_id }, None);
+            Live::Equal => return Ok(adopt(labels)),
+            _ if planned.overwrite_existing => return Ok((secret.put(&value, &stages).await?, before)),
+            Live::Different | Live::Unreadable => return Err(refusal_to_overwrite(planned)),
+            Live::Absent if lost_the_race => {
+                wait.pause("the secret has a value, which reads do not show yet").await?;
             }
-            _ if state.overwrite_existing => break (secret.put(&value, &stages).await?, before),
-            Live::Different | Live::Unreadable => return Err(refusal_to_overwrite(state)),
-            // The read may have been stale, or someone may write at this very moment.
             Live::Absent => match secret.swap(&value, None).await? {
-                Swap::Won(written) => break (written, None),
-                Swap::Lost { .. } => {
-                    let shows_value =
-                        || async { Ok(secret.look_at_labels().await?.filter(|it| it.current().is_some())) };
-                    presence::await_visible(cx, shows_value)
-                        .await
-                        .ok_or_else(|| refusal_to_overwrite(state))?;
-                    wait.pause("someone else has written the secret's first value").await?;
-                }
+                Swap::Won(written) => return Ok((written, None)),
+                Swap::Lost { .. } => lost_the_race = true,
             },
         }
-    };
-    presence::note_created(cx);
-    cx.superseded(Version::current_version_id, &before);
-    state.region.clone_from(&secret.region);
-    finish(secret, state, written, before, &stages).await
+    }
 }
 
 pub async fn update(secret: &Handle<'_>, state: &mut Version, planned: &Version) -> Result<()> {
@@ -104,20 +104,10 @@ pub async fn update(secret: &Handle<'_>, state: &mut Version, planned: &Version)
     let relabelling = asked.map(|asked| Relabelling::between(state, asked)).unwrap_or_default();
     let old_version_id = state.version_id.clone();
     if must_write(secret, state, planned).await? {
-        let (value, stages, before) =
-            (value_of(planned)?, planned.stages_to_write(), state.current_version_id.clone());
-        // An earlier apply may have written this value without hearing back.
-        let foreign = before.as_deref().filter(|live| *live != old_version_id && stages.contains(CURRENT));
-        let (written, before) = match foreign {
-            Some(live) if compare(secret, foreign, Some(&value)).await? == Live::Equal => {
-                let labels = [CURRENT.to_owned()].into();
-                (Written { secret_arn: state.secret_arn.clone(), version_id: live.to_owned(), labels }, None)
-            }
-            _ => (secret.put(&value, &stages).await?, before),
-        };
+        let (written, before) = write_again(secret, state, planned).await?;
         // From here on the new value is the one to measure changes against, whatever else fails.
-        *state = Version { current_version_id: state.current_version_id.take(), ..planned.clone() };
-        finish(secret, state, written, before, &stages).await?;
+        *state = planned.clone();
+        finish(secret, state, written, before).await?;
     } else {
         attach(secret, &relabelling.attach, &old_version_id).await?;
         if relabelling.attach.contains(CURRENT) {
@@ -128,30 +118,44 @@ pub async fn update(secret: &Handle<'_>, state: &mut Version, planned: &Version)
 }
 
 async fn must_write(secret: &Handle<'_>, prior: &Version, planned: &Version) -> Result<bool> {
-    match Change::between(prior, planned) {
-        Change::None | Change::Record => Ok(false),
-        Change::Write => Ok(true),
-        Change::WriteIfDifferent => {
-            let may_overwrite =
-                planned.overwrite_existing || planned.on_external_change == OnExternalChange::Restore;
-            match compare(secret, Some(&prior.version_id), planned.value().as_ref()).await? {
-                Live::Unreadable if prior.is_current == Some(false) && !may_overwrite => {
-                    Err(refusal_to_overwrite(planned))
-                }
-                live => Ok(live != Live::Equal),
-            }
+    let change = Change::between(secret.cx, prior, planned);
+    if change != Change::WriteIfDifferent {
+        return Ok(change == Change::Write);
+    }
+    let may_overwrite = planned.overwrite_existing || planned.on_external_change == OnExternalChange::Restore;
+    match compare(secret, Some(&prior.version_id), planned.value().as_ref()).await? {
+        Live::Unreadable if prior.is_current == Some(false) && !may_overwrite => {
+            Err(refusal_to_overwrite(planned)
+                .and("Before an import, run `terraform state rm` on this resource."))
         }
+        live => Ok(live != Live::Equal),
     }
 }
 
-/// Records the version, gives it the `stages` that it lacks, and waits until reads show it.
+async fn write_again(secret: &Handle<'_>, prior: &Version, planned: &Version) -> Result<Placed> {
+    let (value, stages) = (value_of(planned)?, planned.stages_to_write());
+    // An earlier apply may have written this value without hearing back.
+    let foreign = prior
+        .current_version_id
+        .as_deref()
+        .filter(|live| *live != prior.version_id && stages.contains(CURRENT));
+    if compare(secret, foreign, Some(&value)).await? == Live::Equal {
+        let labels = secret.steady_labels().await?;
+        if labels.current() == foreign {
+            return Ok(adopt(labels));
+        }
+    }
+    Ok((secret.put(&value, &stages).await?, prior.current_version_id.clone()))
+}
+
+/// Records the version, gives it the labels that it lacks, and waits until reads show it.
 async fn finish(
     secret: &Handle<'_>,
     state: &mut Version,
     written: Written,
     before: Option<String>,
-    stages: &Stages,
 ) -> Result<()> {
+    let missing = &state.stages_to_write() - &written.labels;
     let is_current = written.labels.contains(CURRENT);
     state.id = format!("{}|{}", state.secret_id, written.version_id);
     state.version_id.clone_from(&written.version_id);
@@ -162,12 +166,7 @@ async fn finish(
     let managed = state.managed_stages.take();
     // A label is put on once and then left to others, so Ctrl-C must not skip one.
     let shielded = secret.cx.shielded(TIME_TO_FINISH);
-    attach(
-        &secret.under(&shielded),
-        &stages.difference(&written.labels).cloned().collect(),
-        &written.version_id,
-    )
-    .await?;
+    attach(&secret.under(&shielded), &missing, &written.version_id).await?;
     state.managed_stages = managed;
     secret.await_written(&written, before.as_deref()).await;
     Ok(())

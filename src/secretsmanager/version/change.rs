@@ -1,9 +1,20 @@
 //! What a change of configuration means for the value and the labels. Plan and apply both ask here.
 
+use serde::{Deserialize, Serialize};
+
 use super::{OnExternalChange, Stages, Version};
+use crate::aws::Cx;
 use crate::secretsmanager::labels::{CURRENT, PENDING, PREVIOUS};
 use crate::secretsmanager::payload::Payload;
-use crate::tfplugin::Secret;
+use crate::tfplugin::{Note, Secret};
+
+/// The version that an import found. It need not hold the value that the state records later.
+#[derive(Serialize, Deserialize)]
+pub struct Imported(pub String);
+
+impl Note for Imported {
+    const KEY: &'static str = "imported_version";
+}
 
 /// What the state knows of the value.
 #[derive(PartialEq, Eq)]
@@ -28,8 +39,9 @@ pub enum Change {
 }
 
 impl Change {
-    pub fn between(prior: &Version, planned: &Version) -> Self {
+    pub fn between(cx: &Cx, prior: &Version, planned: &Version) -> Self {
         let restores = planned.on_external_change == OnExternalChange::Restore;
+        let starts_restoring = restores && prior.on_external_change == OnExternalChange::Keep;
         let was_current = prior.managed_stages.as_ref().is_none_or(|managed| managed.contains(CURRENT));
         let displaced =
             was_current && planned.stages_to_write().contains(CURRENT) && prior.is_current == Some(false);
@@ -37,12 +49,17 @@ impl Change {
         match (prior.source(), planned.source()) {
             (_, Source::Unrecorded) => Self::None,
             _ if restores && displaced => Self::Write,
+            _ if starts_restoring && prior.is_imported(cx) => Self::WriteIfDifferent,
             (Source::Unrecorded, _) if restores => Self::WriteIfDifferent,
             (Source::Unrecorded, _) => Self::Record,
             (Source::Plain(before), _) => write_if(planned.value() != Some(before)),
             (Source::WriteOnly { .. }, Source::Plain(_)) => Self::WriteIfDifferent,
             (before, after) => write_if(before != after),
         }
+    }
+
+    pub fn may_write(self) -> bool {
+        matches!(self, Self::Write | Self::WriteIfDifferent)
     }
 }
 
@@ -88,6 +105,10 @@ fn given(form: &Option<Secret>) -> Option<&Secret> {
 }
 
 impl Version {
+    pub(super) fn is_imported(&self, cx: &Cx) -> bool {
+        cx.recall().is_some_and(|Imported(version_id)| version_id == self.version_id)
+    }
+
     pub(super) fn source(&self) -> Source {
         let plain = given(&self.secret_string)
             .cloned()

@@ -9,16 +9,23 @@ mod plan;
 
 use std::collections::BTreeSet;
 
+use self::change::Imported;
 use super::handle::Handle;
 use super::labels::{CURRENT, Labels, MAX_LABELS, PREVIOUS, STAGING};
 use super::{payload, secret_id};
 use crate::aws::identity::{self, Locate, Wanted};
 use crate::aws::{Aws, Cx, presence, region};
 use crate::tfplugin::{
-    Diagnostic, Draft, Import, Model, Plan, Resource, Result, Secret, Timeouts, choice, model,
+    Diagnostic, Draft, Field, Import, Model, Plan, Resource, Result, Secret, Timeouts, choice, model,
 };
 
 type Stages = BTreeSet<String>;
+
+/// The arguments that can carry the value.
+const FORMS: [Field<Version, Option<Secret>>; 4] =
+    [Version::secret_string, Version::secret_binary, Version::secret_string_wo, Version::secret_binary_wo];
+const ONE_VALUE: &str =
+    "Set exactly one of `secret_string`, `secret_binary`, `secret_string_wo` and `secret_binary_wo`.";
 
 choice! {
     pub enum OnExternalChange {
@@ -111,10 +118,8 @@ impl Resource for Version {
     }
 
     fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
-        let forms =
-            [Self::secret_string, Self::secret_binary, Self::secret_string_wo, Self::secret_binary_wo];
-        let second_value = forms.into_iter().filter(|form| config.has(*form)).nth(1);
-        let mut errors = Vec::from_iter(second_value.map(|form| Diagnostic::invalid(form, plan::ONE_VALUE)));
+        let second_value = FORMS.into_iter().filter(|form| config.has(*form)).nth(1);
+        let mut errors = Vec::from_iter(second_value.map(|form| Diagnostic::invalid(form, ONE_VALUE)));
         for (value, counter) in [
             (Self::secret_string_wo, Self::secret_string_wo_version),
             (Self::secret_binary_wo, Self::secret_binary_wo_version),
@@ -195,6 +200,7 @@ impl Resource for Version {
                  value, import the live version with the id {secret_id:?}."
             )));
         }
+        cx.remember(&Imported(version_id.clone()));
         let id = format!("{secret_id}|{version_id}");
         let mut imported =
             Self { id, secret_id: secret_id.to_owned(), version_id, region, ..Self::with_defaults() };
