@@ -11,4 +11,5 @@ mod install;
 mod kms;
 mod protocol;
 mod provider_block;
+mod secrets;
 mod switching;

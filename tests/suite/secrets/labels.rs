@@ -1,0 +1,92 @@
+//! `version_stages`.
+
+use super::*;
+use crate::rig::Action;
+
+const NEXT: &str = "hardened_secretsmanager_secret_version.next";
+
+async fn labelled(stages: Json) -> Sim {
+    applied(with_version(json!({"secret_string": "first", "version_stages": stages}))).await
+}
+
+fn put(aws: &Aws, value: &str, stages: Json) {
+    outside(aws, "PutSecretValue", json!({"SecretString": value, "VersionStages": stages}));
+}
+
+#[tokio::test(start_paused = true)]
+async fn changing_labels_after_a_rotation_does_not_move_awscurrent() {
+    for stages in [json!(null), json!(["AWSCURRENT"]), json!(["AWSCURRENT", "blue"])] {
+        let mut sim = labelled(stages).await;
+        sim.aws.rotate_secret("db", "rotated");
+        converge(sim.patch(VERSION, json!({"version_stages": ["AWSCURRENT", "green"]}))).await;
+        assert_eq!((under(&sim.aws, "green"), under(&sim.aws, "blue")), (Some("first".into()), None));
+        assert_eq!((live(&sim.aws), sim.aws.count("PutSecretValue")), ("rotated".into(), 0));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_value_takes_the_labels_along() {
+    let mut sim = labelled(json!(["AWSCURRENT", "blue", "old"])).await;
+    let arguments = json!({"secret_string": "second", "version_stages": ["AWSCURRENT", "blue"]});
+    converge(sim.patch(VERSION, arguments)).await;
+    assert_eq!((under(&sim.aws, "blue"), under(&sim.aws, "old")), (Some("second".into()), None));
+}
+
+#[tokio::test(start_paused = true)]
+async fn destroy_takes_off_only_the_labels_that_are_still_ours() {
+    let mut sim = labelled(json!(["AWSCURRENT", "blue", "green"])).await;
+    let ours = sim.state(VERSION)["version_id"].take();
+    outside(&sim.aws, "UpdateSecretVersionStage", json!({"VersionStage": "audit", "MoveToVersionId": ours}));
+    put(&sim.aws, "theirs", json!(["green"]));
+    sim.plan().await.assert_empty();
+    sim.remove(VERSION).apply().await.ok();
+    let held =
+        ["AWSCURRENT", "audit", "blue", "green"].map(|label| under(&sim.aws, label).unwrap_or_default());
+    assert_eq!(held, ["first", "first", "", "theirs"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn restore_takes_a_label_back() {
+    let mut sim = labelled(json!(["AWSCURRENT", "blue"])).await;
+    converge(sim.patch(VERSION, json!({"on_external_change": "restore"}))).await;
+    put(&sim.aws, "theirs", json!(["blue"]));
+    converge(&mut sim).await;
+    assert_eq!((under(&sim.aws, "blue"), sim.aws.count("PutSecretValue")), (Some("first".into()), 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_staged_version_goes_live_when_asked_and_leaves_rotation_unblocked() {
+    for label in ["blue", "AWSPENDING"] {
+        let mut sim = existing(Some("first"));
+        sim.aws.start_rotation("db", "rotated");
+        sim.aws.finish_rotation("db");
+        add(&mut sim, NEXT, json!({"secret_string": "next", "version_stages": [label]}));
+        let mut sim = applied(sim).await;
+        assert_eq!(live(&sim.aws), "rotated");
+        sim.patch(NEXT, json!({"version_stages": ["AWSCURRENT"]}));
+        sim.plan().await.assert_action(NEXT, Action::Update).assert_warning("supersedes");
+        converge(&mut sim).await;
+        assert_eq!((live(&sim.aws), under(&sim.aws, "AWSPENDING")), ("next".into(), None));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn labelling_an_evicted_version_says_what_to_do() {
+    let mut sim = labelled(json!(null)).await;
+    rotate_and_evict(&sim.aws);
+    sim.patch(VERSION, json!({"version_stages": ["blue"]}))
+        .apply()
+        .await
+        .assert_error("Change the value too");
+    assert_eq!(live(&sim.aws), "rotated");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_21st_label_fails_at_once_and_names_the_quota() {
+    let mut sim = labelled(json!(null)).await;
+    put(&sim.aws, "theirs", (0..19).map(|n| format!("label-{n}")).collect());
+    sim.patch(VERSION, json!({"version_stages": ["AWSCURRENT", "blue"]}));
+    sim.apply().await.assert_error("20 staging labels");
+    sim.patch(VERSION, json!({"secret_string": "second"})).apply().await.assert_error("20 staging labels");
+    assert_eq!(sim.aws.writes().len(), 2);
+}

@@ -1,0 +1,121 @@
+//! Secrets Manager. Every test's secret is named `db`.
+
+mod arguments;
+mod cli;
+mod deletion;
+mod fields;
+mod labels;
+mod leaks;
+mod reading;
+mod replicas;
+mod roles;
+mod secret;
+mod takeover;
+mod values;
+
+use std::time::Duration;
+
+use aws_standin::Aws;
+use serde_json::{Value as Json, json};
+
+use crate::rig::Sim;
+
+const SECRET: &str = "hardened_secretsmanager_secret.db";
+const VERSION: &str = "hardened_secretsmanager_secret_version.db";
+const FIELDS: &str = "hardened_secretsmanager_secret_fields.db";
+const POLICY: &str = "hardened_secretsmanager_secret_policy.db";
+const ROTATION: &str = "hardened_secretsmanager_secret_rotation.db";
+
+const FUNCTION: &str = "arn:aws:lambda:us-east-1:111122223333:function:rotate";
+
+fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+fn policy_allowing(action: &str) -> Json {
+    json!({"Version": "2012-10-17", "Statement": [{
+        "Effect": "Allow",
+        "Principal": {"AWS": "arn:aws:iam::111122223333:root"},
+        "Action": format!("secretsmanager:{action}"),
+        "Resource": "*",
+    }]})
+}
+
+/// Calls an operation on the secret, as someone else.
+#[track_caller]
+fn outside(aws: &Aws, operation: &str, mut input: Json) -> Json {
+    input["SecretId"] = json!("db");
+    aws.secrets(operation, input).unwrap()
+}
+
+#[track_caller]
+fn describe(aws: &Aws) -> Json {
+    outside(aws, "DescribeSecret", json!({}))
+}
+
+#[track_caller]
+fn live(aws: &Aws) -> String {
+    aws.live_value("db").expect("the secret has a value")
+}
+
+/// The value of the version that holds `label`, if one does.
+fn under(aws: &Aws, label: &str) -> Option<String> {
+    let version = aws.secrets("GetSecretValue", json!({"SecretId": "db", "VersionStage": label})).ok()?;
+    version["SecretString"].as_str().map(str::to_owned)
+}
+
+/// Rotates until the version that was live is evicted. The live value is then `rotated`.
+fn rotate_and_evict(aws: &Aws) {
+    aws.rotate_secret("db", "interim");
+    aws.rotate_secret("db", "rotated");
+    assert!(!aws.evict_versions("db").is_empty());
+}
+
+/// A secret that Terraform does not manage.
+fn existing(value: Option<&str>) -> Sim {
+    let sim = Sim::new();
+    sim.aws.secrets("CreateSecret", json!({"Name": "db", "SecretString": value})).unwrap();
+    sim
+}
+
+/// Configures a resource that belongs to the secret.
+fn add(sim: &mut Sim, address: &str, arguments: Json) {
+    sim.set(address, json!({"secret_id": "db"})).patch(address, arguments);
+}
+
+/// A managed secret, not yet applied.
+fn configured(arguments: Json) -> Sim {
+    let mut sim = Sim::new();
+    sim.set(SECRET, json!({"name": "db"})).patch(SECRET, arguments);
+    sim
+}
+
+/// The same, with a version.
+fn with_version(arguments: Json) -> Sim {
+    let mut sim = configured(json!({"recovery_window_in_days": 0}));
+    sim.set(VERSION, json!({"secret_id": reference(SECRET, "id")})).patch(VERSION, arguments);
+    sim
+}
+
+fn reference(address: &str, attribute: &str) -> String {
+    format!("${{{address}.{attribute}}}")
+}
+
+/// Applies without a warning, sees an empty plan, and forgets the calls so far.
+async fn applied(mut sim: Sim) -> Sim {
+    sim.apply().await.ok().assert_no_warnings();
+    sim.plan().await.assert_empty();
+    sim.aws.take_calls();
+    sim
+}
+
+/// Applies, and sees an empty plan.
+async fn converge(sim: &mut Sim) {
+    sim.apply().await.ok();
+    sim.plan().await.assert_empty();
+}
+
+#[track_caller]
+fn assert_no_writes(aws: &Aws) {
+    assert_eq!(aws.writes(), []);
+}
