@@ -12,6 +12,7 @@ use crate::aws::policy::{self, KeyPolicy, PolicyText};
 use crate::aws::tags::{self, Tags};
 use crate::aws::{Arn, Aws, AwsError, Cx, KeyRef, unless_denied};
 use crate::tfplugin::{Diagnostic, Draft, Import, Plan, Resource, Result, now};
+use crate::wait::Probe;
 
 key_model! {
     /// A replica of a multi-region KMS key. It shares the primary's key material, and has its own policy,
@@ -39,6 +40,15 @@ fn check_primary(text: &str) -> Result<(), String> {
         return Ok(());
     }
     Err("This is not a multi-region key, whose id starts with mrk-. Create the primary with `multi_region = true`.".to_owned())
+}
+
+fn how_to_import(replica: &Handle<'_>) -> String {
+    format!("Import it with the id {}@{}.", replica.id, replica.region)
+}
+
+fn warn_unfinished(cx: &Cx, error: Diagnostic) {
+    let summary = "The replica exists, but not all of its settings were applied";
+    cx.warn(error.into_warning(summary).and("It is recorded. The next plan shows what is left to do."));
 }
 
 impl Resource for ReplicaKey {
@@ -105,7 +115,9 @@ impl Resource for ReplicaKey {
             let rotation = unless_denied(cx, replica.rotation().await).ok().flatten();
             self.key_rotation_enabled = rotation.is_some_and(|rotation| rotation.enabled);
         }
-        finished
+        // A tainted replica would be scheduled for deletion, and then block its region for the whole window.
+        finished.unwrap_or_else(|error| warn_unfinished(cx, error));
+        Ok(())
     }
 
     async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
@@ -145,7 +157,7 @@ impl ReplicaKey {
             .set_policy(policy.as_ref().map(|policy| policy.to_json()))
             .bypass_policy_lockout_safety_check(wanted.bypass_lockout_check)
             .set_tags(tag_list(&wanted.tags_all)?);
-        let how_to_import = format!("Import it with the id {}@{}.", replica.id, replica.region);
+        let how_to_import = how_to_import(replica);
         let error = match primary.patiently(|| cx.write("kms:ReplicateKey", || request.clone().send())).await
         {
             Ok(reply) => match reply.replica_key_metadata {
@@ -158,7 +170,12 @@ impl ReplicaKey {
             // A region holds one replica of a key, so after a lost reply a new one is ours.
             let shielded = cx.shielded(cx.budget.remaining());
             let replica = Handle { cx: &shielded, ..replica.clone() };
-            let existing = replica.patiently(|| replica.describe()).await;
+            // One stale read would take a deleted replica for a live one, or the reverse.
+            let probe = || async {
+                Ok::<_, Diagnostic>(Probe::Ready(replica.patiently(|| replica.describe()).await?))
+            };
+            let same = |a: &KeyMetadata, b: &KeyMetadata| is_being_deleted(a) == is_being_deleted(b);
+            let existing = shielded.wait_out_lag().until_steady(probe, same).await;
             let existing = existing.map_err(|_| error.advising(&how_to_import))?;
             return match (is_being_deleted(&existing), self.restore_if_deleted) {
                 (true, true) => Ok(existing),
@@ -188,10 +205,13 @@ impl ReplicaKey {
         let mut state = Common { settings: Settings::default(), ..planned.clone() };
         replica.refresh(metadata, &mut state.settings).await?;
         match managed::converge(replica, &mut state.settings, &planned).await {
-            Err(error) if is_pending_deletion(&state.settings.key_state) => return Err(error),
-            Err(error) => replica.cx.warn(
-                error.into_warning("The replica was restored, but not all of its settings were applied"),
-            ),
+            Err(error) if is_pending_deletion(&state.settings.key_state) => {
+                return Err(error.and(format!(
+                    "If the replica is no longer pending deletion: {}",
+                    how_to_import(replica)
+                )));
+            }
+            Err(error) => warn_unfinished(replica.cx, error),
             Ok(()) => {}
         }
         self.record(state);
