@@ -162,6 +162,8 @@ impl Rotation {
             )
         } else if error.says("InvalidRequestException", "No Lambda") {
             error.advising("Set `rotation_lambda_arn`.")
+        } else if error.in_doubt {
+            Diagnostic::from(error).and("If rotation is on now and not in the state, import it: applying again would rotate once more.")
         } else {
             secret.explain(error).await
         })

@@ -82,7 +82,8 @@ async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Ori
             },
             Err(error) => error,
         };
-        if error.in_doubt {
+        // A name that a deleted secret blocks was just as blocked for the attempt whose reply was lost.
+        if error.in_doubt && !error.is("InvalidRequestException") {
             return find_own(secret, planned, started).await.map(Origin::Created).ok_or_else(|| {
                 error.advising(format!(
                     "If the secret exists now, import it with the id {:?}. Otherwise apply again.",
@@ -104,6 +105,11 @@ async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Ori
             Some(holder) => match delete::restore(secret).await {
                 // Its deletion was forced, so the name will be free soon.
                 Err(refusal) if refusal.is("InvalidRequestException") => {}
+                Err(error) if error.in_doubt => {
+                    let advice =
+                        format!("If the secret is restored now, import it with the id {:?}.", planned.name);
+                    return Err(Diagnostic::from(error).and(advice));
+                }
                 restored => return Ok(restored.map(|()| Origin::Restored(Box::new(holder)))?),
             },
             // A forced deletion blocks the name for some seconds after the secret is gone.

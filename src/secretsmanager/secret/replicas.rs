@@ -127,9 +127,12 @@ pub async fn converge(
     let request = request
         .set_add_replica_regions(Some(new.iter().map(to_sdk).collect()))
         .force_overwrite_replica_secret(planned.force_overwrite_replica_secret);
-    tolerate_repeat(
-        secret.write("secretsmanager:ReplicateSecretToRegions", || request.clone().send()).await,
-    )?;
+    let sent = secret.write("secretsmanager:ReplicateSecretToRegions", || request.clone().send()).await;
+    tolerate_if_done(secret, sent, |live| {
+        let missing = new.iter().find(|new| !live.iter().any(|it| it.region() == Some(&new.region)));
+        missing.map(|replica| format!("there is no replica in {}", replica.region))
+    })
+    .await?;
     current
         .replica
         .extend(new.iter().map(|it| Replica { status: StatusType::InProgress.to_string(), ..it.clone() }));
@@ -158,22 +161,22 @@ pub async fn remove(secret: &Handle<'_>, regions: Vec<String>) -> Result<()> {
         let remaining = regions.iter().find(|region| live.iter().any(|it| it.region() == Some(region)));
         remaining.map(|region| format!("the replica in {region} is still there"))
     };
-    match sent {
-        Ok(_) => await_statuses(secret, remaining).await.map(drop),
-        // They may be gone already: this was a repeat, or the read that listed them was stale.
-        Err(error) if error.cause == Cause::Refused => {
-            let brief = secret.cx.within(LAG);
-            await_statuses(&secret.under(&brief), remaining).await.map(drop).map_err(|_| error.into())
-        }
-        Err(error) => Err(error.into()),
-    }
+    tolerate_if_done(secret, sent, remaining).await?;
+    await_statuses(secret, remaining).await.map(drop)
 }
 
-/// AWS may refuse the repeat of a request that went through. The wait that follows shows whether it did.
-fn tolerate_repeat<T>(sent: Result<T, AwsError>) -> Result<(), AwsError> {
+/// AWS refuses what is done already: the request may be a repeat, or the read that called for it stale.
+async fn tolerate_if_done<T>(
+    secret: &Handle<'_>,
+    sent: Result<T, AwsError>,
+    pending: impl Fn(&[ReplicationStatusType]) -> Option<String>,
+) -> Result<()> {
     match sent {
-        Err(error) if error.in_doubt && error.cause == Cause::Refused => Ok(()),
-        other => other.map(drop),
+        Err(error) if error.cause == Cause::Refused => {
+            let brief = secret.cx.within(LAG);
+            await_statuses(&secret.under(&brief), pending).await.map(drop).map_err(|_| error.into())
+        }
+        other => Ok(other.map(drop)?),
     }
 }
 

@@ -104,17 +104,19 @@ pub async fn update(secret: &Handle<'_>, state: &mut Version, planned: &Version)
     let relabelling = asked.map(|asked| Relabelling::between(state, asked)).unwrap_or_default();
     let old_version_id = state.version_id.clone();
     if must_write(secret, state, planned).await? {
+        // First, since the state forgets the old version once the new one is written.
+        release(secret, relabelling.detach, &old_version_id).await?;
         let (written, before) = write_again(secret, state, planned).await?;
         // From here on the new value is the one to measure changes against, whatever else fails.
         *state = planned.clone();
-        finish(secret, state, written, before).await?;
+        finish(secret, state, written, before).await
     } else {
         attach(secret, &relabelling.attach, &old_version_id).await?;
         if relabelling.attach.contains(CURRENT) {
             (state.is_current, state.current_version_id) = (Some(true), Some(old_version_id.clone()));
         }
+        release(secret, relabelling.detach, &old_version_id).await
     }
-    release(secret, relabelling.detach, &old_version_id).await
 }
 
 async fn must_write(secret: &Handle<'_>, prior: &Version, planned: &Version) -> Result<bool> {
