@@ -48,7 +48,12 @@ impl Aws {
     pub fn with_seed(seed: u64) -> Self {
         let mut state = State::default();
         state.world.random = Random::seeded(seed);
-        let date = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        #[expect(
+            clippy::disallowed_types,
+            reason = "a paused clock may be hours ahead by now, for clients too"
+        )]
+        let ahead = Instant::now().into_std().saturating_duration_since(std::time::Instant::now());
+        let date = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + ahead;
         Self {
             state: Arc::new(Mutex::new(state)),
             started: (Instant::now(), date),
@@ -56,6 +61,21 @@ impl Aws {
             region: REGION.into(),
             in_event: false,
         }
+    }
+
+    /// A separate AWS on the same clock, with copies of these keys, aliases, grants and secrets, and nothing else.
+    #[must_use]
+    pub fn fork(&self) -> Self {
+        let World { random, keys, aliases, grants, secrets, .. } = &self.lock().world;
+        let world = World {
+            random: random.clone(),
+            keys: keys.clone(),
+            aliases: aliases.clone(),
+            grants: grants.clone(),
+            secrets: secrets.clone(),
+            ..World::default()
+        };
+        Self { state: Arc::new(Mutex::new(State { world, ..State::default() })), ..self.clone() }
     }
 
     /// A handle whose outsider acts in another region.

@@ -14,6 +14,7 @@ use crate::model::{Arn, Reply, Request, Result, Time, World, epoch_date, fail, m
 
 const PRINCIPALS: [&str; 2] = ["GranteePrincipal", "RetiringPrincipal"];
 
+#[derive(Clone)]
 pub(crate) struct Grant {
     id: String,
     /// What CreateGrant asked for, as ListGrants shows it.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 pub(crate) const UPPER_AND_DIGITS: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Random(RefCell<fastrand::Rng>);
 
 impl Random {

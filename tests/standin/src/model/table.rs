@@ -15,6 +15,7 @@ pub(crate) enum View {
     Previous,
 }
 
+#[derive(Clone)]
 struct History<T> {
     current: Option<T>,
     /// Earlier states, oldest first, each with the time until which lagging reads see it.
@@ -32,6 +33,7 @@ impl<T> History<T> {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Table<T>(BTreeMap<String, History<T>>);
 
 impl<T> Default for Table<T> {

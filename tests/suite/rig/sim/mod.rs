@@ -40,6 +40,8 @@ use self::state::State;
 pub struct Sim {
     pub aws: Aws,
     pub host: Host,
+    /// How many operations core runs at once.
+    pub parallelism: usize,
     provider: Json,
     config: BTreeMap<String, Json>,
     state: State,
@@ -56,11 +58,18 @@ impl Sim {
         Self {
             aws: aws.clone(),
             host: Host { http_client: Some(aws.http_client()), ..Host::default() },
+            parallelism: 10,
             provider: json!({"region": REGION, "access_key": "AKIDTEST", "secret_key": "not-a-real-secret-key"}),
             config: BTreeMap::new(),
             state: State::new(),
             stopper: Stopper::default(),
         }
+    }
+
+    /// The same configuration and state, on a [fork](Aws::fork) of the stand-in.
+    pub fn fork(&self) -> Self {
+        let aws = self.aws.fork();
+        Self { host: Host { http_client: Some(aws.http_client()), ..self.host.clone() }, aws, ..self.clone() }
     }
 
     /// Changes these arguments of the provider block, which starts with a region and keys. Null unsets one.

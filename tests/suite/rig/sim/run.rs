@@ -16,9 +16,6 @@ use terraform_provider_hardened::{ADDRESS, provider};
 use super::config::{Mode, Scope, dependencies, kind};
 use super::{Report, Sim, State, Stored, rules};
 
-/// How many operations core runs at once.
-const PARALLELISM: usize = 10;
-
 /// Presses Ctrl-C on whichever command is running.
 #[derive(Clone, Default)]
 pub struct Stopper(Arc<Mutex<Process>>);
@@ -214,7 +211,7 @@ impl<'a> Run<'a> {
         let (mut running, mut done, visit) = (FuturesUnordered::new(), BTreeSet::new(), &visit);
         let mut failed = false;
         loop {
-            let room = if self.sim.stopper.is_stopped() { 0 } else { PARALLELISM - running.len() };
+            let room = if self.sim.stopper.is_stopped() { 0 } else { self.sim.parallelism - running.len() };
             let ready = waiting.extract_if(.., |_, earlier| earlier.iter().all(|node| done.contains(node)));
             running
                 .extend(ready.take(room).map(|(node, _)| async move { visit(&node).await.map(|()| node) }));

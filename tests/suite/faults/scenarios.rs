@@ -1,0 +1,292 @@
+//! The configurations that faults are tried on, and the operations that each goes through.
+
+use aws_standin::{ACCOUNT, Aws};
+use serde_json::{Value as Json, json};
+
+use super::inventory::{OTHER_REGION, text};
+use crate::rig::Sim;
+
+pub const GRANTEE: &str = "arn:aws:iam::111122223333:role/app";
+const FUNCTION: &str = "arn:aws:lambda:us-east-1:111122223333:function:rotate";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Create,
+    Refresh,
+    Update,
+    Destroy,
+    /// Someone has scheduled its deletion, and an update takes that back.
+    Restore,
+    /// Likewise, but it has left the state too, so a create does.
+    Reclaim,
+}
+
+/// One resource. `$KEY` and the like stand for what [`fixtures`] makes.
+#[derive(Clone, Default)]
+pub struct Subject {
+    pub ty: &'static str,
+    /// `plain` has only the required arguments.
+    pub variant: &'static str,
+    pub config: Json,
+    /// Facts that one object in AWS must have after the create.
+    pub created: &'static [&'static str],
+    /// A change of arguments, and the facts after it.
+    pub update: Option<(Json, &'static [&'static str])>,
+    /// What someone else does once it exists.
+    pub meanwhile: Option<fn(&Aws)>,
+    pub delete_outside: Option<fn(&Sim, &str)>,
+}
+
+impl Subject {
+    pub fn address(&self) -> String {
+        format!("{}.it", self.ty)
+    }
+
+    pub fn operations(&self) -> Vec<Operation> {
+        let restorable = self.delete_outside.is_some();
+        let all = [
+            (Operation::Create, true),
+            (Operation::Refresh, true),
+            (Operation::Update, self.update.is_some()),
+            (Operation::Destroy, true),
+            (Operation::Restore, restorable),
+            // A primary key has no name to be found by.
+            (Operation::Reclaim, restorable && self.ty != "hardened_kms_key"),
+        ];
+        all.into_iter().filter_map(|(operation, applies)| applies.then_some(operation)).collect()
+    }
+}
+
+/// Makes what the subjects refer to, and gives the function that fills it into a configuration.
+pub fn fixtures(aws: &Aws) -> impl Fn(&Json) -> Json + use<> {
+    let key = |input| text(&aws.kms("CreateKey", input).unwrap()["KeyMetadata"]["Arn"]);
+    let secret = |input| text(&aws.secrets("CreateSecret", input).unwrap()["ARN"]);
+    let arns = [
+        ("$KEY", key(json!({"Description": "first"}))),
+        ("$PRIMARY", key(json!({"Description": "second", "MultiRegion": true}))),
+        ("$EMPTY", secret(json!({"Name": "empty"}))),
+        ("$TEXT", secret(json!({"Name": "text", "SecretString": "theirs"}))),
+        ("$JSON", secret(json!({"Name": "json", "SecretString": r#"{"password":"theirs"}"#}))),
+    ];
+    let key_id = arns[0].1.rsplit('/').next().unwrap().to_owned();
+    let sealed = secret(json!({"Name": "sealed", "KmsKeyId": arns[0].1}));
+    move |config| {
+        let filled = arns.iter().fold(config.to_string(), |config, (name, arn)| config.replace(name, arn));
+        serde_json::from_str(&filled.replace("$SEALED", &sealed).replace("$ID_OF_KEY", &key_id)).unwrap()
+    }
+}
+
+pub fn policy(sid: &str, action: &str) -> Json {
+    let root = format!("arn:aws:iam::{ACCOUNT}:root");
+    let statement =
+        json!({"Sid": sid, "Effect": "Allow", "Principal": {"AWS": root}, "Action": action, "Resource": "*"});
+    json!({"Version": "2012-10-17", "Statement": [statement]})
+}
+
+pub fn subjects() -> Vec<Subject> {
+    [keys(), key_dependents(), secrets(), values()].concat()
+}
+
+fn subject(
+    ty: &'static str,
+    variant: &'static str,
+    config: Json,
+    created: &'static [&'static str],
+) -> Subject {
+    Subject { ty, variant, config, created, ..Subject::default() }
+}
+
+impl Subject {
+    fn then(self, change: Json, facts: &'static [&'static str]) -> Self {
+        Self { update: Some((change, facts)), ..self }
+    }
+
+    fn meanwhile(self, event: fn(&Aws)) -> Self {
+        Self { meanwhile: Some(event), ..self }
+    }
+
+    fn restorable(mut self, delete: fn(&Sim, &str)) -> Self {
+        self.config["restore_if_deleted"] = true.into();
+        Self { delete_outside: Some(delete), ..self }
+    }
+}
+
+fn delete_key(sim: &Sim, address: &str) {
+    let aws = sim.aws.in_region(&sim.text(&format!("{address}.region")));
+    aws.kms("ScheduleKeyDeletion", json!({"KeyId": sim.text(&format!("{address}.arn"))})).unwrap();
+}
+
+fn delete_secret(sim: &Sim, address: &str) {
+    sim.aws.secrets("DeleteSecret", json!({"SecretId": sim.text(&format!("{address}.arn"))})).unwrap();
+}
+
+fn keys() -> Vec<Subject> {
+    let (key, replica) = ("hardened_kms_key", "hardened_kms_replica_key");
+    let (old, new) = (policy("Old", "kms:*"), policy("New", "kms:*"));
+    vec![
+        subject(key, "plain", json!({}), &["description ", "state Enabled"]),
+        subject(
+            key,
+            "with every setting",
+            json!({"description": "old", "policy": old, "enable_key_rotation": true, "is_enabled": false,
+                   "tags": {"a": "1", "b": "1"}}),
+            &["description old", "statement Old", "rotates every 365", "state Disabled", "tag a=1"],
+        )
+        .then(
+            json!({"description": "new", "policy": new, "enable_key_rotation": false, "is_enabled": true,
+                   "tags": {"a": "2"}}),
+            &["description new", "statement New", "state Enabled", "tag a=2"],
+        ),
+        subject(key, "restorable", json!({"description": "kept"}), &["description kept", "state Enabled"])
+            .restorable(delete_key),
+        subject(
+            replica,
+            "plain",
+            json!({"primary_key_arn": "$PRIMARY", "region": OTHER_REGION}),
+            &["description "],
+        ),
+        subject(
+            replica,
+            "with every setting",
+            json!({"primary_key_arn": "$PRIMARY", "region": OTHER_REGION, "description": "old", "policy": old,
+                   "enabled": false, "tags": {"a": "1", "b": "1"}}),
+            &["description old", "statement Old", "state Disabled", "tag a=1"],
+        )
+        .then(
+            json!({"description": "new", "policy": new, "enabled": true, "tags": {"a": "2"}}),
+            &["description new", "statement New", "state Enabled", "tag a=2"],
+        ),
+        subject(
+            replica,
+            "restorable",
+            json!({"primary_key_arn": "$PRIMARY", "region": OTHER_REGION, "description": "kept"}),
+            &["description kept", "state Enabled"],
+        )
+        .restorable(delete_key),
+    ]
+}
+
+fn key_dependents() -> Vec<Subject> {
+    let (alias, grant) = ("hardened_kms_alias", "hardened_kms_grant");
+    let granting = |mut more: Json| {
+        more["grantee_principal"] = GRANTEE.into();
+        more["operations"] = json!(["Decrypt"]);
+        more
+    };
+    vec![
+        subject(alias, "plain", json!({"target_key_id": "$KEY"}), &["name alias/*", "points to first"])
+            .then(json!({"target_key_id": "$PRIMARY"}), &["points to second"]),
+        subject(
+            alias,
+            "named",
+            json!({"name": "alias/app", "target_key_id": "$ID_OF_KEY"}),
+            &["name alias/app"],
+        ),
+        subject(
+            grant,
+            "plain",
+            granting(json!({"key_id": "$KEY"})),
+            &["name ", "grants \"Decrypt\" on first"],
+        ),
+        subject(
+            grant,
+            "named",
+            granting(json!({"key_id": "$ID_OF_KEY", "name": "app", "retire_on_delete": true})),
+            &["name app"],
+        ),
+        subject(
+            "hardened_kms_key_policy",
+            "plain",
+            json!({"key_id": "$KEY", "policy": policy("Old", "kms:*")}),
+            &["statement Old"],
+        )
+        .then(json!({"policy": policy("New", "kms:*")}), &["statement New"]),
+    ]
+}
+
+fn secrets() -> Vec<Subject> {
+    let secret = "hardened_secretsmanager_secret";
+    let (old, new) = (policy("Old", "secretsmanager:*"), policy("New", "secretsmanager:*"));
+    vec![
+        subject(secret, "plain", json!({}), &["name terraform-*"]),
+        subject(
+            secret,
+            "with every setting",
+            json!({"name": "db", "description": "old", "policy": old, "replica": {"region": OTHER_REGION},
+                   "tags": {"a": "1", "b": "1"}}),
+            &["name db", "description old", "statement Old", "replica in eu-west-1", "tag a=1"],
+        )
+        .then(
+            json!({"description": "new", "policy": new, "replica": {"region": "us-west-2"}, "kms_key_id": "$KEY",
+                   "tags": {"a": "2"}}),
+            &["description new", "statement New", "replica in us-west-2", "own key", "tag a=2"],
+        ),
+        subject(secret, "without recovery", json!({"name": "db", "recovery_window_in_days": 0, "policy": old}), &["name db"])
+            .then(json!({"policy": "{}"}), &["name db"]),
+        subject(secret, "restorable", json!({"name": "db"}), &["name db"])
+            .meanwhile(|aws| _ = aws.rotate_secret("db", "theirs"))
+            .restorable(delete_secret),
+        subject(
+            "hardened_secretsmanager_secret_policy",
+            "plain",
+            json!({"secret_arn": "$TEXT", "policy": old}),
+            &["statement Old"],
+        )
+        .then(json!({"policy": new}), &["statement New"]),
+        subject(
+            "hardened_secretsmanager_secret_rotation",
+            "plain",
+            json!({"secret_id": "$TEXT", "rotation_lambda_arn": FUNCTION,
+                   "rotation_rules": {"automatically_after_days": 30}}),
+            &["rotates every 30", "label AWSCURRENT on (rotated)", "label AWSPREVIOUS on theirs"],
+        )
+        .then(json!({"rotation_rules": {"automatically_after_days": 7}}), &["rotates every 7"]),
+    ]
+}
+
+fn values() -> Vec<Subject> {
+    let (version, fields) =
+        ("hardened_secretsmanager_secret_version", "hardened_secretsmanager_secret_fields");
+    vec![
+        subject(version, "plain", json!({"secret_id": "$EMPTY", "secret_string": "one"}), &["label AWSCURRENT on one"])
+            .then(json!({"secret_string": "two"}), &["label AWSCURRENT on two", "label AWSPREVIOUS on one"]),
+        subject(
+            version,
+            "write-only, with labels",
+            json!({"secret_id": "$SEALED", "secret_string_wo": "one", "secret_string_wo_version": 1,
+                   "version_stages": ["AWSCURRENT", "blue"]}),
+            &["label AWSCURRENT on one", "label blue on one"],
+        )
+        .then(
+            json!({"secret_string_wo": "two", "secret_string_wo_version": 2, "version_stages": ["AWSCURRENT", "green"]}),
+            &["label AWSCURRENT on two", "label green on two"],
+        ),
+        subject(
+            version,
+            "rotated and evicted",
+            json!({"secret_id": "$TEXT", "secret_string": "one", "overwrite_existing": true}),
+            &["label AWSCURRENT on one"],
+        )
+        .meanwhile(|aws| {
+            aws.rotate_secret("text", "theirs again");
+            aws.rotate_secret("text", "theirs at last");
+            aws.evict_versions("text");
+        })
+        .then(json!({"overwrite_existing": false}), &["label AWSCURRENT on theirs at last"]),
+        subject(
+            fields,
+            "plain",
+            json!({"secret_id": "$JSON", "fields": {"host": "a"}}),
+            &[r#"label AWSCURRENT on {"password":"theirs","host":"a"}"#],
+        )
+        .meanwhile(|aws| _ = aws.rotate_secret("json", r#"{"password":"rotated","host":"a"}"#))
+        .then(json!({"fields": {"port": "1"}}), &[r#"label AWSCURRENT on {"password":"rotated","port":"1"}"#]),
+        subject(
+            fields,
+            "write-only, first value",
+            json!({"secret_id": "$SEALED", "fields_wo": {"host": "a"}, "fields_wo_version": 1}),
+            &[r#"label AWSCURRENT on {"host":"a"}"#],
+        )
+        .then(json!({"fields_wo": {"host": "b"}, "fields_wo_version": 2}), &[r#"label AWSCURRENT on {"host":"b"}"#]),
+    ]
+}

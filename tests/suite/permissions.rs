@@ -1,0 +1,213 @@
+//! The tables in `docs/guides/permissions.md`, against the calls that the stand-in records.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use aws_standin::{Aws, Call, Fault, Group, Instance, When};
+use serde_json::{Value as Json, json};
+use terraform_provider_hardened::aws::Host;
+use terraform_provider_hardened::provider;
+
+use crate::faults::scenarios::{fixtures, subjects};
+use crate::faults::trial::{Trial, Trouble};
+use crate::rig::{Sim, repository};
+
+const PHASES: [&str; 2] = ["plan", "apply"];
+
+/// Why an action is needed, weightiest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    /// The plainest configuration fails without it.
+    Yes,
+    /// The plainest configuration calls it, and succeeds without it.
+    Optional,
+    Feature,
+    Recovery,
+}
+
+/// By type, phase and action.
+#[derive(Default)]
+struct Table(BTreeMap<(String, &'static str, String), Need>);
+
+impl Table {
+    fn note(&mut self, ty: &str, phase: &'static str, action: &str, need: Need) {
+        let known = self.0.entry((ty.to_owned(), phase, action.to_owned())).or_insert(need);
+        *known = need.min(*known);
+    }
+
+    /// Reads the rows `| type | actions | plan | apply | notes |`. An empty type is that of the row above.
+    fn documented() -> Self {
+        let guide = fs::read_to_string(repository("docs/guides/permissions.md")).unwrap();
+        let (mut table, mut ty) = (Self::default(), "");
+        for line in guide.lines() {
+            let cells: Vec<_> = line.split('|').map(str::trim).collect();
+            let ["", name, actions, plan, apply, notes, ""] = cells[..] else { continue };
+            if !actions.starts_with('`') {
+                continue;
+            }
+            ty = if name.is_empty() { ty } else { name.trim_matches('`') };
+            for (phase, cell) in PHASES.into_iter().zip([plan, apply]).filter(|(_, cell)| !cell.is_empty()) {
+                let needs = [Need::Yes, Need::Optional, Need::Feature, Need::Recovery];
+                let need = needs.into_iter().find(|need| format!("{need:?}").to_lowercase() == cell);
+                let need = need.unwrap_or_else(|| panic!("{cell:?} means nothing in {line}"));
+                assert!(need == Need::Yes || !notes.is_empty(), "this row needs a note: {line}");
+                actions.split(", ").for_each(|action| table.note(ty, phase, action.trim_matches('`'), need));
+            }
+        }
+        table
+    }
+
+    fn rows(&self, covers: impl Fn(&str) -> bool) -> BTreeSet<String> {
+        let covered = self.0.iter().filter(|((ty, ..), _)| covers(ty));
+        covered.map(|((ty, phase, action), need)| format!("{ty} {action} {phase}: {need:?}")).collect()
+    }
+
+    #[track_caller]
+    fn assert_documented(&self, covers: fn(&str) -> bool) {
+        let (recorded, documented) = (self.rows(covers), Self::documented().rows(covers));
+        let (missing, unused) = (&recorded - &documented, &documented - &recorded);
+        assert!(recorded == documented, "the guide lacks {missing:#?}\nand wrongly has {unused:#?}");
+    }
+}
+
+fn actions(calls: &[Call]) -> BTreeSet<String> {
+    calls.iter().flat_map(|call| call.actions.clone()).collect()
+}
+
+/// Plans and applies, with an action denied in one phase. Gives each phase's actions, and whether both succeeded.
+async fn run(mut sim: Sim, denied: Option<(&str, &str)>) -> ([BTreeSet<String>; 2], bool) {
+    let aws = sim.aws.clone();
+    let enter = |phase| {
+        aws.allow_all();
+        denied.filter(|(when, _)| *when == phase).inspect(|(_, action)| aws.deny(action));
+    };
+    enter(PHASES[0]);
+    let plan = sim.plan().await;
+    let planning = actions(&aws.take_calls());
+    enter(PHASES[1]);
+    let succeeded = sim.apply_plan(&plan).await.errors.is_empty();
+    ([planning, actions(&aws.take_calls())], succeeded)
+}
+
+async fn note_operation(table: &mut Table, trial: &Trial) {
+    let (ty, (planning, applying)) = (trial.subject.ty, trial.calls.split_at(trial.planning_calls));
+    for (phase, calls) in PHASES.into_iter().zip([planning, applying]) {
+        for action in actions(calls) {
+            let need = match trial.subject.variant {
+                "plain" if run(trial.start(), Some((phase, &action))).await.1 => Need::Optional,
+                "plain" => Need::Yes,
+                _ => Need::Feature,
+            };
+            table.note(ty, phase, &action, need);
+        }
+    }
+    for n in trial.distinct_calls() {
+        let call = &trial.calls[n - 1];
+        let first =
+            if call.is_write { Trouble::Once(Fault::ReplyLost) } else { Trouble::Lasting(Fault::Denied) };
+        let second = (call.service == "secretsmanager").then(|| Trouble::Once(marked_for_deletion()));
+        for trouble in [Some(first), second].into_iter().flatten() {
+            let sim = trial.start();
+            trouble.arrange(&sim, n);
+            for (phase, actions) in PHASES.into_iter().zip(run(sim, None).await.0) {
+                actions.iter().for_each(|action| table.note(ty, phase, action, Need::Recovery));
+            }
+        }
+    }
+}
+
+fn marked_for_deletion() -> Fault {
+    Fault::error("InvalidRequestException", "It was marked for deletion.")
+}
+
+#[tokio::test(start_paused = true)]
+async fn those_of_resources_are_as_documented() {
+    let mut table = Table::default();
+    for subject in subjects() {
+        for trial in Trial::all_of(&subject).await {
+            note_operation(&mut table, &trial).await;
+        }
+    }
+    table.assert_documented(|ty| !ty.contains('.'));
+}
+
+/// Each data source, ephemeral resource and list: its plainest configuration, and then those with features.
+fn lookups() -> Vec<(&'static str, Vec<Json>)> {
+    let value = || vec![json!({"secret_id": "text"}), json!({"secret_id": "sealed"})];
+    let group = "autoscaling_group_name";
+    vec![
+        (
+            "data.hardened_autoscaling_instances",
+            vec![
+                json!({group: "web"}),
+                json!({group: "web", "include_warm_pool": true, "wait_for_load_balancer": true}),
+                json!({group: "web", "wait_for_count": 2, "on_timeout": "warn", "timeouts": {"read": "20s"}}),
+            ],
+        ),
+        ("data.hardened_kms_alias", vec![json!({"name": "alias/app"}), json!({"name": "alias/aws/s3"})]),
+        ("data.hardened_kms_key", vec![json!({"key_id": "$KEY"})]),
+        ("data.hardened_kms_public_key", vec![json!({"key_id": "alias/app"})]),
+        ("data.hardened_secretsmanager_secret", vec![json!({"name": "text"})]),
+        ("data.hardened_secretsmanager_secret_version", value()),
+        ("ephemeral.hardened_secretsmanager_random_password", vec![json!({})]),
+        ("ephemeral.hardened_secretsmanager_secret_version", value()),
+        ("list.hardened_kms_alias", vec![json!({})]),
+        ("list.hardened_kms_key", vec![json!({})]),
+        ("list.hardened_secretsmanager_secret", vec![json!({})]),
+    ]
+}
+
+/// Gives the actions, and whether it succeeded.
+async fn look_up(name: &str, config: &Json, event: impl FnOnce(&Aws)) -> (BTreeSet<String>, bool) {
+    let sim = Sim::new();
+    let (aws, config) = (&sim.aws, fixtures(&sim.aws)(config));
+    let key = aws.kms("CreateKey", json!({"KeySpec": "ECC_NIST_P256", "KeyUsage": "SIGN_VERIFY"})).unwrap();
+    aws.kms("CreateAlias", json!({"AliasName": "alias/app", "TargetKeyId": key["KeyMetadata"]["KeyId"]}))
+        .unwrap();
+    aws.rotate_secret("sealed", "theirs");
+    let targets = "arn:aws:elasticloadbalancing:us-east-1:111122223333:targetgroup/http/0123456789abcdef";
+    let group = Group::new("web").instances(1).instance(Instance::new().lifecycle("Warmed:Stopped"));
+    aws.add_group(group.target_group(targets).load_balancer("front"));
+    event(aws);
+    let report = match name.split_once('.').unwrap() {
+        ("data", ty) => sim.read(ty, config).await,
+        ("ephemeral", ty) => sim.open(ty, config).await,
+        (_, ty) => sim.list(ty, config).await,
+    };
+    (actions(&aws.calls()), report.errors.is_empty())
+}
+
+#[tokio::test(start_paused = true)]
+async fn those_of_data_sources_ephemeral_resources_and_lists_are_as_documented() {
+    let mut table = Table::default();
+    for (name, configs) in lookups() {
+        for (index, config) in configs.iter().enumerate() {
+            let (actions, succeeded) = look_up(name, config, |_| {}).await;
+            assert!(succeeded, "{name} failed with {config}");
+            for action in actions {
+                let need = match index {
+                    0 if look_up(name, config, |aws| aws.deny(&action)).await.1 => Need::Optional,
+                    0 => Need::Yes,
+                    _ => Need::Feature,
+                };
+                table.note(name, PHASES[0], &action, need);
+            }
+        }
+        let refuse = |aws: &Aws| aws.inject(When::next("secretsmanager:*"), marked_for_deletion());
+        for action in look_up(name, &configs[0], refuse).await.0 {
+            table.note(name, PHASES[0], &action, Need::Recovery);
+        }
+    }
+    table.assert_documented(|ty| ty.contains('.'));
+}
+
+#[test]
+fn every_type_is_in_the_guide() {
+    let catalog = provider::plugin(Host::default()).catalog;
+    let served = (catalog.resources.keys().cloned())
+        .chain(catalog.data_sources.keys().map(|ty| format!("data.{ty}")))
+        .chain(catalog.ephemerals.keys().map(|ty| format!("ephemeral.{ty}")))
+        .chain(catalog.lists.keys().map(|ty| format!("list.{ty}")));
+    let documented = Table::documented().0.into_keys().map(|(ty, ..)| ty);
+    assert_eq!(BTreeSet::from_iter(documented), served.filter(|ty| ty.contains("hardened_")).collect());
+}
