@@ -1,6 +1,6 @@
 //! What the resources of one run know of each other.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio::sync::OwnedMutexGuard;
@@ -17,6 +17,7 @@ pub struct Writer {
 pub struct Neighbours {
     writers: Mutex<HashMap<String, Writer>>,
     turns: Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
+    taken_over: Mutex<HashSet<(String, String)>>,
 }
 
 impl Neighbours {
@@ -25,6 +26,19 @@ impl Neighbours {
     pub fn rival(&self, object: String, writer: &Writer) -> Option<Writer> {
         let mut writers = self.writers.lock().unwrap_or_else(PoisonError::into_inner);
         Some(writers.entry(object).or_insert_with(|| writer.clone()).clone()).filter(|first| first != writer)
+    }
+
+    /// Notes that a new resource owns `part` of `object`. Under `create_before_destroy`, the resource that it
+    /// replaces is destroyed next, and may name the very same thing.
+    pub fn take_over(&self, object: &str, part: &str) {
+        let mut taken = self.taken_over.lock().unwrap_or_else(PoisonError::into_inner);
+        taken.insert((object.to_owned(), part.to_owned()));
+    }
+
+    /// Whether a destroy must leave `part` of `object` alone, since a resource created in this run owns it.
+    pub fn is_taken_over(&self, object: &str, part: &str) -> bool {
+        let taken = self.taken_over.lock().unwrap_or_else(PoisonError::into_inner);
+        taken.contains(&(object.to_owned(), part.to_owned()))
     }
 
     /// Makes the resources that write to one object take turns.

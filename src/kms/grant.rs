@@ -142,6 +142,7 @@ impl Resource for Grant {
         self.id = format!("{}:{}", &*self.key_id, made.grant_id);
         (self.grant_id, self.grant_token) = (made.grant_id, made.token.map(Secret::new));
         presence::note_created(cx);
+        cx.provider.neighbours.take_over(&self.grant_id, "grant");
         if let Some(grant) = presence::await_visible(cx, || key.grant(&self.grant_id)).await {
             self.record_key(&grant);
         }
@@ -169,6 +170,9 @@ impl Resource for Grant {
     }
 
     async fn delete(&self, cx: &Cx) -> Result<()> {
+        if cx.provider.neighbours.is_taken_over(&self.grant_id, "grant") {
+            return Ok(());
+        }
         let key = self.open(cx).await?;
         let home = self.home(&key).await;
         let end = || async {

@@ -75,6 +75,7 @@ impl Resource for PolicyOfKey {
         self.claim(cx);
         key.put_policy(&self.policy, self.bypass_policy_lockout_safety_check).await?;
         self.id = self.key_id.to_string();
+        cx.provider.neighbours.take_over(&self.key_arn, "policy");
         cx.superseded(Self::policy, &previous);
         key.confirm_policy(&previous, &self.policy).await;
         Ok(())
@@ -103,7 +104,9 @@ impl Resource for PolicyOfKey {
     }
 
     async fn delete(&self, cx: &Cx) -> Result<()> {
-        if self.bypass_policy_lockout_safety_check {
+        if self.bypass_policy_lockout_safety_check
+            || cx.provider.neighbours.is_taken_over(&self.key_arn, "policy")
+        {
             return Ok(());
         }
         let key = self.open(cx).await?;

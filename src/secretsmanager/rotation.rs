@@ -8,13 +8,15 @@ use crate::aws::{Arn, Aws, AwsError, Cx, non_empty, presence, region};
 use crate::tfplugin::{Diagnostic, Draft, Import, Model, Plan, Resource, Result, Timeouts, model};
 
 model! {
-    /// Has Secrets Manager rotate a secret on a schedule.
+    /// Has Secrets Manager rotate a secret on a schedule. A destroy also cancels a rotation that is in progress,
+    /// which can leave `AWSPENDING` on its version.
     pub struct Rotation {
         secret_id: String = secret_id::attribute(),
         /// The ARN of the function that rotates the secret. Omit it only for a secret that a service manages.
         rotation_lambda_arn: String = empty_by_default().empty_is_omitted().check(Arn::check),
         rotation_rules: Vec<Schedule> = blocks(1, 1),
-        /// Whether to rotate at once whenever the function or the schedule is set. If false, AWS only tests the function.
+        /// Whether to rotate at once whenever the function or the schedule is set. If false, AWS only tests the function,
+        /// and a rotation that an earlier schedule in days or `rate()` had set may still happen.
         rotate_immediately: bool = default(true),
         region: String = region::attribute(),
         timeouts: Option<Timeouts> = block(),
@@ -79,6 +81,7 @@ impl Resource for Rotation {
         self.id = self.configure(&secret).await?;
         (self.rotation_enabled, self.region) = (true, secret.region.clone());
         presence::note_created(cx);
+        cx.provider.neighbours.take_over(&self.id, "rotation");
         self.confirm(&secret).await;
         Ok(())
     }
@@ -113,6 +116,9 @@ impl Resource for Rotation {
     }
 
     async fn delete(&self, cx: &Cx) -> Result<()> {
+        if cx.provider.neighbours.is_taken_over(&self.id, "rotation") {
+            return Ok(());
+        }
         let secret = self.open(cx).await?;
         let cancel = || secret.client.cancel_rotate_secret().secret_id(&secret.id).send();
         secret.remove("secretsmanager:CancelRotateSecret", cancel).await

@@ -76,6 +76,7 @@ impl Resource for PolicyOfSecret {
         let arn = secret.put_policy(&self.policy, self.block_public_policy).await?;
         (self.id, self.region) = (arn.unwrap_or_else(|| secret.id.clone()), secret.region.clone());
         presence::note_created(cx);
+        cx.provider.neighbours.take_over(&self.id, "policy");
         cx.superseded(Self::policy, &previous);
         secret.confirm_policy(&previous, &self.policy).await;
         presence::await_visible(cx, || async {
@@ -112,6 +113,9 @@ impl Resource for PolicyOfSecret {
     }
 
     async fn delete(&self, cx: &Cx) -> Result<()> {
+        if cx.provider.neighbours.is_taken_over(&self.id, "policy") {
+            return Ok(());
+        }
         self.open(cx).await?.delete_policy().await
     }
 

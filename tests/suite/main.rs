@@ -13,5 +13,6 @@ mod kms;
 mod permissions;
 mod protocol;
 mod provider_block;
+mod replacing;
 mod secrets;
 mod switching;

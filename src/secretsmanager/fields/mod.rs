@@ -137,6 +137,9 @@ impl Resource for Fields {
             }
             other => other?,
         }
+        for name in edit.set.keys() {
+            cx.provider.neighbours.take_over(&self.id, &format!("field {name}"));
+        }
         Ok(())
     }
 
@@ -171,7 +174,8 @@ impl Resource for Fields {
     }
 
     async fn delete(&self, cx: &Cx) -> Result<()> {
-        let edit = Edit { set: Values::new(), remove: self.added_fields.clone() };
+        let mut edit = Edit { set: Values::new(), remove: self.added_fields.clone() };
+        edit.remove.retain(|name| !cx.provider.neighbours.is_taken_over(&self.id, &format!("field {name}")));
         if edit.is_empty() {
             return Ok(());
         }

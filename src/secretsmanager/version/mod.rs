@@ -158,7 +158,11 @@ impl Resource for Version {
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
-        apply::create(&self.open(cx).await?, self).await
+        apply::create(&self.open(cx).await?, self).await?;
+        for label in self.managed_stages.iter().flatten() {
+            cx.provider.neighbours.take_over(&self.version_id, label);
+        }
+        Ok(())
     }
 
     /// A version's value cannot change, so it is never read.
@@ -181,7 +185,8 @@ impl Resource for Version {
             .managed_stages
             .iter()
             .flatten()
-            .filter(|label| ![CURRENT, PREVIOUS].contains(&label.as_str()));
+            .filter(|label| ![CURRENT, PREVIOUS].contains(&label.as_str()))
+            .filter(|label| !cx.provider.neighbours.is_taken_over(&self.version_id, label));
         apply::release(&self.open(cx).await?, own.cloned().collect(), &self.version_id).await
     }
 
