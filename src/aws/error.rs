@@ -242,6 +242,9 @@ impl AwsError {
                 "An AWS quota is used up. Free some of it, or raise it in Service Quotas."
             }
             Cause::Refused if self.is_not_found() => "Check the name or id, the region and the account.",
+            Cause::Refused if self.says("NotFoundException", "Invalid keyId") => {
+                "Give a key's id or ARN. Where an alias will do, it starts with \"alias/\"."
+            }
             Cause::Refused if self.is("DecryptionFailure") || self.is("EncryptionFailure") => {
                 "Check that the secret's KMS key is enabled, and that this caller may use it."
             }

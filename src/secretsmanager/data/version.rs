@@ -77,9 +77,13 @@ impl Lookup for VersionData {
             }
         };
         let live = presence::look_twice(cx, look).await?.ok_or_else(|| {
+            let advice = match which {
+                Which::Id(_) => "AWS evicts old versions: for the live value, leave `version_id` out.",
+                Which::Label(_) => "If this apply writes the value, take `secret_id` from the version's `secret_arn`.",
+            };
             Diagnostic::failure(format!(
                 "In {} there is no such secret, or it has no version {named:?}. Check the name, the region and the account. \
-                 AWS evicts old versions: for the live value, leave `version_id` out.",
+                 {advice}",
                 secret.region
             ))
         })?;

@@ -44,6 +44,8 @@ model! {
         /// What the secret is for.
         description: String = empty_by_default().length(0, 2048),
         /// The id, ARN or alias of the KMS key that encrypts it. Defaults to the key that AWS manages.
+        /// On a change, AWS encrypts the current, previous and pending versions again only if the caller has
+        /// `kms:Encrypt` on the new key. Any other version still needs the old key.
         kms_key_id: EncryptionKey = empty_by_default(),
         /// The resource policy, as JSON, compared by meaning. Removing the argument leaves the policy as it is;
         /// `"{}"` removes it.

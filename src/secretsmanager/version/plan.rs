@@ -181,7 +181,9 @@ async fn warn_if_taken(cx: &Cx, plan: &Plan<Version>) {
                 "Applying makes the configured value current instead, since `overwrite_existing` is set.";
             Diagnostic::warning(summary, detail)
         } else {
-            apply::refusal_to_overwrite(&planned).into_warning(summary)
+            apply::refusal_to_overwrite(&planned).into_warning(summary).and(
+                "To change a value that Terraform wrote, use no `-replace`: the change is made in place.",
+            )
         });
     }
 }

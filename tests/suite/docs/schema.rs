@@ -37,10 +37,12 @@ fn nested_sections(parent: &str, group: &[&Attribute], parts: &mut Vec<String>) 
 }
 
 pub fn list<'a>(attributes: impl IntoIterator<Item = &'a Attribute>) -> String {
-    Vec::from_iter(attributes.into_iter().map(entry)).join("\n")
+    let attributes = Vec::from_iter(attributes);
+    let has_arguments = attributes.iter().any(|each| each.presence != Presence::Computed);
+    Vec::from_iter(attributes.into_iter().map(|each| entry(each, has_arguments))).join("\n")
 }
 
-fn entry(attribute: &Attribute) -> String {
+fn entry(attribute: &Attribute, is_among_arguments: bool) -> String {
     let shape = match (&attribute.presence, &attribute.ty) {
         (Presence::Block { max: 1, .. }, _) | (Presence::Block { .. }, Type::Object(_)) => "block".to_owned(),
         (Presence::Block { max: 0, .. }, _) => "any number of blocks".to_owned(),
@@ -49,6 +51,7 @@ fn entry(attribute: &Attribute) -> String {
     };
     let flags = [
         (is_required(attribute), ", required"),
+        (is_among_arguments && attribute.presence == Presence::Computed, ", read-only"),
         (attribute.flags.sensitive, ", sensitive"),
         (attribute.flags.write_only, ", write-only"),
     ];
