@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Arn, Cx};
 use crate::tfplugin::{Diagnostic, Note, Result, now};
-use crate::wait::{Probe, Wait};
+use crate::wait::{GaveUp, Probe, Wait};
 
 /// For this long after a create, AWS may still deny that the object exists.
 const YOUNG_SECONDS: i64 = 15 * 60;
@@ -76,8 +76,8 @@ where
         Found(T),
         Failed(Diagnostic),
     }
-    impl<T> From<crate::wait::GaveUp> for Ended<T> {
-        fn from(gave_up: crate::wait::GaveUp) -> Self {
+    impl<T> From<GaveUp> for Ended<T> {
+        fn from(gave_up: GaveUp) -> Self {
             Self::Failed(gave_up.into())
         }
     }
@@ -129,8 +129,10 @@ where
             note_seen(cx);
             return Ok(Some(found));
         }
-        if search.pause("an object that was just created is not visible").await.is_err() {
-            break;
+        match search.pause("an object that was just created is not visible").await {
+            Ok(()) => {}
+            Err(gave_up) if gave_up.stopped && young.is_some() => return Err(gave_up.into()),
+            Err(_) => break,
         }
     }
     if young.is_some_and(|created| !created.seen) {

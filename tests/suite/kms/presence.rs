@@ -93,3 +93,21 @@ async fn another_region_on_the_key_itself_replaces_it() {
     assert_eq!(key_states(&sim.aws), ["PendingDeletion"]);
     assert_eq!(key_states(&sim.aws.in_region("eu-west-1")), ["Enabled"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_interrupted_search_for_a_young_key_does_not_pass_for_its_absence() {
+    let mut sim = created(json!({})).await;
+    let plan = sim.plan_destroy().await;
+    sim.aws.inject(When::always("DescribeKey"), Fault::error("NotFoundException", "Key does not exist"));
+    sim.aws
+        .inject(When::always("ScheduleKeyDeletion"), Fault::error("NotFoundException", "Key does not exist"));
+    sim.provider(json!({"skip_requesting_account_id": true}));
+    let stopper = sim.stopper();
+    let stop = async {
+        // In the pause after the first five answers.
+        tokio::time::sleep(Duration::from_millis(2100)).await;
+        stopper.stop();
+    };
+    tokio::join!(sim.apply_plan(&plan), stop).0.assert_error("Interrupted");
+    assert!(sim.has(KEY));
+}
