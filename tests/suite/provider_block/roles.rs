@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use aws_standin::{ACCOUNT, Fault, When};
+use aws_standin::{ACCOUNT, Fault, Group, Instance, When};
 use serde_json::json;
 
 use super::{ROLE, add_alias, add_readers, call_kms, keyless, kms_call, section};
@@ -135,6 +135,23 @@ async fn a_failed_renewal_does_no_harm_while_the_session_lasts() {
     sim.aws.inject(When::next_n("AssumeRole", 2).skipping(1), Fault::Denied);
     sim.plan().await.ok();
     assert_no_key_is_used_past(&sim, Duration::from_mins(15));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_renewal_that_hangs_in_the_middle_of_an_operation_does_not_fail_it() {
+    let mut sim = Sim::new();
+    let role = format!("arn:aws:iam::{ACCOUNT}:role/short");
+    sim.provider(json!({"assume_role": {"role_arn": role, "duration": "15m"}}));
+    sim.aws.inject(When::always("AssumeRole").skipping(1), Fault::Hang);
+    sim.aws.add_group(Group::new("web").instance(Instance::new().id("i-1")));
+    // Throttling keeps one call going from before the renewal is due until after it.
+    sim.aws.inject(When::always("DescribeAutoScalingGroups"), Fault::Throttled);
+    sim.aws.after(Duration::from_mins(11), |aws| {
+        aws.clear_faults();
+        aws.inject(When::always("AssumeRole"), Fault::Hang);
+    });
+    let query = json!({"autoscaling_group_name": "web", "timeouts": {"read": "14m"}});
+    sim.read("hardened_autoscaling_instances", query).await.ok();
 }
 
 #[tokio::test(start_paused = true)]

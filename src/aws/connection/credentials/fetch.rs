@@ -22,12 +22,10 @@ use crate::aws::connection::sdk::{Sdk, now};
 use crate::aws::{AwsError, Cause};
 use crate::tfplugin::{Diagnostic, Result, Secret};
 
-/// Long enough for a credential process that asks a person to confirm.
-const FETCH_LIMIT: Duration = Duration::from_mins(2);
 const ATTEMPT_LIMIT: Duration = Duration::from_secs(15);
 const DEFAULT_RETRIES: u32 = 4;
 
-pub async fn credentials(sdk: &Sdk, chain: &Chain, region: &str) -> Result<Credentials> {
+pub async fn credentials(sdk: &Sdk, chain: &Chain, region: &str, limit: Duration) -> Result<Credentials> {
     let fetch = Fetch { sdk, chain, region };
     let all_steps = async {
         let mut credentials = fetch.sendable(fetch.source().await?)?;
@@ -36,10 +34,11 @@ pub async fn credentials(sdk: &Sdk, chain: &Chain, region: &str) -> Result<Crede
         }
         Ok(credentials)
     };
-    timeout(FETCH_LIMIT, all_steps).await.unwrap_or_else(|_| {
-        Err(chain.failure(
-            "no answer came in two minutes.\n\nCheck the network, and that nothing waits for input.",
-        ))
+    timeout(limit, all_steps).await.unwrap_or_else(|_| {
+        Err(chain.failure(&format!(
+            "no answer came in {} s.\n\nCheck the network, and that nothing waits for input.",
+            limit.as_secs()
+        )))
     })
 }
 

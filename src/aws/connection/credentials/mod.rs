@@ -23,6 +23,10 @@ use crate::tfplugin::Result;
 /// How long before they expire credentials are renewed, unless that is more than half of their life.
 const RENEW_AHEAD: Duration = Duration::from_mins(5);
 const BETWEEN_RENEWALS: Duration = Duration::from_secs(15);
+/// Long enough for a credential process that asks a person to confirm.
+const FETCH_LIMIT: Duration = Duration::from_mins(2);
+/// While the old credentials last. A renewal runs inside a call's attempt, which must outlive it to go on with them.
+const EARLY_RENEWAL_LIMIT: Duration = Duration::from_secs(12);
 
 #[derive(Clone)]
 pub struct Session(Arc<Shared>);
@@ -63,13 +67,21 @@ impl Session {
         if let Some(held) = held.as_ref().filter(|held| held.renew_at.is_none_or(|at| at > now())) {
             return held.outcome.clone();
         }
-        let fetched = fetch::credentials(sdk, chain, region).boxed().await;
+        let is_early = held.as_ref().and_then(|held| held.lasting(now() + EARLY_RENEWAL_LIMIT)).is_some();
+        let limit = if is_early { EARLY_RENEWAL_LIMIT } else { FETCH_LIMIT };
+        let fetched = fetch::credentials(sdk, chain, region, limit).boxed().await;
         let next = Held::after(held.take(), fetched, now());
         held.insert(next).outcome.clone()
     }
 }
 
 impl Held {
+    /// The credentials, if they will still be good at the renewal that follows one which fails at `time`.
+    fn lasting(&self, time: SystemTime) -> Option<&Credentials> {
+        let lasts = |expiry| expiry > time + BETWEEN_RENEWALS;
+        self.outcome.as_ref().ok().filter(|old| old.expiry().is_some_and(lasts))
+    }
+
     fn after(before: Option<Self>, fetched: Result<Credentials>, now: SystemTime) -> Self {
         let soon = now + BETWEEN_RENEWALS;
         match (fetched, before) {
@@ -83,9 +95,7 @@ impl Held {
             (Err(error), None) => Self { outcome: Err(error), renew_at: None },
             // An apply that is under way goes on with the old ones while they last, and keeps trying.
             (Err(error), Some(before)) => {
-                let lasting =
-                    before.outcome.ok().filter(|old| old.expiry().is_some_and(|expiry| expiry > soon));
-                Self { outcome: lasting.ok_or(error), renew_at: Some(soon) }
+                Self { outcome: before.lasting(now).cloned().ok_or(error), renew_at: Some(soon) }
             }
         }
     }
