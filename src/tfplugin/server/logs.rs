@@ -17,8 +17,7 @@ pub fn install() {
     let setting = ["TF_LOG_PROVIDER", "TF_LOG"]
         .into_iter()
         .find_map(|name| std::env::var(name).ok().filter(|setting| !setting.is_empty()));
-    // The CLI takes any other word, such as JSON, to mean trace.
-    let level = setting.map_or(LevelFilter::OFF, |setting| setting.parse().unwrap_or(LevelFilter::TRACE));
+    let level = setting.as_deref().map_or(LevelFilter::OFF, level);
     let own_events = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
     _ = tracing::subscriber::set_global_default(
         tracing_subscriber::registry().with(own_events).with(JsonLines),
@@ -28,6 +27,12 @@ pub fn install() {
     std::panic::set_hook(Box::new(|panic| {
         tracing::error!(location = panic.location().map(tracing::field::display), "the provider panicked");
     }));
+}
+
+/// The CLI takes anything but the name of a level, such as `JSON` or `1`, to mean trace.
+fn level(setting: &str) -> LevelFilter {
+    let is_word = setting.bytes().all(|letter| letter.is_ascii_alphabetic());
+    setting.parse().ok().filter(|_| is_word).unwrap_or(LevelFilter::TRACE)
 }
 
 struct JsonLines;
@@ -59,5 +64,16 @@ impl Visit for Line {
 
     fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
         self.insert(field.name(), format!("{value:?}"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn levels_are_read_as_the_cli_reads_them() {
+        assert_eq!(["WARN", "off"].map(level), [LevelFilter::WARN, LevelFilter::OFF]);
+        assert_eq!(["JSON", "1"].map(level), [LevelFilter::TRACE; 2]);
     }
 }
