@@ -4,7 +4,7 @@ use std::future::Future;
 
 use serde::{Deserialize, Serialize};
 
-pub use super::neighbours::Writer;
+use super::neighbours::Writer;
 use super::{AwsError, Cx};
 use crate::policy::{Document, Target};
 use crate::tfplugin::schema::Rule;
@@ -87,8 +87,7 @@ pub fn plan<M: Model, P: PolicyText>(cx: &Cx, plan: &Plan<M>, field: Field<M, P>
         cx.warn(Diagnostic::warning(warning.summary, warning.detail).at(field));
     }
     let stored = plan.before(field).unwrap_or_default();
-    let is_unique_id = |principal: &String| principal.starts_with("AROA") || principal.starts_with("AIDA");
-    if Document::parse(&stored).is_ok_and(|stored| stored.principals().iter().any(is_unique_id)) {
+    if Document::parse(&stored).is_ok_and(|stored| stored.names_a_deleted_principal()) {
         let detail = format!(
             "In AWS's copy, {}.\n\nApplying writes the configured policy again, which works once the principal \
              exists again. If it is gone for good, remove it from the policy.",

@@ -89,6 +89,11 @@ impl Document {
         named.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
     }
 
+    /// Whether it holds the unique id that AWS shows in place of a deleted role or user.
+    pub fn names_a_deleted_principal(&self) -> bool {
+        self.aws_principals().any(|name| principal::deleted_identity(name).is_some())
+    }
+
     /// Whether `stored` may be remembered as AWS's own spelling of this policy.
     ///
     /// Only `Sid`s, the `Id` and the spelling of a principal may differ. The policy from before a

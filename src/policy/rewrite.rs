@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::Document;
 use super::meaning::{self, Access, Accounts};
-use super::principal::{Arn, Kind, Principal, deleted_identity};
+use super::principal::{Arn, Kind, Principal};
 
 pub fn is_respelling(sent: &Document, stored: &Document) -> bool {
     if sent.version() != stored.version()
         || stored.statements.len() > sent.statements.len()
-        || stored.aws_principals().any(|name| deleted_identity(name).is_some())
+        || stored.names_a_deleted_principal()
     {
         return false;
     }
