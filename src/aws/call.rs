@@ -92,6 +92,10 @@ impl Cx {
         if self.budget.is_stopped() {
             return Err(AwsError::new(action, Cause::Stopped));
         }
+        // A write that is sent with no time for its reply would be in doubt for nothing.
+        if self.budget.remaining().is_zero() {
+            return Err(AwsError::new(action, Cause::OutOfTime).saying("no time was left to send it"));
+        }
         let connection = self.provider.connection().ok();
         let max_retries = connection.and_then(Connection::max_retries);
         let mut wait = Wait::new(&self.budget).backing_off(BACKOFF);

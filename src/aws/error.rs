@@ -1,97 +1,15 @@
-//! A failed AWS call: what kind of failure it is, and what the user can do about it.
+//! A failed AWS call: what happened, and what the user can do about it.
 
 use std::error::Error;
-use std::{fmt, io, iter};
+use std::fmt;
 
-use aws_credential_types::provider::error::CredentialsError;
-use aws_smithy_http::endpoint::ResolveEndpointError;
 use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
 use super::Cx;
+use super::cause::{Cause, causes};
 use crate::tfplugin::{Diagnostic, Result};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    /// AWS understood the request, and said no.
-    Refused,
-    Denied,
-    /// The credentials are missing, wrong or expired.
-    Credentials,
-    Throttled,
-    ServerError,
-    /// No connection was made.
-    Unreachable,
-    /// The request could not be built or the server is not trusted, so nothing was sent.
-    NotSent,
-    /// The request may have arrived, but no readable reply did.
-    NoReply,
-    Stopped,
-}
-
-impl Cause {
-    pub(super) fn is_transient(self) -> bool {
-        matches!(self, Self::Throttled | Self::ServerError | Self::Unreachable | Self::NoReply)
-    }
-
-    pub(super) fn may_have_arrived(self) -> bool {
-        matches!(self, Self::ServerError | Self::NoReply)
-    }
-
-    fn of_reply(code: &str, status: u16) -> Self {
-        match (code, status) {
-            ("AccessDenied" | "AccessDeniedException" | "UnauthorizedOperation", _) => Self::Denied,
-            ("ExpiredToken" | "ExpiredTokenException" | "RequestExpired" | "AuthFailure", _)
-            | ("InvalidClientTokenId" | "UnrecognizedClientException", _)
-            | ("IncompleteSignature" | "IncompleteSignatureException", _)
-            | ("InvalidSignatureException" | "SignatureDoesNotMatch", _) => Self::Credentials,
-            // Not LimitExceededException: KMS and Secrets Manager use that for hard limits.
-            ("Throttling" | "ThrottlingException" | "RequestLimitExceeded", _) | (_, 429) => Self::Throttled,
-            ("KMSInternalException" | "DependencyTimeoutException" | "InternalServiceError", _)
-            | (_, 500..) => Self::ServerError,
-            // A proxy wants a password.
-            (_, 407) => Self::NotSent,
-            ("", _) => Self::NoReply,
-            _ => Self::Refused,
-        }
-    }
-
-    /// `None` unless the request certainly stopped short of AWS. An unreachable host is no proof of that, since a
-    /// route can also be lost while the reply is awaited.
-    fn of_transport(error: &(dyn Error + 'static)) -> Option<Self> {
-        let any = |test: fn(&(dyn Error + 'static)) -> bool| causes(error).any(test);
-        let never_connected = any(|cause| {
-            cause.downcast_ref().is_some_and(hyper_util::client::legacy::Error::is_connect)
-                || cause.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::ConnectionRefused)
-        });
-        // hyper keeps the type of a tunnel's error to itself.
-        let turned_away = || {
-            any(|cause| {
-                cause.is::<rustls::Error>() || cause.to_string().contains("proxy authorization required")
-            })
-        };
-        if any(|cause| cause.is::<CredentialsError>()) {
-            Some(Self::Credentials)
-        } else if any(|cause| cause.is::<Unsendable>() || cause.is::<ResolveEndpointError>()) {
-            Some(Self::NotSent)
-        } else {
-            never_connected.then(|| if turned_away() { Self::NotSent } else { Self::Unreachable })
-        }
-    }
-}
-
-/// Why the HTTP client could not be set up, as a clause.
-#[derive(Debug)]
-pub(super) struct Unsendable(pub String);
-
-impl fmt::Display for Unsendable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl Error for Unsendable {}
 
 #[derive(Clone, Debug)]
 pub struct AwsError {
@@ -105,16 +23,6 @@ pub struct AwsError {
     pub(super) origin: Option<Box<str>>,
     code: Box<str>,
     message: Box<str>,
-}
-
-/// `error` and its causes. An `io::Error` hides the error that it wraps from `source`.
-fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    iter::successors(Some(error), |&error| {
-        match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
-            Some(inner) => Some(inner as _),
-            None => error.source(),
-        }
-    })
 }
 
 impl AwsError {
@@ -255,10 +163,15 @@ impl AwsError {
             }
             Cause::Throttled => "Run the command again, with a lower -parallelism or more `max_retries`.",
             Cause::ServerError => "The fault is on AWS's side. Run the command again.",
-            Cause::Unreachable | Cause::NotSent | Cause::NoReply => {
+            Cause::Unreachable | Cause::NotSent => {
                 "Check the network, the region, and any `endpoints`, proxy or `custom_ca_bundle` setting. \
                  Then run the command again."
             }
+            Cause::NoReply => {
+                "Check the network, the region, and any `endpoints` or proxy setting. Then run the command again. \
+                 If AWS is just slow, allow more time in the `timeouts` block."
+            }
+            Cause::OutOfTime => "Run the command again, and allow more time in the `timeouts` block.",
             Cause::Stopped => "Run the command again to go on.",
         };
         advice.to_owned()

@@ -2,6 +2,7 @@
 
 mod arn;
 mod call;
+mod cause;
 mod config;
 mod connection;
 mod error;
@@ -17,9 +18,10 @@ pub mod tags;
 
 pub use arn::Arn;
 pub use call::{LAG, Sending, pages};
+pub use cause::Cause;
 pub use config::Config;
 pub use connection::{Environment, Host};
-pub use error::{AwsError, Cause, OrMissing, required, unless_denied};
+pub use error::{AwsError, OrMissing, required, unless_denied};
 pub use key_ref::KeyRef;
 
 use self::connection::Connection;

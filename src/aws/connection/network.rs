@@ -13,14 +13,13 @@ use aws_smithy_runtime_api::client::http::{
 };
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use aws_smithy_runtime_api::client::result::ConnectorError;
-use base64::prelude::{BASE64_STANDARD, Engine};
 use rustls::RootCertStore;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
 use super::proxy::Proxy;
 use super::settings::Settings;
-use crate::aws::error::Unsendable;
+use crate::aws::cause::Unsendable;
 
 const PRODUCT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 /// Well within an attempt's limit, so that a write that never connected is known not to have arrived.
@@ -126,14 +125,7 @@ fn read_bundle(path: &Path) -> Result<TrustStore, String> {
     let usable = CertificateDer::pem_slice_iter(&text)
         .flatten()
         .filter(|certificate| RootCertStore::empty().add(certificate.clone()).is_ok());
-    let pem: String = usable
-        .map(|der| {
-            format!(
-                "-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n",
-                BASE64_STANDARD.encode(der)
-            )
-        })
-        .collect();
+    let pem: String = usable.map(|der| pem::encode(&pem::Pem::new("CERTIFICATE", der.to_vec()))).collect();
     if pem.is_empty() {
         return Err(format!("{bundle} holds no PEM certificate"));
     }

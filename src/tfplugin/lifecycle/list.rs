@@ -1,5 +1,7 @@
 //! Finding existing objects for `terraform query`.
 
+use std::collections::HashSet;
+
 use tokio::sync::mpsc::Sender;
 
 use super::{Instance, Outcome, guarded};
@@ -30,11 +32,13 @@ impl<P: Provider> Plugin<P> {
         found: &Sender<Outcome<Listed>>,
     ) -> Result<()> {
         let (list, resource) = (named(&self.catalog.lists, name)?, self.resource(name)?);
-        let mut next = None;
+        let title = || format!("Cannot list {name}");
+        // Each page has a time limit of its own, so no deadline would end pages that go round in a circle.
+        let (mut next, mut followed) = (None, HashSet::new());
         loop {
             let cx = self.context(Operation::Read.limit(query), &[])?;
             let page = guarded(list.list(&cx, query, next)).await;
-            let page = page.map_err(|error| error.or_titled(|| format!("Cannot list {name}")))?;
+            let page = page.map_err(|error| error.or_titled(title))?;
             let mut diagnostics = cx.take_warnings();
             for item in page.items {
                 let Instance { state, identity, .. } = resource.instance(item, Vec::new(), Value::Null);
@@ -57,10 +61,12 @@ impl<P: Provider> Plugin<P> {
             if !diagnostics.is_empty() {
                 _ = found.send(Outcome { value: Listed::default(), diagnostics }).await;
             }
-            next = page.next;
-            if next.is_none() {
-                return Ok(());
+            let Some(token) = page.next.filter(|token| !token.is_empty()) else { return Ok(()) };
+            if !followed.insert(token.clone()) {
+                let detail = "The server offers the same page again. Check any endpoint or proxy setting.";
+                return Err(Diagnostic::error(title(), detail));
             }
+            next = Some(token);
         }
     }
 }

@@ -117,3 +117,14 @@ async fn a_malformed_import_id_shows_the_right_form() {
     let mut sim = with_grant(json!({})).await;
     sim.import(GRANT, &sim.text("hardened_kms_key.k.arn")).await.assert_error("`key id:grant id`");
 }
+
+#[tokio::test(start_paused = true)]
+async fn nothing_is_sent_once_the_deadline_has_passed() {
+    let mut sim = with_grant(json!({"timeouts": {"create": "5s"}})).await;
+    // The second waits for its turn until the first has used up the time of both.
+    sim.set("hardened_kms_grant.second", grant())
+        .patch("hardened_kms_grant.second", json!({"timeouts": {"create": "4s"}}));
+    sim.aws.inject(When::next("ListGrants"), Fault::Hang);
+    sim.apply().await.assert_error("no time was left");
+    assert_eq!(sim.aws.count("CreateGrant"), 0);
+}

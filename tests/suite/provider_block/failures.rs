@@ -5,6 +5,7 @@ use std::time::Duration;
 use aws_standin::{Credentials, Fault, When};
 use serde_json::json;
 
+use super::servers::Loopback;
 use super::{ROLE, add_readers, call_kms, keyless, section};
 use crate::rig::Sim;
 
@@ -73,6 +74,15 @@ async fn a_refused_web_identity_token_is_not_quoted() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_malformed_external_id_is_not_quoted() {
+    let mut sim = Sim::new();
+    let complaint = "Value 'hunter2!' at 'externalId' failed to satisfy constraint";
+    sim.aws.inject(When::always("AssumeRole"), Fault::error("ValidationError", complaint));
+    sim.provider(json!({"assume_role": {"role_arn": ROLE, "external_id": "hunter2!"}}));
+    call_kms(&sim).await.assert_error("_+=,.@:/-").assert_never_says("hunter2");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_broken_profile_is_explained() {
     let (sim, home) = keyless();
     let role = format!("[default]\nrole_arn = {ROLE}\n");
@@ -123,4 +133,23 @@ async fn waiting_for_credentials_ends_on_stop() {
         stopper.stop();
     };
     tokio::join!(sim.apply(), stop).0.assert_error("Interrupted while waiting for AWS credentials");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_the_deadline_cuts_short_points_to_the_timeouts_block() {
+    let sim = Sim::new();
+    sim.aws.latency(Duration::from_secs(10));
+    let query = json!({"autoscaling_group_name": "web", "timeouts": {"read": "5s"}});
+    sim.read("hardened_autoscaling_instances", query).await.assert_error("more time in the `timeouts` block");
+}
+
+#[tokio::test]
+async fn a_listing_whose_pages_go_round_in_a_circle_ends() {
+    let alias = json!({"AliasName": "alias/app", "AliasArn": "arn:aws:kms:us-east-1:111122223333:alias/app"});
+    let page = json!({"Aliases": [alias], "NextMarker": "again", "Truncated": true});
+    let kms = Loopback::answering(&[("/", page.to_string())]).await;
+    let mut sim = Sim::new();
+    sim.host.http_client = None;
+    sim.provider(json!({"endpoints": {"kms": kms.url()}}));
+    sim.list_with("hardened_kms_alias", json!({}), false, 9).await.assert_error("the same page again");
 }

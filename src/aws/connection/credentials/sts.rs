@@ -30,11 +30,17 @@ pub async fn assume_role(fetch: &Fetch<'_>, role: &AssumeRole, caller: Credentia
         .set_tags(unless_empty(tags))
         .set_transitive_tag_keys(unless_empty(role.transitive_tag_keys.iter().flatten().cloned()));
     let reply = request.send().await.map_err(|error| {
+        let error = AwsError::from_sdk("sts:AssumeRole", error);
+        if error.says("ValidationError", "'externalId'") {
+            // AWS's message quotes the id.
+            let error = error.saying("the external id is malformed");
+            return fetch.refusal(error, "Use 2 to 1224 letters, digits and characters from _+=,.@:/-");
+        }
         let advice = format!(
             "Check that {arn} exists, that its trust policy admits this caller with these session settings, and \
              that the caller is allowed sts:AssumeRole on it."
         );
-        fetch.refusal(AwsError::from_sdk("sts:AssumeRole", error), &advice)
+        fetch.refusal(error, &advice)
     })?;
     issued(reply.credentials)
 }
