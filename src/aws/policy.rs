@@ -147,7 +147,7 @@ pub fn refusal(error: AwsError, policy: Option<&Document>) -> Diagnostic {
     }
 }
 
-/// A form that AWS gave to our policy, which our rules do not predict and which grants nothing more.
+/// A form that AWS gave to our policy, which our rules do not predict and which `tolerates_rewrite` accepts.
 #[derive(Serialize, Deserialize)]
 struct StoredForm {
     sent: String,

@@ -219,6 +219,6 @@ impl Listable for Key {
                 ),
             }
         }
-        Ok(Page { items, next: reply.next_marker.filter(|marker| !marker.is_empty()) })
+        Ok(Page { items, next: reply.next_marker })
     }
 }
