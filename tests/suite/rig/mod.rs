@@ -27,8 +27,6 @@
 //! }
 //! ```
 
-#![allow(dead_code, unused_imports)]
-
 #[macro_use]
 mod cli;
 mod moto;
@@ -37,5 +35,5 @@ mod tools;
 
 pub use cli::{Cli, Output, Running, Workspace};
 pub use moto::Moto;
-pub use sim::{Action, Message, Report, Sim, Stopper, Stored, UNKNOWN, unknown};
+pub use sim::{Action, Report, Sim, Stored, unknown};
 pub use tools::{BINARY, repository, stripped_binary, tool};

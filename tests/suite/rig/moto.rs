@@ -12,9 +12,6 @@ pub struct Moto {
 }
 
 impl Moto {
-    /// The account that moto puts everything in.
-    pub const ACCOUNT: &str = "123456789012";
-
     pub fn start() -> Self {
         let (log, writer) = io::pipe().unwrap();
         let mut command = Command::new(tool("moto_server"));

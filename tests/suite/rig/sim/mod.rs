@@ -18,8 +18,8 @@ use terraform_provider_hardened::ADDRESS;
 use terraform_provider_hardened::aws::Host;
 use terraform_provider_hardened::tfplugin::{Diagnostic, Value};
 
-pub use config::{UNKNOWN, unknown};
-pub use report::{Action, Message, Report};
+pub use config::unknown;
+pub use report::{Action, Report};
 pub use run::Stopper;
 pub use state::Stored;
 
