@@ -100,7 +100,8 @@ impl Handle<'_> {
     }
 
     /// Waits until reads show the write, or something later than the version that was current `before` it.
-    pub async fn await_written(&self, written: &Written, before: Option<&str>) {
+    /// Returns the version that lost AWSCURRENT to the write, if that read tells.
+    pub async fn await_written(&self, written: &Written, before: Option<&str>) -> Option<String> {
         let shows = |labels: &Labels| {
             let moved_on = labels.current() != before;
             if written.labels.contains(CURRENT) {
@@ -109,7 +110,9 @@ impl Handle<'_> {
                 moved_on || !labels.of(&written.version_id).is_empty()
             }
         };
-        presence::await_visible(self.cx, || async { Ok(self.look_at_labels().await?.filter(shows)) }).await;
+        let look = || async { Ok(self.look_at_labels().await?.filter(shows)) };
+        let labels = presence::await_visible(self.cx, look).await?;
+        labels.holder(PREVIOUS).filter(|_| labels.current() == Some(&written.version_id)).map(Into::into)
     }
 
     /// The error of a call that writes a version or moves a label.

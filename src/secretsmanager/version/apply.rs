@@ -170,8 +170,26 @@ async fn finish(
     let shielded = secret.cx.shielded(TIME_TO_FINISH);
     attach(&secret.under(&shielded), &missing, &written.version_id).await?;
     state.managed_stages = managed;
-    secret.await_written(&written, before.as_deref()).await;
+    if let Some(displaced) = secret.await_written(&written, before.as_deref()).await
+        && before.is_some_and(|before| before != displaced)
+    {
+        secret.cx.warn(superseded_unplanned(state, &displaced));
+    }
     Ok(())
+}
+
+/// A saved plan can be applied long after its refresh, so it could not warn of this itself.
+fn superseded_unplanned(state: &Version, displaced: &str) -> Diagnostic {
+    let Version { secret_id, version_id, .. } = state;
+    Diagnostic::warning(
+        "A value that the plan did not know of was superseded",
+        format!(
+            "Version {displaced} of {secret_id:?} was live until this apply, and now holds AWSPREVIOUS. If it should \
+             be live, run:\n  aws secretsmanager update-secret-version-stage --region {} --secret-id {secret_id} \
+             --version-stage AWSCURRENT --move-to-version-id {displaced} --remove-from-version-id {version_id}",
+            state.region
+        ),
+    )
 }
 
 async fn attach(secret: &Handle<'_>, labels: &Stages, version_id: &str) -> Result<()> {
