@@ -6,39 +6,40 @@ use crate::tfplugin::{Diagnostic, Provider, Step, Type, Value};
 
 /// The checks across attributes run only if each attribute is sound, so that one slip gives one error.
 pub fn validate(block: &Block, config: &Value, across: impl FnOnce() -> Vec<Diagnostic>) -> Vec<Diagnostic> {
-    let errors = check_block(block, config);
+    let errors = check_block(block, config, "");
     if errors.is_empty() { across() } else { errors }
 }
 
-fn check_block(block: &Block, object: &Value) -> Vec<Diagnostic> {
+/// `prefix` names the blocks around it, as in `timeouts.`.
+fn check_block(block: &Block, object: &Value, prefix: &str) -> Vec<Diagnostic> {
     let check = |attribute: &Attribute| {
-        let errors = check_attribute(attribute, object.get(attribute.name));
+        let name = format!("{prefix}{}", attribute.name);
+        let errors = check_attribute(attribute, object.get(attribute.name), &name);
         under(Step::Attribute(attribute.name), errors)
     };
     block.attributes.iter().flat_map(check).collect()
 }
 
-fn check_attribute(attribute: &Attribute, value: &Value) -> Vec<Diagnostic> {
+fn check_attribute(attribute: &Attribute, value: &Value, name: &str) -> Vec<Diagnostic> {
+    let check_nested = |block, object| check_block(block, object, &format!("{name}."));
     match (attribute.block(), &attribute.ty) {
         (Some(block), Type::List(_)) => {
             let items = value.items().iter().enumerate();
-            items.flat_map(|(index, item)| under(Step::Index(index), check_block(block, item))).collect()
+            items.flat_map(|(index, item)| under(Step::Index(index), check_nested(block, item))).collect()
         }
         // An element of a set has no address, so the path ends at the set.
         (Some(block), Type::Set(_)) => {
-            let errors = value.items().iter().flat_map(|item| check_block(block, item));
+            let errors = value.items().iter().flat_map(|item| check_nested(block, item));
             errors.map(|error| Diagnostic { path: Vec::new(), ..error }).collect()
         }
-        (Some(block), _) => check_block(block, value),
+        (Some(block), _) => check_nested(block, value),
         (None, _) if attribute.flags.empty_is_omitted && value.as_str() == Some("") => Vec::new(),
         (None, _) => {
             let null_element = value.items().iter().any(Value::is_null);
             let problem = null_element
                 .then(|| "It holds a null. Remove that element, for example with compact().".to_owned())
                 .or_else(|| attribute.rules.iter().find_map(|rule| rule.check(value).err()));
-            Vec::from_iter(
-                problem.map(|detail| Diagnostic::error(format!("Invalid {}", attribute.name), detail)),
-            )
+            Vec::from_iter(problem.map(|detail| Diagnostic::error(format!("Invalid {name}"), detail)))
         }
     }
 }

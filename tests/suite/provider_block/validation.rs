@@ -24,7 +24,7 @@ fn a_bad_value_is_refused_on_its_attribute() {
         (json!({"user_agent": ["a\nb"]}), "user_agent", "printable"),
         (json!({"allowed_account_ids": ["12345678901"]}), "allowed_account_ids", "12 digits"),
         (both_lists, "forbidden_account_ids", "Remove one"),
-        (json!({"endpoints": {"kms": "localhost:4566"}}), "endpoints", "Invalid kms"),
+        (json!({"endpoints": {"kms": "localhost:4566"}}), "endpoints", "Invalid endpoints.kms"),
         (
             json!({"endpoints": [{"elb": "http://a"}, {"elasticloadbalancing": "http://b"}]}),
             "endpoints",
