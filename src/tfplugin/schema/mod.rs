@@ -120,7 +120,7 @@ impl Attribute {
     /// The description, followed by what the declaration itself says: limits, default and replacement.
     pub fn documentation(&self) -> String {
         let mut sentences = vec![self.description.clone()];
-        sentences.extend(self.rules.iter().filter_map(Rule::describe));
+        sentences.extend(self.rules.iter().filter_map(|rule| rule.describe(&self.ty)));
         if let Presence::Default(default) = &self.presence
             && (!default.is_blank() || *default == Value::Bool(false))
         {

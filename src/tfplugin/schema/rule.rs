@@ -1,6 +1,6 @@
 //! Limits on a configured value. One rule gives both the check and its sentence in the docs.
 
-use crate::tfplugin::Value;
+use crate::tfplugin::{Type, Value};
 
 /// Applies to a single value, or to each element of a collection.
 pub enum Rule {
@@ -47,10 +47,12 @@ impl Rule {
         }
     }
 
-    pub fn describe(&self) -> Option<String> {
+    /// Its sentence, for an attribute of type `ty`.
+    pub fn describe(&self, ty: &Type) -> Option<String> {
         match self {
             Self::Between { min, max } => Some(format!("From {min} to {max}.")),
-            Self::Length { max, .. } => Some(format!("At most {max} characters.")),
+            Self::Length { max, .. } if *ty == Type::String => Some(format!("At most {max} characters.")),
+            Self::Length { max, .. } => Some(format!("At most {max} characters for each value.")),
             Self::OneOf(allowed) => Some(format!("Values: `{}`.", allowed.join("`, `"))),
             Self::Whole { .. } | Self::Text(_) => None,
         }
