@@ -9,6 +9,7 @@ mod context;
 mod diagnostic;
 mod function;
 pub mod lifecycle;
+mod panics;
 mod plugin;
 mod provider;
 mod resource;

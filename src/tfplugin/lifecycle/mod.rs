@@ -11,17 +11,13 @@ mod refresh;
 mod typed;
 mod validate;
 
-use std::future::Future;
-use std::panic::AssertUnwindSafe;
-
-use futures_util::FutureExt;
-
 pub use list::Listed;
 pub use plan::{Plan, Planned};
 pub use typed::{ListType, LookupType, ResourceType, Typed};
 pub(super) use validate::validate;
 
-use super::{Context, Diagnostic, Plugin, Provider, Result, Value};
+use super::panics::guarded;
+use super::{Context, Diagnostic, Plugin, Provider, Value};
 
 /// One resource instance, as core stores it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -75,14 +71,4 @@ impl<'a, P: Provider> Managed<'a, P> {
     fn titled(&self, error: Diagnostic, verb: &str, state: &Value) -> Diagnostic {
         error.or_titled(|| format!("Cannot {verb} {}", self.ty.title(state)))
     }
-}
-
-/// Turns a panic into an error, so that what was done before it is still recorded.
-async fn guarded<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| {
-        Err(Diagnostic::failure(
-            "The provider hit a bug. What it had done so far is recorded. \
-             Run again with TF_LOG_PROVIDER=error to see where, and report it.",
-        ))
-    })
 }

@@ -1,13 +1,17 @@
 //! Checking a configuration against its schema's rules.
 
 use super::Managed;
+use crate::tfplugin::panics::caught;
 use crate::tfplugin::schema::{Attribute, Block};
 use crate::tfplugin::{Diagnostic, Provider, Step, Type, Value};
 
 /// The checks across attributes run only if each attribute is sound, so that one slip gives one error.
 pub fn validate(block: &Block, config: &Value, across: impl FnOnce() -> Vec<Diagnostic>) -> Vec<Diagnostic> {
-    let errors = check_block(block, config, "");
-    if errors.is_empty() { across() } else { errors }
+    let check = || {
+        let errors = check_block(block, config, "");
+        if errors.is_empty() { across() } else { errors }
+    };
+    caught("Cannot validate the configuration", check).unwrap_or_else(|bug| vec![bug])
 }
 
 /// `prefix` names the blocks around it, as in `timeouts.`.
@@ -63,5 +67,18 @@ impl<P: Provider> Managed<'_, P> {
         };
         let refusals = self.ty.block().attributes.iter().filter(would_be_stored).map(refuse);
         refusals.chain(self.ty.validate(config)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tfplugin::{Model, Timeouts};
+
+    #[test]
+    fn a_panic_in_a_check_is_an_error_that_does_not_quote_it() {
+        let errors = validate(Timeouts::block(), &Value::Null, || panic!("hunter2"));
+        assert_eq!(errors[0].summary, "Cannot validate the configuration");
+        assert!(errors[0].detail.contains("hit a bug") && !errors[0].detail.contains("hunter2"));
     }
 }

@@ -11,6 +11,7 @@ use tonic::{Request, Response, Status};
 use super::convert::{decode, decode_as, decode_identity, diagnostics, encode, encode_identity, path};
 use super::{describe, proto};
 use crate::tfplugin::lifecycle::{Instance, Listed, LookupType, Outcome, Planned};
+use crate::tfplugin::panics::caught;
 use crate::tfplugin::plugin::named;
 use crate::tfplugin::{ArgumentError, Diagnostic, Model, Plugin, Provider, Result, Step, Type, Value};
 
@@ -316,13 +317,16 @@ impl<P: Provider> proto::provider_server::Provider for Service<P> {
                 error: Some(proto::call_response::Error { text, argument }),
             })
         };
-        let arguments = arguments.into_iter().map(|argument| decode_as(Some(argument), &Type::String));
-        match (named(&self.0.catalog.functions, &name), arguments.collect::<Result<Vec<_>>>()) {
-            (Err(error), _) | (_, Err(error)) => failed(format!("{}. {}", error.summary, error.detail), None),
-            (Ok(function), Ok(arguments)) => match function.invoke(&arguments) {
-                Ok(result) => reply(proto::CallResponse { result: encode(&result), error: None }),
-                Err(ArgumentError { position, message }) => failed(message, Some(position as i64)),
-            },
+        let call = || {
+            let function = named(&self.0.catalog.functions, &name)?;
+            let arguments = arguments.into_iter().map(|argument| decode_as(Some(argument), &Type::String));
+            let arguments = arguments.collect::<Result<Vec<_>>>()?;
+            caught("Cannot call the function", || function.invoke(&arguments))
+        };
+        match call() {
+            Ok(Ok(result)) => reply(proto::CallResponse { result: encode(&result), error: None }),
+            Ok(Err(ArgumentError { position, message })) => failed(message, Some(position as i64)),
+            Err(error) => failed(format!("{}. {}", error.summary, error.detail), None),
         }
     }
 }
