@@ -9,6 +9,7 @@ mod proxy;
 mod sdk;
 mod settings;
 mod shared_files;
+mod trust;
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;

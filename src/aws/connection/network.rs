@@ -1,24 +1,22 @@
 //! The HTTP client. TLS is set up on the first HTTPS request, and only once.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use aws_smithy_http_client::Connector;
-use aws_smithy_http_client::tls::{self, TlsContext, TrustStore, rustls_provider::CryptoMode};
+use aws_smithy_http_client::tls::{self, TlsContext, rustls_provider::CryptoMode};
 use aws_smithy_runtime_api::client::http::{
     HttpClient, HttpConnector, HttpConnectorFuture, HttpConnectorSettings, SharedHttpClient,
     SharedHttpConnector, http_client_fn,
 };
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use aws_smithy_runtime_api::client::result::ConnectorError;
-use rustls::RootCertStore;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 
 use super::proxy::Proxy;
 use super::settings::Settings;
+use super::trust;
 use crate::aws::cause::Unsendable;
 
 const PRODUCT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
@@ -92,7 +90,7 @@ impl Network {
         if !is_https && !proxy.is_some_and(Proxy::needs_tls) {
             return Ok(builder.build_http());
         }
-        let trusted = self.ca_bundle.as_deref().map(read_bundle).transpose()?.unwrap_or_default();
+        let trusted = self.ca_bundle.as_deref().map_or_else(trust::system, trust::bundle)?;
         let context =
             TlsContext::builder().with_trust_store(trusted).build().map_err(|error| error.to_string())?;
         Ok(builder.tls_provider(tls::Provider::Rustls(CryptoMode::AwsLc)).tls_context(context).build())
@@ -115,19 +113,4 @@ impl fmt::Debug for Network {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Network")
     }
-}
-
-/// The SDK panics on a certificate that it cannot parse, so it is given only those that it can.
-fn read_bundle(path: &Path) -> Result<TrustStore, String> {
-    let bundle =
-        format!("the CA bundle {} (from `custom_ca_bundle`, AWS_CA_BUNDLE or the profile)", path.display());
-    let text = std::fs::read(path).map_err(|error| format!("{bundle} cannot be read: {error}"))?;
-    let usable = CertificateDer::pem_slice_iter(&text)
-        .flatten()
-        .filter(|certificate| RootCertStore::empty().add(certificate.clone()).is_ok());
-    let pem: String = usable.map(|der| pem::encode(&pem::Pem::new("CERTIFICATE", der.to_vec()))).collect();
-    if pem.is_empty() {
-        return Err(format!("{bundle} holds no PEM certificate"));
-    }
-    Ok(TrustStore::empty().with_pem_certificate(pem))
 }

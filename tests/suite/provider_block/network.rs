@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::servers::Loopback;
 use super::{Home, call_kms, keyless, section};
-use crate::rig::Sim;
+use crate::rig::{Cli, Sim, Workspace};
 
 fn on_the_network() -> (Sim, Home, Server) {
     let (mut sim, home) = keyless();
@@ -29,6 +29,25 @@ async fn a_private_authority_is_trusted_through_the_block_the_environment_or_the
     call_kms(sim.env("AWS_CA_BUNDLE", &home.write("bad.pem", unreadable))).await.assert_error("holds no PEM");
     call_kms(sim.provider(json!({"custom_ca_bundle": "~/bundle.pem"}))).await.ok();
     call_kms(sim.provider(json!({"custom_ca_bundle": "~/absent"}))).await.assert_error("cannot be read");
+}
+
+/// The system's roots are found through the process's own environment, so this takes the real binary.
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn without_a_bundle_the_systems_roots_decide() {
+    let mut ws = Workspace::new(Cli::Terraform);
+    let (tls, authority) = Loopback::tls(ws.url()).await;
+    ws.config(r#"resource "hardened_kms_key" "k" {}"#);
+    let roots = ws.path("roots.pem");
+    ws.env("AWS_ENDPOINT_URL", format!("https://{}", tls.address)).env("SSL_CERT_FILE", roots);
+
+    // As in a container image that lacks them.
+    ws.write("roots.pem", "");
+    ws.apply().assert_error("install its ca-certificates package").assert_never_says("may have");
+    assert_eq!(ws.aws.calls().len(), 0);
+
+    ws.write("roots.pem", &authority);
+    ws.apply().ok();
+    assert_eq!(ws.aws.keys().len(), 1);
 }
 
 #[tokio::test]
