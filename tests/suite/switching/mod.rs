@@ -7,6 +7,7 @@ mod role;
 mod schema;
 mod shape;
 mod states;
+mod tainted;
 
 use serde::de::DeserializeOwned;
 

@@ -182,7 +182,7 @@ impl Shape {
         secret
     }
 
-    fn make_objects(&mut self, aws: &Aws, region: &str) {
+    pub fn make_objects(&mut self, aws: &Aws, region: &str) {
         let made = match self.r#type.as_str() {
             "aws_kms_key" | "aws_kms_key_policy" => return drop(self.make_key(aws, &self.text("id"))),
             "aws_kms_replica_key" => {
