@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use aws_standin::{Aws, Call, Fault, Group, Instance, When};
-use serde_json::{Value as Json, json};
+use aws_standin::{Aws, Call, Fault, When};
+use serde_json::Value as Json;
 use terraform_provider_hardened::aws::Host;
 use terraform_provider_hardened::provider;
 
-use crate::faults::scenarios::{fixtures, subjects};
+use crate::faults::lookups::{Lookup, lookups};
+use crate::faults::scenarios::subjects;
 use crate::faults::trial::{Trial, Trouble};
 use crate::rig::{Sim, repository};
 
@@ -131,50 +132,13 @@ async fn those_of_resources_are_as_documented() {
     table.assert_documented(|ty| !ty.contains('.'));
 }
 
-/// Each data source, ephemeral resource and list: its plainest configuration, and then those with features.
-fn lookups() -> Vec<(&'static str, Vec<Json>)> {
-    let value = || vec![json!({"secret_id": "text"}), json!({"secret_id": "sealed"})];
-    let group = "autoscaling_group_name";
-    vec![
-        (
-            "data.hardened_autoscaling_instances",
-            vec![
-                json!({group: "web"}),
-                json!({group: "web", "include_warm_pool": true, "wait_for_load_balancer": true}),
-                json!({group: "web", "wait_for_count": 2, "on_timeout": "warn", "timeouts": {"read": "20s"}}),
-            ],
-        ),
-        ("data.hardened_kms_alias", vec![json!({"name": "alias/app"}), json!({"name": "alias/aws/s3"})]),
-        ("data.hardened_kms_key", vec![json!({"key_id": "$KEY"})]),
-        ("data.hardened_kms_public_key", vec![json!({"key_id": "alias/app"})]),
-        ("data.hardened_secretsmanager_secret", vec![json!({"name": "text"})]),
-        ("data.hardened_secretsmanager_secret_version", value()),
-        ("ephemeral.hardened_secretsmanager_random_password", vec![json!({})]),
-        ("ephemeral.hardened_secretsmanager_secret_version", value()),
-        ("list.hardened_kms_alias", vec![json!({})]),
-        ("list.hardened_kms_key", vec![json!({})]),
-        ("list.hardened_secretsmanager_secret", vec![json!({})]),
-    ]
-}
-
 /// Gives the actions, and whether it succeeded.
-async fn look_up(name: &str, config: &Json, event: impl FnOnce(&Aws)) -> (BTreeSet<String>, bool) {
-    let sim = Sim::new();
-    let (aws, config) = (&sim.aws, fixtures(&sim.aws)(config));
-    let key = aws.kms("CreateKey", json!({"KeySpec": "ECC_NIST_P256", "KeyUsage": "SIGN_VERIFY"})).unwrap();
-    aws.kms("CreateAlias", json!({"AliasName": "alias/app", "TargetKeyId": key["KeyMetadata"]["KeyId"]}))
-        .unwrap();
-    aws.rotate_secret("sealed", "theirs");
-    let targets = "arn:aws:elasticloadbalancing:us-east-1:111122223333:targetgroup/http/0123456789abcdef";
-    let group = Group::new("web").instances(1).instance(Instance::new().lifecycle("Warmed:Stopped"));
-    aws.add_group(group.target_group(targets).load_balancer("front"));
-    event(aws);
-    let report = match name.split_once('.').unwrap() {
-        ("data", ty) => sim.read(ty, config).await,
-        ("ephemeral", ty) => sim.open(ty, config).await,
-        (_, ty) => sim.list(ty, config).await,
-    };
-    (actions(&aws.calls()), report.errors.is_empty())
+async fn look_up(name: &'static str, config: &Json, event: impl FnOnce(&Aws)) -> (BTreeSet<String>, bool) {
+    let lookup = Lookup::new(name, config);
+    let sim = lookup.start();
+    event(&sim.aws);
+    let report = lookup.run(&sim).await;
+    (actions(&sim.aws.calls()), report.errors.is_empty())
 }
 
 #[tokio::test(start_paused = true)]

@@ -2,8 +2,10 @@
 
 mod inventory;
 mod lasting;
+pub mod lookups;
 mod matrix;
 mod quotas;
+mod reading;
 pub mod scenarios;
 mod schedules;
 mod signals;

@@ -56,7 +56,7 @@ impl Trouble {
     }
 
     /// Whether the command must succeed all the same.
-    fn is_absorbed(&self) -> bool {
+    pub fn is_absorbed(&self) -> bool {
         matches!(self, Self::Once(fault) if *fault != Fault::Denied)
     }
 }

@@ -13,16 +13,17 @@ pub use builders::{Group, Instance};
 use crate::model::{ApiError, Reply, Request, Time, World};
 
 /// A fleet for each account and region.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Fleets(HashMap<String, Fleet>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Fleet {
     groups: BTreeMap<String, RunningGroup>,
     instances: BTreeMap<String, Launched>,
     launches: u32,
 }
 
+#[derive(Clone)]
 struct RunningGroup {
     group: Group,
     created: Time,
@@ -31,6 +32,7 @@ struct RunningGroup {
     activities: Vec<Activity>,
 }
 
+#[derive(Clone)]
 struct Launched {
     instance: Instance,
     group: String,
@@ -39,6 +41,7 @@ struct Launched {
     serial: u32,
 }
 
+#[derive(Clone)]
 struct Activity {
     id: String,
     at: Time,

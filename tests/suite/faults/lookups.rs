@@ -1,0 +1,69 @@
+//! The data sources, ephemeral resources and lists that faults are tried on.
+
+use aws_standin::{Group, Instance};
+use serde_json::{Value as Json, json};
+
+use super::scenarios::fixtures;
+use crate::rig::{Report, Sim};
+
+/// Each data source, ephemeral resource and list: its plainest configuration, and then those with features.
+pub fn lookups() -> Vec<(&'static str, Vec<Json>)> {
+    let value = || vec![json!({"secret_id": "text"}), json!({"secret_id": "sealed"})];
+    let group = "autoscaling_group_name";
+    vec![
+        (
+            "data.hardened_autoscaling_instances",
+            vec![
+                json!({group: "web"}),
+                json!({group: "web", "include_warm_pool": true, "wait_for_load_balancer": true}),
+                json!({group: "web", "wait_for_count": 2, "on_timeout": "warn", "timeouts": {"read": "20s"}}),
+            ],
+        ),
+        ("data.hardened_kms_alias", vec![json!({"name": "alias/app"}), json!({"name": "alias/aws/s3"})]),
+        ("data.hardened_kms_key", vec![json!({"key_id": "$KEY"})]),
+        ("data.hardened_kms_public_key", vec![json!({"key_id": "alias/app"})]),
+        ("data.hardened_secretsmanager_secret", vec![json!({"name": "text"})]),
+        ("data.hardened_secretsmanager_secret_version", value()),
+        ("ephemeral.hardened_secretsmanager_random_password", vec![json!({})]),
+        ("ephemeral.hardened_secretsmanager_secret_version", value()),
+        ("list.hardened_kms_alias", vec![json!({})]),
+        ("list.hardened_kms_key", vec![json!({})]),
+        ("list.hardened_secretsmanager_secret", vec![json!({})]),
+    ]
+}
+
+/// One of those configurations, and an account in which it finds something.
+pub struct Lookup {
+    name: &'static str,
+    config: Json,
+    start: Sim,
+}
+
+impl Lookup {
+    pub fn new(name: &'static str, config: &Json) -> Self {
+        let start = Sim::new();
+        let (aws, config) = (&start.aws, fixtures(&start.aws)(config));
+        let key =
+            aws.kms("CreateKey", json!({"KeySpec": "ECC_NIST_P256", "KeyUsage": "SIGN_VERIFY"})).unwrap();
+        aws.kms("CreateAlias", json!({"AliasName": "alias/app", "TargetKeyId": key["KeyMetadata"]["KeyId"]}))
+            .unwrap();
+        aws.rotate_secret("sealed", "theirs");
+        let targets = "arn:aws:elasticloadbalancing:us-east-1:111122223333:targetgroup/http/0123456789abcdef";
+        let group = Group::new("web").instances(1).instance(Instance::new().lifecycle("Warmed:Stopped"));
+        aws.add_group(group.target_group(targets).load_balancer("front"));
+        Self { name, config, start }
+    }
+
+    pub fn start(&self) -> Sim {
+        self.start.fork()
+    }
+
+    pub async fn run(&self, sim: &Sim) -> Report {
+        let config = self.config.clone();
+        match self.name.split_once('.').unwrap() {
+            ("data", ty) => sim.read(ty, config).await,
+            ("ephemeral", ty) => sim.open(ty, config).await,
+            (_, ty) => sim.list(ty, config).await,
+        }
+    }
+}
