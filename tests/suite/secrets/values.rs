@@ -52,7 +52,7 @@ async fn a_new_value_is_an_update_in_place() {
 async fn a_new_value_warns_before_it_supersedes_a_rotated_one() {
     let mut sim = applied(with_version(plain())).await;
     rotate_and_evict(&sim.aws);
-    sim.patch(VERSION, json!({"secret_string": "second"}));
+    sim.patch(VERSION, json!({"secret_string": "second"})).plan().await.assert_warning(SUPERSEDES);
     sim.apply().await.ok().assert_warning(SUPERSEDES).assert_never_says("the plan did not know of");
     sim.plan().await.assert_empty();
     assert_eq!(live(&sim.aws), "second");
@@ -63,8 +63,7 @@ async fn a_saved_plan_names_a_later_value_that_it_supersedes() {
     let mut sim = applied(with_version(plain())).await;
     let plan = sim.patch(VERSION, json!({"secret_string": "second"})).plan().await;
     plan.assert_no_warnings();
-    sim.aws.rotate_secret("db", "rotated");
-    let rotated = outside(&sim.aws, "GetSecretValue", json!({}))["VersionId"].as_str().unwrap().to_owned();
+    let rotated = sim.aws.rotate_secret("db", "rotated");
     sim.apply_plan(&plan).await.ok().assert_warning(&format!("--move-to-version-id {rotated}"));
     assert_eq!((live(&sim.aws), under(&sim.aws, "AWSPREVIOUS")), ("second".into(), Some("rotated".into())));
 }
