@@ -135,10 +135,9 @@ async fn those_of_resources_are_as_documented() {
 /// Gives the actions, and whether it succeeded.
 async fn look_up(name: &'static str, config: &Json, event: impl FnOnce(&Aws)) -> (BTreeSet<String>, bool) {
     let lookup = Lookup::new(name, config);
-    let sim = lookup.start();
-    event(&sim.aws);
-    let report = lookup.run(&sim).await;
-    (actions(&sim.aws.calls()), report.errors.is_empty())
+    event(&lookup.sim.aws);
+    let report = lookup.run().await;
+    (actions(&lookup.sim.aws.calls()), report.errors.is_empty())
 }
 
 #[tokio::test(start_paused = true)]

@@ -63,17 +63,16 @@ impl Aws {
         }
     }
 
-    /// A separate AWS on the same clock, with copies of these keys, aliases, grants, secrets and groups only.
+    /// A separate AWS on the same clock, with copies of these keys, aliases, grants and secrets, and nothing else.
     #[must_use]
     pub fn fork(&self) -> Self {
-        let World { random, keys, aliases, grants, secrets, fleets, .. } = &self.lock().world;
+        let World { random, keys, aliases, grants, secrets, .. } = &self.lock().world;
         let world = World {
             random: random.clone(),
             keys: keys.clone(),
             aliases: aliases.clone(),
             grants: grants.clone(),
             secrets: secrets.clone(),
-            fleets: fleets.clone(),
             ..World::default()
         };
         Self { state: Arc::new(Mutex::new(State { world, ..State::default() })), ..self.clone() }

@@ -36,13 +36,13 @@ pub fn lookups() -> Vec<(&'static str, Vec<Json>)> {
 pub struct Lookup {
     name: &'static str,
     config: Json,
-    start: Sim,
+    pub sim: Sim,
 }
 
 impl Lookup {
     pub fn new(name: &'static str, config: &Json) -> Self {
-        let start = Sim::new();
-        let (aws, config) = (&start.aws, fixtures(&start.aws)(config));
+        let sim = Sim::new();
+        let (aws, config) = (&sim.aws, fixtures(&sim.aws)(config));
         let key =
             aws.kms("CreateKey", json!({"KeySpec": "ECC_NIST_P256", "KeyUsage": "SIGN_VERIFY"})).unwrap();
         aws.kms("CreateAlias", json!({"AliasName": "alias/app", "TargetKeyId": key["KeyMetadata"]["KeyId"]}))
@@ -51,15 +51,11 @@ impl Lookup {
         let targets = "arn:aws:elasticloadbalancing:us-east-1:111122223333:targetgroup/http/0123456789abcdef";
         let group = Group::new("web").instances(1).instance(Instance::new().lifecycle("Warmed:Stopped"));
         aws.add_group(group.target_group(targets).load_balancer("front"));
-        Self { name, config, start }
+        Self { name, config, sim }
     }
 
-    pub fn start(&self) -> Sim {
-        self.start.fork()
-    }
-
-    pub async fn run(&self, sim: &Sim) -> Report {
-        let config = self.config.clone();
+    pub async fn run(&self) -> Report {
+        let (sim, config) = (&self.sim, self.config.clone());
         match self.name.split_once('.').unwrap() {
             ("data", ty) => sim.read(ty, config).await,
             ("ephemeral", ty) => sim.open(ty, config).await,

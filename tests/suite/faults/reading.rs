@@ -28,7 +28,8 @@ async fn settle(sim: &mut Sim, address: &str) -> Vec<String> {
 
 #[tokio::test(start_paused = true)]
 async fn an_import_that_meets_a_fault_ends_as_one_that_does_not() {
-    for subject in subjects().iter().filter(|subject| subject.meanwhile.is_none()) {
+    // An evicted version has no id left to import.
+    for subject in subjects().iter().filter(|subject| subject.variant != "rotated and evicted") {
         let trials = Trial::all_of(subject).await;
         let mut start = trials.iter().find(|trial| trial.operation == Operation::Refresh).unwrap().start();
         let address = subject.address();
@@ -67,17 +68,17 @@ fn found(report: &Report) -> Json {
 async fn a_fault_never_changes_what_a_lookup_finds_in_silence() {
     for (name, configs) in lookups() {
         for config in &configs {
-            let lookup = Lookup::new(name, config);
-            let clean = lookup.start();
-            lookup.run(&clean).await.ok();
-            for (trouble, n) in cases(clean.aws.calls().len()) {
+            let clean = Lookup::new(name, config);
+            clean.run().await.ok();
+            for (trouble, n) in cases(clean.sim.aws.calls().len()) {
                 println!("{name} {config}: {trouble:?} at call {n}");
-                let sim = lookup.start();
-                trouble.arrange(&sim, n);
-                let report = lookup.run(&sim).await;
+                let lookup = Lookup::new(name, config);
+                let sim = &lookup.sim;
+                trouble.arrange(sim, n);
+                let report = lookup.run().await;
                 // In the same account, since AWS makes its own keys on first use, with new ids.
                 sim.aws.clear_faults();
-                let expected = lookup.run(&sim).await;
+                let expected = lookup.run().await;
                 let complained = !report.errors.is_empty() || report.warnings.len() > expected.warnings.len();
                 if trouble.is_absorbed() || !complained {
                     assert_eq!(found(&report), found(&expected));

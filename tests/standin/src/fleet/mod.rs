@@ -13,17 +13,16 @@ pub use builders::{Group, Instance};
 use crate::model::{ApiError, Reply, Request, Time, World};
 
 /// A fleet for each account and region.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Fleets(HashMap<String, Fleet>);
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Fleet {
     groups: BTreeMap<String, RunningGroup>,
     instances: BTreeMap<String, Launched>,
     launches: u32,
 }
 
-#[derive(Clone)]
 struct RunningGroup {
     group: Group,
     created: Time,
@@ -32,7 +31,6 @@ struct RunningGroup {
     activities: Vec<Activity>,
 }
 
-#[derive(Clone)]
 struct Launched {
     instance: Instance,
     group: String,
@@ -41,7 +39,6 @@ struct Launched {
     serial: u32,
 }
 
-#[derive(Clone)]
 struct Activity {
     id: String,
     at: Time,
