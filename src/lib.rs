@@ -6,8 +6,8 @@
 
 mod autoscaling;
 pub mod aws;
+pub mod cli;
 mod functions;
-pub mod install;
 mod kms;
 pub mod policy;
 pub mod provider;

@@ -4,8 +4,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use terraform_provider_hardened::aws::Host;
+use terraform_provider_hardened::cli::install;
 use terraform_provider_hardened::tfplugin::server::{self, Mode};
-use terraform_provider_hardened::{ADDRESS, install, provider};
+use terraform_provider_hardened::{ADDRESS, provider};
 
 const BY_HAND: &str = "this is a plugin, which Terraform or OpenTofu starts by itself.\n\
     To make it available to them, run `terraform-provider-hardened install`.\n\
