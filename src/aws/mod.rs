@@ -3,6 +3,7 @@
 mod arn;
 mod call;
 mod cause;
+mod command;
 mod config;
 mod connection;
 mod error;
@@ -19,6 +20,7 @@ pub mod tags;
 pub use arn::Arn;
 pub use call::{LAG, Sending, pages};
 pub use cause::Cause;
+pub use command::Command;
 pub use config::Config;
 pub use connection::{Environment, Host};
 pub use error::{AwsError, OrMissing, required, unless_denied};

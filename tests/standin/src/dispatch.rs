@@ -13,7 +13,9 @@ use crate::{ACCOUNT, Aws, Call, Fault, access, fleet, kms, secrets, sts};
 pub(crate) fn perform(world: &mut World, request: &Request) -> Reply {
     let output = match request.service {
         "kms" => kms::perform(world, request),
-        "secretsmanager" => secrets::perform(world, request),
+        "secretsmanager" => {
+            secrets::perform(world, request).inspect(|output| secrets::leave_traces(world, request, output))
+        }
         "sts" => sts::perform(world, request),
         "autoscaling" | "ec2" | "elasticloadbalancing" => fleet::perform(world, request),
         "iam" => Err(ApiError::denied(request, &request.action())),

@@ -12,6 +12,7 @@ use crate::{Aws, Call};
 #[derive(Clone, Debug)]
 pub struct When {
     operation: String,
+    region: Option<String>,
     skip: usize,
     times: usize,
 }
@@ -24,7 +25,7 @@ impl When {
 
     /// The next `times` calls of `operation`.
     pub fn next_n(operation: &str, times: usize) -> Self {
-        Self { operation: operation.to_owned(), skip: 0, times }
+        Self { operation: operation.to_owned(), region: None, skip: 0, times }
     }
 
     /// Every call of `operation`.
@@ -49,8 +50,15 @@ impl When {
         Self { skip, ..self }
     }
 
+    /// Only calls to this region.
+    #[must_use]
+    pub fn in_region(self, region: &str) -> Self {
+        Self { region: Some(region.to_owned()), ..self }
+    }
+
     fn fires(&mut self, call: &Call) -> bool {
-        if self.times == 0 || !call.is(&self.operation) {
+        let elsewhere = self.region.as_ref().is_some_and(|region| *region != call.region);
+        if self.times == 0 || elsewhere || !call.is(&self.operation) {
             return false;
         }
         let fires = self.skip == 0;
@@ -151,6 +159,11 @@ impl Aws {
     /// Makes calls fail. Where two faults meet on one call, both count it and the older one happens.
     pub fn inject(&self, when: When, fault: Fault) {
         self.lock().faults.injected.0.push((when, fault));
+    }
+
+    /// No call reaches this region, until the faults are cleared.
+    pub fn region_down(&self, region: &str) {
+        self.inject(When::always("*").in_region(region), Fault::Refused);
     }
 
     /// Runs `hook` when a call arrives, before it is applied. The hook may use the stand-in freely.

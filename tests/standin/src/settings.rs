@@ -17,6 +17,8 @@ pub(crate) struct Settings {
     pub shuffle_principals: bool,
     pub rewrite: Option<Rewrite>,
     pub replica_key_takes: Duration,
+    pub primary_moves_in: Duration,
+    pub key_use_shows_after: Duration,
     pub secret_replica_takes: Duration,
     pub force_delete_blocks: Duration,
     pub force_delete_lingers: Duration,

@@ -39,6 +39,8 @@ pub(crate) struct Key {
     pub(super) primary: Option<String>,
     /// On a primary, the ARN of every replica that it ever had.
     pub(super) replicas: Vec<String>,
+    /// When `Updating` ends, after the primary has moved.
+    pub(super) changes_role_until: Option<Time>,
     pub(super) custom_store: Option<String>,
     pub(super) external_id: Option<String>,
     pub(super) aws_managed: bool,
@@ -64,6 +66,7 @@ impl Key {
             rotations_on_demand: 0,
             primary: None,
             replicas: Vec::new(),
+            changes_role_until: None,
             custom_store: None,
             external_id: None,
             aws_managed: false,
@@ -76,6 +79,9 @@ impl Key {
         let mut key = world.keys.get(request, arn)?.clone();
         if key.state == KeyState::Creating && key.ready <= request.now {
             key.state = first_state(key.kind);
+        }
+        if key.changes_role_until.take_if(|until| *until <= request.now).is_some() {
+            key.state = KeyState::Enabled;
         }
         if key.state == KeyState::PendingReplicaDeletion && key.live_replicas(world, request).is_empty() {
             let gone =
@@ -123,7 +129,7 @@ impl Key {
                 matches!(self.state, Enabled | Updating)
             }
             "CreateGrant" => matches!(self.state, Enabled | Updating | Unavailable),
-            "ReplicateKey" => self.state == Enabled,
+            "ReplicateKey" | "UpdatePrimaryRegion" => self.state == Enabled,
             "ScheduleKeyDeletion" => !self.is_being_deleted() && self.state != Updating,
             "CancelKeyDeletion" => self.is_being_deleted(),
             _ => true,
@@ -174,8 +180,9 @@ impl Key {
             let member = |arn: &str| json!({"Arn": arn, "Region": Arn::region_of(arn)});
             let replicas =
                 self.load_primary(world, request).as_ref().unwrap_or(self).live_replicas(world, request);
+            let reads_as_replica = self.is_replica() || self.changes_role_until.is_some();
             metadata["MultiRegionConfiguration"] = json!({
-                "MultiRegionKeyType": if self.is_replica() { "REPLICA" } else { "PRIMARY" },
+                "MultiRegionKeyType": if reads_as_replica { "REPLICA" } else { "PRIMARY" },
                 "PrimaryKey": member(primary_arn),
                 "ReplicaKeys": replicas.iter().map(|replica| member(&replica.arn)).collect::<Vec<_>>(),
             });

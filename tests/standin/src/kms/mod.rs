@@ -9,7 +9,9 @@ mod outsider;
 mod policy;
 mod properties;
 mod public_key;
+mod regions;
 mod spec;
+mod usage;
 
 use serde_json::{Value, json};
 
@@ -17,6 +19,7 @@ pub(crate) use aliases::Alias;
 pub(crate) use grants::Grant;
 pub(crate) use key::Key;
 pub(crate) use lookup::can_encrypt;
+pub(crate) use usage::{Uses, note_use};
 
 use crate::model::{ApiError, Paging, Reply, Request, TagStyle, World};
 
@@ -26,6 +29,8 @@ pub(crate) fn perform(world: &mut World, request: &Request) -> Reply {
     match request.operation {
         "CreateKey" => lifecycle::create(world, request),
         "ReplicateKey" => lifecycle::replicate(world, request),
+        "UpdatePrimaryRegion" => regions::update_primary(world, request),
+        "GetKeyLastUsage" => usage::last_usage(world, request),
         "DescribeKey" => lifecycle::describe(world, request),
         "ListKeys" => lifecycle::list(world, request),
         "EnableKey" | "DisableKey" => lifecycle::switch(world, request),

@@ -38,6 +38,8 @@ pub(crate) struct World {
     pub aliases: Table<kms::Alias>,
     pub grants: Table<kms::Grant>,
     pub secrets: Table<secrets::Secret>,
+    pub key_uses: kms::Uses,
+    pub read_days: secrets::ReadDays,
     pub fleets: fleet::Fleets,
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::reads::with_read_days;
 use super::secret::{Secret, filed_as};
 use super::{PAGING, TAGS, replicas};
 use crate::model::{Arn, Reply, Request, Result, World, epoch_date};
@@ -12,7 +13,7 @@ pub(super) fn describe(world: &World, request: &Request) -> Reply {
     let secret = Secret::find(world, request)?;
     let mut output = summary(&secret, "VersionIdsToStages");
     output["ReplicationStatus"] = replicas::status(world, &secret, Some(request.now)).into();
-    Ok(output)
+    Ok(with_read_days(world, output))
 }
 
 fn summary(secret: &Secret, stages_field: &str) -> Value {
@@ -48,7 +49,7 @@ pub(super) fn list_secrets(world: &World, request: &Request) -> Reply {
         let secret = Secret::load(world, request, filed)?;
         let listed = (with_deleted || secret.deletion.is_none())
             && filters.iter().all(|filter| filter.passes(&secret));
-        listed.then(|| (filed, summary(&secret, "SecretVersionsToStages")))
+        listed.then(|| (filed, with_read_days(world, summary(&secret, "SecretVersionsToStages"))))
     });
     let (page, token) = cursor.page(secrets);
     Ok(json!({"SecretList": page, "NextToken": token}))

@@ -6,12 +6,14 @@ mod listing;
 mod outsider;
 mod password;
 mod policy;
+mod reads;
 mod replicas;
 mod rotation;
 mod schedule;
 mod secret;
 mod values;
 
+pub(crate) use reads::{ReadDays, leave_traces};
 pub(crate) use secret::Secret;
 pub use values::EvictedError;
 

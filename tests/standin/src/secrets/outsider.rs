@@ -35,8 +35,10 @@ impl Aws {
     }
 
     /// The current string, or the current bytes in base64. `None` if GetSecretValue would fail.
+    /// It does not count as a read.
     pub fn live_value(&self, id: &str) -> Option<String> {
-        let live = self.secrets("GetSecretValue", json!({"SecretId": id})).ok()?;
+        let input = json!({"SecretId": id});
+        let live = self.as_outsider("secretsmanager", "GetSecretValue", &input, super::perform).ok()?;
         live.get("SecretString").or(live.get("SecretBinary"))?.as_str().map(str::to_owned)
     }
 
