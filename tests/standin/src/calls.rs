@@ -22,6 +22,8 @@ pub struct Call {
     pub actions: Vec<String>,
     /// The error code that AWS answered with, if it did.
     pub error: Option<String>,
+    /// What AWS answered to a write that succeeded; otherwise null.
+    pub output: Value,
     /// When it arrived, counted from the stand-in's start.
     pub at: Duration,
 }

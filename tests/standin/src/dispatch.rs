@@ -55,6 +55,9 @@ impl Aws {
             let fault = state.faults.injected.firing(&call).into_iter().next();
             let reply = answer(state, &mut call, fault.as_ref(), self.now());
             call.error = reply.as_ref().and_then(|reply| Some(reply.as_ref().err()?.code.clone()));
+            if let (true, Some(Ok(output))) = (call.is_write, &reply) {
+                call.output.clone_from(output);
+            }
             state.calls.push(call.clone());
             let hooks = state.faults.before_reply.firing(&call);
             (fault, reply, state.world.random.uuid(), state.world.settings.latency, hooks)

@@ -50,6 +50,7 @@ pub(crate) fn decode(headers: &HeaderMap, body: &[u8], at: Duration) -> Call {
         input,
         actions: Vec::new(),
         error: None,
+        output: Value::Null,
         at,
     }
 }
