@@ -2,7 +2,7 @@
 
 use aws_smithy_http_client::proxy::ProxyConfig;
 
-use super::Environment;
+use super::host::Environment;
 use crate::aws::{Config, config};
 use crate::tfplugin::Secret;
 

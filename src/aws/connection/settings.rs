@@ -4,8 +4,8 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::host::{Environment, Host};
 use super::shared_files::SharedFiles;
-use super::{Environment, Host};
 use crate::aws::config::{self, Api, RETRY_MODES};
 use crate::aws::{Config, region};
 use crate::tfplugin::{Diagnostic, Result};

@@ -8,7 +8,7 @@ use aws_runtime::env_config::file::{EnvConfigFileKind as Kind, EnvConfigFiles};
 use aws_runtime::env_config::property::PropertiesKey;
 use aws_types::os_shim_internal::{Env, Fs};
 
-use super::Environment;
+use super::host::Environment;
 use crate::aws::Config;
 use crate::aws::config::Api;
 use crate::tfplugin::{Diagnostic, Result};

@@ -1,47 +1,12 @@
 //! Which source the credentials come from. The first that is set up is the only one used: falling back from a
 //! broken one would act as somebody else.
 
-use aws_credential_types::Credentials;
-
 use super::profile;
-use crate::aws::config::{AssumeRole, WebIdentity};
-use crate::aws::connection::Environment;
+use super::source::{Route, Source, container, environment_keys, keys};
+use crate::aws::config::WebIdentity;
+use crate::aws::connection::host::Environment;
 use crate::aws::connection::settings::Settings;
 use crate::tfplugin::{Diagnostic, Result, Secret};
-
-pub const CONTAINER_URL: &str = "AWS_CONTAINER_CREDENTIALS_FULL_URI";
-const CONTAINER_PATH: &str = "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI";
-
-pub enum Source {
-    Keys(Credentials),
-    WebIdentity(WebIdentity),
-    Sso(Sso),
-    Process(Secret),
-    Container,
-    Instance,
-}
-
-pub struct Sso {
-    pub profile: String,
-    /// The name under which `aws sso login` keeps the token.
-    pub cache_key: String,
-    pub start_url: String,
-    pub region: String,
-    pub account: String,
-    pub role: String,
-}
-
-/// A source, and the roles to assume from it in turn.
-pub struct Route {
-    pub source: Source,
-    pub roles: Vec<AssumeRole>,
-}
-
-impl From<Source> for Route {
-    fn from(source: Source) -> Self {
-        Self { source, roles: Vec::new() }
-    }
-}
 
 pub struct Chain {
     pub route: Route,
@@ -57,7 +22,7 @@ type Look<'a> = &'a dyn Fn() -> Result<Option<Route>, String>;
 impl Chain {
     pub fn choose(settings: &Settings) -> Result<Self> {
         let (config, environment, files) = (&settings.config, settings.environment(), &settings.files);
-        let from = |source: Result<Option<Source>, String>| Ok(source?.map(Route::from));
+        let from = |found: Result<Option<_>, _>| Ok(found?.map(|source| Route { source, roles: Vec::new() }));
         let in_profile = format!("the profile {:?} in {}", files.profiles.selected_profile(), files.places);
 
         let block: [(&str, Look); 1] = [("the provider block", &|| from(in_block(settings)))];
@@ -120,29 +85,6 @@ fn in_block(settings: &Settings) -> Result<Option<Source>, String> {
     let [id, secret, token] =
         [&config.access_key, &config.secret_key, &config.token].map(|part| part.as_ref().map(Secret::expose));
     keys(id, secret, token)
-}
-
-pub fn environment_keys(environment: &Environment) -> Result<Option<Source>, String> {
-    keys(
-        environment.first(&["AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"]),
-        environment.first(&["AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"]),
-        environment.get("AWS_SESSION_TOKEN"),
-    )
-}
-
-pub fn keys(id: Option<&str>, secret: Option<&str>, token: Option<&str>) -> Result<Option<Source>, String> {
-    match (id, secret) {
-        (None, None) => Ok(None),
-        (Some(id), Some(secret)) => {
-            let token = token.map(|token| token.trim().to_owned());
-            Ok(Some(Source::Keys(Credentials::new(id.trim(), secret.trim(), token, None, "keys"))))
-        }
-        _ => Err("only one of the access key id and its secret is set.\n\nSet both, or neither.".to_owned()),
-    }
-}
-
-pub fn container(environment: &Environment) -> Option<Source> {
-    environment.first(&[CONTAINER_PATH, CONTAINER_URL]).map(|_| Source::Container)
 }
 
 /// `block`, with the environment filling in what it leaves out.

@@ -12,10 +12,9 @@ use aws_credential_types::provider::ProvideCredentials;
 use aws_credential_types::provider::token::ProvideToken;
 use aws_smithy_types::DateTime;
 use aws_types::sdk_config::Builder;
-use tokio::time::timeout;
 
-use super::chain::{CONTAINER_URL, Chain, Source, Sso};
-use super::sts;
+use super::chain::Chain;
+use super::source::{CONTAINER_URL, Sso};
 use crate::aws::config::Api;
 use crate::aws::connection::metadata::Metadata;
 use crate::aws::connection::sdk::{Sdk, now};
@@ -24,23 +23,6 @@ use crate::tfplugin::{Diagnostic, Result, Secret};
 
 const ATTEMPT_LIMIT: Duration = Duration::from_secs(15);
 const DEFAULT_RETRIES: u32 = 4;
-
-pub async fn credentials(sdk: &Sdk, chain: &Chain, region: &str, limit: Duration) -> Result<Credentials> {
-    let fetch = Fetch { sdk, chain, region };
-    let all_steps = async {
-        let mut credentials = fetch.sendable(fetch.source().await?)?;
-        for role in &chain.route.roles {
-            credentials = fetch.sendable(sts::assume_role(&fetch, role, credentials).await?)?;
-        }
-        Ok(credentials)
-    };
-    timeout(limit, all_steps).await.unwrap_or_else(|_| {
-        Err(chain.failure(&format!(
-            "no answer came in {} s.\n\nCheck the network, and that nothing waits for input.",
-            limit.as_secs()
-        )))
-    })
-}
 
 pub struct Fetch<'a> {
     pub sdk: &'a Sdk,
@@ -64,7 +46,7 @@ impl Fetch<'_> {
     }
 
     /// The key id and the token go into HTTP headers.
-    fn sendable(&self, credentials: Credentials) -> Result<Credentials> {
+    pub fn sendable(&self, credentials: Credentials) -> Result<Credentials> {
         let parts = [credentials.access_key_id(), credentials.session_token().unwrap_or_default()];
         if parts.concat().bytes().all(|byte| byte.is_ascii_graphic()) {
             return Ok(credentials);
@@ -75,18 +57,7 @@ impl Fetch<'_> {
         ))
     }
 
-    async fn source(&self) -> Result<Credentials> {
-        match &self.chain.route.source {
-            Source::Keys(keys) => Ok(keys.clone()),
-            Source::WebIdentity(identity) => sts::assume_with_web_identity(self, identity).await,
-            Source::Sso(sso) => self.sso(sso).await,
-            Source::Process(command) => self.process(command).await,
-            Source::Container => self.container().await,
-            Source::Instance => self.instance().await,
-        }
-    }
-
-    async fn sso(&self, sso: &Sso) -> Result<Credentials> {
+    pub async fn sso(&self, sso: &Sso) -> Result<Credentials> {
         let log_in = format!("Run `aws sso login --profile {}`.", sso.profile);
         let tokens = SsoTokenProvider::builder()
             .configure(&self.config(Api::SSO_OIDC, &sso.region)?.build())
@@ -121,7 +92,7 @@ impl Fetch<'_> {
         crate::aws::required(issued, "the SSO role's credentials")
     }
 
-    async fn process(&self, command: &Secret) -> Result<Credentials> {
+    pub async fn process(&self, command: &Secret) -> Result<Credentials> {
         let why =
             match CredentialProcessProvider::new(command.expose().to_owned()).provide_credentials().await {
                 Ok(credentials) if credentials.expiry().is_none_or(|expiry| expiry > now()) => {
@@ -136,7 +107,7 @@ impl Fetch<'_> {
         )))
     }
 
-    async fn container(&self) -> Result<Credentials> {
+    pub async fn container(&self) -> Result<Credentials> {
         let url = self.sdk.settings.environment().get(CONTAINER_URL).unwrap_or_default();
         let provider = EcsCredentialsProvider::builder().configure(&self.sdk.local_config(url)).build();
         provider.credentials().await.map_err(|_| {
@@ -147,7 +118,7 @@ impl Fetch<'_> {
         })
     }
 
-    async fn instance(&self) -> Result<Credentials> {
+    pub async fn instance(&self) -> Result<Credentials> {
         let found = match Metadata::new(self.sdk)? {
             Some(metadata) => metadata.credentials().await,
             None => Err("switched off by `skip_metadata_api_check` or AWS_EC2_METADATA_DISABLED"),

@@ -4,6 +4,7 @@
 mod chain;
 mod fetch;
 mod profile;
+mod source;
 mod sts;
 
 use std::fmt;
@@ -15,8 +16,11 @@ use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{ProvideCredentials, future};
 use futures_util::FutureExt;
 use tokio::sync::Mutex;
+use tokio::time::timeout;
 
 use self::chain::Chain;
+use self::fetch::Fetch;
+use self::source::Source;
 use super::sdk::{Sdk, now};
 use crate::tfplugin::Result;
 
@@ -69,10 +73,29 @@ impl Session {
         }
         let is_early = held.as_ref().and_then(|held| held.lasting(now() + EARLY_RENEWAL_LIMIT)).is_some();
         let limit = if is_early { EARLY_RENEWAL_LIMIT } else { FETCH_LIMIT };
-        let fetched = fetch::credentials(sdk, chain, region, limit).boxed().await;
+        let fetched = timeout(limit, follow(Fetch { sdk, chain, region }).boxed()).await;
+        let fetched = fetched.unwrap_or_else(|_| {
+            let advice = "Check the network, and that nothing waits for input.";
+            Err(chain.failure(&format!("no answer came in {} s.", limit.as_secs())).and(advice))
+        });
         let next = Held::after(held.take(), fetched, now());
         held.insert(next).outcome.clone()
     }
+}
+
+async fn follow(fetch: Fetch<'_>) -> Result<Credentials> {
+    let mut credentials = fetch.sendable(match &fetch.chain.route.source {
+        Source::Keys(keys) => keys.clone(),
+        Source::WebIdentity(identity) => sts::assume_with_web_identity(&fetch, identity).await?,
+        Source::Sso(sso) => fetch.sso(sso).await?,
+        Source::Process(command) => fetch.process(command).await?,
+        Source::Container => fetch.container().await?,
+        Source::Instance => fetch.instance().await?,
+    })?;
+    for role in &fetch.chain.route.roles {
+        credentials = fetch.sendable(sts::assume_role(&fetch, role, credentials).await?)?;
+    }
+    Ok(credentials)
 }
 
 impl Held {

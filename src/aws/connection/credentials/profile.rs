@@ -5,7 +5,7 @@
 
 use aws_config::profile::Profile;
 
-use super::chain::{self, Route, Source, Sso};
+use super::source::{self, Route, Source, Sso};
 use crate::aws::config::{AssumeRole, WebIdentity};
 use crate::aws::connection::settings::Settings;
 use crate::tfplugin::{Secret, Span};
@@ -67,7 +67,7 @@ impl<'a> Section<'a> {
     }
 
     fn keys(self) -> Result<Option<Source>, String> {
-        chain::keys(
+        source::keys(
             self.get("aws_access_key_id"),
             self.get("aws_secret_access_key"),
             self.get("aws_session_token"),
@@ -100,8 +100,8 @@ impl<'a> Section<'a> {
     /// What a role without a `source_profile` is assumed from.
     fn named_source(self, settings: &Settings) -> Result<Source, String> {
         let source = match self.get("credential_source") {
-            Some("Environment") => chain::environment_keys(settings.environment())?,
-            Some("EcsContainer") => chain::container(settings.environment()),
+            Some("Environment") => source::environment_keys(settings.environment())?,
+            Some("EcsContainer") => source::container(settings.environment()),
             Some("Ec2InstanceMetadata") => Some(Source::Instance),
             Some(_) => None,
             None => self.own_source(settings)?,
