@@ -6,10 +6,12 @@ import http.client
 import json
 import os
 import subprocess
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,6 +23,7 @@ from .shell import ScriptError
 @dataclass(frozen=True)
 class StandIn:
     url: str
+    dead_end: str
 
     def control(self, route: str, **arguments: object) -> dict[str, Any]:
         """Acts on AWS as an outsider would. http.client is used because it heeds no proxy setting."""
@@ -33,14 +36,33 @@ class StandIn:
         return reply
 
 
+class _Refusal(BaseHTTPRequestHandler):
+    def do_CONNECT(self) -> None:
+        self.send_error(http.client.FORBIDDEN, "Nothing leaves this machine")
+
+
+@contextmanager
+def _dead_end() -> Iterator[str]:
+    """A proxy that refuses, and says so on stderr. hashicorp/aws can ignore AWS_ENDPOINT_URL."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Refusal) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{proxy.server_port}"
+        finally:
+            proxy.shutdown()
+
+
 @contextmanager
 def serve(program: Path) -> Iterator[StandIn]:
     """The server ends when its standard input closes, so it cannot outlive this script."""
-    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+    with (
+        _dead_end() as dead_end,
+        subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server,
+    ):
         url = server.stdout.readline().strip() if server.stdout else ""
         if not url.startswith("http://127."):
             raise ScriptError("the AWS stand-in did not start. See its message above.")
-        yield StandIn(url)
+        yield StandIn(url, dead_end)
 
 
 @dataclass(frozen=True)
@@ -71,6 +93,7 @@ class Workspace:
             "TF_INPUT": "0",
             "CHECKPOINT_DISABLE": "1",
             "AWS_ENDPOINT_URL": aws.url,
+            "HTTPS_PROXY": aws.dead_end,
             "AWS_REGION": "us-east-1",
             "AWS_ACCESS_KEY_ID": "AKIASTANDIN",
             "AWS_SECRET_ACCESS_KEY": "stand-in",

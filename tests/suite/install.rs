@@ -13,9 +13,7 @@ const SIGNER: &str = "releases@example.test";
 /// The key example under a version constraint, with no way to install its provider yet.
 fn workspace(cli: Cli, constraint: &str) -> Workspace {
     let mut ws = Workspace::new(cli);
-    // Should a CLI go looking for the address's host, it gets no further than loopback.
-    let dead_end = ws.url().to_owned();
-    ws.unset_env("TF_CLI_CONFIG_FILE").env("HTTPS_PROXY", dead_end).example("kms-key");
+    ws.unset_env("TF_CLI_CONFIG_FILE").example("kms-key");
     let provider = format!("hardened = {{ source = {ADDRESS:?}, version = {constraint:?} }}");
     ws.write("override.tf", &format!("terraform {{\nrequired_providers {{\n{provider}\n}}\n}}\n"));
     ws

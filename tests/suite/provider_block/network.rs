@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::servers::Loopback;
 use super::{Home, call_kms, keyless, section};
-use crate::rig::{Cli, Sim, Workspace};
+use crate::rig::{Cli, Sim, Workspace, dead_end};
 
 fn on_the_network() -> (Sim, Home, Server) {
     let (mut sim, home) = keyless();
@@ -64,6 +64,19 @@ async fn an_untrusted_server_is_tried_once_and_leaves_no_doubt_about_a_write() {
 }
 
 #[tokio::test]
+async fn what_a_test_sends_by_https_ends_at_a_proxy_that_refuses() {
+    let (mut sim, _home, _server) = on_the_network();
+    sim.env("AWS_ENDPOINT_URL", "https://sim.invalid").env("AWS_MAX_ATTEMPTS", "1");
+    call_kms(&sim).await.assert_error("tunnel");
+
+    let mut ws = Workspace::new(Cli::Terraform);
+    ws.env("AWS_ENDPOINT_URL", "https://cli.invalid").env("AWS_MAX_ATTEMPTS", "1");
+    ws.config(r#"data "hardened_kms_alias" "app" { name = "alias/app" }"#);
+    ws.plan().assert_error("tunnel");
+    assert!(dead_end::has_refused("sim.invalid") && dead_end::has_refused("cli.invalid"));
+}
+
+#[tokio::test]
 async fn plain_http_reads_no_certificates() {
     let (mut sim, _home, _server) = on_the_network();
     call_kms(sim.provider(json!({"custom_ca_bundle": "~/absent"}))).await.ok();
@@ -88,6 +101,7 @@ async fn https_is_tunnelled_through_its_own_proxy_or_else_the_blocks_http_proxy(
     let (tls, authority) = Loopback::tls(server.url()).await;
     sim.env("AWS_ENDPOINT_URL", "https://aws.invalid")
         .env("AWS_CA_BUNDLE", &home.write("ca.pem", &authority));
+    sim.env("HTTPS_PROXY", "");
     for setting in ["http_proxy", "HTTPS_PROXY", "https_proxy"] {
         let proxy = Loopback::proxy(&tls.address).await;
         match setting {
@@ -103,7 +117,8 @@ async fn https_is_tunnelled_through_its_own_proxy_or_else_the_blocks_http_proxy(
 async fn a_proxy_that_wants_another_password_is_asked_once() {
     let (mut sim, _home, _server) = on_the_network();
     let proxy = Loopback::proxy_that_wants_a_password().await;
-    sim.provider(json!({"http_proxy": format!("http://user:hunter2@{}", proxy.address)}));
+    sim.provider(json!({"http_proxy": format!("http://user:hunter2@{}", proxy.address)}))
+        .env("HTTPS_PROXY", "");
     for endpoint in ["http://aws.invalid", "https://aws.invalid"] {
         call_kms(sim.env("AWS_ENDPOINT_URL", endpoint))
             .await

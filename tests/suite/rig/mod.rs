@@ -29,6 +29,7 @@
 
 #[macro_use]
 mod cli;
+pub mod dead_end;
 mod moto;
 mod sim;
 mod tools;

@@ -10,12 +10,13 @@ use nix::unistd::Pid;
 use tempfile::NamedTempFile;
 
 use super::Output;
+use crate::rig::dead_end;
 
 const POLL: Duration = Duration::from_millis(10);
 /// Ten minutes of polls. It only keeps a hang from lasting for ever.
 const PATIENCE: usize = 60_000;
 
-/// A program in a process group of its own. Dropping it ends the group.
+/// A program in a process group of its own. Dropping it ends the group. Its HTTPS goes to the dead end.
 pub struct Running {
     child: Child,
     name: String,
@@ -37,6 +38,9 @@ impl Running {
         let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
         if capture {
             command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
+        }
+        if !command.get_envs().any(|(name, _)| name == "HTTPS_PROXY") {
+            command.env("HTTPS_PROXY", dead_end::url());
         }
         let words = std::iter::once(command.get_program()).chain(command.get_args());
         let name = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use aws_standin::{Aws, REGION};
 use serde_json::{Value as Json, json};
 use terraform_provider_hardened::ADDRESS;
-use terraform_provider_hardened::aws::Host;
+use terraform_provider_hardened::aws::{Environment, Host};
 use terraform_provider_hardened::tfplugin::{Diagnostic, Value};
 
 pub use config::unknown;
@@ -57,7 +57,10 @@ impl Sim {
     pub fn on(aws: &Aws) -> Self {
         Self {
             aws: aws.clone(),
-            host: Host { http_client: Some(aws.http_client()), ..Host::default() },
+            host: Host {
+                http_client: Some(aws.http_client()),
+                environment: Environment::default().with("HTTPS_PROXY", super::dead_end::url()),
+            },
             parallelism: 10,
             provider: json!({"region": REGION, "access_key": "AKIDTEST", "secret_key": "not-a-real-secret-key"}),
             config: BTreeMap::new(),
