@@ -1,0 +1,3 @@
+//! The commands that a person runs. None of them talks to AWS.
+
+pub mod install;
