@@ -20,6 +20,8 @@ pub(crate) struct Access {
     denied: Vec<String>,
     allowed: Option<Vec<String>>,
     tag_keys: Option<Vec<String>>,
+    denied_parameters: Vec<String>,
+    readable_label: Option<String>,
 }
 
 pub(crate) type AccessKeys = HashMap<String, Credentials>;
@@ -44,6 +46,9 @@ impl Access {
             }
             return Err(ApiError::denied(request, action));
         }
+        if !self.conditions_hold(request) {
+            return Err(ApiError::denied(request, &request.action()));
+        }
         let Some(allowed) = &self.tag_keys else { return Ok(()) };
         let added =
             request.list("Tags").iter().filter_map(|tag| tag.get("TagKey").or(tag.get("Key"))?.as_str());
@@ -52,6 +57,14 @@ impl Access {
             return Err(ApiError::unauthorized(request, &request.action(), reason));
         }
         Ok(())
+    }
+
+    fn conditions_hold(&self, request: &Request) -> bool {
+        let default_label = request.text("VersionId").is_none().then_some("AWSCURRENT");
+        let label = request.text("VersionStage").or(default_label);
+        let readable = self.readable_label.as_deref().filter(|_| request.operation == "GetSecretValue");
+        self.denied_parameters.iter().all(|name| request.input.get(name).is_none())
+            && readable.is_none_or(|readable| label == Some(readable))
     }
 
     fn permits(&self, action: &str) -> bool {
@@ -101,7 +114,17 @@ impl Aws {
         self.lock().access.tag_keys = Some(owned(keys));
     }
 
-    /// Undoes [`deny`](Self::deny), [`allow_only`](Self::allow_only) and the rule on tag keys.
+    /// A `Null` condition: refuses every call that has this parameter, whatever its value.
+    pub fn deny_parameter(&self, name: &str) {
+        self.lock().access.denied_parameters.push(name.to_owned());
+    }
+
+    /// A condition on `secretsmanager:VersionStage`: refuses to read a value other than by this label.
+    pub fn allow_reading_only(&self, label: &str) {
+        self.lock().access.readable_label = Some(label.to_owned());
+    }
+
+    /// Undoes [`deny`](Self::deny), [`allow_only`](Self::allow_only) and the conditions.
     pub fn allow_all(&self) {
         let access = &mut self.lock().access;
         *access = Access { default_caller: access.default_caller.take(), ..Access::default() };

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::Aws;
+use crate::model::{Request, Time};
 use crate::policy::Rewrite;
 use crate::secrets::EvictedError;
 
@@ -24,6 +25,18 @@ pub(crate) struct Settings {
     pub force_delete_lingers: Duration,
     pub rotation_takes: Duration,
     pub evicted_error: EvictedError,
+    pub restore_takes: Duration,
+    pub rigid_replicas: bool,
+    pub strict_tags: bool,
+    pub enforces_policies: bool,
+    pub access_takes: Duration,
+}
+
+impl Settings {
+    /// Whether the caller's rights have yet to reach an object that was `created` then.
+    pub fn denies_as_new(&self, request: &Request, created: Time) -> bool {
+        !request.outsider && request.now < created + self.access_takes
+    }
 }
 
 impl Aws {
@@ -90,6 +103,31 @@ impl Aws {
     /// How long the function behind RotateSecret runs, holding AWSPENDING.
     pub fn rotation_takes(&self, time: Duration) {
         self.set(|settings| settings.rotation_takes = time);
+    }
+
+    /// For how long after a restore GetSecretValue still says that the secret is marked for deletion.
+    pub fn restore_takes(&self, time: Duration) {
+        self.set(|settings| settings.restore_takes = time);
+    }
+
+    /// A secret's replica can be neither given another key nor tried again, only removed.
+    pub fn rigid_replicas(&self) {
+        self.set(|settings| settings.rigid_replicas = true);
+    }
+
+    /// Refuses a tag with anything but letters, digits, spaces and `_.:/=+-@`, and does not say which.
+    pub fn strict_tags(&self) {
+        self.set(|settings| settings.strict_tags = true);
+    }
+
+    /// Holds callers of the same account to a key's policy, and to the Deny statements of a secret's.
+    pub fn enforce_policies(&self) {
+        self.set(|settings| settings.enforces_policies = true);
+    }
+
+    /// For how long a new key or secret is denied to clients, as when their rights depend on its tags.
+    pub fn access_takes(&self, time: Duration) {
+        self.set(|settings| settings.access_takes = time);
     }
 
     /// Which error a read of an evicted version gets.

@@ -129,7 +129,7 @@ fn keys() -> Vec<Subject> {
             key,
             "with every setting",
             json!({"description": "old", "policy": old, "enable_key_rotation": true, "is_enabled": false,
-                   "tags": {"a": "1", "b": "1"}}),
+                   "multi_region": true, "tags": {"a": "1", "b": "1"}}),
             &["description old", "statement Old", "rotates every 365", "state Disabled", "tag a=1"],
         )
         .then(

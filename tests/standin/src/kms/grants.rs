@@ -29,7 +29,10 @@ pub(super) fn create(world: &mut World, request: &Request) -> Reply {
     let terms = requested_terms(world, request, &key)?;
     let prefix = format!("{}/", key.arn);
     let grants = || world.grants.scan(request, &prefix, "").map(|(_, grant)| grant);
-    let orphaned = |grant: &Grant| shown_terms(world, grant) != grant.terms;
+    let orphaned = |grant: &Grant| {
+        let mut arns = PRINCIPALS.iter().filter_map(|field| grant.terms[field].as_str());
+        arns.any(|arn| world.principals.orphaned(arn, grant.generation).is_some())
+    };
     let same =
         request.text("Name").and_then(|_| grants().find(|grant| grant.terms == terms && !orphaned(grant)));
     let id = match same {
@@ -133,12 +136,13 @@ fn check_constraints(constraints: &Value, key: &Key) -> Result<()> {
     }
 }
 
-/// The terms, with each deleted principal as its unique id.
-fn shown_terms(world: &World, grant: &Grant) -> Value {
+/// The terms, with each principal that is deleted or very new as its unique id.
+fn shown_terms(world: &World, request: &Request, grant: &Grant) -> Value {
     let mut terms = grant.terms.clone();
     for field in PRINCIPALS {
-        if let Some(id) =
-            terms[field].as_str().and_then(|arn| world.principals.orphaned(arn, grant.generation))
+        if let Some(id) = terms[field]
+            .as_str()
+            .and_then(|arn| world.principals.shown_as_id(arn, grant.generation, request.now))
         {
             terms[field] = id.into();
         }
@@ -150,7 +154,7 @@ pub(super) fn list(world: &World, request: &Request) -> Reply {
     let cursor = paging(50, 100).cursor(world, request)?;
     let prefix = format!("{}/", target(world, request)?.arn);
     let entries = world.grants.scan(request, &prefix, &cursor.after).map(|(filed, grant)| {
-        let mut entry = shown_terms(world, grant);
+        let mut entry = shown_terms(world, request, grant);
         entry["GrantId"] = grant.id.as_str().into();
         entry["CreationDate"] = epoch_date(grant.created);
         (filed, entry)

@@ -23,7 +23,7 @@ pub(super) fn create(world: &mut World, request: &Request) -> Reply {
 /// A key with the description, tags and policy that the request asks for.
 fn requested_key(world: &World, request: &Request, id: String, kind: Kind) -> Result<Key> {
     let description = request.optional("Description", 0..=8192)?.unwrap_or_default().to_owned();
-    let tags = TAGS.merged(Tags::new(), request)?;
+    let tags = TAGS.merged(world, Tags::new(), request)?;
     Ok(Key { description, tags, ..Key::new(world, request, id, kind, policy::requested(world, request)?) })
 }
 
@@ -56,7 +56,7 @@ pub(super) fn replicate(world: &mut World, request: &Request) -> Reply {
     replica.clone().save(world, request);
     Ok(json!({
         "ReplicaKeyMetadata": replica.metadata(world, request),
-        "ReplicaPolicy": replica.policy.read_back(world),
+        "ReplicaPolicy": replica.policy.read_back(world, request),
         "ReplicaTags": TAGS.list(&replica.tags),
     }))
 }

@@ -47,6 +47,15 @@ pub(super) fn find(world: &World, request: &Request, name: &str) -> Result<Key> 
         }
     }
     let key = found?;
+    // The grant itself says who may retire it.
+    let is_judged =
+        world.settings.enforces_policies && !request.outsider && request.operation != "RetireGrant";
+    if is_judged && !key.policy.allows(request, &request.action()) {
+        return Err(not_in_key_policy(request));
+    }
+    if world.settings.denies_as_new(request, key.created) {
+        return Err(ApiError::denied(request, &request.action()));
+    }
     key.admits(request.operation)?;
     Ok(key)
 }

@@ -61,12 +61,19 @@ pub(crate) fn perform(world: &mut World, request: &Request) -> Reply {
 
 /// The IAM actions that a call needs besides its own.
 pub(crate) fn extra_actions(request: &Request) -> Vec<&'static str> {
-    match (request.operation, !request.list("Tags").is_empty()) {
-        ("CreateKey", true) => vec!["kms:TagResource"],
-        ("ReplicateKey", true) => vec!["kms:CreateKey", "kms:TagResource"],
-        ("ReplicateKey", false) => vec!["kms:CreateKey"],
-        _ => Vec::new(),
-    }
+    let is = |operation| request.operation == operation;
+    let creates = is("CreateKey") || is("ReplicateKey");
+    // The lockout check asks whether the caller could write the new key's policy.
+    let is_checked = creates && request.flag("BypassPolicyLockoutSafetyCheck") != Some(true);
+    [
+        ("kms:CreateKey", is("ReplicateKey")),
+        ("kms:TagResource", creates && !request.list("Tags").is_empty()),
+        ("kms:PutKeyPolicy", is_checked),
+        ("iam:CreateServiceLinkedRole", is("CreateKey") && request.flag("MultiRegion") == Some(true)),
+    ]
+    .into_iter()
+    .filter_map(|(action, needed)| needed.then_some(action))
+    .collect()
 }
 
 fn paging(default_size: u64, largest: u64) -> Paging {

@@ -47,7 +47,7 @@ pub(super) fn requested(world: &World, request: &Request) -> Result<Policy> {
 
 pub(super) fn get(world: &World, request: &Request) -> Reply {
     require_default_name(request)?;
-    Ok(json!({"Policy": target(world, request)?.policy.read_back(world), "PolicyName": "default"}))
+    Ok(json!({"Policy": target(world, request)?.policy.read_back(world, request), "PolicyName": "default"}))
 }
 
 pub(super) fn put(world: &mut World, request: &Request) -> Reply {

@@ -84,8 +84,9 @@ fn unsupported(key: &Key, reason: &str) -> Result<()> {
 }
 
 pub(super) fn tag(world: &mut World, request: &Request) -> Reply {
+    let tags = TAGS.merged(world, target(world, request)?.tags, request);
     update(world, request, |key| {
-        key.tags = TAGS.merged(key.tags.clone(), request)?;
+        key.tags = tags?;
         Ok(())
     })
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{Request, Result, fail};
+use super::{Request, Result, World, fail};
 
 pub(crate) type Tags = BTreeMap<String, String>;
 
@@ -17,7 +17,7 @@ pub(crate) struct TagStyle {
 
 impl TagStyle {
     /// `tags` with the request's `Tags` merged in.
-    pub fn merged(&self, mut tags: Tags, request: &Request) -> Result<Tags> {
+    pub fn merged(&self, world: &World, mut tags: Tags, request: &Request) -> Result<Tags> {
         let mut seen = BTreeSet::new();
         for tag in request.list("Tags") {
             let tag = request.within(tag);
@@ -28,6 +28,12 @@ impl TagStyle {
             // Outsiders stand for AWS's own services too, which do set such tags.
             if key.to_ascii_lowercase().starts_with("aws:") && !request.outsider {
                 return fail(self.error, "Tags beginning with aws: are reserved");
+            }
+            let is_plain = |c: char| c.is_alphanumeric() || " _.:/=+-@".contains(c);
+            if world.settings.strict_tags
+                && !key.chars().chain(value.unwrap_or_default().chars()).all(is_plain)
+            {
+                return fail(self.error, "Invalid tag");
             }
             tags.insert(key.to_owned(), value.unwrap_or_default().to_owned());
         }

@@ -61,7 +61,7 @@ impl Policy {
         Self { document: Arc::new(document), generation: world.principals.generation() }
     }
 
-    pub fn read_back(&self, world: &World) -> String {
+    pub fn read_back(&self, world: &World, request: &Request) -> String {
         let mut document = Value::clone(&self.document);
         let statements = document.get_mut("Statement").map_or(&mut [][..], items_mut);
         for statement in statements {
@@ -70,8 +70,9 @@ impl Policy {
                     continue;
                 };
                 for name in &mut *names {
-                    if let Some(id) =
-                        name.as_str().and_then(|arn| world.principals.orphaned(arn, self.generation))
+                    if let Some(id) = name
+                        .as_str()
+                        .and_then(|arn| world.principals.shown_as_id(arn, self.generation, request.now))
                     {
                         *name = id.into();
                     }
@@ -112,7 +113,10 @@ fn store_principals(world: &World, request: &Request, principal: &mut Value) -> 
         let stored = |name: &Value| match (kind.as_str(), name.as_str()?) {
             ("AWS", "*") => Some("*".to_owned()),
             ("AWS", id) if is_account_id(id) => Some(Arn::root(request.region, id)),
-            ("AWS", arn) => world.principals.is_valid(request, arn).then(|| arn.to_owned()),
+            ("AWS", name) => {
+                let arn = world.principals.with_id(name).unwrap_or(name);
+                world.principals.is_valid(request, arn).then(|| arn.to_owned())
+            }
             ("Service" | "Federated" | "CanonicalUser", name) => {
                 (!name.is_empty() && !name.contains('*') && world.principals.exists(name, request.now))
                     .then(|| name.to_owned())

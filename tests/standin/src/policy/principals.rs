@@ -9,6 +9,9 @@ use crate::model::{Arn, Random, Request, Time, UPPER_AND_DIGITS};
 #[derive(Default)]
 pub(crate) struct Principals {
     unknown_until: HashMap<String, Time>,
+    shown_as_id_until: HashMap<String, Time>,
+    /// ARNs by the unique ids that were handed out.
+    ids: HashMap<String, String>,
     /// The ARN of each deleted principal, oldest first.
     deletions: Vec<String>,
 }
@@ -49,6 +52,17 @@ impl Principals {
         let deletion = (generation..self.generation()).find(|n| self.deletions[*n] == arn)?;
         Some(unique_id(arn, deletion))
     }
+
+    /// The unique id that reads show in place of `arn`, because that principal is deleted or very new.
+    pub fn shown_as_id(&self, arn: &str, generation: usize, now: Time) -> Option<String> {
+        let is_new = self.shown_as_id_until.get(arn).is_some_and(|until| now < *until);
+        self.orphaned(arn, generation).or_else(|| is_new.then(|| unique_id(arn, self.generation())))
+    }
+
+    /// The ARN of the principal with this unique id.
+    pub fn with_id(&self, id: &str) -> Option<&str> {
+        self.ids.get(id).map(String::as_str)
+    }
 }
 
 pub(crate) fn is_account_id(text: &str) -> bool {
@@ -71,6 +85,19 @@ impl Aws {
         let deletions = &mut self.lock().world.principals.deletions;
         deletions.push(arn.to_owned());
         unique_id(arn, deletions.len() - 1)
+    }
+
+    /// The unique id of a user or role. A policy may name it by that, and then reads back with its ARN.
+    pub fn principal_id(&self, arn: &str) -> String {
+        let principals = &mut self.lock().world.principals;
+        let id = unique_id(arn, principals.generation());
+        principals.ids.insert(id.clone(), arn.to_owned());
+        id
+    }
+
+    /// For a while, policies and grants show this principal as its unique id, as they can a new one.
+    pub fn show_principal_as_id_for(&self, arn: &str, time: Duration) {
+        self.lock().world.principals.shown_as_id_until.insert(arn.to_owned(), self.now() + time);
     }
 
     /// Makes a principal known. Policies that named a deleted namesake still show the old unique id.

@@ -9,7 +9,7 @@ use crate::model::{Reply, Request, Result, Tags, World, days, epoch_date, fail, 
 
 pub(super) fn create(world: &mut World, request: &Request) -> Reply {
     let name = request.required("Name", 1..=512)?;
-    if !made_of(name, "/_+=.@-") {
+    if !made_of(name, "/_+=.@-") && !(request.outsider && made_of(name, "/_+=.@-!")) {
         let rule =
             "Must be a valid name containing alphanumeric characters, or any of the following: -/_+=.@!";
         return fail("ValidationException", format!("Invalid name. {rule}"));
@@ -22,7 +22,8 @@ pub(super) fn create(world: &mut World, request: &Request) -> Reply {
         ..Secret::default()
     };
     set_properties(&mut secret, request)?;
-    secret.tags = Some(TAGS.merged(Tags::new(), request)?).filter(|tags| !tags.is_empty());
+    secret.link.primary = request.text("CrossAccountPrimaryARN").map(str::to_owned);
+    secret.tags = Some(TAGS.merged(world, Tags::new(), request)?).filter(|tags| !tags.is_empty());
     let version = Version::requested(world, request, &secret)?;
 
     if let Some(existing) = world.secrets.get(request, &filed) {
@@ -58,10 +59,17 @@ fn set_properties(secret: &mut Secret, request: &Request) -> Result<()> {
     if let Some(key) = request.optional("KmsKeyId", 0..=2048)? {
         secret.key = unless_empty(key);
     }
+    if let Some(partner_type) = request.optional("Type", 0..=256)?.and_then(unless_empty) {
+        secret.partner_type = Some(partner_type);
+    }
     Ok(())
 }
 
 pub(super) fn update(world: &mut World, request: &Request) -> Reply {
+    let secret = Secret::find_active(world, request)?;
+    if secret.primary_region.is_some() {
+        return replicas::change_key(world, request, &secret);
+    }
     Secret::update(world, request, |secret, world| {
         let old_key = secret.key.clone();
         set_properties(secret, request)?;
@@ -95,6 +103,7 @@ pub(super) fn delete(world: &mut World, request: &Request) -> Reply {
             found => found?,
         };
     secret.require_primary()?;
+    secret.link.allow_deletion()?;
     if !secret.replicas.is_empty() {
         let regions: Vec<_> = secret.replicas.keys().collect();
         return invalid_parameter(format!(
@@ -111,15 +120,18 @@ pub(super) fn delete(world: &mut World, request: &Request) -> Reply {
 
 pub(super) fn restore(world: &mut World, request: &Request) -> Reply {
     let mut secret = Secret::find(world, request)?;
-    if secret.deletion.take().is_some_and(|deletion| deletion.forced) {
-        return invalid_request("You can't perform this operation on the secret because it was deleted.");
+    if let Some(deletion) = secret.deletion.take() {
+        if deletion.forced {
+            return invalid_request("You can't perform this operation on the secret because it was deleted.");
+        }
+        secret.restored = Some(request.now);
     }
     Ok(secret.commit(world, request, json!({})))
 }
 
 pub(super) fn tag(world: &mut World, request: &Request) -> Reply {
-    Secret::update(world, request, |secret, _| {
-        secret.tags = Some(TAGS.merged(secret.tags.take().unwrap_or_default(), request)?);
+    Secret::update(world, request, |secret, world| {
+        secret.tags = Some(TAGS.merged(world, secret.tags.take().unwrap_or_default(), request)?);
         Ok(json!({}))
     })?;
     Ok(json!({}))

@@ -13,6 +13,7 @@ pub(super) fn describe(world: &World, request: &Request) -> Reply {
     let secret = Secret::find(world, request)?;
     let mut output = summary(&secret, "VersionIdsToStages");
     output["ReplicationStatus"] = replicas::status(world, &secret, Some(request.now)).into();
+    secret.link.describe(&mut output);
     Ok(with_read_days(world, output))
 }
 
@@ -20,6 +21,8 @@ fn summary(secret: &Secret, stages_field: &str) -> Value {
     let stages: BTreeMap<_, _> = secret.labels.values().map(|id| (id, secret.labels_of(id))).collect();
     secret.named(json!({
         "Description": secret.description,
+        "Type": secret.partner_type,
+        "OwningService": secret.owner,
         "KmsKeyId": secret.key.as_ref().filter(|key| *key != super::DEFAULT_KEY),
         "Tags": secret.tags.as_ref().map(|tags| TAGS.list(tags)),
         "CreatedDate": epoch_date(secret.created),
@@ -28,6 +31,8 @@ fn summary(secret: &Secret, stages_field: &str) -> Value {
         "PrimaryRegion": primary_region(secret),
         "RotationEnabled": secret.rotation.enabled,
         "RotationLambdaARN": secret.rotation.function,
+        "ExternalSecretRotationRoleArn": secret.rotation.partner_role,
+        "ExternalSecretRotationMetadata": secret.rotation.partner_metadata,
         "RotationRules": secret.rotation.rules(),
         "LastRotatedDate": secret.rotation.last.map(epoch_date),
         "NextRotationDate": secret.rotation.next().map(epoch_date),
@@ -77,6 +82,7 @@ impl<'a> Filter<'a> {
             .into_iter()
             .chain(secret.description.as_deref().map(|text| ("description", text)))
             .chain(primary_region(secret).map(|region| ("primary-region", region)))
+            .chain(secret.owner.as_deref().map(|service| ("owning-service", service)))
             .chain(tags);
         let ignores_case = matches!(self.key, "all" | "description");
         let fold = |text: &str| if ignores_case { text.to_lowercase() } else { text.to_owned() };

@@ -1,5 +1,6 @@
 //! Secrets Manager.
 
+mod cross_account;
 mod labels;
 mod lifecycle;
 mod listing;
@@ -56,6 +57,8 @@ pub(crate) fn perform(world: &mut World, request: &Request) -> Reply {
         "ReplicateSecretToRegions" => replicas::replicate(world, request),
         "RemoveRegionsFromReplication" => replicas::remove(world, request),
         "StopReplicationToReplica" => replicas::promote(world, request),
+        "AssociateCrossAccountReplica" => cross_account::associate(world, request),
+        "DisassociateCrossAccountReplica" => cross_account::disassociate(world, request),
         "GetRandomPassword" => password::generate(world, request),
         _ => Err(ApiError::unknown_operation(request)),
     }
@@ -64,7 +67,12 @@ pub(crate) fn perform(world: &mut World, request: &Request) -> Reply {
 /// The IAM actions that a call needs besides its own.
 pub(crate) fn extra_actions(world: &World, request: &Request) -> Vec<&'static str> {
     let is = |operation| request.operation == operation;
-    let stored_key = || Secret::find(world, &Request { view: View::Fresh, ..*request }).ok()?.key;
+    let stored = || Secret::find(world, &Request { view: View::Fresh, ..*request }).ok();
+    let stored_key = || stored()?.key;
+    let passes_role = request.text("ExternalSecretRotationRoleArn").is_some();
+    let invokes = is("RotateSecret")
+        && (request.text("RotationLambdaARN").is_some()
+            || stored().is_some_and(|secret| secret.rotation.function.is_some()));
     let new_key = request.text("KmsKeyId").map(str::to_owned);
     let changes_key = is("UpdateSecret") && new_key.as_deref().is_some_and(is_customer_key);
     let has_value = request.text("SecretString").or(request.text("SecretBinary")).is_some();
@@ -78,7 +86,8 @@ pub(crate) fn extra_actions(world: &World, request: &Request) -> Vec<&'static st
         ("secretsmanager:TagResource", is("CreateSecret") && !request.list("Tags").is_empty()),
         ("secretsmanager:ReplicateSecretToRegions", is("CreateSecret") && !replicas.is_empty()),
         ("secretsmanager:PutResourcePolicy", is("ValidateResourcePolicy")),
-        ("lambda:InvokeFunction", is("RotateSecret")),
+        ("lambda:InvokeFunction", invokes),
+        ("iam:PassRole", passes_role),
         ("kms:GenerateDataKey", encrypts || (uses_key && has_value)),
         ("kms:Decrypt", encrypts || uses_key),
         ("kms:Encrypt", encrypts),
@@ -95,6 +104,10 @@ fn is_customer_key(key: &str) -> bool {
 fn key_is_usable(world: &World, request: &Request, key: Option<&str>) -> bool {
     let request = Request { view: View::Fresh, ..*request };
     key.filter(|key| is_customer_key(key)).is_none_or(|key| crate::kms::can_encrypt(world, &request, key))
+}
+
+fn marked_for_deletion<T>() -> Result<T> {
+    invalid_request("You can't perform this operation on the secret because it was marked for deletion.")
 }
 
 fn invalid_request<T>(message: impl Into<String>) -> Result<T> {

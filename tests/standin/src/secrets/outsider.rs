@@ -10,6 +10,16 @@ use crate::Aws;
 use crate::model::Result;
 
 impl Aws {
+    /// Makes a secret as RDS does for a master password, rotated every 7 days without a function. Gives its ARN.
+    pub fn add_rds_secret(&self, name: &str, value: &str) -> String {
+        self.secrets("CreateSecret", json!({"Name": name, "SecretString": value})).expect("the name is free");
+        self.change_secret(name, |secret| secret.owner = Some("rds".to_owned())).expect("the secret exists");
+        let rules = json!({"AutomaticallyAfterDays": 7});
+        let input = json!({"SecretId": name, "RotationRules": rules, "RotateImmediately": false});
+        let reply = self.secrets("RotateSecret", input).expect("RDS can rotate it");
+        reply["ARN"].as_str().unwrap_or_default().to_owned()
+    }
+
     /// Makes `value` current, and gives its version id.
     pub fn rotate_secret(&self, id: &str, value: &str) -> String {
         self.put_value(id, value, CURRENT).expect("the secret can be written")

@@ -22,7 +22,9 @@ fn requested(world: &World, request: &Request) -> Result<Policy> {
 
 pub(super) fn get(world: &World, request: &Request) -> Reply {
     let secret = Secret::find_active(world, request)?;
-    Ok(secret.named(json!({"ResourcePolicy": secret.policy.as_ref().map(|policy| policy.read_back(world))})))
+    Ok(secret.named(
+        json!({"ResourcePolicy": secret.policy.as_ref().map(|policy| policy.read_back(world, request))}),
+    ))
 }
 
 pub(super) fn put(world: &mut World, request: &Request) -> Reply {

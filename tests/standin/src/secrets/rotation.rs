@@ -8,16 +8,20 @@ use super::schedule::Schedule;
 use super::secret::Secret;
 use super::values::{Version, requested_id};
 use super::{CURRENT, PENDING, invalid_request};
-use crate::model::{Arn, Reply, Request, Time, World, fail};
+use crate::model::{Arn, Reply, Request, Result, Time, World, fail};
 
 #[derive(Clone, Default)]
 pub(super) struct Rotation {
     /// `None` until rotation is first set up.
     pub enabled: Option<bool>,
     pub function: Option<String>,
+    pub partner_role: Option<String>,
+    pub partner_metadata: Option<Value>,
     pub last: Option<Time>,
     schedule: Option<Schedule>,
     configured: Time,
+    /// When a value was last put, if that moved the schedule.
+    postponed: Option<Time>,
     running: Option<Run>,
 }
 
@@ -36,7 +40,19 @@ impl Rotation {
 
     pub fn next(&self) -> Option<Time> {
         let schedule = self.schedule.as_ref().filter(|_| self.enabled == Some(true))?;
-        Some(self.last.unwrap_or(self.configured) + schedule.interval)
+        Some(self.last.max(self.postponed).unwrap_or(self.configured) + schedule.interval)
+    }
+
+    /// A put counts as a rotation.
+    pub fn postpone(&mut self, now: Time) {
+        if self.schedule.as_ref().is_some_and(Schedule::is_relative) {
+            self.postponed = Some(now);
+        }
+    }
+
+    /// The schedule and the function stay.
+    pub fn switch_off(&mut self) {
+        self.enabled = self.enabled.and(Some(false));
     }
 }
 
@@ -84,12 +100,19 @@ pub(super) fn rotate(world: &mut World, request: &Request) -> Reply {
         return Ok(secret.named(json!({"VersionId": id})));
     }
     let given = request.optional("RotationLambdaARN", 0..=2048)?.filter(|arn| !arn.is_empty());
-    let Some(function) = given.map(str::to_owned).or(secret.rotation.function.take()) else {
-        return invalid_request("No Lambda rotation function ARN is associated with this secret.");
+    let function = given.map(str::to_owned).or(secret.rotation.function.take());
+    let role = request.optional("ExternalSecretRotationRoleArn", 20..=2048)?;
+    let partner_role = role.map(str::to_owned).or(secret.rotation.partner_role.take());
+    let partner_metadata = requested_metadata(world, request)?.or(secret.rotation.partner_metadata.take());
+    let is_managed = secret.owner.is_some() || (secret.partner_type.is_some() && partner_role.is_some());
+    let is_invocable = |function: &str| {
+        Arn::parse(function).is_some_and(|arn| arn.service == "lambda")
+            && world.principals.exists(function, request.now)
     };
-    if Arn::parse(&function).is_none_or(|arn| arn.service != "lambda")
-        || !world.principals.exists(&function, request.now)
-    {
+    if function.is_none() && !is_managed {
+        return invalid_request("No Lambda rotation function ARN is associated with this secret.");
+    }
+    if function.as_deref().is_some_and(|function| !is_invocable(function)) {
         return fail("AccessDeniedException", "Secrets Manager cannot invoke the specified Lambda function.");
     }
     if secret.holder(PENDING).is_some_and(|pending| Some(pending) != secret.holder(CURRENT)) {
@@ -106,10 +129,13 @@ pub(super) fn rotate(world: &mut World, request: &Request) -> Reply {
     secret.check_label_quota()?;
     secret.rotation = Rotation {
         enabled: Some(true),
-        function: Some(function),
+        function,
+        partner_role,
+        partner_metadata,
         last: secret.rotation.last,
         schedule: rules.or(secret.rotation.schedule),
         configured: request.now,
+        postponed: None,
         running: Some(Run {
             version: Arc::new(version),
             is_test: request.flag("RotateImmediately") == Some(false),
@@ -118,9 +144,19 @@ pub(super) fn rotate(world: &mut World, request: &Request) -> Reply {
     Ok(secret.commit(world, request, json!({"VersionId": id})))
 }
 
+/// AWS promises no order for the pairs.
+fn requested_metadata(world: &World, request: &Request) -> Result<Option<Value>> {
+    let pairs = request.list("ExternalSecretRotationMetadata");
+    for pair in pairs.iter().map(|pair| request.within(pair)) {
+        pair.required("Key", 1..=256)?;
+        pair.required("Value", 1..=2048)?;
+    }
+    Ok((!pairs.is_empty()).then(|| world.any_order(pairs.iter().rev().cloned()).into()))
+}
+
 pub(super) fn cancel(world: &mut World, request: &Request) -> Reply {
     Secret::update(world, request, |secret, _| {
-        secret.rotation.enabled = secret.rotation.enabled.and(Some(false));
+        secret.rotation.switch_off();
         let interrupted = secret.rotation.running.take();
         Ok(json!({"VersionId": interrupted.map(|run| run.version.id.clone())}))
     })

@@ -42,6 +42,11 @@ impl Schedule {
         Ok(Self { expression: expression.map(str::to_owned), window: window.map(str::to_owned), interval })
     }
 
+    /// Whether it counts from the latest rotation, as opposed to following the calendar.
+    pub fn is_relative(&self) -> bool {
+        self.expression.as_ref().is_none_or(|expression| expression.starts_with("rate("))
+    }
+
     /// After a rotation, AWS derives a day count from an expression and shows both.
     pub fn describe(&self, has_rotated: bool) -> Value {
         let day_count = self.interval.as_secs().div_ceil(days(1).as_secs());

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::invalid_request;
+use super::cross_account::Link;
 use super::replicas::{self, Replica};
 use super::rotation::Rotation;
 use super::values::Version;
+use super::{invalid_request, marked_for_deletion};
 use crate::model::{ApiError, Arn, Reply, Request, Result, Tags, Time, World, made_of};
 use crate::policy::Policy;
 
@@ -17,6 +18,10 @@ pub(crate) struct Secret {
     pub(super) name: String,
     pub(super) arn: String,
     pub(super) description: Option<String>,
+    /// For a managed external secret, its partner's type.
+    pub(super) partner_type: Option<String>,
+    /// The service that made it and rotates it, such as `rds`.
+    pub(super) owner: Option<String>,
     /// The KMS key, as the client spelled it.
     pub(super) key: Option<String>,
     /// `None` until it is first tagged.
@@ -31,9 +36,11 @@ pub(crate) struct Secret {
     pub(super) replicas: BTreeMap<String, Replica>,
     /// On a replica, the region of its primary.
     pub(super) primary_region: Option<String>,
+    pub(super) link: Link,
     pub(super) created: Time,
     pub(super) changed: Time,
     pub(super) deletion: Option<Deletion>,
+    pub(super) restored: Option<Time>,
 }
 
 #[derive(Clone, Copy)]
@@ -87,15 +94,23 @@ impl Secret {
                 "because no resource-based policy allows it",
             ));
         }
+        if world.settings.enforces_policies
+            && !request.outsider
+            && policy.is_some_and(|policy| policy.denies(request, &request.action()))
+        {
+            let reason = "with an explicit deny in a resource-based policy";
+            return Err(ApiError::unauthorized(request, &request.action(), reason));
+        }
+        if found.as_ref().is_some_and(|secret| world.settings.denies_as_new(request, secret.created)) {
+            return Err(ApiError::denied(request, &request.action()));
+        }
         found.ok_or_else(not_found)
     }
 
     pub(super) fn find_active(world: &World, request: &Request) -> Result<Self> {
         let secret = Self::find(world, request)?;
         if secret.deletion.is_some() {
-            return invalid_request(
-                "You can't perform this operation on the secret because it was marked for deletion.",
-            );
+            return marked_for_deletion();
         }
         Ok(secret)
     }
@@ -130,7 +145,7 @@ impl Secret {
     pub(super) fn commit(mut self, world: &mut World, request: &Request, output: Value) -> Value {
         self.changed = request.now;
         let output = self.named(output);
-        replicas::synchronize(world, request, &self);
+        replicas::synchronize(world, request, &mut self);
         world.secrets.put(request, &self.filed(), self);
         output
     }

@@ -7,7 +7,9 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 
 use super::secret::Secret;
-use super::{CURRENT, PENDING, PREVIOUS, invalid_parameter, invalid_request, key_is_usable};
+use super::{
+    CURRENT, PENDING, PREVIOUS, invalid_parameter, invalid_request, key_is_usable, marked_for_deletion,
+};
 use crate::model::{Reply, Request, Result, Time, World, days, epoch_date, fail};
 
 /// Beyond this many versions, unlabelled ones are purged once they are a day old.
@@ -166,6 +168,7 @@ pub(super) fn put(world: &mut World, request: &Request) -> Reply {
         return Ok(secret.named(written(&secret, &version.id)));
     }
     let id = secret.add_version(request, version, &labels)?;
+    secret.rotation.postpone(request.now);
     let output = written(&secret, &id);
     Ok(secret.commit(world, request, output))
 }
@@ -173,6 +176,10 @@ pub(super) fn put(world: &mut World, request: &Request) -> Reply {
 pub(super) fn get(world: &World, request: &Request) -> Reply {
     let (id, label) = (request.optional("VersionId", 32..=64)?, request.optional("VersionStage", 1..=256)?);
     let secret = Secret::find_active(world, request)?;
+    if !request.outsider && secret.restored.is_some_and(|at| request.now < at + world.settings.restore_takes)
+    {
+        return marked_for_deletion();
+    }
     let found = id.or_else(|| secret.holder(label.unwrap_or(CURRENT))).and_then(|id| secret.version(id));
     let Some(version) = found else {
         let wanted = match id {

@@ -26,6 +26,24 @@ fn a_version_loses_its_labels_and_then_is_evicted() {
     assert_eq!(read_first().unwrap_err().code, "InvalidRequestException");
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_put_postpones_a_schedule_unless_it_follows_the_calendar() {
+    let (days, cron) =
+        (json!({"AutomaticallyAfterDays": 30}), json!({"ScheduleExpression": "cron(0 3 1 * ? *)"}));
+    for (rules, postponed_by) in [(days, 3600.0), (cron, 0.0)] {
+        let (aws, db, _) = with_secret();
+        let function = "arn:aws:lambda:us-east-1:111122223333:function:rotate";
+        aws.secrets("RotateSecret", with(&with(&db, "RotationRules", rules), "RotationLambdaARN", function))
+            .unwrap();
+        let next =
+            || aws.secrets("DescribeSecret", db.clone()).unwrap()["NextRotationDate"].as_f64().unwrap();
+        let before = next();
+        advance(seconds(3600)).await;
+        aws.rotate_secret("db", "ours");
+        assert_eq!((next() - before).round(), postponed_by);
+    }
+}
+
 #[test]
 fn a_replayed_token_moves_no_label() {
     let (aws, db, first) = with_secret();

@@ -73,11 +73,11 @@ async fn five_keys_a_second() {
 #[tokio::test]
 async fn creating_with_tags_needs_the_right_to_tag() {
     let aws = Aws::new();
-    aws.allow_only(["kms:Create*"]);
+    aws.allow_only(["kms:Create*", "kms:PutKeyPolicy"]);
     call(&aws, "kms:CreateKey", json!({"Tags": [{"TagKey": "a", "TagValue": "b"}]})).await;
     call(&aws, "kms:CreateKey", json!({})).await;
     let calls = aws.take_calls();
-    assert_eq!(calls[0].actions, ["kms:CreateKey", "kms:TagResource"]);
+    assert_eq!(calls[0].actions, ["kms:CreateKey", "kms:TagResource", "kms:PutKeyPolicy"]);
     assert_eq!((calls[0].error.as_deref(), calls[1].error.as_deref()), (Some("AccessDeniedException"), None));
 }
 
