@@ -6,11 +6,11 @@ use aws_sdk_ec2::Client;
 use aws_sdk_ec2::types::{self, Filter, InstanceStateName};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::Instances;
 use super::group::Member;
+use super::instances::{HostAddress, Instance, Instances};
 use crate::aws::tags::Tags;
 use crate::aws::{AwsError, Cx, pages, timestamp};
-use crate::tfplugin::{Result, choice, model};
+use crate::tfplugin::Result;
 
 /// EC2's limit on the filter values of one call.
 const IDS_PER_CALL: usize = 200;
@@ -18,54 +18,6 @@ const PAGE_SIZE: i32 = 1000;
 const CALLS_AT_ONCE: usize = 4;
 /// Holds the number that `$Latest` or `$Default` stood for at launch.
 const TEMPLATE_VERSION_TAG: &str = "aws:ec2launchtemplate:version";
-
-model! {
-    /// An instance. What it lacks is null.
-    pub struct Instance {
-        /// The instance id.
-        id: String = computed(),
-        /// The address for a `connection` block, as `host_address` chooses it.
-        host: Option<String> = computed(),
-        /// The primary private IPv4 address.
-        private_ip: Option<String> = computed(),
-        /// The public IPv4 address.
-        public_ip: Option<String> = computed(),
-        /// The private DNS name.
-        private_dns: Option<String> = computed(),
-        /// The public DNS name.
-        public_dns: Option<String> = computed(),
-        /// The IPv6 addresses of all its network interfaces, the primary one first.
-        ipv6_addresses: Vec<String> = computed(),
-        /// The availability zone.
-        availability_zone: Option<String> = computed(),
-        /// The subnet of its primary network interface.
-        subnet_id: Option<String> = computed(),
-        /// The instance type.
-        instance_type: Option<String> = computed(),
-        /// The image that it was launched from.
-        image_id: Option<String> = computed(),
-        /// The name of its key pair.
-        key_name: Option<String> = computed(),
-        /// When it was last started, in RFC 3339.
-        launch_time: Option<String> = computed(),
-        /// The version of the launch template that it was launched from.
-        launch_template_version: Option<String> = computed(),
-        /// Its state in the group, such as `InService`.
-        lifecycle_state: String = computed(),
-        /// `Healthy` or `Unhealthy`, as the group sees it.
-        health_status: String = computed(),
-        /// Its tags, without AWS's own and those that the provider's `ignore_tags` covers.
-        tags: Tags = computed(),
-    }
-}
-
-choice! {
-    pub enum HostAddress {
-        Private = "private",
-        Public = "public",
-        Ipv6 = "ipv6",
-    }
-}
 
 pub struct Described {
     pub instance: Instance,

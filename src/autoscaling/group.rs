@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use aws_sdk_autoscaling::Client;
 use aws_sdk_autoscaling::types::{self, Activity, AutoScalingGroup, Filter, ScalingActivityStatusCode};
 
-use super::Instances;
+use super::instances::Instances;
 use super::load_balancers::LoadBalancer;
-use super::survey::some_of;
 use crate::aws::{AwsError, Cx, pages, timestamp};
 use crate::tfplugin::{Diagnostic, Result};
 
 /// How far back to look for a failure. The history goes back six weeks.
 const ACTIVITY_PAGES: usize = 3;
+const NAMED_IN_FULL: usize = 5;
 
 pub struct Group {
     pub name: String,
@@ -33,8 +33,9 @@ pub struct Member {
 }
 
 impl Member {
-    pub fn is_healthy(&self) -> bool {
-        self.health.eq_ignore_ascii_case("Healthy")
+    pub fn is_selected(&self, query: &Instances) -> bool {
+        query.selects_state(&self.state)
+            && (self.health.eq_ignore_ascii_case("Healthy") || !query.healthy_only)
     }
 
     fn with_id(instance: types::Instance) -> Option<(String, Self)> {
@@ -151,4 +152,12 @@ async fn last_failed_activity(cx: &Cx, client: &Client, name: &str) -> Result<Op
         }
     }
     Ok(None)
+}
+
+/// The first few of `names`, and how many more there are.
+pub fn some_of(names: &[&str]) -> String {
+    match names.len().saturating_sub(NAMED_IN_FULL) {
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names[..NAMED_IN_FULL].join(", ")),
+    }
 }

@@ -1,21 +1,13 @@
-//! The data source `hardened_autoscaling_instances`.
+//! What `hardened_autoscaling_instances` takes and gives.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use aws_sdk_autoscaling::types::LifecycleState;
 
-use super::ec2::{HostAddress, Instance};
-use super::group::{self, Member};
-use super::survey::{Survey, some_of};
-use super::{state, waiting};
+use super::state;
 use crate::aws::tags::Tags;
-use crate::aws::{Arn, Aws, Cx, presence, region};
-use crate::tfplugin::{Diagnostic, Draft, Lookup, Result, Span, choice, model};
-use crate::wait::Wait;
-
-/// How long a read without a wait gives EC2 to learn of a new instance.
-const EC2_LAG: Duration = Duration::from_secs(10);
+use crate::aws::{Arn, region};
+use crate::tfplugin::{Span, choice, model};
 
 model! {
     /// The instances of an Auto Scaling group and their addresses, optionally once they are ready to be reached.
@@ -63,6 +55,54 @@ model! {
 }
 
 model! {
+    /// An instance. What it lacks is null.
+    pub struct Instance {
+        /// The instance id.
+        id: String = computed(),
+        /// The address for a `connection` block, as `host_address` chooses it.
+        host: Option<String> = computed(),
+        /// The primary private IPv4 address.
+        private_ip: Option<String> = computed(),
+        /// The public IPv4 address.
+        public_ip: Option<String> = computed(),
+        /// The private DNS name.
+        private_dns: Option<String> = computed(),
+        /// The public DNS name.
+        public_dns: Option<String> = computed(),
+        /// The IPv6 addresses of all its network interfaces, the primary one first.
+        ipv6_addresses: Vec<String> = computed(),
+        /// The availability zone.
+        availability_zone: Option<String> = computed(),
+        /// The subnet of its primary network interface.
+        subnet_id: Option<String> = computed(),
+        /// The instance type.
+        instance_type: Option<String> = computed(),
+        /// The image that it was launched from.
+        image_id: Option<String> = computed(),
+        /// The name of its key pair.
+        key_name: Option<String> = computed(),
+        /// When it was last started, in RFC 3339.
+        launch_time: Option<String> = computed(),
+        /// The version of the launch template that it was launched from.
+        launch_template_version: Option<String> = computed(),
+        /// Its state in the group, such as `InService`.
+        lifecycle_state: String = computed(),
+        /// `Healthy` or `Unhealthy`, as the group sees it.
+        health_status: String = computed(),
+        /// Its tags, without AWS's own and those that the provider's `ignore_tags` covers.
+        tags: Tags = computed(),
+    }
+}
+
+choice! {
+    pub enum HostAddress {
+        Private = "private",
+        Public = "public",
+        Ipv6 = "ipv6",
+    }
+}
+
+model! {
     /// How long the read may take.
     pub struct ReadTimeout {
         /// How long to wait, such as `30s` or `1h`. Defaults to 5 minutes.
@@ -86,45 +126,8 @@ fn check_name(name: &str) -> Result<(), String> {
     }
 }
 
-impl Lookup for Instances {
-    type Provider = Aws;
-
-    const NOUN: &'static str = "Auto Scaling group";
-
-    fn label(&self) -> &str {
-        &self.autoscaling_group_name
-    }
-
-    fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
-        [validate_group(config), validate_states(config)].into_iter().flatten().collect()
-    }
-
-    async fn read(mut self, cx: &Cx) -> Result<Self> {
-        self.region = region::resolve(cx, &self.region, "").await?;
-        let Listing { group, instances } =
-            if self.waits() { waiting::list(cx, &self).await? } else { self.list_now(cx).await? };
-        Ok(Self {
-            id: group.clone(),
-            autoscaling_group_name: group,
-            by_id: instances.iter().map(|each| (each.id.clone(), each.clone())).collect(),
-            ids: instances.iter().map(|each| each.id.clone()).collect(),
-            hosts: instances.iter().map(|each| each.host.clone()).collect(),
-            private_ips: instances.iter().map(|each| each.private_ip.clone()).collect(),
-            instances,
-            ..self
-        })
-    }
-}
-
-/// What a read has found.
-pub struct Listing {
-    pub group: String,
-    /// Sorted by id.
-    pub instances: Vec<Instance>,
-}
-
 impl Instances {
-    fn waits(&self) -> bool {
+    pub(super) fn waits(&self) -> bool {
         self.wait_for_count.is_some() || self.waits_for_capacity()
     }
 
@@ -138,77 +141,4 @@ impl Instances {
         self.lifecycle_states.contains(state)
             || (self.include_warm_pool && state::is_warmed_up(state) && !names_warm_states())
     }
-
-    pub(super) fn selects(&self, member: &Member) -> bool {
-        self.selects_state(&member.state) && (member.is_healthy() || !self.healthy_only)
-    }
-
-    async fn list_now(&self, cx: &Cx) -> Result<Listing> {
-        let group =
-            presence::expect(cx, &group::wanted(self), &self.region, || group::find(cx, self)).await?;
-        let mut survey = Survey::new(self, group);
-        let mut wait = Wait::new(&cx.budget).at_most(EC2_LAG.min(cx.budget.remaining() / 2));
-        loop {
-            survey.ask_ec2(cx).await?;
-            let unknown = survey.unknown_to_ec2();
-            if unknown.is_empty() {
-                break;
-            }
-            match wait.pause(&format!("EC2 does not know {} yet", some_of(&unknown))).await {
-                Ok(()) => {}
-                Err(gave_up) if gave_up.stopped => return Err(gave_up.into()),
-                Err(gave_up) => {
-                    let advice = "That is usual just after a launch. Run the command again, or set \
-                                  `wait_for_desired_capacity = true` to wait for every instance.";
-                    let summary = format!("Some instances of {:?} are left out", survey.group.name);
-                    cx.warn(Diagnostic::warning(summary, format!("{}. {advice}", gave_up.reason)));
-                    break;
-                }
-            }
-        }
-        Ok(survey.list_all())
-    }
-}
-
-/// An empty name or map counts as unset, since modules pass those, and AWS would answer with every group.
-fn validate_group(config: &Draft<Instances>) -> Option<Diagnostic> {
-    let has_name = !config.get(Instances::autoscaling_group_name)?.is_empty();
-    let has_tags = config.get(Instances::tags)?.is_some_and(|tags| !tags.is_empty());
-    match (has_name, has_tags) {
-        (true, true) => Some(Diagnostic::invalid(
-            Instances::tags,
-            "Set either `autoscaling_group_name` or `tags`, not both.",
-        )),
-        (false, false) => {
-            let advice = "Set `autoscaling_group_name`, or at least one tag in `tags`.";
-            let error = Diagnostic::error("No Auto Scaling group is chosen", advice);
-            let has_empty_tags = config.has(Instances::tags);
-            Some(if has_empty_tags {
-                error.at(Instances::tags)
-            } else {
-                error.at(Instances::autoscaling_group_name)
-            })
-        }
-        _ => None,
-    }
-}
-
-fn validate_states(config: &Draft<Instances>) -> Option<Diagnostic> {
-    let field = Instances::lifecycle_states;
-    let states = config.get(field).filter(|_| config.has(field))?;
-    let any = |is: fn(&str) -> bool| states.iter().any(|state| is(state));
-    let waits_for_capacity = config.get(Instances::wait_for_desired_capacity) == Some(true)
-        || (config.get(Instances::wait_for_load_balancer) == Some(true)
-            && config.lacks(Instances::wait_for_count));
-    let problem = if states.is_empty() {
-        "It is empty, so no instance could be listed. Name a state, or leave it out to get `InService`."
-    } else if any(state::is_warm) && config.get(Instances::include_warm_pool) == Some(false) {
-        "Only the warm pool has instances in a `Warmed:` state. Set `include_warm_pool = true`."
-    } else if waits_for_capacity && !any(state::fills_capacity) {
-        "Instances in these states do not count towards the desired capacity, so the wait could not end. \
-         Add `InService`, or wait with `wait_for_count`."
-    } else {
-        return None;
-    };
-    Some(Diagnostic::invalid(field, problem))
 }

@@ -4,6 +4,7 @@ mod ec2;
 mod group;
 mod instances;
 mod load_balancers;
+mod lookup;
 mod state;
 mod survey;
 mod waiting;

@@ -2,16 +2,20 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::ec2::{self, Described, HostAddress};
-use super::group::{Group, Member};
-use super::instances::{Instances, Listing};
+use super::ec2::{self, Described};
+use super::group::{Group, Member, some_of};
+use super::instances::{HostAddress, Instance, Instances};
 use super::load_balancers::Health;
 use super::state;
 use crate::aws::Cx;
 use crate::tfplugin::Result;
 
-/// How many ids or names a message spells out.
-const NAMED_IN_FULL: usize = 5;
+/// What a read has found.
+pub struct Listing {
+    pub group: String,
+    /// Sorted by id.
+    pub instances: Vec<Instance>,
+}
 
 /// A service that has not been asked yet is taken to have no objection. So a survey that falls short
 /// already needs no further calls.
@@ -94,7 +98,7 @@ impl<'a> Survey<'a> {
 
     fn selected(&self) -> impl Iterator<Item = (&str, &Member)> {
         let members = self.group.members.iter().map(|(id, member)| (id.as_str(), member));
-        members.filter(|(_, member)| self.query.selects(member))
+        members.filter(|(_, member)| member.is_selected(self.query))
     }
 
     fn ready(&self) -> impl Iterator<Item = (&str, &Member)> {
@@ -118,7 +122,7 @@ impl<'a> Survey<'a> {
         let state = &member.state;
         if !self.query.selects_state(state) {
             state.clone()
-        } else if !self.query.selects(member) {
+        } else if !member.is_selected(self.query) {
             format!("{state} but {}", member.health)
         } else {
             self.obstacle(id, member)
@@ -144,13 +148,5 @@ impl<'a> Survey<'a> {
             Some(HostAddress::Ipv6) => "the IPv6 address that `host_address` asks for",
             None => "an address",
         }
-    }
-}
-
-/// The first few of `names`, and how many more there are.
-pub fn some_of(names: &[&str]) -> String {
-    match names.split_at_checked(NAMED_IN_FULL) {
-        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => names.join(", "),
     }
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::group::{self, Group};
-use super::instances::{Instances, Listing, OnTimeout};
+use super::instances::{Instances, OnTimeout};
 use super::state;
-use super::survey::Survey;
+use super::survey::{Listing, Survey};
 use crate::aws::{Cx, LAG};
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::{Backoff, GaveUp, Probe, Wait};
