@@ -52,14 +52,17 @@ fn quota<'a>(service: &str, operation: &'a str) -> Option<(&'a str, usize)> {
 
 fn kms_rate(operation: &str) -> usize {
     match operation {
+        "GetParametersForImport" => 1,
         "TagResource" => 10,
+        "ImportKeyMaterial" | "DeleteImportedKeyMaterial" => 15,
         "PutKeyPolicy" | "EnableKeyRotation" | "ScheduleKeyDeletion" | "DeleteAlias" => 15,
         "RevokeGrant" | "RetireGrant" => 30,
         "CreateGrant" => 50,
-        "ListGrants" | "ListKeyPolicies" => 100,
+        "ListGrants" | "ListKeyPolicies" | "ListKeyRotations" => 100,
         "ListAliases" | "ListKeys" => 500,
         "GetKeyPolicy" | "GetKeyRotationStatus" => 1_000,
         "DescribeKey" | "ListResourceTags" | "GetPublicKey" => 2_000,
+        "Encrypt" | "Decrypt" => 10_000,
         _ => 5,
     }
 }

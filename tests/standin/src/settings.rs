@@ -20,6 +20,7 @@ pub(crate) struct Settings {
     pub replica_key_takes: Duration,
     pub primary_moves_in: Duration,
     pub key_use_shows_after: Duration,
+    pub key_rotation_takes: Duration,
     pub secret_replica_takes: Duration,
     pub force_delete_blocks: Duration,
     pub force_delete_lingers: Duration,
@@ -83,6 +84,11 @@ impl Aws {
     /// How long a replica key stays `Creating`.
     pub fn replica_key_takes(&self, time: Duration) {
         self.set(|settings| settings.replica_key_takes = time);
+    }
+
+    /// How long after RotateKeyOnDemand the new material becomes current.
+    pub fn key_rotation_takes(&self, time: Duration) {
+        self.set(|settings| settings.key_rotation_takes = time);
     }
 
     /// How long a secret's replica stays `InProgress`.

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::material::Materials;
 use super::spec::Kind;
 use crate::model::{Arn, Request, Result, Tags, Time, World, epoch_date, fail};
 use crate::policy::Policy;
@@ -34,7 +35,8 @@ pub(crate) struct Key {
     pub(super) deletion_date: Option<Time>,
     /// The rotation period in days, and when rotation was switched on.
     pub(super) rotation: Option<(u64, Time)>,
-    pub(super) rotations_on_demand: u32,
+    pub(super) last_rotation_start: Option<Time>,
+    pub(super) materials: Materials,
     /// For a multi-Region key, the primary's ARN, which may be its own.
     pub(super) primary: Option<String>,
     /// On a primary, the ARN of every replica that it ever had.
@@ -50,7 +52,9 @@ pub(crate) struct Key {
 
 impl Key {
     pub(super) fn new(world: &World, request: &Request, id: String, kind: Kind, policy: Policy) -> Self {
+        let material = world.random.number();
         Self {
+            materials: Materials::of_new_key(&id, kind, material),
             arn: request.arn("kms", &format!("key/{id}")),
             id,
             kind,
@@ -63,14 +67,14 @@ impl Key {
             deletion_window_days: 0,
             deletion_date: None,
             rotation: None,
-            rotations_on_demand: 0,
+            last_rotation_start: None,
             primary: None,
             replicas: Vec::new(),
             changes_role_until: None,
             custom_store: None,
             external_id: None,
             aws_managed: false,
-            material: world.random.number(),
+            material,
         }
     }
 
@@ -82,6 +86,12 @@ impl Key {
         }
         if key.changes_role_until.take_if(|until| *until <= request.now).is_some() {
             key.state = KeyState::Enabled;
+        }
+        if key.materials.expire(request.now)
+            && !key.materials.is_complete(request.now)
+            && !key.is_being_deleted()
+        {
+            key.state = KeyState::PendingImport;
         }
         if key.state == KeyState::PendingReplicaDeletion && key.live_replicas(world, request).is_empty() {
             let gone =
@@ -128,6 +138,9 @@ impl Key {
             "EnableKeyRotation" | "DisableKeyRotation" | "RotateKeyOnDemand" | "GetPublicKey" => {
                 matches!(self.state, Enabled | Updating)
             }
+            "Encrypt" | "Decrypt" => matches!(self.state, Enabled | Updating),
+            "GetParametersForImport" => !self.is_being_deleted() && self.state != Creating,
+            "ImportKeyMaterial" => matches!(self.state, Enabled | PendingImport),
             "CreateGrant" => matches!(self.state, Enabled | Updating | Unavailable),
             "ReplicateKey" | "UpdatePrimaryRegion" => self.state == Enabled,
             "ScheduleKeyDeletion" => !self.is_being_deleted() && self.state != Updating,
@@ -139,6 +152,7 @@ impl Key {
         }
         let (code, condition) = match self.state {
             _ if operation == "CancelKeyDeletion" => ("KMSInvalidStateException", "not pending deletion"),
+            Disabled if operation == "ImportKeyMaterial" => ("KMSInvalidStateException", "disabled"),
             Disabled => ("DisabledException", "disabled"),
             PendingImport if operation.ends_with("KeyRotation") => {
                 ("UnsupportedOperationException", "pending import")
@@ -176,6 +190,7 @@ impl Key {
         if let Some((field, algorithms)) = self.kind.algorithms() {
             metadata[field] = algorithms.into();
         }
+        self.materials.describe(self.kind, request.now, &mut metadata);
         if let Some(primary_arn) = &self.primary {
             let member = |arn: &str| json!({"Arn": arn, "Region": Arn::region_of(arn)});
             let replicas =
@@ -192,5 +207,5 @@ impl Key {
 }
 
 fn first_state(kind: Kind) -> KeyState {
-    if kind.origin == "EXTERNAL" { KeyState::PendingImport } else { KeyState::Enabled }
+    if kind.is_imported() { KeyState::PendingImport } else { KeyState::Enabled }
 }

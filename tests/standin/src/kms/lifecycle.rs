@@ -44,6 +44,7 @@ pub(super) fn replicate(world: &mut World, request: &Request) -> Reply {
         ready: request.now + world.settings.replica_key_takes,
         primary: primary.primary.clone(),
         material: primary.material,
+        materials: primary.materials.for_replica(),
         ..requested_key(world, &Request { region, ..*request }, primary.id.clone(), primary.kind)?
     };
     if Key::load(world, request, &replica.arn).is_some() {
@@ -106,7 +107,8 @@ pub(super) fn schedule_deletion(world: &mut World, request: &Request) -> Reply {
 pub(super) fn cancel_deletion(world: &mut World, request: &Request) -> Reply {
     let arn = target(world, request)?.arn;
     update(world, request, |key| {
-        key.state = if key.kind.origin == "EXTERNAL" { KeyState::PendingImport } else { KeyState::Disabled };
+        let lacks_material = key.kind.is_imported() && !key.materials.is_complete(request.now);
+        key.state = if lacks_material { KeyState::PendingImport } else { KeyState::Disabled };
         key.deletion_date = None;
         Ok(())
     })?;

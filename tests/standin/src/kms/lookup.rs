@@ -7,7 +7,9 @@ use super::spec::SYMMETRIC;
 use crate::model::{ApiError, Arn, Reply, Request, Result, World, fail};
 
 /// The calls that may name a key in another account, if its policy lets them.
-const CROSS_ACCOUNT: [&str; 7] = [
+const CROSS_ACCOUNT: [&str; 9] = [
+    "Encrypt",
+    "Decrypt",
     "DescribeKey",
     "GetPublicKey",
     "GetKeyRotationStatus",
@@ -38,7 +40,12 @@ pub(super) fn update(
 }
 
 pub(super) fn find(world: &World, request: &Request, name: &str) -> Result<Key> {
-    let found = resolve(world, request, name, matches!(request.operation, "DescribeKey" | "GetPublicKey"));
+    let found = resolve(
+        world,
+        request,
+        name,
+        matches!(request.operation, "DescribeKey" | "GetPublicKey" | "Encrypt" | "Decrypt"),
+    );
     if Arn::parse(name).is_some_and(|arn| arn.region == request.region && arn.account != request.account) {
         // A stranger does not learn whether the key exists.
         let shared = |key: &Key| key.policy.allows(request, &request.action());

@@ -1,17 +1,22 @@
-//! KMS's management calls.
+//! KMS.
 
 mod aliases;
+mod crypto;
 mod grants;
+mod imports;
 mod key;
 mod lifecycle;
 mod lookup;
+mod material;
 mod outsider;
 mod policy;
 mod properties;
 mod public_key;
 mod regions;
+mod rotations;
 mod spec;
 mod usage;
+mod wrapping;
 
 use serde_json::{Value, json};
 
@@ -39,7 +44,13 @@ pub(crate) fn perform(world: &mut World, request: &Request) -> Reply {
         "UpdateKeyDescription" => properties::update_description(world, request),
         "EnableKeyRotation" | "DisableKeyRotation" => properties::switch_rotation(world, request),
         "GetKeyRotationStatus" => properties::rotation_status(world, request),
-        "RotateKeyOnDemand" => properties::rotate_on_demand(world, request),
+        "RotateKeyOnDemand" => rotations::rotate_on_demand(world, request),
+        "ListKeyRotations" => rotations::list(world, request),
+        "GetParametersForImport" => wrapping::parameters(world, request),
+        "ImportKeyMaterial" => imports::import(world, request),
+        "DeleteImportedKeyMaterial" => imports::delete(world, request),
+        "Encrypt" => crypto::encrypt(world, request),
+        "Decrypt" => crypto::decrypt(world, request),
         "TagResource" => properties::tag(world, request),
         "UntagResource" => properties::untag(world, request),
         "ListResourceTags" => properties::list_tags(world, request),

@@ -39,22 +39,9 @@ pub(super) fn rotation_status(world: &World, request: &Request) -> Reply {
         "KeyRotationEnabled": rotation.is_some(),
         "RotationPeriodInDays": rotation.map(|(period, _)| period),
         "NextRotationDate": rotation.map(|(period, since)| epoch_date(since + days(period))),
+        "OnDemandRotationStartDate":
+            key.last_rotation_start.filter(|_| key.materials.is_rotating(request.now)).map(epoch_date),
     }))
-}
-
-pub(super) fn rotate_on_demand(world: &mut World, request: &Request) -> Reply {
-    update(world, request, |key| {
-        require_rotatable(key)?;
-        if key.rotations_on_demand == 25 {
-            return fail(
-                "LimitExceededException",
-                "The on-demand rotations limit has been reached for this key.",
-            );
-        }
-        key.rotations_on_demand += 1;
-        Ok(())
-    })?;
-    Ok(json!({"KeyId": target(world, request)?.arn}))
 }
 
 fn require_kms_material(key: &Key) -> Result<()> {
@@ -64,7 +51,7 @@ fn require_kms_material(key: &Key) -> Result<()> {
     }
 }
 
-fn require_rotatable(key: &Key) -> Result<()> {
+pub(super) fn require_rotatable(key: &Key) -> Result<()> {
     if key.kind.spec != SYMMETRIC {
         unsupported(key, &format!("key spec is {}", key.kind.spec))
     } else if key.kind.in_custom_store() {

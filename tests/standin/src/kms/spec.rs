@@ -78,6 +78,10 @@ impl Kind {
         Ok(kind)
     }
 
+    pub fn is_imported(self) -> bool {
+        self.origin == "EXTERNAL"
+    }
+
     pub fn in_custom_store(self) -> bool {
         matches!(self.origin, "AWS_CLOUDHSM" | "EXTERNAL_KEY_STORE")
     }

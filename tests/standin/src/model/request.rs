@@ -3,6 +3,8 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use super::{ApiError, Arn, Result, Time, View};
@@ -72,6 +74,19 @@ impl<'a> Request<'a> {
 
     pub fn required(&self, name: &str, length: RangeInclusive<usize>) -> Result<&'a str> {
         self.optional(name, length)?.ok_or_else(|| self.violation(name, "not be null"))
+    }
+
+    /// Required bytes, which travel in base64.
+    pub fn blob(&self, name: &str, length: RangeInclusive<usize>) -> Result<Vec<u8>> {
+        let bytes = BASE64_STANDARD.decode(self.required(name, 0..=usize::MAX)?);
+        let bytes =
+            bytes.map_err(|_| ApiError::new("SerializationException", format!("{name} is not base64.")))?;
+        if !length.contains(&bytes.len()) {
+            return Err(
+                self.violation(name, &format!("have length between {} and {}", length.start(), length.end()))
+            );
+        }
+        Ok(bytes)
     }
 
     pub fn number(&self, name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>> {

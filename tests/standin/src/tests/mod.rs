@@ -2,6 +2,7 @@
 
 mod fleet;
 mod kms;
+mod material;
 mod recovery;
 mod secrets;
 mod weather;

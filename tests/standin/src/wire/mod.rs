@@ -40,7 +40,7 @@ pub(crate) fn decode(headers: &HeaderMap, body: &[u8], at: Duration) -> Call {
             (input["Action"].as_str().unwrap_or_default().to_owned(), input)
         }
     };
-    let reads = ["Describe", "Get", "List", "Validate", "AssumeRole"];
+    let reads = ["Describe", "Get", "List", "Validate", "AssumeRole", "Encrypt", "Decrypt"];
     Call {
         is_write: !reads.iter().any(|verb| operation.starts_with(verb)),
         service: service.to_owned(),
