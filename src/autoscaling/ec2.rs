@@ -49,7 +49,9 @@ pub async fn describe(
 
 async fn fetch(cx: &Cx, client: &Client, ids: &[&str]) -> Result<Vec<types::Instance>, AwsError> {
     let filter = ids.iter().fold(Filter::builder().name("instance-id"), |filter, id| filter.values(*id));
-    let request = &client.describe_instances().filters(filter.build()).max_results(PAGE_SIZE);
+    // An account can hide the instances that a service, such as ECS, manages.
+    let request = client.describe_instances().include_managed_resources(true);
+    let request = &request.filters(filter.build()).max_results(PAGE_SIZE);
     pages(|token| async move {
         let page =
             cx.read("ec2:DescribeInstances", || request.clone().set_next_token(token.clone()).send()).await?;

@@ -33,6 +33,8 @@ model! {
         /// Counts an instance only once it is healthy in each of the group's target groups and classic load
         /// balancers. Without `wait_for_count`, it waits for the desired capacity.
         wait_for_load_balancer: bool = default(false),
+        /// Waits until no instance refresh is running, and fails if one that it waited for fails or is rolled back.
+        wait_for_instance_refresh: bool = default(false),
         /// What a wait does when time is up: fail, or warn and list the instances that have a `host`.
         on_timeout: OnTimeout = default(OnTimeout::Error),
         /// The address to use as `host`. Without it: the public IPv4 address, else the private one, else IPv6.
@@ -128,6 +130,10 @@ fn check_name(name: &str) -> Result<(), String> {
 
 impl Instances {
     pub(super) fn waits(&self) -> bool {
+        self.wait_for_instance_refresh || self.waits_for_a_number()
+    }
+
+    pub(super) fn waits_for_a_number(&self) -> bool {
         self.wait_for_count.is_some() || self.waits_for_capacity()
     }
 

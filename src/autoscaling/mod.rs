@@ -5,6 +5,7 @@ mod group;
 mod instances;
 mod load_balancers;
 mod lookup;
+mod refresh;
 mod state;
 mod survey;
 mod waiting;

@@ -22,13 +22,15 @@ pub struct Listing {
 pub struct Survey<'a> {
     query: &'a Instances,
     pub group: Group,
+    /// The instance refresh that is waited for, as a clause.
+    pub refresh: Option<String>,
     load_balancers: Vec<Health>,
     ec2: Option<HashMap<String, Described>>,
 }
 
 impl<'a> Survey<'a> {
     pub fn new(query: &'a Instances, group: Group) -> Self {
-        Self { query, group, load_balancers: Vec::new(), ec2: None }
+        Self { query, group, refresh: None, load_balancers: Vec::new(), ec2: None }
     }
 
     pub async fn ask_load_balancers(&mut self, cx: &Cx) -> Result<()> {
@@ -53,6 +55,13 @@ impl<'a> Survey<'a> {
 
     /// How far the group is from what is waited for, as a clause. `None` once it is there.
     pub fn shortfall(&self) -> Option<String> {
+        if self.refresh.is_some() {
+            return self.refresh.clone();
+        }
+        // With no number to reach, nothing else would hold the wait for an instance that has just launched.
+        if !self.query.waits_for_a_number() && self.ec2.is_some() && !self.undescribed().is_empty() {
+            return Some(format!("EC2 does not know {} yet", some_of(&self.unknown_to_ec2())));
+        }
         // The warm pool is in no load balancer, so its instances are listed but prove nothing about one.
         let counts = |member: &Member| !(self.query.wait_for_load_balancer && state::is_warm(&member.state));
         let ready: Vec<_> = self.ready().map(|(_, member)| member).filter(|member| counts(member)).collect();

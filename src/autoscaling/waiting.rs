@@ -6,6 +6,7 @@ use tokio::time::Instant;
 
 use super::group::{self, Group};
 use super::instances::{Instances, OnTimeout};
+use super::refresh::Watch;
 use super::state;
 use super::survey::{Listing, Survey};
 use crate::aws::{Cx, LAG};
@@ -20,8 +21,8 @@ const TOO_LATE_TO_RETRY: Duration = Duration::from_secs(1);
 const LAST_LOOK: Duration = Duration::from_secs(20);
 
 pub async fn list(cx: &Cx, query: &Instances) -> Result<Listing> {
-    let started = Instant::now();
-    match Wait::new(&cx.budget).backing_off(POLLING).until(|| poll(cx, query, started)).await {
+    let (started, watch) = (Instant::now(), Watch::default());
+    match Wait::new(&cx.budget).backing_off(POLLING).until(|| poll(cx, query, &watch, started)).await {
         Ok(Some(listing)) => return Ok(listing),
         Err(error) if cx.budget.is_stopped() || cx.budget.remaining() > TOO_LATE_TO_RETRY => {
             return Err(error);
@@ -31,22 +32,37 @@ pub async fn list(cx: &Cx, query: &Instances) -> Result<Listing> {
     let waited = started.elapsed();
     let mut overtime = cx.shielded(LAST_LOOK);
     overtime.budget.stop = cx.budget.stop.clone();
-    let listing = last_look(&overtime, query, waited).await;
+    let listing = last_look(&overtime, query, &watch, waited).await;
     if cx.budget.is_stopped() {
         return Err(GaveUp { stopped: true, waited, reason: "the group is not ready".to_owned() }.into());
     }
     listing
 }
 
+/// What Auto Scaling says. `None` if there is no such group.
+async fn begin_survey<'a>(cx: &Cx, query: &'a Instances, watch: &Watch) -> Result<Option<Survey<'a>>> {
+    let (mut found, mut refresh) = (group::find(cx, query).await?, None);
+    if let Some(group) = found.as_ref().filter(|_| query.wait_for_instance_refresh) {
+        refresh = watch.running(cx, &query.region, &group.name).await?;
+        if refresh.is_none() {
+            // A refresh may have ended between the two calls, and with it the members that the first gave.
+            found = group::find(cx, query).await?;
+        }
+    }
+    let Some(group) = found else { return Ok(None) };
+    require_possible(cx, query, &group)?;
+    let mut survey = Survey::new(query, group);
+    survey.refresh = refresh;
+    Ok(Some(survey))
+}
+
 /// Asks each service only if those before it are content, since EC2 costs a call for every 200 instances.
 /// Ready with `None` once the group has been missing for longer than lag explains.
-async fn poll(cx: &Cx, query: &Instances, started: Instant) -> Result<Probe<Option<Listing>>> {
-    let Some(group) = group::find(cx, query).await? else {
+async fn poll(cx: &Cx, query: &Instances, watch: &Watch, started: Instant) -> Result<Probe<Option<Listing>>> {
+    let Some(mut survey) = begin_survey(cx, query, watch).await? else {
         let reason = format!("there is no {} in {} yet", group::wanted(query), query.region);
         return Ok(if started.elapsed() < LAG { Probe::Pending(reason) } else { Probe::Ready(None) });
     };
-    require_possible(cx, query, &group)?;
-    let mut survey = Survey::new(query, group);
     if survey.shortfall().is_none() {
         survey.ask_load_balancers(cx).await?;
     }
@@ -60,7 +76,7 @@ async fn poll(cx: &Cx, query: &Instances, started: Instant) -> Result<Probe<Opti
 }
 
 fn progress(survey: &Survey) -> String {
-    let census = survey.census();
+    let census = Vec::from_iter(survey.refresh.clone().into_iter().chain(survey.census()));
     if census.is_empty() { "it has no instances".to_owned() } else { census.join("; ") }
 }
 
@@ -93,18 +109,16 @@ fn require_possible(cx: &Cx, query: &Instances, group: &Group) -> Result<()> {
 }
 
 /// Asks every service, for a full account of what there is.
-async fn last_look(cx: &Cx, query: &Instances, waited: Duration) -> Result<Listing> {
+async fn last_look(cx: &Cx, query: &Instances, watch: &Watch, waited: Duration) -> Result<Listing> {
     let gave_up = |reason: &str| {
         Diagnostic::failure(format!("Gave up after waiting {} s: {reason}.", waited.as_secs_f32().round()))
     };
-    let Some(group) = group::find(cx, query).await? else {
+    let Some(mut survey) = begin_survey(cx, query, watch).await? else {
         let error = gave_up(&format!("there is no {} in {}", group::wanted(query), query.region))
             .and("Check the name or tags, the region and the account.");
         fail_or_warn(cx, query, error, "The Auto Scaling group does not exist")?;
         return Ok(Listing { group: query.autoscaling_group_name.clone(), instances: Vec::new() });
     };
-    require_possible(cx, query, &group)?;
-    let mut survey = Survey::new(query, group);
     survey.ask_load_balancers(cx).await?;
     survey.ask_ec2(cx).await?;
     let Some(shortfall) = survey.shortfall() else { return Ok(survey.list_ready()) };

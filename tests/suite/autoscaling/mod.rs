@@ -4,6 +4,7 @@ mod arguments;
 mod cli;
 mod load_balancers;
 mod provisioning;
+mod refreshes;
 mod results;
 mod selection;
 mod timeouts;

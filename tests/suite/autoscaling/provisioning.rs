@@ -1,7 +1,8 @@
-//! The guide's two patterns, with a real `file` provisioner and an SSH server on loopback.
+//! The guide's patterns, with a real `file` provisioner and an SSH server on loopback.
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use aws_standin::When;
 use serde_json::{Value as Json, json};
@@ -11,11 +12,13 @@ use crate::rig::{Cli, Running, Workspace, repository, tool};
 
 /// The stand-in gives these to the first four instances that it launches.
 const ADDRESSES: [&str; 4] = ["127.0.0.2", "127.0.0.3", "127.0.0.4", "127.0.0.5"];
+const BASTION: &str = "127.0.0.254";
 
 /// `terraform_data.group` stands for the `aws_autoscaling_group`, and a new `max_size` is a change to it.
 const SURROUNDINGS: &str = r#"
     variable "group_name" { default = "web" }
     variable "instance_count" { default = 3 }
+    variable "bastion_host" { default = "127.0.0.254" }
     variable "ssh_key_file" { default = "disks/key" }
     resource "terraform_data" "group" {
       input = { name = var.group_name, max_size = 5 }
@@ -34,15 +37,19 @@ impl Site {
         let ws = Workspace::new(cli);
         fs::create_dir(ws.path("disks")).unwrap();
         let mut command = ws.command(tool("python"));
-        command.arg(repository("tests/suite/autoscaling/ssh_server.py")).arg("disks").args(ADDRESSES);
+        command
+            .arg(repository("tests/suite/autoscaling/ssh_server.py"))
+            .args(["disks", BASTION])
+            .args(ADDRESSES);
         let mut ssh_server = Running::start(command);
         let port = ssh_server.wait_until(|output| output.stdout.ends_with('\n')).stdout;
 
         let guide = fs::read_to_string(repository("docs/guides/autoscaling-instances.md")).unwrap();
         let mut examples = guide.split("```").filter_map(|block| block.strip_prefix("terraform\n"));
         let example = examples.find(|example| example.contains(fragment)).unwrap();
-        ws.config(&example.replace("aws_autoscaling_group.web.name", GROUP_NAME));
-        ws.edit("main.tf", "connection {", &format!("connection {{\n timeout = \"30s\"\n port = {port}"));
+        let connection = format!("connection {{\n timeout = \"30s\"\n port = {port}");
+        let example = example.replace("aws_autoscaling_group.web.name", GROUP_NAME);
+        ws.config(&example.replace("connection {", &connection));
         ws.write("group.tf", SURROUNDINGS);
         Self { ws, _ssh_server: ssh_server }
     }
@@ -59,6 +66,11 @@ impl Site {
     #[track_caller]
     fn apply_and_expect(&self, expected: Json) {
         self.ws.apply().ok();
+        self.expect(expected);
+    }
+
+    #[track_caller]
+    fn expect(&self, expected: Json) {
         let take = |address| {
             let path = self.ws.path(format!("disks/{address}/tmp/app.conf"));
             let content = fs::read_to_string(&path).ok()?;
@@ -95,6 +107,28 @@ both_clis! {
         site.apply_and_expect(json!({}));
     }
 
+    fn private_instances_are_provisioned_through_a_bastion(cli: Cli) {
+        let site = Site::new(cli, "bastion_host");
+        site.ws.aws.add_group(web([instance("i-1").public(), instance("i-2"), instance("i-3")]));
+        site.apply_and_expect(all_three());
+        assert!(ADDRESSES[..3].iter().all(|address| site.ws.path(format!("disks/{address}/forwarded")).exists()));
+    }
+
+    fn a_saved_plan_provisions_the_instances_that_there_are_at_apply(cli: Cli) {
+        let site = Site::provisioned(cli, "timestamp()");
+        site.ws.run(&["plan", "-out=plan.bin"]).ok().assert_says("will be read during apply");
+        site.ws.aws.start_instance_refresh("web");
+        site.ws.aws.before_reply(When::next("DescribeInstanceRefreshes"), |aws| {
+            aws.terminate_instance("i-2");
+            aws.add_instance("web", instance("i-4"));
+            aws.set_instance_refresh("web", "Successful", None);
+        });
+        site.ws.run(&["apply", "plan.bin"]).ok();
+        site.expect(json!({
+            "127.0.0.2": "instance = i-1", "127.0.0.4": "instance = i-3", "127.0.0.5": "instance = i-4",
+        }));
+    }
+
     fn warn_lets_a_sick_group_be_destroyed(cli: Cli) {
         let site = Site::provisioned(cli, "for_each");
         site.ws.aws.terminate_instance("i-2");
@@ -121,5 +155,22 @@ both_clis! {
 
         site.ws.aws.terminate_instance("i-2");
         site.ws.run(&["destroy", "-auto-approve", "-var=instance_count=2"]).ok();
+    }
+}
+
+/// Session Manager cannot be had here, so a script in place of `ssh` notes what it is given.
+#[test]
+fn the_session_manager_example_gives_ssh_each_instances_id() {
+    let mut site = Site::new(Cli::Terraform, "start-session");
+    let ws = &mut site.ws;
+    ws.write("bin/ssh", "#!/bin/sh\nline=$(printf '%s|' \"$@\"; cat)\necho \"$line\" >>ssh.log\n");
+    fs::set_permissions(ws.path("bin/ssh"), fs::Permissions::from_mode(0o755)).unwrap();
+    ws.env("PATH", format!("{}:/usr/bin:/bin", ws.path("bin").display()));
+    ws.aws.add_group(web(["i-1", "i-2"].map(instance)));
+    ws.apply().ok();
+    let log = ws.read("ssh.log");
+    assert_eq!(log.matches("|ProxyCommand=aws ssm start-session --region us-east-1 --target %h ").count(), 2);
+    for id in ["i-1", "i-2"] {
+        assert!(log.contains(&format!("|ec2-user@{id}|cat >/tmp/app.conf|instance = {id}\n")), "{log}");
     }
 }

@@ -119,3 +119,9 @@ async fn a_plain_read_needs_two_permissions_and_names_the_one_it_lacks() {
     sim.aws.deny("ec2:DescribeInstances");
     read(&sim, json!({})).await.assert_error("Allow ec2:DescribeInstances");
 }
+
+#[tokio::test(start_paused = true)]
+async fn instances_that_a_service_manages_are_listed() {
+    let sim = sim_with(web([instance("i-1").managed_by_a_service()]));
+    assert_eq!(ids(&sim, json!({})).await, ["i-1"]);
+}

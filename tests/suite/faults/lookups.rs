@@ -16,6 +16,7 @@ pub fn lookups() -> Vec<(&'static str, Vec<Json>)> {
             vec![
                 json!({group: "web"}),
                 json!({group: "web", "include_warm_pool": true, "wait_for_load_balancer": true}),
+                json!({group: "web", "wait_for_instance_refresh": true}),
                 json!({group: "web", "wait_for_count": 2, "on_timeout": "warn", "timeouts": {"read": "20s"}}),
             ],
         ),

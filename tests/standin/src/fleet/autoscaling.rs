@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Fleet, Launched, RunningGroup, filters, tags_pass};
 use crate::model::{ApiError, Paging, Reply, Request, Result, Tags, World, fail, iso_date};
 
-fn paging(default_size: u64, largest: u64) -> Paging {
+pub(super) fn paging(default_size: u64, largest: u64) -> Paging {
     Paging {
         token: "NextToken",
         size: "MaxRecords",
@@ -108,7 +108,7 @@ fn instance_entry(request: &Request, (id, member): (&String, &Launched)) -> Valu
     })
 }
 
-fn named_group<'a>(fleet: &'a Fleet, request: &Request) -> Result<&'a RunningGroup> {
+pub(super) fn named_group<'a>(fleet: &'a Fleet, request: &Request) -> Result<&'a RunningGroup> {
     let name = request.required("AutoScalingGroupName", 1..=255)?;
     let missing = || ApiError::new("ValidationError", format!("AutoScalingGroup name not found - {name}"));
     fleet.groups.get(name).ok_or_else(missing)

@@ -110,6 +110,7 @@ pub struct Instance {
     pub(super) template_version: String,
     pub(super) tags: Tags,
     pub(super) unknown_to_ec2_for: Duration,
+    pub(super) is_managed: bool,
     /// Its state in target groups, by port.
     pub(super) target_health: BTreeMap<u16, String>,
 }
@@ -138,6 +139,7 @@ impl Instance {
             template_version: "1".to_owned(),
             tags: Tags::new(),
             unknown_to_ec2_for: Duration::ZERO,
+            is_managed: false,
             target_health: BTreeMap::from([(80, "healthy".to_owned())]),
         }
     }
@@ -220,6 +222,11 @@ impl Instance {
     /// For this long after launch, only Auto Scaling knows it.
     pub fn unknown_to_ec2_for(self, time: Duration) -> Self {
         Self { unknown_to_ec2_for: time, ..self }
+    }
+
+    /// A service manages it, and EC2 shows it only to those who ask for such instances.
+    pub fn managed_by_a_service(self) -> Self {
+        Self { is_managed: true, ..self }
     }
 
     /// Its state on port 80 in the group's target groups, such as `initial` or `draining`.

@@ -39,8 +39,11 @@ pub(super) fn describe_instances(world: &World, fleet: &Fleet, request: &Request
             return fail("InvalidParameterValue", format!("The filter '{name}' is invalid"));
         }
     }
-    let is_known =
-        |launched: &Launched| request.now.saturating_sub(launched.at) >= launched.instance.unknown_to_ec2_for;
+    let shows_managed = request.text("IncludeManagedResources") == Some("true");
+    let is_known = |launched: &Launched| {
+        request.now.saturating_sub(launched.at) >= launched.instance.unknown_to_ec2_for
+            && (shows_managed || !launched.instance.is_managed)
+    };
     if let Some(id) = ids.iter().find(|id| !fleet.instances.get(**id).is_some_and(is_known)) {
         return fail("InvalidInstanceID.NotFound", format!("The instance ID '{id}' does not exist"));
     }

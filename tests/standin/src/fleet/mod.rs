@@ -5,6 +5,7 @@ mod builders;
 mod ec2;
 mod load_balancers;
 mod outsider;
+mod refreshes;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -29,6 +30,8 @@ struct RunningGroup {
     members: BTreeSet<String>,
     /// Oldest first.
     activities: Vec<Activity>,
+    /// Oldest first.
+    refreshes: Vec<refreshes::Refresh>,
 }
 
 struct Launched {
@@ -65,6 +68,7 @@ pub(crate) fn perform(world: &World, request: &Request) -> Reply {
         "DescribeAutoScalingGroups" => autoscaling::describe_groups(world, fleet, request),
         "DescribeWarmPool" => autoscaling::describe_warm_pool(world, fleet, request),
         "DescribeScalingActivities" => autoscaling::describe_activities(world, fleet, request),
+        "DescribeInstanceRefreshes" => refreshes::describe(world, fleet, request),
         "DescribeInstances" => ec2::describe_instances(world, fleet, request),
         "DescribeTargetHealth" => load_balancers::describe_target_health(world, fleet, request),
         "DescribeInstanceHealth" => load_balancers::describe_instance_health(world, fleet, request),

@@ -7,7 +7,7 @@ use crate::Aws;
 use crate::model::{Random, Request};
 
 impl Fleet {
-    fn group(&mut self, name: &str) -> &mut RunningGroup {
+    pub(super) fn group(&mut self, name: &str) -> &mut RunningGroup {
         self.groups.get_mut(name).expect("the group exists")
     }
 
@@ -33,7 +33,7 @@ impl Fleet {
 }
 
 impl Aws {
-    fn change_fleet<T>(&self, change: impl FnOnce(&mut Fleet, &Random, &Request) -> T) -> T {
+    pub(super) fn change_fleet<T>(&self, change: impl FnOnce(&mut Fleet, &Random, &Request) -> T) -> T {
         self.behind_the_scenes(|world, request| change(world.fleets.of(request), &world.random, request))
     }
 
@@ -47,6 +47,7 @@ impl Aws {
                 created: request.now,
                 members: BTreeSet::new(),
                 activities: Vec::new(),
+                refreshes: Vec::new(),
             };
             fleet.groups.insert(name.clone(), running);
             fleet.launch_listed(random, request, &name)

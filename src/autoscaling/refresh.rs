@@ -1,0 +1,97 @@
+//! Following a group's instance refreshes from one poll to the next.
+
+use std::collections::HashSet;
+use std::sync::{Mutex, PoisonError};
+
+use aws_sdk_autoscaling::Client;
+use aws_sdk_autoscaling::types::{InstanceRefresh, InstanceRefreshStatus as Status};
+
+use crate::aws::{AwsError, Cx, pages};
+use crate::tfplugin::{Diagnostic, Result};
+
+const PAGE_SIZE: i32 = 100;
+
+/// AWS lists six weeks of refreshes. Only those that were seen running may fail the read, or an old failure
+/// would block the plan that mends it.
+#[derive(Default)]
+pub struct Watch {
+    seen_running: Mutex<HashSet<String>>,
+}
+
+impl Watch {
+    /// The refresh that is running, as a clause.
+    pub async fn running(&self, cx: &Cx, region: &str, group: &str) -> Result<Option<String>> {
+        let refreshes = match list(cx, &cx.client(region).await?, group).await {
+            // The group has gone since it was found, which the next look at it shows.
+            Err(error) if error.says("ValidationError", "not found") => return Ok(None),
+            listed => listed?,
+        };
+        let mut seen = self.seen_running.lock().unwrap_or_else(PoisonError::into_inner);
+        let running = refreshes.iter().find(|refresh| is_running(refresh));
+        seen.extend(running.map(|refresh| id(refresh).to_owned()));
+        for refresh in refreshes.iter().filter(|refresh| !is_running(refresh)) {
+            if seen.contains(id(refresh)) {
+                judge(cx, group, refresh, running.is_some())?;
+                seen.remove(id(refresh));
+            }
+        }
+        Ok(running.map(progress))
+    }
+}
+
+async fn list(cx: &Cx, client: &Client, group: &str) -> Result<Vec<InstanceRefresh>, AwsError> {
+    let request = &client.describe_instance_refreshes().auto_scaling_group_name(group).max_records(PAGE_SIZE);
+    pages(|token| async move {
+        let send = || request.clone().set_next_token(token.clone()).send();
+        let page = cx.read("autoscaling:DescribeInstanceRefreshes", send).await?;
+        Ok((page.instance_refreshes.unwrap_or_default(), page.next_token))
+    })
+    .await
+}
+
+fn id(refresh: &InstanceRefresh) -> &str {
+    refresh.instance_refresh_id().unwrap_or_default()
+}
+
+fn is_running(refresh: &InstanceRefresh) -> bool {
+    use Status::*;
+    match refresh.status() {
+        Some(Pending | InProgress | Baking | Cancelling | RollbackInProgress) => true,
+        Some(Successful | Failed | Cancelled | RollbackFailed | RollbackSuccessful) => false,
+        _ => refresh.end_time().is_none(),
+    }
+}
+
+fn progress(refresh: &InstanceRefresh) -> String {
+    let status = refresh.status().map_or("running", Status::as_str);
+    let percent = refresh.percentage_complete().unwrap_or(0);
+    let reason = refresh.status_reason().map(|reason| format!(": {}", reason.trim_end_matches('.')));
+    format!("the instance refresh {} is {status} at {percent}%{}", id(refresh), reason.unwrap_or_default())
+}
+
+/// What the end of a refresh that was waited for means.
+fn judge(cx: &Cx, group: &str, refresh: &InstanceRefresh, has_successor: bool) -> Result<()> {
+    let account = |ending: &str| {
+        let rollback = refresh.rollback_details().and_then(|details| details.rollback_reason());
+        let mut reasons = Vec::from_iter(rollback.into_iter().chain(refresh.status_reason()));
+        reasons.dedup();
+        let reasons = if reasons.is_empty() { "AWS gives no reason.".to_owned() } else { reasons.join(" ") };
+        Diagnostic::failure(format!("The instance refresh {} of {group:?} {ending}: {reasons}", id(refresh)))
+    };
+    let ending = match refresh.status() {
+        Some(Status::Failed) => "failed",
+        Some(Status::RollbackSuccessful) => "was rolled back",
+        Some(Status::RollbackFailed) => "was being rolled back, and that failed too",
+        // A further change to the group cancels one refresh in order to start the next.
+        Some(Status::Cancelled) if !has_successor => {
+            let warning = account("was cancelled").and("The list may hold both old and new instances.");
+            cx.warn(warning.into_warning("An instance refresh did not finish"));
+            return Ok(());
+        }
+        _ => return Ok(()),
+    };
+    Err(account(ending).and(
+        "Correct the cause, and start another refresh. A refresh that has ended fails no later run, which \
+         lists the instances that the group has then.",
+    ))
+}
