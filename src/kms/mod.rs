@@ -6,6 +6,7 @@ mod confirm;
 mod create_once;
 pub mod data;
 mod deletion;
+mod encryption;
 mod grant;
 mod grant_lookup;
 mod handle;
@@ -13,6 +14,7 @@ mod key;
 mod key_policy;
 mod key_spec;
 mod managed;
+mod pasted;
 mod replica_key;
 mod settings;
 

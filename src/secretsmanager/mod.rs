@@ -3,6 +3,7 @@
 pub mod data;
 mod fields;
 mod handle;
+mod history;
 mod labels;
 mod payload;
 mod resource_policy;

@@ -32,11 +32,22 @@ fn run(cli: Cli, example: &str, inspect: fn(&Workspace)) {
     let ws = Workspace::new(cli);
     ws.aws.add_group(Group::new("web").instance(Instance::new().public()).instances(2));
     ws.example(example);
+    if ws.read("main.tf").contains("password.encrypted") {
+        commit_a_ciphertext(&ws, "first-password");
+    }
     ws.run(&["fmt", "-check", "-diff"]).ok();
     ws.apply().ok();
     ws.plan().assert_empty();
     inspect(&ws);
     ws.destroy().ok();
+}
+
+/// The file that the examples of `hardened_kms_secrets` tell their user to make.
+pub fn commit_a_ciphertext(ws: &Workspace, password: &str) {
+    let key = ws.aws.kms("CreateKey", serde_json::json!({})).unwrap();
+    let (key, context) =
+        (key["KeyMetadata"]["KeyId"].as_str().unwrap(), serde_json::json!({"app": "orders"}));
+    ws.write("password.encrypted", &(ws.aws.encrypt(key, password.as_bytes(), context) + "\n"));
 }
 
 both_clis! {

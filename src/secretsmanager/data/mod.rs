@@ -1,9 +1,15 @@
 //! Secrets Manager's data sources and ephemeral resources.
 
 mod random_password;
+mod rotation;
 mod secret;
+mod secrets;
 mod version;
+mod versions;
 
 pub use random_password::RandomPassword;
+pub use rotation::RotationData;
 pub use secret::SecretData;
+pub use secrets::SecretsData;
 pub use version::{EphemeralVersion, VersionData};
+pub use versions::VersionsData;

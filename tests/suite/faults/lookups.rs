@@ -9,6 +9,7 @@ use crate::rig::{Report, Sim};
 /// Each data source, ephemeral resource and list: its plainest configuration, and then those with features.
 pub fn lookups() -> Vec<(&'static str, Vec<Json>)> {
     let value = || vec![json!({"secret_id": "text"}), json!({"secret_id": "sealed"})];
+    let sealed = || vec![json!({"secret": {"name": "a", "payload": "$CIPHERTEXT"}})];
     let group = "autoscaling_group_name";
     vec![
         (
@@ -22,8 +23,15 @@ pub fn lookups() -> Vec<(&'static str, Vec<Json>)> {
         ),
         ("data.hardened_kms_alias", vec![json!({"name": "alias/app"}), json!({"name": "alias/aws/s3"})]),
         ("data.hardened_kms_key", vec![json!({"key_id": "$KEY"})]),
+        ("data.hardened_kms_keys", vec![json!({}), json!({"alias_prefix": "alias/a"})]),
+        ("data.hardened_kms_ciphertext", vec![json!({"key_id": "$KEY", "plaintext": "text"})]),
+        ("data.hardened_kms_secrets", sealed()),
+        ("ephemeral.hardened_kms_secrets", sealed()),
         ("data.hardened_kms_public_key", vec![json!({"key_id": "alias/app"})]),
         ("data.hardened_secretsmanager_secret", vec![json!({"name": "text"})]),
+        ("data.hardened_secretsmanager_secrets", vec![json!({})]),
+        ("data.hardened_secretsmanager_secret_rotation", vec![json!({"secret_id": "text"})]),
+        ("data.hardened_secretsmanager_secret_versions", vec![json!({"secret_id": "text"})]),
         ("data.hardened_secretsmanager_secret_version", value()),
         ("ephemeral.hardened_secretsmanager_random_password", vec![json!({})]),
         ("ephemeral.hardened_secretsmanager_secret_version", value()),

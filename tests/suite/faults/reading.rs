@@ -57,10 +57,12 @@ async fn an_import_that_meets_a_fault_ends_as_one_that_does_not() {
     }
 }
 
-/// What a lookup found, without the one attribute that differs by design.
+/// What a lookup found, without the attributes that differ by design.
 fn found(report: &Report) -> Json {
     let mut value = report.value();
-    value.as_object_mut().map(|object| object.remove("random_password"));
+    if let Some(object) = value.as_object_mut() {
+        object.retain(|name, _| !matches!(name.as_str(), "random_password" | "ciphertext_blob"));
+    }
     value
 }
 

@@ -69,9 +69,11 @@ pub fn fixtures(aws: &Aws) -> impl Fn(&Json) -> Json + use<> {
         ("$JSON", secret(json!({"Name": "json", "SecretString": r#"{"password":"theirs"}"#}))),
     ];
     let key_id = arns[0].1.rsplit('/').next().unwrap().to_owned();
+    let ciphertext = aws.encrypt(&key_id, b"text", Json::Null);
     let sealed = secret(json!({"Name": "sealed", "KmsKeyId": arns[0].1}));
     move |config| {
         let filled = arns.iter().fold(config.to_string(), |config, (name, arn)| config.replace(name, arn));
+        let filled = filled.replace("$CIPHERTEXT", &ciphertext);
         serde_json::from_str(&filled.replace("$SEALED", &sealed).replace("$ID_OF_KEY", &key_id)).unwrap()
     }
 }

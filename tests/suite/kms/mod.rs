@@ -1,10 +1,12 @@
 //! KMS, by topic, and what its tests share.
 
 mod aliases;
+mod ciphertexts;
 mod cli;
 mod confirming;
 mod creating_once;
 mod deleting;
+mod finding;
 mod grants;
 mod keys;
 mod lookups;

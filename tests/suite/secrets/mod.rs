@@ -4,6 +4,7 @@ mod arguments;
 mod cli;
 mod deletion;
 mod fields;
+mod finding;
 mod labels;
 mod leaks;
 mod reading;

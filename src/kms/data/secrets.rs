@@ -1,0 +1,148 @@
+//! `hardened_kms_secrets`, as a data source and as an ephemeral resource.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use aws_sdk_kms::primitives::Blob;
+use aws_sdk_kms::types::EncryptionAlgorithmSpec;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use futures_util::future::try_join_all;
+
+use crate::aws::{Aws, AwsError, Cx, non_empty, region, required};
+use crate::kms::encryption::{self, Context};
+use crate::kms::handle::Handle;
+use crate::kms::pasted;
+use crate::tfplugin::{Attr, Diagnostic, Draft, Field, Lookup, Model, Result, Secret, model};
+
+model! {
+    /// A ciphertext to decrypt.
+    pub struct Sealed {
+        /// Its name in `plaintext`.
+        name: String = required(),
+        /// The ciphertext, in base64. Line breaks are ignored.
+        payload: String = required().check(pasted::check),
+        /// The encryption context that it was made with.
+        context: Option<Context> = optional(),
+        /// The key's id, ARN or alias. Required for an asymmetric key. With it, a ciphertext of another key is refused.
+        key_id: Option<String> = optional(),
+        /// Required for an asymmetric key.
+        encryption_algorithm: Option<String> = optional().one_of(EncryptionAlgorithmSpec::values().iter().copied()),
+        /// Tokens of grants that let this caller decrypt.
+        grant_tokens: Option<Vec<String>> = optional(),
+    }
+}
+
+macro_rules! secrets_lookup {
+    ($(#[doc = $doc:literal])* $name:ident) => {
+        model! {
+            $(#[doc = $doc])*
+            pub struct $name {
+                secret: BTreeSet<Sealed> = block(),
+                region: String = region::argument(),
+                /// The region.
+                id: String = computed(),
+                /// Each plaintext that is UTF-8, by name.
+                plaintext: BTreeMap<String, Secret> = computed(),
+                /// Each plaintext in base64, by name.
+                plaintext_base64: BTreeMap<String, Secret> = computed(),
+            }
+        }
+
+        impl Lookup for $name {
+            type Provider = Aws;
+
+            const NOUN: &'static str = "KMS ciphertexts";
+
+            fn label(&self) -> &str {
+                ""
+            }
+
+            fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
+                Vec::from_iter(validate_names(config, Self::secret))
+            }
+
+            async fn read(self, cx: &Cx) -> Result<Self> {
+                Ok(Self::from_value(&SecretsData::from_value(&self.to_value()).decrypt(cx).await?.to_value()))
+            }
+        }
+    };
+}
+secrets_lookup!(
+    /// Decrypts ciphertexts, whose plaintexts are then stored in the state. The ephemeral resource of this name stores nothing.
+    SecretsData
+);
+secrets_lookup!(
+    /// Decrypts ciphertexts for one run, without putting the plaintexts in a plan or the state.
+    EphemeralSecrets
+);
+
+fn validate_names<M: Model>(config: &Draft<M>, field: Field<M, BTreeSet<Sealed>>) -> Option<Diagnostic> {
+    let mut names = BTreeSet::new();
+    let Sealed { name, .. } =
+        config.get(field)?.into_iter().find(|sealed| !names.insert(sealed.name.clone()))?;
+    Some(Diagnostic::invalid(field, format!("Two blocks have the name {name:?}. Rename one.")))
+}
+
+impl SecretsData {
+    async fn decrypt(mut self, cx: &Cx) -> Result<Self> {
+        let keys = Handle::open(cx, "", &self.region, "").await?;
+        let opened = try_join_all(self.secret.iter().map(|sealed| sealed.open(&keys))).await?;
+        for (Sealed { name, .. }, bytes) in self.secret.iter().zip(opened) {
+            self.plaintext_base64.insert(name.clone(), Secret::new(STANDARD.encode(&bytes)));
+            let text = String::from_utf8(bytes).ok();
+            if let Some(flaw) = flaw_as_text(text.as_deref()) {
+                let detail = format!("{flaw}. `plaintext_base64` has the exact bytes.");
+                cx.warn(Diagnostic::warning(
+                    format!("The plaintext of {name:?} is no Terraform string"),
+                    detail,
+                ));
+            }
+            self.plaintext.extend(text.map(|text| (name.clone(), Secret::new(text))));
+        }
+        Ok(Self { id: keys.region.clone(), region: keys.region, ..self })
+    }
+}
+
+fn flaw_as_text(text: Option<&str>) -> Option<&'static str> {
+    match text {
+        None => Some("It is not UTF-8, so `plaintext` leaves it out"),
+        Some(text) if !unicode_normalization::is_nfc(text) => {
+            Some("It is not in Unicode form C, so Terraform respells it in `plaintext`")
+        }
+        Some(_) => None,
+    }
+}
+
+impl Sealed {
+    async fn open(&self, keys: &Handle<'_>) -> Result<Vec<u8>> {
+        let request = (keys.kms.decrypt())
+            .ciphertext_blob(Blob::new(pasted::decode(&self.payload).map_err(Diagnostic::failure)?))
+            .set_encryption_context(
+                self.context.clone().filter(|it| !it.is_empty()).map(FromIterator::from_iter),
+            )
+            .set_key_id(self.key_id.as_deref().and_then(non_empty))
+            .set_encryption_algorithm(self.encryption_algorithm.as_deref().map(Into::into))
+            .set_grant_tokens(self.grant_tokens.clone());
+        let reply = keys.cx.read("kms:Decrypt", || request.clone().send()).await.map_err(|error| {
+            Diagnostic::error(format!("Cannot decrypt {:?}", self.name), explain(error, &keys.region).detail)
+        })?;
+        Ok(required(reply.plaintext, "the plaintext")?.into_inner())
+    }
+}
+
+fn explain(error: AwsError, region: &str) -> Diagnostic {
+    if error.is("InvalidCiphertextException") {
+        error.advising(
+            "KMS does not say which of these it is: `context` is not the one that the ciphertext was made with; \
+             `payload` is damaged, or encoded twice, as by filebase64() on a file of base64; or the key is \
+             asymmetric, and `key_id` or `encryption_algorithm` is missing.",
+        )
+    } else if error.is("IncorrectKeyException") {
+        error.advising("Another key made this ciphertext. Correct `key_id`, or encrypt the text again.")
+    } else if error.is_denied() {
+        Diagnostic::from(error)
+            .and(format!("KMS also answers so if the key is not in {region}. Check `region`."))
+    } else {
+        encryption::explain_unusable_key(error)
+    }
+}
