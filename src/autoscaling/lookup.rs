@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::instances::Instances;
 use super::survey::{Listing, Survey};
 use super::{group, state, waiting};
-use crate::aws::{Aws, Cx, presence, region};
+use crate::aws::{Aws, Cx, region};
+use crate::managed::presence;
 use crate::tfplugin::{Diagnostic, Draft, Lookup, Result};
 use crate::wait::Wait;
 

@@ -201,7 +201,7 @@ impl From<AwsError> for Diagnostic {
 }
 
 pub trait OrMissing<T> {
-    /// Turns NotFound into `None`. One such answer can be stale: see [`presence`](super::presence).
+    /// Turns NotFound into `None`. One such answer can be stale: see `managed::presence`.
     fn or_missing(self) -> Result<Option<T>, AwsError>;
 }
 

@@ -1,23 +1,15 @@
-//! What every AWS service needs: clients, calls, errors, regions, tags, policies and telling "gone" from "not seen".
+//! How to reach AWS: the provider block, credentials, calls and errors.
 
-mod arn;
 mod call;
 mod cause;
 mod command;
 mod config;
 mod connection;
 mod error;
-pub mod identity;
 mod key_ref;
-pub mod name;
-mod neighbours;
-pub mod policy;
-pub mod presence;
-pub mod protection;
 pub mod region;
 pub mod tags;
 
-pub use arn::Arn;
 pub use call::{LAG, Sending, pages};
 pub use cause::Cause;
 pub use command::Command;
@@ -27,8 +19,8 @@ pub use error::{AwsError, OrMissing, required, unless_denied};
 pub use key_ref::KeyRef;
 
 use self::connection::Connection;
-use self::neighbours::Neighbours;
 use self::tags::TagRules;
+pub use crate::arn::Arn;
 use crate::tfplugin::{Context, Diagnostic, Draft, Provider, Result};
 
 /// The context of one call from the CLI.
@@ -39,7 +31,6 @@ pub struct Aws {
     /// An error while the arguments that say where and as whom to connect are unknown.
     connection: Result<Connection>,
     pub tags: TagRules,
-    pub neighbours: Neighbours,
 }
 
 impl Aws {
@@ -60,7 +51,7 @@ impl Aws {
                 ),
             ))
         };
-        Ok(Self { connection, tags, neighbours: Neighbours::default() })
+        Ok(Self { connection, tags })
     }
 
     pub fn connection(&self) -> Result<&Connection> {
@@ -70,6 +61,9 @@ impl Aws {
 
 impl Provider for Aws {
     type Config = Config;
+
+    const READ_LAG: std::time::Duration = std::time::Duration::from_mins(5);
+    const REREAD_PAUSES_MS: &'static [u64] = &[250, 500, 1000, 2000, 3000, 4000, 4000];
 
     fn validate(config: &Draft<Config>) -> Vec<Diagnostic> {
         config::validate(config)

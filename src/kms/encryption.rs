@@ -7,7 +7,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::handle::Handle;
-use crate::aws::{AwsError, OrMissing, presence, required};
+use crate::aws::{AwsError, OrMissing, required};
+use crate::managed::presence;
 use crate::tfplugin::schema::spec::optional;
 use crate::tfplugin::{Diagnostic, Result, Secret, Spec};
 

@@ -3,20 +3,36 @@
 use std::future::Future;
 
 use aws_sdk_kms::Client;
+use aws_sdk_kms::operation::get_key_rotation_status::GetKeyRotationStatusOutput;
 use aws_sdk_kms::types::{KeyMetadata, KeySpec, KeyState, OriginType, Tag};
 
-use crate::aws::policy::{self, KeyPolicy, PolicyText};
 use crate::aws::tags::Tags;
-use crate::aws::{AwsError, CLOCK_SKEW_SECONDS, Cx, OrMissing, Sending, pages, presence, region, required};
-use crate::tfplugin::{Diagnostic, Result};
+use crate::aws::{AwsError, CLOCK_SKEW_SECONDS, Cx, KeyRef, OrMissing, Sending, pages, region, required};
+use crate::managed::policy::{self, Holder, KeyPolicy, PolicyText};
+use crate::managed::tags::Taggable;
+use crate::managed::{Owner, Whereabouts, presence};
+use crate::tfplugin::{Diagnostic, Result, model};
 
 /// The only policy name that KMS lets anyone write.
 const POLICY_NAME: &str = "default";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Rotation {
-    pub enabled: bool,
-    pub period_in_days: Option<i32>,
+model! {
+    pub struct KeyIdentity {
+        /// The key's id.
+        id: String = required(),
+        ..whereabouts: Whereabouts,
+    }
+}
+
+impl KeyIdentity {
+    pub fn of(key: &str) -> Self {
+        Self { id: KeyRef::from(key).short().to_owned(), ..Self::default() }
+    }
+}
+
+/// A [`KeyRef`] knows its own other spellings.
+pub const fn owner(argument: &'static str) -> Option<Owner> {
+    Some(Owner { argument, names: |_, _| false })
 }
 
 #[derive(Clone)]
@@ -31,9 +47,8 @@ pub struct Handle<'a> {
 }
 
 impl<'a> Handle<'a> {
-    /// `arn` gives the region where the state has none.
-    pub async fn open(cx: &'a Cx, id: &str, region: &str, arn: &str) -> Result<Self> {
-        let region = region::resolve(cx, region, if arn.is_empty() { id } else { arn }).await?;
+    pub async fn open(cx: &'a Cx, id: &str, region: &str) -> Result<Self> {
+        let region = region::resolve(cx, region, id).await?;
         Ok(Self { cx, kms: cx.client(&region).await?, region, id: id.to_owned(), state_is_fresh: false })
     }
 
@@ -53,19 +68,13 @@ impl<'a> Handle<'a> {
 
     /// A key that the user names, and that therefore has to exist.
     pub async fn expect(&self) -> Result<KeyMetadata> {
-        presence::expect(self.cx, &format!("KMS key {:?}", self.id), &self.region, || self.look()).await
+        presence::expect(self.cx, &self.title(), &self.region, || self.look()).await
     }
 
-    pub async fn policy(&self) -> Result<KeyPolicy, AwsError> {
-        let send = || self.kms.get_key_policy().key_id(&self.id).policy_name(POLICY_NAME).send();
-        let reply = self.cx.read("kms:GetKeyPolicy", send).await?;
-        reply.policy.map(KeyPolicy).ok_or_else(|| AwsError::incomplete("kms:GetKeyPolicy"))
-    }
-
-    pub async fn rotation(&self) -> Result<Rotation, AwsError> {
-        let send = || self.kms.get_key_rotation_status().key_id(&self.id).send();
-        let reply = self.cx.read("kms:GetKeyRotationStatus", send).await?;
-        Ok(Rotation { enabled: reply.key_rotation_enabled, period_in_days: reply.rotation_period_in_days })
+    pub async fn rotation(&self) -> Result<GetKeyRotationStatusOutput, AwsError> {
+        self.cx
+            .read("kms:GetKeyRotationStatus", || self.kms.get_key_rotation_status().key_id(&self.id).send())
+            .await
     }
 
     pub async fn tags(&self) -> Result<Tags, AwsError> {
@@ -100,18 +109,44 @@ impl<'a> Handle<'a> {
         self.patiently(|| self.cx.write(action, &send)).await.map(drop)
     }
 
-    pub async fn put_policy(&self, policy: &KeyPolicy, bypass_lockout_check: bool) -> Result<()> {
+    pub async fn remove_tags(&self, keys: Vec<String>) -> Result<(), AwsError> {
+        let request = self.kms.untag_resource().key_id(&self.id).set_tag_keys(Some(keys));
+        self.write("kms:UntagResource", || request.clone().send()).await
+    }
+}
+
+impl Holder for Handle<'_> {
+    type Policy = KeyPolicy;
+    type Guard = bool;
+
+    fn title(&self) -> String {
+        format!("KMS key {:?}", self.id)
+    }
+
+    async fn policy(&self) -> Result<KeyPolicy, AwsError> {
+        let send = || self.kms.get_key_policy().key_id(&self.id).policy_name(POLICY_NAME).send();
+        let reply = self.cx.read("kms:GetKeyPolicy", send).await?;
+        reply.policy.map(KeyPolicy).ok_or_else(|| AwsError::incomplete("kms:GetKeyPolicy"))
+    }
+
+    async fn put_policy(&self, policy: &KeyPolicy, bypass_lockout_check: bool) -> Result<Option<String>> {
         let document = policy.document()?;
         let request = self.kms.put_key_policy().key_id(&self.id).policy_name(POLICY_NAME);
         let request =
             request.policy(document.to_json()).bypass_policy_lockout_safety_check(bypass_lockout_check);
         let written = self.write("kms:PutKeyPolicy", || request.clone().send()).await;
-        written.map_err(|error| policy::refusal(error, Some(&document)))
+        written.map(|()| None).map_err(|error| policy::explain_rejection(error, Some(&document)))
+    }
+}
+
+impl Taggable for Handle<'_> {
+    async fn tag(&self, tags: &Tags) -> Result<()> {
+        let request = self.kms.tag_resource().key_id(&self.id).set_tags(tag_list(tags)?);
+        self.write("kms:TagResource", || request.clone().send()).await.map_err(explain_key_state)
     }
 
-    pub async fn untag(&self, keys: Vec<String>) -> Result<(), AwsError> {
-        let request = self.kms.untag_resource().key_id(&self.id).set_tag_keys(Some(keys));
-        self.write("kms:UntagResource", || request.clone().send()).await
+    async fn untag(&self, keys: Vec<String>) -> Result<()> {
+        self.remove_tags(keys).await.map_err(explain_key_state)
     }
 }
 
@@ -152,7 +187,7 @@ pub fn can_rotate(key: &KeyMetadata) -> bool {
 }
 
 /// The error of a write that the key's state forbids.
-pub fn state_refusal(error: AwsError) -> Diagnostic {
+pub fn explain_key_state(error: AwsError) -> Diagnostic {
     if error.is("DisabledException") {
         error.advising(
             "KMS does this only to an enabled key. Enable the key, apply, and then disable it again.",

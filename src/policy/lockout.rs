@@ -5,10 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use super::principal::{Arn, account_of, whole_account};
+use super::principal::{account_of, whole_account};
 use super::problem::excerpt;
 use super::statement::{Effect, Statement};
 use super::{Document, Target, Warning};
+use crate::arn::Arn;
 
 const ADMINISTER: &str = "kms:PutKeyPolicy";
 const READ: [&str; 2] = ["kms:DescribeKey", "kms:GetKeyPolicy"];
@@ -81,7 +82,7 @@ fn remove_denied(holders: &mut BTreeSet<&str>, deny: &Statement) {
 }
 
 fn only_sessions(administrators: &BTreeSet<&str>) -> Option<String> {
-    administrators.iter().all(|name| Arn::parse(name).is_some_and(|arn| arn.is_session())).then(|| {
+    administrators.iter().all(|name| Arn::identity(name).is_some_and(|arn| arn.is_session())).then(|| {
         let sessions: Vec<_> = administrators.iter().copied().map(excerpt).collect();
         format!(
             "Only a temporary session may call {ADMINISTER}: {}. A later run under another session name \

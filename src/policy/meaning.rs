@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::principal::{Arn, Kind, Principal};
+use super::principal::{Kind, Principal};
 use super::statement::{Effect, Selector, Statement};
 use super::{Document, operator};
+use crate::arn::Arn;
 
 #[derive(PartialEq, Eq)]
 pub struct Meaning<'a> {

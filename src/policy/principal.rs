@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::problem::quoted;
+use crate::arn::Arn;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Principal {
@@ -31,29 +32,18 @@ impl Kind {
     }
 }
 
-/// The ARN of an IAM or STS identity.
-pub struct Arn<'a> {
-    pub partition: &'a str,
-    pub service: &'a str,
-    pub account: &'a str,
-    pub resource: &'a str,
-}
-
+/// What an ARN means as a principal.
 impl<'a> Arn<'a> {
-    pub fn parse(text: &'a str) -> Option<Self> {
-        match text.splitn(6, ':').collect::<Vec<_>>()[..] {
-            ["arn", partition, service @ ("iam" | "sts"), "", account, resource]
-                if partition == "aws" || partition.starts_with("aws-") =>
-            {
-                Some(Self { partition, service, account, resource })
-            }
-            _ => None,
-        }
+    /// `text` as the ARN of an IAM or STS identity.
+    pub fn identity(text: &'a str) -> Option<Self> {
+        let is_of_aws = |arn: &Self| arn.partition == "aws" || arn.partition.starts_with("aws-");
+        Self::parse(text)
+            .filter(|arn| matches!(arn.service, "iam" | "sts") && arn.region.is_empty() && is_of_aws(arn))
     }
 
     /// `text` as the ARN that an account id is short for.
     pub fn root(text: &'a str) -> Option<Self> {
-        Self::parse(text)
+        Self::identity(text)
             .filter(|arn| arn.service == "iam" && arn.resource == "root" && is_account_id(arn.account))
     }
 
@@ -88,7 +78,7 @@ pub fn whole_account(name: &str) -> Option<&str> {
 
 /// The account that the principal is, or belongs to.
 pub fn account_of(name: &str) -> Option<&str> {
-    whole_account(name).or_else(|| Arn::parse(name).map(|arn| arn.account))
+    whole_account(name).or_else(|| Arn::identity(name).map(|arn| arn.account))
 }
 
 /// "role" or "user", if this is the unique id that AWS shows in place of a deleted one.
@@ -143,7 +133,7 @@ impl Principal {
 }
 
 fn aws_fault(name: &str) -> Option<&'static str> {
-    Some(match Arn::parse(name) {
+    Some(match Arn::identity(name) {
         Some(arn) if !is_account_id(arn.account) => "has no 12-digit account id. Correct the ARN.",
         Some(arn) if arn.names_an_identity() => return None,
         Some(arn) if arn.resource.starts_with("group/") => {
@@ -167,7 +157,7 @@ fn aws_fault(name: &str) -> Option<&'static str> {
 
 /// The one kind of ARN with spaces and no account id.
 fn is_cloudfront_identity(name: &str) -> bool {
-    Arn::parse(name).is_some_and(|arn| arn.account == "cloudfront" && arn.resource.starts_with("user/"))
+    Arn::identity(name).is_some_and(|arn| arn.account == "cloudfront" && arn.resource.starts_with("user/"))
 }
 
 fn is_service_name(name: &str) -> bool {

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::Document;
 use super::meaning::{self, Access, Accounts};
-use super::principal::{Arn, Kind, Principal};
+use super::principal::{Kind, Principal};
+use crate::arn::Arn;
 
 pub fn is_respelling(sent: &Document, stored: &Document) -> bool {
     if sent.version() != stored.version()
@@ -26,7 +27,7 @@ fn accesses<'a>(document: &'a Document, accounts: &Accounts) -> BTreeSet<Access<
 /// One name for all spellings of a principal. In an account, the name of a role or user is unique
 /// whatever its path and letter case.
 fn identity(Principal { kind, name }: &Principal, accounts: &Accounts) -> String {
-    match (kind, Arn::parse(name)) {
+    match (kind, Arn::identity(name)) {
         (Kind::Aws, Some(Arn { partition, account, resource, .. })) => {
             let resource = match resource.split('/').collect::<Vec<_>>()[..] {
                 [class @ ("role" | "user"), .., name] => format!("{class}/{}", name.to_ascii_lowercase()),
@@ -42,7 +43,7 @@ fn identity(Principal { kind, name }: &Principal, accounts: &Accounts) -> String
 /// The policy with each session replaced by its role. Under `NotPrincipal` that would weaken a Deny.
 fn sessions_as_roles(document: &Document) -> Document {
     let as_role = |principal: &Principal| {
-        let arn = Arn::parse(&principal.name).filter(|_| principal.kind == Kind::Aws)?;
+        let arn = Arn::identity(&principal.name).filter(|_| principal.kind == Kind::Aws)?;
         Some(Principal::aws(&format!(
             "arn:{}:iam::{}:role/{}",
             arn.partition,

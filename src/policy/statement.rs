@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::principal::{Kind, Principal};
 use super::problem::excerpt;
 use super::{Target, operator};
+use crate::arn::Arn;
 
 #[derive(Clone, Debug)]
 pub struct Statement {
@@ -132,8 +133,8 @@ fn may_be_action_of(target: Target, pattern: &str) -> bool {
 }
 
 fn may_be_arn_of(target: Target, pattern: &str) -> bool {
-    match pattern.splitn(6, ':').collect::<Vec<_>>()[..] {
-        ["arn", _, service, _, _, resource] => {
+    match Arn::parse(pattern) {
+        Some(Arn { service, resource, .. }) => {
             wildcard_match(service, target.service()) && !resource.starts_with("alias/")
         }
         // A bare key id may well work, so only an alias and nothing at all are ruled out.

@@ -8,7 +8,8 @@ use aws_sdk_secretsmanager::operation::describe_secret::DescribeSecretOutput;
 use aws_sdk_secretsmanager::operation::get_secret_value::GetSecretValueOutput;
 
 use crate::aws::tags::Tags;
-use crate::aws::{AwsError, Cx, OrMissing, Sending, presence, region};
+use crate::aws::{AwsError, Cx, OrMissing, Sending, region};
+use crate::managed::{AwsResource, Place, presence};
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Wait;
 
@@ -37,6 +38,11 @@ impl<'a> Handle<'a> {
     pub async fn open(cx: &'a Cx, id: &str, region: &str) -> Result<Self> {
         let region = region::resolve(cx, region, id).await?;
         Ok(Self { cx, client: cx.client(&region).await?, region, id: id.to_owned() })
+    }
+
+    /// The secret that a resource is, or belongs to.
+    pub async fn of(cx: &'a Cx, resource: &impl AwsResource) -> Result<Self> {
+        Self::open(cx, resource.facts().home, &resource.part::<Place>().region).await
     }
 
     /// The same secret, under another time limit.
@@ -93,15 +99,12 @@ impl<'a> Handle<'a> {
         self.patiently(|| self.cx.write(action, &send)).await
     }
 
-    /// Removes something from the secret. There is nothing to do if the secret is gone or on its way out.
-    pub async fn remove<S: Sending>(&self, action: &'static str, send: impl Fn() -> S) -> Result<()> {
-        let attempt = || async {
-            match self.cx.write(action, &send).await {
-                Err(error) if self.is_explained_by_deletion(&error).await => Ok(Some(())),
-                other => Ok(other.or_missing()?.map(drop)),
-            }
-        };
-        presence::find(self.cx, &self.id, attempt).await.map(drop)
+    /// Removes something from the secret, unless that is on its way out. `None` if AWS does not find it.
+    pub async fn remove<S: Sending>(&self, action: &'static str, send: impl Fn() -> S) -> Result<Option<()>> {
+        match self.cx.write(action, &send).await {
+            Err(error) if self.is_explained_by_deletion(&error).await => Ok(Some(())),
+            other => Ok(other.or_missing()?.map(drop)),
+        }
     }
 
     /// Whether the call failed because the secret is scheduled for deletion. The error's wording varies,
@@ -109,7 +112,7 @@ impl<'a> Handle<'a> {
     pub async fn is_explained_by_deletion(&self, error: &AwsError) -> bool {
         let scheduled = || async { Ok(self.look().await?.and_then(|secret| secret.deleted_date)) };
         error.is("InvalidRequestException")
-            && matches!(presence::look_twice(self.cx, scheduled).await, Ok(Some(_)))
+            && matches!(presence::look_until_sure(self.cx, scheduled).await, Ok(Some(_)))
     }
 
     /// The error of a call on this secret, with advice if its scheduled deletion is the cause.

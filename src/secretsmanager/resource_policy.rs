@@ -1,26 +1,30 @@
 //! Reading and writing a secret's resource policy.
 
 use super::handle::Handle;
-use crate::aws::policy::{self, PolicyText, SecretPolicy};
-use crate::aws::{AwsError, OrMissing, presence};
+use crate::aws::AwsError;
+use crate::managed::policy::{self, Holder, PolicyText, SecretPolicy};
+use crate::managed::presence;
 use crate::tfplugin::Result;
 
-impl Handle<'_> {
+impl Holder for Handle<'_> {
+    type Policy = SecretPolicy;
+    type Guard = Option<bool>;
+
+    fn title(&self) -> String {
+        format!("secret {:?}", self.id)
+    }
+
     /// Empty if the secret has none.
-    pub async fn policy(&self) -> Result<SecretPolicy, AwsError> {
+    async fn policy(&self) -> Result<SecretPolicy, AwsError> {
         let send = || self.client.get_resource_policy().secret_id(&self.id).send();
         let reply = self.cx.read("secretsmanager:GetResourcePolicy", send).await?;
         Ok(SecretPolicy(reply.resource_policy.unwrap_or_default()))
     }
 
-    /// Writes the policy, or removes it if it stands for none. Returns the secret's ARN, if AWS tells it.
-    pub async fn put_policy(
-        &self,
-        wanted: &SecretPolicy,
-        block_public: Option<bool>,
-    ) -> Result<Option<String>> {
+    /// Writes the policy, or removes it if it stands for none.
+    async fn put_policy(&self, wanted: &SecretPolicy, block_public: Option<bool>) -> Result<Option<String>> {
         if wanted.is_none() {
-            return self.delete_policy().await.map(|()| None);
+            return presence::find(self.cx, Some(&self.id), || self.delete_policy()).await.map(|_| None);
         }
         let document = wanted.document()?;
         let request =
@@ -30,19 +34,14 @@ impl Handle<'_> {
         match self.cx.wait_out_lag().retry(policy::names_unknown_principal, attempt).await {
             Ok(reply) => Ok(reply.arn),
             Err(error) if error.is("InvalidRequestException") => Err(self.explain(error).await),
-            Err(error) => Err(policy::refusal(error, Some(&document))),
+            Err(error) => Err(policy::explain_rejection(error, Some(&document))),
         }
     }
+}
 
-    pub async fn delete_policy(&self) -> Result<()> {
+impl Handle<'_> {
+    pub async fn delete_policy(&self) -> Result<Option<()>> {
         let send = || self.client.delete_resource_policy().secret_id(&self.id).send();
         self.remove("secretsmanager:DeleteResourcePolicy", send).await
-    }
-
-    pub async fn confirm_policy(&self, previous: &SecretPolicy, sent: &SecretPolicy) {
-        let read = || async { Ok(self.policy().await.or_missing()?) };
-        if let Err(error) = policy::confirm(self.cx, previous, sent, read).await {
-            presence::warn_unconfirmed(self.cx, &format!("the policy of secret {:?}", self.id), error);
-        }
     }
 }

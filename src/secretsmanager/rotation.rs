@@ -3,9 +3,9 @@
 use super::handle::{Described, Handle};
 use super::schedule::Schedule;
 use super::secret_id;
-use crate::aws::identity::{Locate, Wanted};
-use crate::aws::{Arn, Aws, AwsError, Cx, non_empty, presence, region};
-use crate::tfplugin::{Diagnostic, Draft, Import, Model, Plan, Resource, Result, Timeouts, model};
+use crate::aws::{Arn, AwsError, Cx, non_empty};
+use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Place, Unfinished, presence};
+use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result, model};
 
 model! {
     /// Has Secrets Manager rotate a secret on a schedule. A destroy also cancels a rotation that is in progress,
@@ -18,12 +18,11 @@ model! {
         /// Whether to rotate at once whenever the function or the schedule is set. If false, AWS only tests the function,
         /// and a rotation that an earlier schedule in days or `rate()` had set may still happen.
         rotate_immediately: bool = default(true),
-        region: String = region::attribute(),
-        timeouts: Option<Timeouts> = block(),
         /// The secret's ARN.
         id: String = computed(),
         /// Whether rotation is on.
         rotation_enabled: bool = computed(),
+        ..place: Place,
     }
 }
 
@@ -34,26 +33,25 @@ model! {
     }
 }
 
-impl Locate for RotationIdentity {
-    fn locate(self) -> (String, Option<String>, Option<String>) {
-        (self.secret_id, None, None)
-    }
-}
-
-impl Resource for Rotation {
-    type Provider = Aws;
+impl AwsResource for Rotation {
     type Identity = RotationIdentity;
+    type Live = Described;
 
     const NOUN: &'static str = "the rotation of secret";
+    const OWNER: Option<Owner> = secret_id::owner("secret_id");
+    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
     // As in hashicorp/aws, whose version 0 lacks only `rotate_immediately`.
-    const VERSION: i64 = 1;
+    const SCHEMA_VERSION: i64 = 1;
 
-    fn label(&self) -> &str {
-        &self.secret_id
-    }
-
-    fn identity(&self) -> Option<RotationIdentity> {
-        Some(RotationIdentity { secret_id: self.id.clone() })
+    fn facts(&self) -> Facts<'_, RotationIdentity> {
+        let home = secret_id::most_exact(&[&self.id, &self.secret_id]);
+        Facts {
+            label: &self.secret_id,
+            home,
+            identity: RotationIdentity { secret_id: self.id.clone() },
+            claim: Claim::one(secret_id::stem(home), "rotation"),
+            loss: Loss::Nothing,
+        }
     }
 
     fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
@@ -64,7 +62,6 @@ impl Resource for Rotation {
     }
 
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
-        secret_id::plan(cx, plan, Self::region, Self::secret_id, Self::id).await?;
         let configures = plan.changes(Self::rotation_rules)
             || plan.changes(Self::rotation_lambda_arn)
             || !plan.replacing().is_empty();
@@ -77,66 +74,52 @@ impl Resource for Rotation {
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
-        let secret = self.open(cx).await?;
-        self.id = self.configure(&secret).await?;
-        (self.rotation_enabled, self.region) = (true, secret.region.clone());
-        presence::note_created(cx);
-        cx.provider.neighbours.take_over(&self.id, "rotation");
+        let secret = Handle::of(cx, self).await?;
+        (self.id, self.rotation_enabled) = (self.configure(&secret).await?, true);
         self.confirm(&secret).await;
         Ok(())
     }
 
-    async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
-        let secret = self.open(cx).await?;
+    async fn look(&self, cx: &Cx) -> Result<Option<Described>> {
         // The schedule and the function stay visible after rotation is switched off.
         let counts = |live: &Described| live.rotation_enabled == Some(true) || live.deleted_date.is_some();
-        let look = || async { Ok(secret.look().await?.filter(counts)) };
-        let Some(live) = presence::find(cx, &secret.id, look).await? else { return Ok(None) };
+        Ok(Handle::of(cx, self).await?.look().await?.filter(counts))
+    }
+
+    async fn refresh(&mut self, _: &Cx, live: Described) -> Result<()> {
         if live.deleted_date.is_none() && !self.is_shown_by(&live) {
             self.rotation_lambda_arn = live.rotation_lambda_arn().unwrap_or_default().to_owned();
             self.rotation_rules = live.rotation_rules.iter().map(Schedule::from_sdk).collect();
         }
-        Ok(Some(Self {
-            id: live.arn.unwrap_or(self.id),
-            rotation_enabled: true,
-            region: secret.region,
-            ..self
-        }))
+        (self.id, self.rotation_enabled) = (live.arn().unwrap_or(&self.id).to_owned(), true);
+        Ok(())
     }
 
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
         if self.rotation_lambda_arn != planned.rotation_lambda_arn
             || self.rotation_rules != planned.rotation_rules
         {
-            let secret = self.open(cx).await?;
+            let secret = Handle::of(cx, self).await?;
             planned.configure(&secret).await?;
             planned.confirm(&secret).await;
         }
         Ok(())
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<()> {
-        if cx.provider.neighbours.is_taken_over(&self.id, "rotation") {
-            return Ok(());
-        }
-        let secret = self.open(cx).await?;
+    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
+        let secret = Handle::of(cx, self).await?;
         let cancel = || secret.client.cancel_rotate_secret().secret_id(&secret.id).send();
         secret.remove("secretsmanager:CancelRotateSecret", cancel).await
     }
 
-    async fn import(cx: &Cx, import: Import<RotationIdentity>) -> Result<Self> {
-        let Wanted { id, region } = import.wanted(cx).await?;
-        let secret = Handle::open(cx, &id, &region).await?;
+    async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {
+        let secret = Handle::open(cx, id, region).await?;
         let arn = secret.expect(|| secret.look()).await?.arn.unwrap_or_default();
-        Ok(Self { secret_id: id, id: arn, region, ..Self::with_defaults() })
+        Ok(Self { secret_id: secret.id, id: arn, ..Self::with_defaults() })
     }
 }
 
 impl Rotation {
-    async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
-        Handle::open(cx, secret_id::most_exact(&[&self.id, &self.secret_id]), &self.region).await
-    }
-
     /// Returns the secret's ARN.
     async fn configure(&self, secret: &Handle<'_>) -> Result<String> {
         // The token names the version that the rotation makes, so a repeated request makes no second one.

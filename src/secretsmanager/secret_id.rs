@@ -1,12 +1,24 @@
 //! The ways to name a secret: by name, by ARN, or by its ARN without the random ending.
 
-use crate::aws::{Arn, Cx, name, region};
+use crate::aws::Arn;
+use crate::managed::{Owner, name};
 use crate::tfplugin::schema::spec::required;
-use crate::tfplugin::{Field, Model, Plan, Result, Spec};
+use crate::tfplugin::{Spec, model};
 
 pub const MAX_NAME: usize = 512;
 /// A dash and six random characters.
 const ARN_ENDING: usize = 7;
+
+model! {
+    pub struct ArnIdentity {
+        /// The secret's ARN.
+        secret_arn: String = required(),
+    }
+}
+
+pub const fn owner(argument: &'static str) -> Option<Owner> {
+    Some(Owner { argument, names })
+}
 
 /// For a resource that belongs to a secret.
 pub fn attribute() -> Spec<String> {
@@ -37,19 +49,11 @@ fn names(id: &str, arn: &str) -> bool {
         || partial.is_some_and(|it| it.to_string() == id || it.resource.strip_prefix("secret:") == Some(id))
 }
 
-/// Plans the region, and takes another spelling of the same secret for no change.
-pub async fn plan<M: Model>(
-    cx: &Cx,
-    plan: &mut Plan<M>,
-    region: Field<M, String>,
-    id: Field<M, String>,
-    arn: Field<M, String>,
-) -> Result<()> {
-    region::plan(cx, plan, region).await?;
-    if plan.config.get(id).zip(plan.before(arn)).is_some_and(|(id, arn)| names(&id, &arn)) {
-        plan.keep_prior(id);
-    }
-    region::require_same(plan, region, id)
+/// What all the ways to name one secret have in common. A few other secrets may share it.
+pub fn stem(id: &str) -> &str {
+    let name = Arn::parse(id).map_or(id, |arn| arn.resource.trim_start_matches("secret:"));
+    let is_ending = |at: &usize| name.as_bytes().get(*at) == Some(&b'-');
+    name.len().checked_sub(ARN_ENDING).filter(is_ending).map_or(name, |at| stem(&name[..at]))
 }
 
 /// The first of `candidates` that is an ARN, or else the last one that is not empty.

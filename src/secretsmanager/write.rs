@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::handle::Handle;
 use super::labels::{CURRENT, Labels, MAX_LABELS, PREVIOUS, STAGING, is_held_by_another};
 use super::payload::Payload;
-use crate::aws::{AwsError, presence};
+use crate::aws::AwsError;
+use crate::managed::presence;
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Probe;
 
@@ -47,7 +48,7 @@ impl Handle<'_> {
                 version_id: reply.version_id.unwrap_or(token),
                 labels: reply.version_stages.map_or_else(|| labels.clone(), BTreeSet::from_iter),
             }),
-            Err(error) => Err(self.refusal(error.withholding(value.expose())).await),
+            Err(error) => Err(self.explain_write(error.withholding(value.expose())).await),
         }
     }
 
@@ -82,7 +83,7 @@ impl Handle<'_> {
                     return Ok(Swap::Lost { in_doubt: error.in_doubt });
                 }
             }
-            Err(error) => return Err(self.refusal(error).await),
+            Err(error) => return Err(self.explain_write(error).await),
         }
         Ok(Swap::Won(Written { labels: [CURRENT.to_owned()].into(), ..written }))
     }
@@ -116,7 +117,7 @@ impl Handle<'_> {
     }
 
     /// The error of a call that writes a version or moves a label.
-    pub async fn refusal(&self, error: AwsError) -> Diagnostic {
+    pub async fn explain_write(&self, error: AwsError) -> Diagnostic {
         if !error.is("LimitExceededException") {
             return self.explain(error).await;
         }

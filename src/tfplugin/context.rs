@@ -51,16 +51,25 @@ struct Shared {
     private: serde_json::Map<String, serde_json::Value>,
 }
 
+/// What the calls of one run know of each other: one value of each type.
+pub(super) type Memory = Arc<Mutex<http::Extensions>>;
+
 pub struct Context<P> {
     pub provider: Arc<P>,
     pub budget: Budget,
+    memory: Memory,
     shared: Arc<Mutex<Shared>>,
 }
 
 impl<P> Context<P> {
-    pub(super) fn new(provider: Arc<P>, budget: Budget, private: &[u8]) -> Self {
+    pub(super) fn new(provider: Arc<P>, memory: Memory, budget: Budget, private: &[u8]) -> Self {
         let private = serde_json::from_slice(private).unwrap_or_default();
-        Self { provider, budget, shared: Arc::new(Mutex::new(Shared { warnings: Vec::new(), private })) }
+        Self {
+            provider,
+            budget,
+            memory,
+            shared: Arc::new(Mutex::new(Shared { private, ..Shared::default() })),
+        }
     }
 
     /// The same call, deaf to Stop and with `limit` from now: for finishing what must not be left half done.
@@ -77,7 +86,20 @@ impl<P> Context<P> {
     }
 
     fn with(&self, budget: Budget) -> Self {
-        Self { provider: Arc::clone(&self.provider), budget, shared: Arc::clone(&self.shared) }
+        Self {
+            provider: self.provider.clone(),
+            budget,
+            memory: self.memory.clone(),
+            shared: self.shared.clone(),
+        }
+    }
+
+    /// Works on the one `T` that all calls of this run share.
+    pub fn run_wide<T: Clone + Default + Send + Sync + 'static, R>(
+        &self,
+        work: impl FnOnce(&mut T) -> R,
+    ) -> R {
+        work(self.memory.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default())
     }
 
     /// Shows a warning, once however often it is given.

@@ -26,11 +26,14 @@ pub struct Diagnostic {
     pub detail: String,
     #[serde(skip)]
     pub path: Vec<Step>,
+    #[serde(skip)]
+    pub(super) awaits_title: bool,
 }
 
 impl Diagnostic {
     pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, summary: summary.into(), detail: detail.into(), path: Vec::new() }
+        let (summary, detail) = (summary.into(), detail.into());
+        Self { severity: Severity::Error, summary, detail, path: Vec::new(), awaits_title: false }
     }
 
     pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
@@ -39,7 +42,7 @@ impl Diagnostic {
 
     /// An error whose summary the lifecycle supplies, such as `Cannot create KMS alias "alias/app"`.
     pub fn failure(detail: impl Into<String>) -> Self {
-        Self::error("", detail)
+        Self { awaits_title: true, ..Self::error("The operation failed", detail) }
     }
 
     /// A configured value that cannot be used.
@@ -61,7 +64,7 @@ impl Diagnostic {
 
     /// The same account of what happened, as a warning under another summary.
     pub fn into_warning(self, summary: impl Into<String>) -> Self {
-        Self { severity: Severity::Warning, summary: summary.into(), ..self }
+        Self { severity: Severity::Warning, summary: summary.into(), awaits_title: false, ..self }
     }
 
     pub fn is_error(&self) -> bool {
@@ -69,7 +72,7 @@ impl Diagnostic {
     }
 
     pub(super) fn or_titled(mut self, summary: impl FnOnce() -> String) -> Self {
-        if self.summary.is_empty() {
+        if std::mem::take(&mut self.awaits_title) {
             self.summary = summary();
         }
         self

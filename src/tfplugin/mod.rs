@@ -24,6 +24,6 @@ pub use lifecycle::Plan;
 pub use plugin::Plugin;
 pub use provider::{Catalog, Provider};
 pub use resource::{Import, Listable, Lookup, Page, Resource};
-pub use schema::{Attr, Draft, Field, Model, Secret, Span, Spec, Timeouts};
+pub use schema::{Attr, Draft, Embeds, Field, Model, Secret, Span, Spec, Timeouts};
 pub(crate) use schema::{choice, model, text};
 pub use value::{Type, Value};

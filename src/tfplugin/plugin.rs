@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::context::Memory;
 use super::lifecycle::{self, LookupType, Managed};
 use super::{Budget, Catalog, Context, Diagnostic, Draft, Model, Provider, Result, Value};
 
@@ -18,11 +19,18 @@ pub struct Plugin<P: Provider> {
 struct Run<P> {
     provider: Option<Arc<P>>,
     stop: CancellationToken,
+    memory: Memory,
+}
+
+impl<P> Run<P> {
+    fn new(provider: Option<P>) -> Self {
+        Self { provider: provider.map(Arc::new), stop: CancellationToken::new(), memory: Memory::default() }
+    }
 }
 
 impl<P: Provider> Plugin<P> {
     pub fn new(catalog: Catalog<P>) -> Self {
-        Self { catalog, run: Mutex::new(Run { provider: None, stop: CancellationToken::new() }) }
+        Self { catalog, run: Mutex::new(Run::new(None)) }
     }
 
     pub fn validate(&self, config: &Value) -> Vec<Diagnostic> {
@@ -32,7 +40,7 @@ impl<P: Provider> Plugin<P> {
     /// Starts a run. A process that is being debugged serves one run after another.
     pub fn configure(&self, config: Value) -> Result<()> {
         let provider = (self.catalog.configure)(&Draft::new(config))?;
-        *self.run() = Run { provider: Some(Arc::new(provider)), stop: CancellationToken::new() };
+        *self.run() = Run::new(Some(provider));
         Ok(())
     }
 
@@ -59,7 +67,7 @@ impl<P: Provider> Plugin<P> {
             Diagnostic::error("The provider is not configured", "Fix the errors in the provider block first.")
         })?;
         let budget = Budget { stop: run.stop.clone(), deadline: Instant::now() + limit };
-        Ok(Context::new(provider, budget, private))
+        Ok(Context::new(provider, run.memory.clone(), budget, private))
     }
 
     fn run(&self) -> MutexGuard<'_, Run<P>> {

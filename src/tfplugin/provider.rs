@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::lifecycle::{ListType, LookupType, ResourceType, Typed};
 use super::{Diagnostic, Draft, Function, Listable, Lookup, Model, Resource, Result};
@@ -9,6 +10,12 @@ use super::{Diagnostic, Draft, Function, Listable, Lookup, Model, Resource, Resu
 /// A configured provider block.
 pub trait Provider: Send + Sync + Sized + 'static {
     type Config: Model;
+
+    /// How long after a write a read may still show what came before it.
+    const READ_LAG: Duration;
+    /// Pauses between reads that show what our own recent write replaced. After the last, it is believed:
+    /// someone may really have changed it back.
+    const REREAD_PAUSES_MS: &'static [u64];
 
     fn validate(_config: &Draft<Self::Config>) -> Vec<Diagnostic> {
         Vec::new()

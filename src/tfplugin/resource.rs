@@ -1,6 +1,6 @@
 //! What the author of a type implements. Operations see plain Rust values: no protobuf, no unknowns.
 
-use std::future::{Future, ready};
+use std::future::Future;
 
 use super::{Context, Diagnostic, Draft, Model, Plan, Provider, Result};
 
@@ -15,6 +15,10 @@ pub trait Resource: Model {
     /// The schema version. State of this version or an earlier one is accepted.
     const VERSION: i64 = 0;
 
+    /// Brings stored attributes from the schema `version`, or from an earlier release of this one, to today's
+    /// form. It runs on every load. An attribute that was only added needs nothing here.
+    fn migrate(version: i64, stored: &mut serde_json::Value);
+
     /// The name or id to show in a message; empty if it has none yet.
     fn label(&self) -> &str;
 
@@ -22,22 +26,16 @@ pub trait Resource: Model {
     fn identity(&self) -> Option<Self::Identity>;
 
     /// Checks that involve several attributes. Runs without credentials.
-    fn validate(_config: &Draft<Self>) -> Vec<Diagnostic> {
-        Vec::new()
-    }
+    fn validate(config: &Draft<Self>) -> Vec<Diagnostic>;
 
     /// Adjusts the plan of a create or an update, after the schema's own rules have been applied.
     fn plan(cx: &Context<Self::Provider>, plan: &mut Plan<Self>) -> impl Future<Output = Result<()>> + Send;
 
     /// An error refuses a destroy or a replacement, at plan and again at apply.
-    fn allow_destroy(&self) -> Result<()> {
-        Ok(())
-    }
+    fn allow_destroy(&self) -> Result<()>;
 
     /// Shown in the plan of a destroy.
-    fn destroy_warning(&self) -> Option<Diagnostic> {
-        None
-    }
+    fn destroy_warning(&self) -> Option<Diagnostic>;
 
     /// Starts as the plan, and fills in what was unknown. Set `id` the moment that the object exists:
     /// from then on it is recorded whatever happens, and an error taints it.
@@ -49,11 +47,9 @@ pub trait Resource: Model {
     /// Starts as the prior state. Record each change as it is made, since an error keeps `self` as it is.
     fn update(
         &mut self,
-        _cx: &Context<Self::Provider>,
-        _planned: &Self,
-    ) -> impl Future<Output = Result<()>> + Send {
-        ready(Ok(()))
-    }
+        cx: &Context<Self::Provider>,
+        planned: &Self,
+    ) -> impl Future<Output = Result<()>> + Send;
 
     fn delete(&self, cx: &Context<Self::Provider>) -> impl Future<Output = Result<()>> + Send;
 

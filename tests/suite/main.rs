@@ -15,5 +15,6 @@ mod protocol;
 mod provider_block;
 mod releases;
 mod replacing;
+mod rules;
 mod secrets;
 mod switching;

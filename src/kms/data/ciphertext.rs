@@ -32,7 +32,7 @@ impl Lookup for CiphertextData {
     }
 
     async fn read(self, cx: &Cx) -> Result<Self> {
-        let key = Handle::open(cx, &self.key_id, &self.region, "").await?;
+        let key = Handle::open(cx, &self.key_id, &self.region).await?;
         let Encrypted { key_arn, ciphertext } =
             encryption::encrypt(&key, &self.plaintext, self.context.clone()).await?;
         Ok(Self { id: key_arn, ciphertext_blob: ciphertext, region: key.region, ..self })

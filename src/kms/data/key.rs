@@ -2,8 +2,9 @@
 
 use aws_sdk_kms::types::{MultiRegionConfiguration, MultiRegionKey};
 
-use crate::aws::{Aws, Cx, OrMissing, presence, region, timestamp};
+use crate::aws::{Aws, Cx, OrMissing, region, timestamp};
 use crate::kms::handle::{Handle, name_of, spec_of};
+use crate::managed::presence;
 use crate::tfplugin::{Lookup, Result, model};
 
 model! {
@@ -96,7 +97,7 @@ impl Lookup for KeyData {
     }
 
     async fn read(self, cx: &Cx) -> Result<Self> {
-        let Handle { kms, region, .. } = Handle::open(cx, &self.key_id, &self.region, "").await?;
+        let Handle { kms, region, .. } = Handle::open(cx, &self.key_id, &self.region).await?;
         let request = kms.describe_key().key_id(&self.key_id).set_grant_tokens(self.grant_tokens.clone());
         let look = || async {
             let reply = cx.read("kms:DescribeKey", || request.clone().send()).await.or_missing()?;

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 
 use crate::aws::tags::{CREATION_MARKER, Tags};
 use crate::aws::{Aws, AwsError, Cx, OrMissing, pages, region, timestamp};
-use crate::kms::alias_lookup;
+use crate::kms::alias::lookup;
 use crate::kms::handle::{Handle, name_of, spec_of};
 use crate::tfplugin::{Diagnostic, Lookup, Result, model};
 
@@ -18,7 +18,7 @@ model! {
     /// Finds the customer managed KMS keys of a region. A key must pass every filter that is set.
     pub struct KeysData {
         /// Only keys with an alias that starts with this, such as `alias/orders-`.
-        alias_prefix: Option<String> = optional().check(alias_lookup::check_name),
+        alias_prefix: Option<String> = optional().check(lookup::check_name),
         /// Only keys that have all of these tags.
         tags: Option<Tags> = optional(),
         /// Only keys in these states. Without it, keys that are pending deletion are found too.
@@ -79,7 +79,7 @@ impl Lookup for KeysData {
     }
 
     async fn read(self, cx: &Cx) -> Result<Self> {
-        let kms = Handle::open(cx, "", &self.region, "").await?;
+        let kms = Handle::open(cx, "", &self.region).await?;
         let candidates = Vec::from_iter(self.candidates(&kms).await?);
         let (mut keys, mut denied) = (Vec::new(), Vec::new());
         for batch in candidates.chunks(KEYS_AT_ONCE) {
@@ -113,7 +113,7 @@ impl KeysData {
     /// The keys that their aliases do not rule out, each with its aliases.
     async fn candidates(&self, keys: &Handle<'_>) -> Result<BTreeMap<String, BTreeSet<String>>, AwsError> {
         let mut candidates = BTreeMap::<_, BTreeSet<_>>::new();
-        for alias in pages(|marker| alias_lookup::page(keys.cx, &keys.kms, None, marker)).await? {
+        for alias in pages(|marker| lookup::page(keys.cx, &keys.kms, None, marker)).await? {
             if let Some(key) = alias.target_key_id {
                 candidates.entry(key).or_default().extend(alias.alias_name);
             }
@@ -130,7 +130,7 @@ impl KeysData {
         }
         candidates.retain(|_, aliases| {
             let has = |prefix: &str| aliases.iter().any(|alias| alias.starts_with(prefix));
-            !has(alias_lookup::RESERVED_PREFIX) && self.alias_prefix.as_deref().is_none_or(has)
+            !has(lookup::RESERVED_PREFIX) && self.alias_prefix.as_deref().is_none_or(has)
         });
         Ok(candidates)
     }

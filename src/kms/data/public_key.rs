@@ -3,8 +3,9 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use crate::aws::{Aws, Cx, OrMissing, presence, region, required};
-use crate::kms::handle::{Handle, name_of, state_refusal};
+use crate::aws::{Aws, Cx, OrMissing, region, required};
+use crate::kms::handle::{Handle, explain_key_state, name_of};
+use crate::managed::presence;
 use crate::tfplugin::{Lookup, Result, model};
 
 model! {
@@ -44,14 +45,14 @@ impl Lookup for PublicKeyData {
     }
 
     async fn read(self, cx: &Cx) -> Result<Self> {
-        let Handle { kms, region, .. } = Handle::open(cx, &self.key_id, &self.region, "").await?;
+        let Handle { kms, region, .. } = Handle::open(cx, &self.key_id, &self.region).await?;
         let request = kms.get_public_key().key_id(&self.key_id).set_grant_tokens(self.grant_tokens.clone());
         let look = || async {
             cx.read("kms:GetPublicKey", || request.clone().send()).await.or_missing().map_err(|error| {
                 if error.is("UnsupportedOperationException") {
                     error.advising("Only an asymmetric key has a public key. Check `key_id`.")
                 } else {
-                    state_refusal(error)
+                    explain_key_state(error)
                 }
             })
         };

@@ -85,7 +85,7 @@ fn validate_names<M: Model>(config: &Draft<M>, field: Field<M, BTreeSet<Sealed>>
 
 impl SecretsData {
     async fn decrypt(mut self, cx: &Cx) -> Result<Self> {
-        let keys = Handle::open(cx, "", &self.region, "").await?;
+        let keys = Handle::open(cx, "", &self.region).await?;
         let opened = try_join_all(self.secret.iter().map(|sealed| sealed.open(&keys))).await?;
         for (Sealed { name, .. }, bytes) in self.secret.iter().zip(opened) {
             self.plaintext_base64.insert(name.clone(), Secret::new(STANDARD.encode(&bytes)));

@@ -1,7 +1,8 @@
 //! `data "hardened_secretsmanager_secret"`.
 
 use crate::aws::tags::Tags;
-use crate::aws::{Arn, Aws, Cx, policy, region, timestamp, unless_denied};
+use crate::aws::{Arn, Aws, Cx, region, timestamp, unless_denied};
+use crate::managed::policy::{self, Holder};
 use crate::secretsmanager::handle::{Handle, RESTORE_FIRST, tags_of};
 use crate::secretsmanager::secret_id;
 use crate::tfplugin::{Diagnostic, Draft, Lookup, Result, model};

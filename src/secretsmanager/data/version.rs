@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::aws::{Aws, Cx, OrMissing, presence, region, timestamp};
+use crate::aws::{Aws, Cx, OrMissing, region, timestamp};
+use crate::managed::presence;
 use crate::secretsmanager::handle::{Handle, Which};
 use crate::secretsmanager::labels::CURRENT;
 use crate::secretsmanager::payload::Payload;
@@ -76,7 +77,7 @@ impl Lookup for VersionData {
                 read => Ok(read.or_missing()?),
             }
         };
-        let live = presence::look_twice(cx, look).await?.ok_or_else(|| {
+        let live = presence::look_until_sure(cx, look).await?.ok_or_else(|| {
             let advice = match which {
                 Which::Id(_) => "AWS evicts old versions: for the live value, leave `version_id` out.",
                 Which::Label(_) => "If this apply writes the value, take `secret_id` from the version's `secret_arn`.",

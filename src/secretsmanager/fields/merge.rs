@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use super::decide::Edit;
 use super::members::Members;
-use super::{Fields, Names, Values};
-use crate::aws::{OrMissing, presence};
+use super::model::{Fields, Names};
+use crate::aws::OrMissing;
+use crate::managed::presence;
 use crate::secretsmanager::handle::{Handle, Which};
 use crate::secretsmanager::labels::{CURRENT, Labels};
 use crate::secretsmanager::payload::{MAX_BYTES, Payload};
@@ -18,32 +20,10 @@ const PATIENCE: Duration = Duration::from_secs(300);
 /// Each attempt leaves a version behind, and a secret can have only about a hundred.
 const MAX_ATTEMPTS: usize = 10;
 
-pub struct Edit {
-    pub set: Values,
-    pub remove: Names,
-}
-
-impl Edit {
-    pub fn is_empty(&self) -> bool {
-        self.set.is_empty() && self.remove.is_empty()
-    }
-
-    /// Returns whether anything changed.
-    fn apply(&self, members: &mut Members) -> bool {
-        let differing: Vec<_> = self.set.iter().filter(|(name, value)| !members.holds(name, value)).collect();
-        let changes = !differing.is_empty() || self.remove.iter().any(|name| members.has(name));
-        differing.into_iter().for_each(|(name, value)| members.set(name, value));
-        self.remove.iter().for_each(|name| members.remove(name));
-        changes
-    }
-}
-
 /// Records in `state` which members it added, as soon as it has. Sets `id` once the edit has been live.
 pub async fn merge(secret: &Handle<'_>, edit: &Edit, state: &mut Fields) -> Result<()> {
     let cx = secret.cx;
     let arn = secret.patiently(|| secret.described_labels()).await?.arn;
-    // The swap would keep them apart too, but each lost one leaves a version behind, and those have a quota.
-    let _turn = cx.provider.neighbours.take_turn(&arn).await;
     // A read that shows one of these as current is stale. `None` stands for a secret without a value.
     let mut displaced: HashSet<Option<String>> = HashSet::new();
     let mut ours = None;
@@ -62,7 +42,8 @@ pub async fn merge(secret: &Handle<'_>, edit: &Edit, state: &mut Fields) -> Resu
             wait.pause("reads do not show the latest version yet").await?;
             continue;
         };
-        let absent: Names = edit.set.keys().filter(|name| !members.has(name)).cloned().collect();
+        let absent: Names =
+            edit.0.keys().filter(|name| !members.has(name) && !edit.removes(name)).cloned().collect();
         if !edit.apply(&mut members) {
             let is_ours = ours.is_some() && ours == current;
             if !is_ours && secret.steady_labels().await?.current() != labels.current() {
@@ -70,7 +51,7 @@ pub async fn merge(secret: &Handle<'_>, edit: &Edit, state: &mut Fields) -> Resu
                 continue;
             }
             (state.id, state.current_version_id) = (arn, current);
-            state.added_fields.retain(|name| !edit.remove.contains(name));
+            state.added_fields.retain(|name| !edit.removes(name));
             presence::note_seen(cx);
             return Ok(());
         }
@@ -119,7 +100,7 @@ async fn read(secret: &Handle<'_>, labels: &Labels, edit: &Edit) -> Result<Optio
     match live.as_ref().map_or_else(|| Some(Members::default()), Members::of) {
         Some(members) => Ok(Some(members)),
         // It has no members, so there are none to remove.
-        None if edit.set.is_empty() => Ok(Some(Members::default())),
+        None if edit.0.keys().all(|name| edit.removes(name)) => Ok(Some(Members::default())),
         None => Err(Diagnostic::failure(
             "The secret's value is not a JSON object with distinct member names, so it was left untouched. Store an \
              object in it, or manage the whole value with hardened_secretsmanager_secret_version.",

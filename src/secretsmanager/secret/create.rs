@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{SecretResource, claim_policy, delete, replicas, settings};
-use crate::aws::policy::SecretPolicy;
-use crate::aws::{AwsError, CLOCK_SKEW_SECONDS, Cx, name, non_empty, presence};
-use crate::secretsmanager::handle::{Described, Handle, tags_of};
+use super::model::SecretResource;
+use super::{delete, replicas, settings};
+use crate::aws::{AwsError, CLOCK_SKEW_SECONDS, Cx, non_empty};
+use crate::managed::policy::{self, SecretPolicy};
+use crate::managed::{name, presence};
+use crate::secretsmanager::handle::{Described, Handle};
 use crate::secretsmanager::write::TIME_TO_FINISH;
 use crate::tfplugin::{Diagnostic, Result, now};
 use crate::wait::Probe;
@@ -19,38 +21,32 @@ enum Origin {
     Restored(Box<Described>),
 }
 
-/// A tainted secret would be deleted by the next apply, and its name then blocked for the recovery window.
-/// So a new secret that cannot be finished is taken back, and one that holds data is kept with a warning.
+/// A new secret that cannot be finished is taken back, and one that holds data is kept.
 pub async fn create(cx: &Cx, state: &mut SecretResource) -> Result<()> {
     if state.name.is_empty() {
         state.name =
             name::generate(if state.name_prefix.is_empty() { DEFAULT_PREFIX } else { &state.name_prefix });
     }
-    let planned = SecretResource { tags_all: cx.provider.tags.all(&state.tags), ..state.clone() };
-    let mut secret = Handle::open(cx, &planned.name, &planned.region).await?;
+    let planned = state.clone();
+    let mut secret = Handle::open(cx, &planned.name, &planned.place.region).await?;
     let origin = claim_name(&secret, &planned).await?;
 
     *state = SecretResource { policy: SecretPolicy::default(), replica: BTreeSet::new(), ..planned.clone() };
     match &origin {
         Origin::Created(arn) => {
-            (state.id, state.arn, state.region) = (arn.clone(), arn.clone(), secret.region.clone());
+            (state.id, state.arn) = (arn.clone(), arn.clone());
             state.name_prefix = name::prefix_of(&state.name).to_owned();
         }
         Origin::Restored(live) => {
-            state.record(&secret, live);
-            (state.scheduled_for_deletion, state.tags_all) = (false, cx.provider.tags.visible(tags_of(live)));
+            state.record(live);
+            state.scheduled_for_deletion = false;
             cx.superseded(SecretResource::scheduled_for_deletion, &true);
         }
     }
     secret.id.clone_from(&state.id);
-    presence::note_created(cx);
-    claim_policy(cx, &state.id, &planned.policy);
+    policy::warn_of_rival(cx, &state.id, settings::OWN_POLICY, &planned.policy);
     presence::await_visible(cx, || secret.look()).await;
 
-    let unfinished = |error: Diagnostic| {
-        let summary = format!("Secret {:?} exists, but not all of its settings were applied", planned.name);
-        cx.warn(error.into_warning(summary).and("It is recorded. The next plan shows what is left to do."));
-    };
     if let Err(error) = settings::converge(&secret, state, &planned).await {
         if matches!(origin, Origin::Created(_)) && !cx.budget.is_stopped() && take_back(&secret).await {
             state.id.clear();
@@ -58,11 +54,9 @@ pub async fn create(cx: &Cx, state: &mut SecretResource) -> Result<()> {
                 error.and("The empty secret was deleted again, so that the next apply starts afresh.")
             );
         }
-        unfinished(error);
-    } else if let Err(error) = replicas::converge(&secret, state, &planned).await {
-        unfinished(error);
+        return Err(error);
     }
-    Ok(())
+    replicas::converge(&secret, state, &planned).await
 }
 
 async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Origin> {
@@ -71,7 +65,7 @@ async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Ori
         secret.client.create_secret().name(&planned.name).set_description(non_empty(&planned.description));
     let request = request
         .set_kms_key_id(non_empty(&planned.kms_key_id))
-        .set_tags(settings::tag_list(&planned.tags_all));
+        .set_tags(settings::tag_list(&planned.tagging.tags_all));
     let started = now().as_second();
     let mut wait = cx.wait_out_lag();
     loop {

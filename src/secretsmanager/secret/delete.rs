@@ -1,7 +1,9 @@
 //! Deleting a secret, and restoring one.
 
-use super::{SecretResource, replicas};
-use crate::aws::{AwsError, Cause, presence, protection};
+use super::model::SecretResource;
+use super::replicas;
+use crate::aws::{AwsError, Cause};
+use crate::managed::presence;
 use crate::secretsmanager::handle::Handle;
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Probe;
@@ -21,7 +23,7 @@ pub fn warning(name: &str, will_restore: bool) -> Diagnostic {
     }
 }
 
-pub fn refusal() -> Diagnostic {
+pub fn not_undone_unasked() -> Diagnostic {
     Diagnostic::failure("The secret is scheduled for deletion.").and(WAYS_OUT)
 }
 
@@ -34,20 +36,13 @@ pub async fn restore(secret: &Handle<'_>) -> Result<(), AwsError> {
     Ok(())
 }
 
-pub async fn delete(secret: &Handle<'_>, state: &SecretResource) -> Result<()> {
+pub async fn delete(secret: &Handle<'_>, state: &SecretResource) -> Result<Option<()>> {
     let window = state.recovery_window_in_days;
     let (mut wait, mut was_refused) = (secret.wait(), false);
     loop {
-        let Some(live) = presence::find(secret.cx, &secret.id, || secret.look()).await? else {
-            return Ok(());
-        };
-        let scheduled = live.deleted_date.is_some();
-        if state.deletion_protection {
-            // The state says that it is scheduled, or we would not be here. It may have been restored since.
-            return protection::refuse_if(!scheduled);
-        }
-        if scheduled && was_refused {
-            return Ok(());
+        let Some(live) = secret.look().await? else { return Ok(None) };
+        if live.deleted_date.is_some() && was_refused {
+            return Ok(Some(()));
         }
         // AWS deletes no secret that has replicas.
         replicas::remove(
@@ -76,7 +71,7 @@ pub async fn delete(secret: &Handle<'_>, state: &SecretResource) -> Result<()> {
         })
     };
     _ = secret.cx.wait_out_lag().until(is_shown).await;
-    Ok(())
+    Ok(Some(()))
 }
 
 /// A window of zero days deletes the secret beyond recovery.

@@ -4,27 +4,12 @@ use std::collections::BTreeSet;
 
 use aws_sdk_secretsmanager::types::{ReplicaRegionType, ReplicationStatusType, StatusType};
 
-use super::{EncryptionKey, SecretResource};
-use crate::aws::{Arn, AwsError, Cause, Cx, LAG, non_empty, region, timestamp};
+use super::model::{EncryptionKey, Replica, SecretResource};
+use crate::aws::{Arn, AwsError, Cause, Cx, LAG, non_empty, timestamp};
+use crate::managed::Place;
 use crate::secretsmanager::handle::Handle;
-use crate::tfplugin::{Attr, Diagnostic, Plan, Result, model};
+use crate::tfplugin::{Attr, Diagnostic, Plan, Result};
 use crate::wait::{Probe, Wait};
-
-model! {
-    /// A copy of the secret in another region. Apply waits for it. One that has failed is tried again by the next apply.
-    pub struct Replica {
-        /// The replica's region.
-        region: String = required().check(region::check),
-        /// The KMS key that encrypts it, in that region. Defaults to the key that AWS manages.
-        kms_key_id: EncryptionKey = optional_computed().empty_is_omitted(),
-        /// `InSync`, `InProgress` or `Failed`.
-        status: String = computed(),
-        /// Why it has that status.
-        status_message: String = computed(),
-        /// The day on which it was last read, in RFC 3339.
-        last_accessed_date: String = computed(),
-    }
-}
 
 impl Replica {
     fn has_failed(&self) -> bool {
@@ -38,7 +23,7 @@ impl Replica {
 }
 
 pub fn plan(plan: &mut Plan<SecretResource>) -> Result<()> {
-    let own_region = plan.planned.get(SecretResource::region);
+    let own_region = plan.planned.get(Place::region.of());
     let mut seen = BTreeSet::from_iter(own_region);
     for replica in plan.config.known_part().replica {
         if !replica.region.is_empty() && !seen.insert(replica.region.clone()) {

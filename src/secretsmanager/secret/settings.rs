@@ -2,17 +2,21 @@
 
 use aws_sdk_secretsmanager::types::Tag;
 
-use super::{EncryptionKey, SecretResource, replicas};
-use crate::aws::tags::{self, Tags};
-use crate::aws::{name, presence};
+use super::model::{EncryptionKey, SecretResource};
+use super::replicas;
+use crate::aws::tags::Tags;
+use crate::managed::tags::{self, Taggable};
+use crate::managed::{name, policy, presence};
 use crate::secretsmanager::handle::{Described, Handle, tags_of};
 use crate::tfplugin::{Attr, Result};
 
+pub const OWN_POLICY: &str = "the secret's own `policy` argument";
+
 impl SecretResource {
-    /// Everything that DescribeSecret tells, but for the tags.
-    pub(super) fn record(&mut self, secret: &Handle<'_>, live: &Described) {
+    /// Everything that DescribeSecret tells.
+    pub(super) fn record(&mut self, live: &Described) {
         self.arn = live.arn().unwrap_or(&self.id).to_owned();
-        (self.id, self.region) = (self.arn.clone(), secret.region.clone());
+        (self.id, self.tagging.tags_all) = (self.arn.clone(), tags_of(live));
         // A difference in these two replaces the secret, so neither is ever blanked.
         self.name = live.name().unwrap_or(&self.name).to_owned();
         if self.name_prefix.is_empty() {
@@ -22,6 +26,18 @@ impl SecretResource {
         self.kms_key_id = live.kms_key_id().unwrap_or_default().into();
         self.scheduled_for_deletion = live.deleted_date.is_some();
         replicas::record(self, live.replication_status());
+    }
+}
+
+impl Taggable for Handle<'_> {
+    async fn tag(&self, tags: &Tags) -> Result<()> {
+        let request = self.client.tag_resource().secret_id(&self.id).set_tags(tag_list(tags));
+        Ok(self.write("secretsmanager:TagResource", || request.clone().send()).await.map(drop)?)
+    }
+
+    async fn untag(&self, keys: Vec<String>) -> Result<()> {
+        let request = self.client.untag_resource().secret_id(&self.id).set_tag_keys(Some(keys));
+        Ok(self.write("secretsmanager:UntagResource", || request.clone().send()).await.map(drop)?)
     }
 }
 
@@ -46,34 +62,19 @@ pub async fn converge(
         (current.description, current.kms_key_id) = (planned.description.clone(), planned.kms_key_id.clone());
     }
 
-    let wanted_tags = cx.provider.tags.all(&planned.tags);
-    let (removed, written) = tags::changes(&current.tags_all, &wanted_tags);
-    if !removed.is_empty() {
-        let request = client.untag_resource().secret_id(&secret.id).set_tag_keys(Some(removed.clone()));
-        secret.write("secretsmanager:UntagResource", || request.clone().send()).await?;
-        current.tags_all.retain(|key, _| wanted_tags.contains_key(key));
-    }
-    if !written.is_empty() {
-        let request = client.tag_resource().secret_id(&secret.id).set_tags(tag_list(&written));
-        secret.write("secretsmanager:TagResource", || request.clone().send()).await?;
-    }
-    (current.tags, current.tags_all) = (planned.tags.clone(), wanted_tags);
-
+    let retagged = tags::write(cx, secret, &mut current.tagging.tags_all, &planned.tagging.tags_all).await?;
     if !planned.policy.is_empty() && !current.policy.equivalent(&planned.policy) {
-        secret.put_policy(&planned.policy, None).await?;
-        current.policy = planned.policy.clone();
-        secret.confirm_policy(&before.policy, &current.policy).await;
+        policy::write(cx, secret, &mut current.policy, &planned.policy, None).await?;
     }
 
     let new_description = before.description != current.description;
     let shows = |live: &Described| {
-        let live_tags = tags_of(live);
         (!new_description || live.description().unwrap_or_default() == current.description)
             && (!new_key
                 || !EncryptionKey::from(live.kms_key_id().unwrap_or_default()).equivalent(&before.kms_key_id))
-            && removed.iter().chain(written.keys()).all(|key| live_tags.get(key) == current.tags_all.get(key))
+            && tags::lagging(&retagged, &current.tagging.tags_all, &tags_of(live)).is_none()
     };
-    if new_description || new_key || before.tags_all != current.tags_all {
+    if new_description || new_key || !retagged.is_empty() {
         presence::await_visible(cx, || async { Ok(secret.look().await?.filter(shows)) }).await;
     }
     Ok(())

@@ -1,43 +1,55 @@
 //! Writing a version and its labels, without overwriting what someone else wrote.
 
-use super::change::{Change, Relabelling};
-use super::{ONE_VALUE, OnExternalChange, Stages, Version};
-use crate::aws::{AwsError, OrMissing, presence};
+use super::decide::{Comparison, Consent, Edit, Live, Step, decide};
+use super::model::{ONE_VALUE, Stages, Version};
+use super::relabel::Relabelling;
+use crate::aws::{AwsError, OrMissing};
+use crate::managed::presence;
 use crate::secretsmanager::handle::{Handle, RESTORE_FIRST, Which};
 use crate::secretsmanager::labels::{CURRENT, Labels};
 use crate::secretsmanager::payload::Payload;
 use crate::secretsmanager::write::{Swap, TIME_TO_FINISH, Written};
 use crate::tfplugin::{Diagnostic, Result};
 
-/// How a version in AWS compares with the configured value.
-#[derive(PartialEq, Eq)]
-pub enum Live {
-    Absent,
-    Equal,
-    Different,
-    /// It is evicted, or this role may not read it, or the configured value is not known yet.
-    Unreadable,
+/// Decides, after reading what the decision asks for. `current` is the live version, and `own` ours.
+pub async fn settle(
+    secret: &Handle<'_>,
+    (mut edit, mut live, consent): (Edit, Live, Consent),
+    planned: &Version,
+    current: Option<&str>,
+    own: Option<&str>,
+) -> Result<Step> {
+    loop {
+        match decide(edit, live, consent) {
+            Step::CompareOwn => edit = Edit::Uncertain(compare(secret, own, planned.value()).await?),
+            Step::CompareLive => live = Live::Foreign(compare(secret, current, planned.value()).await?),
+            step => return Ok(step),
+        }
+    }
 }
 
-pub async fn compare(secret: &Handle<'_>, version_id: Option<&str>, value: Option<&Payload>) -> Result<Live> {
-    let Some(version_id) = version_id else { return Ok(Live::Absent) };
-    let Some(value) = value else { return Ok(Live::Unreadable) };
+async fn compare(
+    secret: &Handle<'_>,
+    version_id: Option<&str>,
+    value: Option<Payload>,
+) -> Result<Comparison> {
+    let (Some(version_id), Some(value)) = (version_id, &value) else { return Ok(Comparison::Unreadable) };
     let read = || async {
         match secret.value(Which::Id(version_id)).await {
-            Ok(live) if Payload::of(&live).as_ref() == Some(value) => Ok(Some(Live::Equal)),
-            Ok(_) => Ok(Some(Live::Different)),
-            Err(error) if is_unreadable(&error) => Ok(Some(Live::Unreadable)),
+            Ok(live) if Payload::of(&live).as_ref() == Some(value) => Ok(Some(Comparison::Equal)),
+            Ok(_) => Ok(Some(Comparison::Different)),
+            Err(error) if is_unreadable(&error) => Ok(Some(Comparison::Unreadable)),
             Err(error) => Ok(Err(error).or_missing()?),
         }
     };
-    Ok(presence::look_twice(secret.cx, read).await?.unwrap_or(Live::Unreadable))
+    Ok(presence::look_until_sure(secret.cx, read).await?.unwrap_or(Comparison::Unreadable))
 }
 
 fn is_unreadable(error: &AwsError) -> bool {
     error.is_denied() || error.is("DecryptionFailure") || error.is("InvalidRequestException")
 }
 
-pub fn refusal_to_overwrite(version: &Version) -> Diagnostic {
+pub fn not_overwritten_unasked(version: &Version) -> Diagnostic {
     Diagnostic::failure(format!(
         "The secret has a live value that this resource did not write, and that differs from the configured one or \
          cannot be compared with it. Apply does not overwrite it unasked. Choose one:\n\
@@ -62,9 +74,7 @@ fn adopt(labels: Labels) -> Placed {
 
 pub async fn create(secret: &Handle<'_>, state: &mut Version) -> Result<()> {
     let (written, before) = write_first(secret, state).await?;
-    presence::note_created(secret.cx);
     secret.cx.superseded(Version::current_version_id, &before);
-    state.region.clone_from(&secret.region);
     finish(secret, state, written, before).await
 }
 
@@ -81,17 +91,17 @@ async fn write_first(secret: &Handle<'_>, planned: &Version) -> Result<Placed> {
             return Err(Diagnostic::failure(RESTORE_FIRST));
         }
         let before = labels.current().map(str::to_owned);
-        if !stages.contains(CURRENT) {
-            return Ok((secret.put(&value, &stages).await?, before));
-        }
-        match compare(secret, before.as_deref(), Some(&value)).await? {
-            Live::Equal => return Ok(adopt(labels)),
-            _ if planned.overwrite_existing => return Ok((secret.put(&value, &stages).await?, before)),
-            Live::Different | Live::Unreadable => return Err(refusal_to_overwrite(planned)),
-            Live::Absent if lost_the_race => {
-                wait.pause("the secret has a value, which reads do not show yet").await?;
+        let live = if before.is_none() { Live::Empty } else { Live::other_than(planned) };
+        match settle(secret, (Edit::New, live, Consent::to_create(planned)), planned, labels.current(), None)
+            .await?
+        {
+            Step::Adopt => return Ok(adopt(labels)),
+            Step::Refuse => return Err(not_overwritten_unasked(planned)),
+            _ if planned.overwrite_existing || !stages.contains(CURRENT) => {
+                return Ok((secret.put(&value, &stages).await?, before));
             }
-            Live::Absent => match secret.swap(&value, None).await? {
+            _ if lost_the_race => wait.pause("the secret has a value, which reads do not show yet").await?,
+            _ => match secret.swap(&value, None).await? {
                 Swap::Won(written) => return Ok((written, None)),
                 Swap::Lost { .. } => lost_the_race = true,
             },
@@ -103,10 +113,17 @@ pub async fn update(secret: &Handle<'_>, state: &mut Version, planned: &Version)
     let asked = planned.managed_stages.as_ref();
     let relabelling = asked.map(|asked| Relabelling::between(state, asked)).unwrap_or_default();
     let old_version_id = state.version_id.clone();
-    if must_write(secret, state, planned).await? {
+    let edit = Edit::between(state, planned, state.is_imported(secret.cx));
+    let situation = (edit, Live::in_state(state, planned), Consent::to_update(planned));
+    let step = settle(secret, situation, planned, state.current_version_id.as_deref(), Some(&old_version_id))
+        .await?;
+    if step == Step::Refuse {
+        Err(not_overwritten_unasked(planned)
+            .and("Before an import, run `terraform state rm` on this resource."))
+    } else if matches!(step, Step::Adopt | Step::Write) {
         // First, since the state forgets the old version once the new one is written.
         release(secret, relabelling.detach, &old_version_id).await?;
-        let (written, before) = write_again(secret, state, planned).await?;
+        let (written, before) = write_again(secret, step, state, planned).await?;
         // From here on the new value is the one to measure changes against, whatever else fails.
         *state = planned.clone();
         finish(secret, state, written, before).await
@@ -119,35 +136,15 @@ pub async fn update(secret: &Handle<'_>, state: &mut Version, planned: &Version)
     }
 }
 
-async fn must_write(secret: &Handle<'_>, prior: &Version, planned: &Version) -> Result<bool> {
-    let change = Change::between(secret.cx, prior, planned);
-    if change != Change::WriteIfDifferent {
-        return Ok(change == Change::Write);
-    }
-    let may_overwrite = planned.overwrite_existing || planned.on_external_change == OnExternalChange::Restore;
-    match compare(secret, Some(&prior.version_id), planned.value().as_ref()).await? {
-        Live::Unreadable if prior.is_current == Some(false) && !may_overwrite => {
-            Err(refusal_to_overwrite(planned)
-                .and("Before an import, run `terraform state rm` on this resource."))
-        }
-        live => Ok(live != Live::Equal),
-    }
-}
-
-async fn write_again(secret: &Handle<'_>, prior: &Version, planned: &Version) -> Result<Placed> {
-    let (value, stages) = (value_of(planned)?, planned.stages_to_write());
+async fn write_again(secret: &Handle<'_>, step: Step, prior: &Version, planned: &Version) -> Result<Placed> {
     // An earlier apply may have written this value without hearing back.
-    let foreign = prior
-        .current_version_id
-        .as_deref()
-        .filter(|live| *live != prior.version_id && stages.contains(CURRENT));
-    if compare(secret, foreign, Some(&value)).await? == Live::Equal {
+    if step == Step::Adopt {
         let labels = secret.steady_labels().await?;
-        if labels.current() == foreign {
+        if labels.current() == prior.current_version_id.as_deref() {
             return Ok(adopt(labels));
         }
     }
-    Ok((secret.put(&value, &stages).await?, prior.current_version_id.clone()))
+    Ok((secret.put(&value_of(planned)?, &planned.stages_to_write()).await?, prior.current_version_id.clone()))
 }
 
 /// Records the version, gives it the labels that it lacks, and waits until reads show it.
@@ -187,7 +184,7 @@ fn superseded_unplanned(state: &Version, displaced: &str) -> Diagnostic {
             "Version {displaced} of {secret_id:?} was live until this apply, and now holds AWSPREVIOUS. If it should \
              be live, run:\n  aws secretsmanager update-secret-version-stage --region {} --secret-id {secret_id} \
              --version-stage AWSCURRENT --move-to-version-id {displaced} --remove-from-version-id {version_id}",
-            state.region
+            state.place.region
         ),
     )
 }
@@ -201,7 +198,7 @@ async fn attach(secret: &Handle<'_>, labels: &Stages, version_id: &str) -> Resul
                     "AWS may have evicted the version. Change the value too, to write a new one.",
                 ));
             }
-            Err(error) => return Err(secret.refusal(error).await),
+            Err(error) => return Err(secret.explain_write(error).await),
         }
     }
     Ok(())

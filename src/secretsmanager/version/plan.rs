@@ -1,15 +1,15 @@
 //! Planning a version, and warning before a live value is superseded.
 
-use super::apply::{self, Live};
-use super::change::{Change, Relabelling, Source};
-use super::{FORMS, ONE_VALUE, OnExternalChange, Stages, Version};
+use super::apply;
+use super::decide::{Comparison, Consent, Edit, Live, Step, decide};
+use super::model::{FORMS, ONE_VALUE, OnExternalChange, Source, Stages, Version};
+use super::relabel::Relabelling;
 use crate::aws::Cx;
+use crate::secretsmanager::handle::Handle;
 use crate::secretsmanager::labels::{CURRENT, PREVIOUS};
-use crate::secretsmanager::secret_id;
 use crate::tfplugin::{Diagnostic, Plan, Result};
 
 pub async fn plan(cx: &Cx, plan: &mut Plan<Version>) -> Result<()> {
-    secret_id::plan(cx, plan, Version::region, Version::secret_id, Version::secret_arn).await?;
     plan_write_only_flag(plan);
     if let Some(prior) = plan.prior.clone().filter(|_| plan.replacing().is_empty()) {
         return plan_update(cx, plan, &prior);
@@ -21,37 +21,43 @@ pub async fn plan(cx: &Cx, plan: &mut Plan<Version>) -> Result<()> {
 }
 
 fn plan_update(cx: &Cx, plan: &mut Plan<Version>, prior: &Version) -> Result<()> {
-    let promotes = plan_labels(plan, prior);
+    let promotion = plan_labels(plan, prior);
     let (planned, undecided) = (as_applied(plan), is_undecided(plan));
-    let change = if undecided { Change::WriteIfDifferent } else { Change::between(cx, prior, &planned) };
+    let edit = if undecided {
+        Edit::Uncertain(Comparison::Unread)
+    } else {
+        Edit::between(prior, &planned, prior.is_imported(cx))
+    };
+    let step = decide(edit, Live::in_state(prior, &planned), Consent::to_update(&planned));
+    let may_write = !matches!(step, Step::Nothing | Step::Record);
     // No value comes from a configuration that an import generated, nor through `ignore_changes` on a
     // write-only one. None is needed until something is to be written.
-    let drops_value = planned.source() == Source::Unrecorded && prior.source() != Source::Unrecorded;
-    if change.may_write() || drops_value {
+    let drops_value = planned.source() == Source::Absent && prior.source() != Source::Absent;
+    if may_write || drops_value {
         require_value(plan)?;
     }
 
-    if change.may_write() {
+    if may_write {
         plan_new_version(plan, prior, undecided || planned.value().is_none());
     } else if !plan.changes(Version::version_stages) {
         plan.set(Version::managed_stages, &prior.managed_stages);
     }
-    if change.may_write() || promotes != Some(false) {
+    if may_write || promotion != Promotion::No {
         plan.set_unknown(Version::is_current);
         plan.set_unknown(Version::current_version_id);
     }
 
-    if change == Change::Record {
+    if step == Step::Record {
         cx.warn(Diagnostic::warning(
             "The configured value is not written",
             "This version was imported, so the live value stays, and the configured one is only recorded. To write a \
              value, change it (or its `_version`) after this apply.",
         ));
     }
-    let writes_current = change.may_write() && planned.stages_to_write().contains(CURRENT);
+    let writes_current = may_write && planned.stages_to_write().contains(CURRENT);
     let live_is_foreign = prior.is_current == Some(false) || prior.is_imported(cx);
-    if (writes_current || promotes == Some(true)) && live_is_foreign {
-        cx.warn(superseding(prior, &planned, change));
+    if (writes_current || promotion == Promotion::Yes) && live_is_foreign {
+        cx.warn(superseding(prior, &planned, step));
     }
     Ok(())
 }
@@ -82,8 +88,15 @@ fn plan_write_only_flag(plan: &mut Plan<Version>) {
     }
 }
 
-/// Returns whether the version that the state has is given AWSCURRENT; `None` while the labels are unknown.
-fn plan_labels(plan: &mut Plan<Version>, prior: &Version) -> Option<bool> {
+/// Whether the version that the state has is given AWSCURRENT.
+#[derive(PartialEq, Eq)]
+enum Promotion {
+    No,
+    Yes,
+    LabelsUnknown,
+}
+
+fn plan_labels(plan: &mut Plan<Version>, prior: &Version) -> Promotion {
     let unmanaged = prior.managed_stages.is_none();
     // `ignore_changes` hands us the labels that the version holds as if they were configured, and a new
     // version must not be written under AWSPREVIOUS for that.
@@ -93,13 +106,13 @@ fn plan_labels(plan: &mut Plan<Version>, prior: &Version) -> Option<bool> {
         .get(Version::version_stages)
         .map(|asked| if is_echo(&asked) { Stages::new() } else { asked });
     plan_managed_stages(plan, asked.clone());
-    let asked = asked?;
+    let Some(asked) = asked else { return Promotion::LabelsUnknown };
     let relabelling = Relabelling::between(prior, &asked);
     // Labels that were never ours to manage differ from the configured ones after a rotation, and that is no change.
     if asked.is_empty() || (unmanaged && relabelling.is_empty()) {
         plan.keep_prior(Version::version_stages);
     }
-    Some(relabelling.attach.contains(CURRENT))
+    if relabelling.attach.contains(CURRENT) { Promotion::Yes } else { Promotion::No }
 }
 
 /// `asked` is `None` while the labels are unknown.
@@ -144,13 +157,13 @@ fn as_applied(plan: &Plan<Version>) -> Version {
     Version { secret_string_wo, secret_binary_wo, ..plan.planned.known_part() }
 }
 
-fn superseding(prior: &Version, planned: &Version, change: Change) -> Diagnostic {
+fn superseding(prior: &Version, planned: &Version, step: Step) -> Diagnostic {
     let live = prior.current_version_id.as_deref().unwrap_or_default();
-    let outcome = match (planned.on_external_change, change) {
+    let outcome = match (planned.on_external_change, step) {
         (OnExternalChange::Restore, _) => {
             "With `on_external_change = \"restore\"`, applying makes the configured value current again."
         }
-        (_, Change::WriteIfDifferent) => {
+        (_, Step::CompareOwn) => {
             "If the configured value turns out to have changed, applying makes it current instead."
         }
         _ => "Applying makes the configured value current instead. To keep the live value, undo the change.",
@@ -166,22 +179,22 @@ fn superseding(prior: &Version, planned: &Version, change: Change) -> Diagnostic
 
 /// Only a courtesy: apply decides, so nothing that fails here is an error.
 async fn warn_if_taken(cx: &Cx, plan: &Plan<Version>) {
-    let planned = Version { secret_arn: String::new(), arn: String::new(), ..as_applied(plan) };
+    let planned = as_applied(plan);
     if planned.secret_id.is_empty() || !planned.stages_to_write().contains(CURRENT) {
         return;
     }
-    let Ok(secret) = planned.open(cx).await else { return };
+    let Ok(secret) = Handle::open(cx, &planned.secret_id, &planned.place.region).await else { return };
     let Ok(labels) = secret.labels().await else { return };
-    if let Ok(Live::Different | Live::Unreadable) =
-        apply::compare(&secret, labels.current(), planned.value().as_ref()).await
-    {
+    let situation =
+        (Edit::New, labels.current().map_or(Live::Empty, |_| Live::other_than(&planned)), Consent::None);
+    if apply::settle(&secret, situation, &planned, labels.current(), None).await == Ok(Step::Refuse) {
         let summary = format!("Secret {:?} has a value already", planned.secret_id);
         cx.warn(if planned.overwrite_existing {
             let detail =
                 "Applying makes the configured value current instead, since `overwrite_existing` is set.";
             Diagnostic::warning(summary, detail)
         } else {
-            apply::refusal_to_overwrite(&planned).into_warning(summary).and(
+            apply::not_overwritten_unasked(&planned).into_warning(summary).and(
                 "To change a value that Terraform wrote, use no `-replace`: the change is made in place.",
             )
         });

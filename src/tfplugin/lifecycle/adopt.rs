@@ -5,8 +5,12 @@ use crate::tfplugin::schema::Operation;
 use crate::tfplugin::value::{Malformed, json};
 use crate::tfplugin::{Diagnostic, Plugin, Provider, Result, Type, Value};
 
-fn decode_stored(stored: &[u8], ty: &Type) -> Result<Value> {
-    json::decode(stored, ty).map_err(|Malformed(problem)| {
+fn decode_stored(stored: &[u8], ty: &Type, migrate: impl FnOnce(&mut serde_json::Value)) -> Result<Value> {
+    let decoded = json::parse(stored).and_then(|mut stored| {
+        migrate(&mut stored);
+        json::from_json(&stored, ty)
+    });
+    decoded.map_err(|Malformed(problem)| {
         Diagnostic::error(
             "Cannot open the stored state",
             format!(
@@ -27,14 +31,14 @@ impl<P: Provider> Managed<'_, P> {
             ));
         }
         let block = self.ty.block();
-        Ok(match decode_stored(stored, &block.ty)? {
+        Ok(match decode_stored(stored, &block.ty, |stored| self.ty.migrate(version, stored))? {
             Value::Null => Value::Null,
             state => block.with_write_only(block.with_defaults(&state), &Value::Null),
         })
     }
 
     pub fn upgrade_identity(&self, stored: &[u8]) -> Result<Value> {
-        decode_stored(stored, &self.ty.identity_block().ty)
+        decode_stored(stored, &self.ty.identity_block().ty, |_| {})
     }
 
     /// By `identity`, or by `id` if that is null.

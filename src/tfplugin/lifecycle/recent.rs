@@ -6,10 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::tfplugin::schema::{Attribute, Block};
 use crate::tfplugin::value::json::{from_json, to_json};
-use crate::tfplugin::{Attr, Context, Field, Note, Value, now};
-
-/// How long after a write a read may still show what came before it.
-const LAG_SECONDS: i64 = 5 * 60;
+use crate::tfplugin::{Attr, Context, Field, Note, Provider, Value, now};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Superseded {
@@ -22,7 +19,7 @@ impl Note for Superseded {
     const KEY: &'static str = "superseded";
 }
 
-impl<P> Context<P> {
+impl<P: Provider> Context<P> {
     /// Records that a create replaced `old`. An update needs no such call: its prior state tells.
     pub fn superseded<M, T: Attr>(&self, field: Field<M, T>, old: &T) {
         if !T::SENSITIVE {
@@ -31,22 +28,21 @@ impl<P> Context<P> {
     }
 }
 
-fn recall<P>(cx: &Context<P>) -> Superseded {
-    let recent =
-        cx.recall::<Superseded>().filter(|note| now().as_second().saturating_sub(note.at) < LAG_SECONDS);
-    recent.unwrap_or_else(|| {
+fn recall<P: Provider>(cx: &Context<P>) -> Superseded {
+    let is_recent = |note: &Superseded| now().as_second().abs_diff(note.at) < P::READ_LAG.as_secs();
+    cx.recall().filter(is_recent).unwrap_or_else(|| {
         cx.forget::<Superseded>();
         Superseded::default()
     })
 }
 
-fn note<P>(cx: &Context<P>, name: &str, old: &Value) {
+fn note<P: Provider>(cx: &Context<P>, name: &str, old: &Value) {
     let mut values = recall(cx).values;
     values.insert(name.to_owned(), to_json(old));
     cx.remember(&Superseded { at: now().as_second(), values });
 }
 
-pub(super) fn note_update<P>(cx: &Context<P>, block: &Block, prior: &Value, updated: &Value) {
+pub(super) fn note_update<P: Provider>(cx: &Context<P>, block: &Block, prior: &Value, updated: &Value) {
     let tracked = block.attributes.iter().filter(|attribute| {
         let flags = attribute.flags;
         !flags.sensitive && !flags.write_only && !flags.volatile
@@ -57,7 +53,7 @@ pub(super) fn note_update<P>(cx: &Context<P>, block: &Block, prior: &Value, upda
 }
 
 /// Whether an attribute of `fresh` has gone back to what a recent write of ours replaced.
-pub(super) fn looks_stale<P>(cx: &Context<P>, block: &Block, prior: &Value, fresh: &Value) -> bool {
+pub(super) fn looks_stale<P: Provider>(cx: &Context<P>, block: &Block, prior: &Value, fresh: &Value) -> bool {
     let superseded = recall(cx).values;
     block.attributes.iter().any(|attribute| {
         let fresh = fresh.get(attribute.name);

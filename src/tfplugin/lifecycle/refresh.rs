@@ -8,10 +8,6 @@ use super::{Instance, Managed, Outcome, guarded, recent};
 use crate::tfplugin::schema::{Block, Operation};
 use crate::tfplugin::{Context, Provider, Result, Value};
 
-/// Pauses between reads that show what our own recent write replaced. After the last, it is believed:
-/// someone may really have changed it back.
-const PAUSES_MS: [u64; 7] = [250, 500, 1000, 2000, 3000, 4000, 4000];
-
 impl<P: Provider> Managed<'_, P> {
     pub async fn refresh(&self, prior: Instance) -> Result<Outcome<Instance>> {
         let cx = self.plugin.context(Operation::Read.limit(&prior.state), &prior.private)?;
@@ -30,7 +26,7 @@ impl<P: Provider> Managed<'_, P> {
 
     async fn read_past_own_writes(&self, cx: &Context<P>, prior: &Value) -> Result<Value> {
         let block = self.ty.block();
-        let mut pauses = PAUSES_MS.into_iter().map(Duration::from_millis);
+        let mut pauses = P::REREAD_PAUSES_MS.iter().copied().map(Duration::from_millis);
         loop {
             let fresh = guarded(self.ty.read(cx, prior)).await?;
             if fresh.is_null() {

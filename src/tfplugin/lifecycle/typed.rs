@@ -17,6 +17,7 @@ pub trait ResourceType<P>: Send + Sync {
     fn block(&self) -> &'static Block;
     fn identity_block(&self) -> &'static Block;
     fn version(&self) -> i64;
+    fn migrate(&self, version: i64, stored: &mut serde_json::Value);
     fn label(&self, state: &Value) -> String;
     /// Such as `KMS alias "alias/app"`.
     fn title(&self, state: &Value) -> String;
@@ -73,6 +74,10 @@ impl<R: Resource> ResourceType<R::Provider> for Typed<R> {
 
     fn version(&self) -> i64 {
         R::VERSION
+    }
+
+    fn migrate(&self, version: i64, stored: &mut serde_json::Value) {
+        R::migrate(version, stored);
     }
 
     fn label(&self, state: &Value) -> String {

@@ -10,7 +10,7 @@ mod timeouts;
 pub use attr::Attr;
 pub(crate) use attr::{choice, text};
 pub(crate) use model::model;
-pub use model::{Draft, Field, Model};
+pub use model::{Draft, Embeds, Field, Model};
 pub use rule::Rule;
 pub use secret::Secret;
 pub use spec::Spec;

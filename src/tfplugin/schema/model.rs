@@ -2,18 +2,36 @@
 
 use std::marker::PhantomData;
 
-use super::{Attr, Block};
+use super::{Attr, Attribute, Block};
 use crate::tfplugin::Value;
 
 /// A struct declared with [`model!`].
 pub trait Model: Attr {
     fn block() -> &'static Block;
 
+    /// Its own attributes, and then those of the models that it embeds.
+    fn attributes() -> Vec<Attribute>;
+
+    /// The attributes that it shares with `E`. Those that it lacks are empty.
+    fn part<E: Model>(&self) -> E {
+        E::from_value(&self.to_value())
+    }
+
+    /// Sets the attributes that it shares with `E`.
+    fn set_part<E: Model>(&mut self, part: &E) {
+        let (mut whole, part) = (self.to_value(), part.to_value());
+        E::block().attributes.iter().for_each(|each| whole.set(each.name, part.get(each.name).clone()));
+        *self = Self::from_value(&whole);
+    }
+
     /// Every attribute at its declared default.
     fn with_defaults() -> Self {
         Self::from_value(&Self::block().with_defaults(&Value::Null))
     }
 }
+
+/// A model that has the attributes of `E`, through `..name: E`.
+pub trait Embeds<E>: Model {}
 
 /// Names an attribute of the model `M` whose Rust type is `T`, such as `Key::policy`.
 pub struct Field<M, T>(&'static str, PhantomData<fn(M) -> T>);
@@ -25,6 +43,16 @@ impl<M, T> Field<M, T> {
 
     pub fn name(self) -> &'static str {
         self.0
+    }
+
+    /// The same attribute, in a model that embeds this one.
+    pub fn of<O: Embeds<M>>(self) -> Field<O, T> {
+        Field::new(self.0)
+    }
+
+    /// The same attribute, in a model that may have it.
+    pub fn within<O: Model>(self) -> Option<Field<O, T>> {
+        O::block().attributes.iter().any(|each| each.name == self.0).then(|| Field::new(self.0))
     }
 }
 
@@ -76,6 +104,7 @@ impl<M: Model> Draft<M> {
 }
 
 /// Declares a struct, its schema and a [`Field`] for each attribute. Doc comments become the descriptions.
+/// `..name: Type` embeds another model, whose attributes stand beside the others in the schema.
 ///
 /// ```text
 /// model! {
@@ -85,18 +114,23 @@ impl<M: Model> Draft<M> {
 ///         name: String = required().length(7, 256).forces_replacement(),
 ///         /// ARN of the alias.
 ///         arn: String = computed(),
+///         ..place: Place,
 ///     }
 /// }
 /// ```
 macro_rules! model {
     ($(#[doc = $doc:literal])* $vis:vis struct $name:ident {
         $($(#[doc = $field_doc:literal])* $field:ident: $ty:ty = $spec:expr,)*
+        $(..$part:ident: $part_ty:ty,)*
     }) => {
         $(#[doc = $doc])*
         #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
         $vis struct $name {
             $($(#[doc = $field_doc])* pub $field: $ty,)*
+            $(pub $part: $part_ty,)*
         }
+
+        $(impl $crate::tfplugin::Embeds<$part_ty> for $name {})*
 
         #[allow(non_upper_case_globals, dead_code)]
         impl $name {
@@ -105,13 +139,17 @@ macro_rules! model {
 
         impl $crate::tfplugin::Model for $name {
             fn block() -> &'static $crate::tfplugin::schema::Block {
-                #[allow(unused_imports)]
-                use $crate::tfplugin::schema::{Block, spec::*};
-                static BLOCK: std::sync::LazyLock<Block> = std::sync::LazyLock::new(|| {
-                    let attributes = vec![$(Spec::<$ty>::named($spec, stringify!($field), concat!($($field_doc),*))),*];
-                    Block::new(concat!($($doc),*).trim().to_owned(), attributes)
-                });
+                use $crate::tfplugin::schema::Block;
+                static BLOCK: std::sync::LazyLock<Block> =
+                    std::sync::LazyLock::new(|| Block::new(concat!($($doc),*).trim().to_owned(), <$name as $crate::tfplugin::Model>::attributes()));
                 &BLOCK
+            }
+
+            fn attributes() -> Vec<$crate::tfplugin::schema::Attribute> {
+                #[allow(unused_imports)]
+                use $crate::tfplugin::schema::spec::*;
+                let own = [$(Spec::<$ty>::named($spec, stringify!($field), concat!($($field_doc),*))),*];
+                own.into_iter()$(.chain(<$part_ty as $crate::tfplugin::Model>::attributes()))*.collect()
             }
         }
 
@@ -121,12 +159,15 @@ macro_rules! model {
             }
 
             fn from_value(value: &$crate::tfplugin::Value) -> Self {
-                Self { $($field: $crate::tfplugin::Attr::from_value(value.get(stringify!($field))),)* }
+                Self {
+                    $($field: $crate::tfplugin::Attr::from_value(value.get(stringify!($field))),)*
+                    $($part: $crate::tfplugin::Attr::from_value(value),)*
+                }
             }
 
             fn to_value(&self) -> $crate::tfplugin::Value {
                 let members = [$((stringify!($field).to_owned(), $crate::tfplugin::Attr::to_value(&self.$field))),*];
-                $crate::tfplugin::Value::Map(members.into())
+                $crate::tfplugin::Value::Map(members.into())$(.joined($crate::tfplugin::Attr::to_value(&self.$part)))*
             }
 
             fn nested() -> Option<&'static $crate::tfplugin::schema::Block> {

@@ -5,7 +5,11 @@ use serde_json::Value as Json;
 use super::{Malformed, Type, Value};
 
 pub fn decode(bytes: &[u8], ty: &Type) -> Result<Value, Malformed> {
-    from_json(&serde_json::from_slice(bytes).map_err(|_| Malformed("invalid JSON"))?, ty)
+    from_json(&parse(bytes)?, ty)
+}
+
+pub fn parse(bytes: &[u8]) -> Result<Json, Malformed> {
+    serde_json::from_slice(bytes).map_err(|_| Malformed("invalid JSON"))
 }
 
 /// Missing attributes become null and extra ones are dropped, so state of another schema version opens.

@@ -94,6 +94,14 @@ impl Value {
         }
     }
 
+    /// An object with the members of both.
+    pub fn joined(mut self, other: Self) -> Self {
+        if let (Self::Map(members), Self::Map(more)) = (&mut self, other) {
+            members.extend(more);
+        }
+        self
+    }
+
     /// A set of `items`. Elements with unknowns may yet differ, so only known ones collapse.
     pub fn set_of(mut items: Vec<Self>) -> Self {
         items.sort();

@@ -2,7 +2,7 @@
 
 use aws_standin::{Aws, REGION};
 use serde_json::{Value as Json, json};
-use terraform_provider_hardened::aws::name;
+use terraform_provider_hardened::managed::name;
 
 pub const OTHER_REGION: &str = "eu-west-1";
 pub const PENDING_DELETION: &str = "state PendingDeletion";

@@ -1,14 +1,16 @@
 //! `hardened_kms_alias`.
 
+pub mod lookup;
+
 use aws_sdk_kms::types::AliasListEntry;
 
-use super::alias_lookup::{self, PREFIX, RESERVED_PREFIX};
-use super::handle::{Handle, state_refusal};
-use crate::aws::identity::{self, Locate, Wanted};
-use crate::aws::{Arn, Aws, Cx, KeyRef, OrMissing, name, presence, region};
-use crate::tfplugin::{
-    Attr, Diagnostic, Draft, Import, Listable, Model, Page, Plan, Resource, Result, Timeouts, model,
+use self::lookup::{PREFIX, RESERVED_PREFIX};
+use super::handle::{Handle, explain_key_state, owner};
+use crate::aws::{Arn, Cx, KeyRef, OrMissing, region};
+use crate::managed::{
+    AwsResource, Claim, Facts, Loss, Owner, Place, Unfinished, Whereabouts, name, presence,
 };
+use crate::tfplugin::{Attr, Diagnostic, Draft, Listable, Model, Page, Plan, Result, model};
 use crate::wait::Probe;
 
 const MAX_NAME: usize = 256;
@@ -26,14 +28,13 @@ model! {
             .forces_replacement(),
         /// The id or ARN of the key that the alias points to.
         target_key_id: KeyRef = required().check(KeyRef::check_not_alias),
-        region: String = region::attribute(),
-        timeouts: Option<Timeouts> = block(),
         /// The name.
         id: String = computed(),
         /// The alias's ARN.
         arn: String = computed(),
         /// The ARN of the key that the alias points to.
         target_key_arn: String = computed(),
+        ..place: Place,
     }
 }
 
@@ -41,14 +42,7 @@ model! {
     pub struct AliasIdentity {
         /// The alias's name.
         name: String = required(),
-        account_id: Option<String> = identity::account_id(),
-        region: Option<String> = identity::region(),
-    }
-}
-
-impl Locate for AliasIdentity {
-    fn locate(self) -> (String, Option<String>, Option<String>) {
-        (self.name, self.account_id, self.region)
+        ..whereabouts: Whereabouts,
     }
 }
 
@@ -58,37 +52,36 @@ fn check_own_name(text: &str) -> Result<(), String> {
             "Names that start with {RESERVED_PREFIX:?} are reserved for AWS. Choose another."
         ));
     }
-    alias_lookup::check_name(text)
+    lookup::check_name(text)
 }
 
-impl Resource for Alias {
-    type Provider = Aws;
+impl AwsResource for Alias {
     type Identity = AliasIdentity;
+    type Live = AliasListEntry;
 
     const NOUN: &'static str = "KMS alias";
+    const OWNER: Option<Owner> = owner("target_key_id");
+    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
 
-    fn label(&self) -> &str {
-        &self.name
-    }
-
-    fn identity(&self) -> Option<AliasIdentity> {
-        identity::home(&self.arn).map(|(account_id, region)| AliasIdentity {
-            name: self.id.clone(),
-            account_id,
-            region,
-        })
+    fn facts(&self) -> Facts<'_, AliasIdentity> {
+        Facts {
+            label: &self.name,
+            home: if self.arn.is_empty() { &self.target_key_id } else { &self.arn },
+            identity: AliasIdentity { name: self.id.clone(), ..Default::default() },
+            claim: Claim::one(&self.name, &self.name),
+            loss: Loss::Nothing,
+        }
     }
 
     fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
         name::validate(config, Self::name, Self::name_prefix)
     }
 
-    async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
-        region::plan(cx, plan, Self::region).await?;
+    async fn plan(_: &Cx, plan: &mut Plan<Self>) -> Result<()> {
         if plan.changes(Self::target_key_id) {
             plan.set_unknown(Self::target_key_arn);
         }
-        region::require_same(plan, Self::region, Self::target_key_id)
+        Ok(())
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
@@ -102,21 +95,17 @@ impl Resource for Alias {
             // The name may be taken by our own first attempt, whose reply was lost.
             Err(error) if error.is("AlreadyExistsException") => {
                 let shielded = cx.shielded(cx.budget.remaining());
-                let found = if error.in_doubt {
-                    self.await_alias(&shielded, &key, |_| true).await.ok()
-                } else {
-                    None
-                };
+                let found =
+                    if error.in_doubt { self.await_alias(&shielded, |_| true).await.ok() } else { None };
                 let ours = found.filter(|alias| self.is_target_of(alias));
                 Some(ours.ok_or_else(|| error.advising(format!("Choose another name, or {how_to_import}.")))?)
             }
             Err(error) if error.in_doubt => {
                 return Err(Diagnostic::from(error).and(format!("If the alias exists now, {how_to_import}.")));
             }
-            other => other.map(|()| None).map_err(state_refusal)?,
+            other => other.map(|()| None).map_err(explain_key_state)?,
         };
-        (self.id, self.region) = (self.name.clone(), key.region.clone());
-        presence::note_created(cx);
+        self.id = self.name.clone();
         match created {
             Some(alias) => self.record(&alias),
             None => self.confirm(cx, &key).await,
@@ -124,57 +113,11 @@ impl Resource for Alias {
         Ok(())
     }
 
-    async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
-        let key = self.open(cx).await?;
-        let Some(alias) = presence::find(cx, &self.arn, || self.look(cx, &key)).await? else {
-            return Ok(None);
-        };
-        self.record(&alias);
-        Ok(Some(Self { region: key.region, ..self }))
-    }
-
-    async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
-        if !self.target_key_id.equivalent(&planned.target_key_id) {
-            let key = self.open(cx).await?.other(&planned.target_key_id);
-            let request = key.kms.update_alias().alias_name(&self.id).target_key_id(&key.id);
-            key.write("kms:UpdateAlias", || request.clone().send()).await.map_err(state_refusal)?;
-            self.target_key_id = planned.target_key_id.clone();
-            self.confirm(cx, &key).await;
-        }
-        Ok(())
-    }
-
-    async fn delete(&self, cx: &Cx) -> Result<()> {
-        let key = self.open(cx).await?;
-        // DeleteAlias goes by name alone, so a look has to show that the name is not another account's.
-        self.look(cx, &key).await?;
-        let request = key.kms.delete_alias().alias_name(&self.id);
-        let delete =
-            || async { Ok(cx.write("kms:DeleteAlias", || request.clone().send()).await.or_missing()?) };
-        presence::find(cx, &self.arn, delete).await.map(drop)
-    }
-
-    async fn import(cx: &Cx, import: Import<AliasIdentity>) -> Result<Self> {
-        let Wanted { id, region } = import.wanted(cx).await?;
-        let name = Arn::parse(&id).map_or(&*id, |arn| arn.resource);
-        check_own_name(name)
-            .map_err(|problem| Diagnostic::failure(format!("{name:?} is no alias of yours. {problem}")))?;
-        let kms = cx.client(&region).await?;
-        let look = || alias_lookup::look(cx, &kms, name, None);
-        Ok(Self::stub(&presence::expect(cx, &format!("KMS alias {name:?}"), &region, look).await?, &region))
-    }
-}
-
-impl Alias {
-    /// The target key, whose client also serves the alias.
-    async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
-        Handle::open(cx, &self.target_key_id, &self.region, &self.arn).await
-    }
-
     /// Unlike a key's id, an alias's name is often in use in several accounts. A namesake is an error.
-    async fn look(&self, cx: &Cx, key: &Handle<'_>) -> Result<Option<AliasListEntry>> {
+    async fn look(&self, cx: &Cx) -> Result<Option<AliasListEntry>> {
+        let key = self.open(cx).await?;
         let found =
-            alias_lookup::look(cx, &key.kms, &self.name, Some(&*key.id).filter(|id| !id.is_empty())).await?;
+            lookup::look(cx, &key.kms, &self.name, Some(&*key.id).filter(|id| !id.is_empty())).await?;
         match (Arn::parse(&self.arn), found.as_ref().and_then(|alias| Arn::parse(alias.alias_arn()?))) {
             (Some(ours), Some(theirs)) if ours.account != theirs.account => {
                 Err(Diagnostic::failure(format!(
@@ -187,18 +130,52 @@ impl Alias {
         }
     }
 
+    async fn refresh(&mut self, _: &Cx, live: AliasListEntry) -> Result<()> {
+        self.record(&live);
+        Ok(())
+    }
+
+    async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
+        if !self.target_key_id.equivalent(&planned.target_key_id) {
+            let key = self.open(cx).await?.other(&planned.target_key_id);
+            let request = key.kms.update_alias().alias_name(&self.id).target_key_id(&key.id);
+            key.write("kms:UpdateAlias", || request.clone().send()).await.map_err(explain_key_state)?;
+            self.target_key_id = planned.target_key_id.clone();
+            self.confirm(cx, &key).await;
+        }
+        Ok(())
+    }
+
+    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
+        // DeleteAlias goes by name alone, so a look has to show that the name is not another account's.
+        self.look(cx).await?;
+        let request = self.open(cx).await?.kms.delete_alias().alias_name(&self.id);
+        Ok(cx.write("kms:DeleteAlias", || request.clone().send()).await.or_missing()?.map(drop))
+    }
+
+    async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {
+        let name = Arn::parse(id).map_or(id, |arn| arn.resource);
+        check_own_name(name)
+            .map_err(|problem| Diagnostic::failure(format!("{name:?} is no alias of yours. {problem}")))?;
+        let kms = cx.client(region).await?;
+        let look = || lookup::look(cx, &kms, name, None);
+        Ok(Self::stub(&presence::expect(cx, &format!("KMS alias {name:?}"), region, look).await?, region))
+    }
+}
+
+impl Alias {
+    /// The target key, whose client also serves the alias.
+    async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
+        Handle::open(cx, &self.target_key_id, &self.place.region).await
+    }
+
     fn is_target_of(&self, alias: &AliasListEntry) -> bool {
         alias.target_key_id() == Some(self.target_key_id.short())
     }
 
-    async fn await_alias(
-        &self,
-        cx: &Cx,
-        key: &Handle<'_>,
-        accept: impl Fn(&AliasListEntry) -> bool,
-    ) -> Result<AliasListEntry> {
+    async fn await_alias(&self, cx: &Cx, accept: impl Fn(&AliasListEntry) -> bool) -> Result<AliasListEntry> {
         let probe = || async {
-            Ok(match self.look(cx, key).await? {
+            Ok(match self.look(cx).await? {
                 Some(alias) if accept(&alias) => Probe::Ready(alias),
                 Some(alias) => Probe::Pending(format!(
                     "it still points to {}",
@@ -211,7 +188,7 @@ impl Alias {
     }
 
     async fn confirm(&mut self, cx: &Cx, key: &Handle<'_>) {
-        match self.await_alias(cx, key, |alias| self.is_target_of(alias)).await {
+        match self.await_alias(cx, |alias| self.is_target_of(alias)).await {
             Ok(alias) => {
                 presence::note_seen(cx);
                 self.record(&alias);
@@ -242,11 +219,11 @@ impl Alias {
         (self.id, self.name_prefix) = (self.name.clone(), name::prefix_of(&self.name).to_owned());
         self.arn = alias.alias_arn().unwrap_or_default().to_owned();
         self.target_key_id = alias.target_key_id().unwrap_or_default().into();
-        self.target_key_arn = alias_lookup::target_arn(alias);
+        self.target_key_arn = lookup::target_arn(alias);
     }
 
     fn stub(alias: &AliasListEntry, region: &str) -> Self {
-        let mut stub = Self { region: region.to_owned(), ..Self::with_defaults() };
+        let mut stub = Self { place: Place::in_region(region), ..Self::with_defaults() };
         stub.record(alias);
         stub
     }
@@ -258,7 +235,7 @@ impl Listable for Alias {
     /// Leaves out AWS's own aliases.
     async fn list(cx: &Cx, query: region::Query, marker: Option<String>) -> Result<Page<Self>> {
         let region = region::resolve(cx, &query.region.unwrap_or_default(), "").await?;
-        let (aliases, next) = alias_lookup::page(cx, &cx.client(&region).await?, None, marker).await?;
+        let (aliases, next) = lookup::page(cx, &cx.client(&region).await?, None, marker).await?;
         let own = aliases
             .iter()
             .filter(|alias| alias.alias_name().is_some_and(|name| !name.starts_with(RESERVED_PREFIX)));

@@ -7,8 +7,8 @@ use aws_sdk_kms::operation::create_grant::builders::CreateGrantFluentBuilder;
 use aws_sdk_kms::operation::list_grants::builders::ListGrantsFluentBuilder;
 use aws_sdk_kms::types::{GrantConstraints, GrantListEntry, GrantOperation};
 
-use super::handle::{Handle, state_refusal};
 use crate::aws::{AwsError, LAG, OrMissing, pages};
+use crate::kms::handle::{Handle, explain_key_state};
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Wait;
 
@@ -41,14 +41,18 @@ impl Handle<'_> {
     pub async fn create_grant(&self, request: &CreateGrantFluentBuilder) -> Result<Made> {
         if request.get_name().is_some() {
             // With a name and the same parameters, KMS answers a repeat with the same grant.
-            return self.send_grant(request).await.map_err(refusal);
+            return self.send_grant(request).await.map_err(explain_rejection);
         }
         // Without one, ours is the matching grant that was not there before.
-        let before =
-            self.cx.wait_out_lag().retry(is_lag, || self.grants_like(request)).await.map_err(refusal)?;
+        let before = self
+            .cx
+            .wait_out_lag()
+            .retry(is_lag, || self.grants_like(request))
+            .await
+            .map_err(explain_rejection)?;
         let error = match self.send_grant(request).await {
             Err(error) if error.in_doubt => error,
-            other => return other.map_err(refusal),
+            other => return other.map_err(explain_rejection),
         };
         let cx = self.cx.shielded(self.cx.budget.remaining().min(LAG));
         let key = Handle { cx: &cx, ..self.clone() };
@@ -116,10 +120,10 @@ fn is_lag(error: &AwsError) -> bool {
     error.is_not_found() || error.is("InvalidArnException")
 }
 
-fn refusal(error: AwsError) -> Diagnostic {
+fn explain_rejection(error: AwsError) -> Diagnostic {
     if error.is("InvalidArnException") {
         error.advising("Check that `grantee_principal` and `retiring_principal` exist.")
     } else {
-        state_refusal(error)
+        explain_key_state(error)
     }
 }

@@ -3,7 +3,8 @@
 use aws_sdk_kms::Client;
 use aws_sdk_kms::types::AliasListEntry;
 
-use crate::aws::{Arn, AwsError, Cx, OrMissing, name};
+use crate::aws::{Arn, AwsError, Cx, OrMissing};
+use crate::managed::name;
 use crate::tfplugin::Result;
 
 pub const PREFIX: &str = "alias/";
@@ -41,7 +42,7 @@ pub async fn look(
     {
         return Ok(Some(alias));
     }
-    Ok(scan(cx, kms, name, None).await?)
+    Ok(scan(cx, kms, name, None).await.or_missing()?.flatten())
 }
 
 async fn scan(

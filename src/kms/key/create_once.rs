@@ -12,9 +12,10 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 
-use super::handle::{Handle, is_being_deleted, may_date_from, name_of, spec_of, tag_list};
 use crate::aws::tags::{CREATION_MARKER, MAX_TAGS, Tags};
-use crate::aws::{AwsError, Cx, LAG, OrMissing, pages, policy};
+use crate::aws::{AwsError, Cx, LAG, OrMissing, pages};
+use crate::kms::handle::{Handle, is_being_deleted, may_date_from, name_of, spec_of, tag_list};
+use crate::managed::{policy, presence};
 use crate::policy::Document;
 use crate::tfplugin::{Diagnostic, Result, now};
 use crate::wait::Wait;
@@ -84,7 +85,7 @@ impl<'a> Creation<'a> {
                 }
                 Err(error) if self.resent => {
                     let doubt = "An earlier request went unanswered, and may have made the key.";
-                    return Err(policy::refusal(error, self.policy.as_ref())
+                    return Err(policy::explain_rejection(error, self.policy.as_ref())
                         .and(doubt)
                         .and(self.how_to_find()));
                 }
@@ -92,7 +93,7 @@ impl<'a> Creation<'a> {
                 Err(error) if self.marker.is_some() && (error.is_denied() || error.is("TagException")) => {
                     self.marker = None;
                 }
-                Err(error) => return Err(policy::refusal(error, self.policy.as_ref())),
+                Err(error) => return Err(policy::explain_rejection(error, self.policy.as_ref())),
             }
         }
     }
@@ -203,7 +204,7 @@ impl<'a> Creation<'a> {
             cx.warn(error.into_warning("Could not rule out a second key").and(advice));
         }
         let key = Handle { cx: &cx, ..self.keys.other(&kept.key_id) };
-        if let Err(error) = key.untag(vec![CREATION_MARKER.to_owned()]).await {
+        if let Err(error) = key.remove_tags(vec![CREATION_MARKER.to_owned()]).await {
             let advice = format!(
                 "The tag {CREATION_MARKER} is harmless, and never shows in `tags`. You may remove it."
             );
@@ -229,9 +230,9 @@ impl<'a> Creation<'a> {
             verdicts.remove(kept);
         }
         for (id, verdict) in verdicts {
-            let Verdict::Ours(twin) = verdict else { continue };
+            let Verdict::Ours(_) = verdict else { continue };
             let key = Handle { cx, ..self.keys.other(&id) };
-            key.schedule_deletion(twin.arn().unwrap_or_default(), Some(SHORTEST_DELETION_WINDOW)).await?;
+            presence::look_until_sure(cx, || key.schedule_deletion(SHORTEST_DELETION_WINDOW)).await?;
             cx.warn(Diagnostic::warning(
                 "A second key was made, and is scheduled for deletion",
                 format!("A request whose reply was lost made the key {id}, which showed up late. It was never used. There is nothing to do."),

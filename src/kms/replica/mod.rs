@@ -2,27 +2,27 @@
 
 use aws_sdk_kms::types::{KeyMetadata, KeyState, MultiRegionKeyType};
 
+use super::any_key::{self, AnyKey, Core, Settings};
 use super::handle::{
-    Handle, Rotation, can_rotate, is_being_deleted, is_pending_deletion, may_date_from, name_of, spec_of,
-    state_refusal, tag_list,
+    Handle, KeyIdentity, can_rotate, explain_key_state, is_being_deleted, may_date_from, name_of, spec_of,
+    tag_list,
 };
-use super::managed::{self, Common, KeyIdentity, KeyModel, key_model};
-use super::settings::Settings;
-use crate::aws::policy::{self, KeyPolicy, PolicyText};
-use crate::aws::tags::{self, Tags};
-use crate::aws::{Arn, Aws, AwsError, Cx, KeyRef, unless_denied};
-use crate::tfplugin::{Diagnostic, Draft, Import, Plan, Resource, Result, now};
+use crate::aws::{Arn, AwsError, Cx, KeyRef, unless_denied};
+use crate::managed::policy::{self, KeyPolicy, PolicyText};
+use crate::managed::{AwsResource, Facts, Owner, Place, Protection, Tagging, Unfinished};
+use crate::tfplugin::{Diagnostic, Field, Model, Plan, Result, model, now};
 use crate::wait::Probe;
 
-key_model! {
+model! {
     /// A replica of a multi-region KMS key. It shares the primary's key material, and has its own policy,
     /// description, tags and state.
     pub struct ReplicaKey {
-        enabled as enabled;
         /// ARN of the multi-region primary key, which is in another region.
         primary_key_arn: String = required().check(check_primary).forces_replacement(),
         /// What the key is for.
         description: String = empty_by_default().length(0, 8192),
+        /// Whether the key can be used.
+        enabled: bool = default(true),
         /// Days between a destroy and the replica's deletion.
         deletion_window_in_days: i32 = default(30).between(7, 30),
         /// The kind of key material, as on the primary.
@@ -31,6 +31,10 @@ key_model! {
         key_usage: String = computed(),
         /// Whether KMS rotates the key material, as set on the primary.
         key_rotation_enabled: bool = computed(),
+        ..core: Core,
+        ..tagging: Tagging,
+        ..protection: Protection,
+        ..place: Place,
     }
 }
 
@@ -46,98 +50,82 @@ fn how_to_import(replica: &Handle<'_>) -> String {
     format!("Import it with the id {}@{}.", replica.id, replica.region)
 }
 
-fn warn_unfinished(cx: &Cx, error: Diagnostic) {
-    let summary = "The replica exists, but not all of its settings were applied";
-    cx.warn(error.into_warning(summary).and("It is recorded. The next plan shows what is left to do."));
-}
-
-impl Resource for ReplicaKey {
-    type Provider = Aws;
+impl AwsResource for ReplicaKey {
     type Identity = KeyIdentity;
+    type Live = KeyMetadata;
 
     const NOUN: &'static str = "KMS replica key";
+    const OWNER: Option<Owner> = None;
+    // A tainted replica would be scheduled for deletion, and then block its region for the whole window.
+    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
 
-    fn label(&self) -> &str {
-        &self.id
-    }
-
-    fn identity(&self) -> Option<KeyIdentity> {
-        self.common().identity()
-    }
-
-    fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
-        Vec::from_iter(tags::validate(config, Self::tags))
+    fn facts(&self) -> Facts<'_, KeyIdentity> {
+        self.core.facts(Some(KeyRef::from(&*self.primary_key_arn).short()))
     }
 
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
         let primary = plan.config.get(Self::primary_key_arn).unwrap_or_default();
         // The role of primary can move between a key's regions, and the replica stays the same key.
-        if plan.prior.as_ref().is_some_and(|prior| prior.id == KeyRef::from(&*primary).short()) {
+        if plan.prior.as_ref().is_some_and(|prior| prior.core.id == KeyRef::from(&*primary).short()) {
             plan.keep_prior(Self::primary_key_arn);
         }
-        managed::plan(cx, plan).await?;
-        match (Arn::parse(&primary), plan.planned.get(Self::region)) {
+        any_key::plan(cx, plan);
+        match (Arn::parse(&primary), plan.planned.get(Place::region.of())) {
             (Some(primary), Some(region)) if plan.prior.is_none() && primary.region == region => {
                 let advice = format!(
                     "The primary key is in {region} too. Set `region` to the one that the replica is for."
                 );
-                Err(Diagnostic::invalid(Self::region, advice))
+                Err(Diagnostic::invalid(Place::region, advice))
             }
             _ => Ok(()),
         }
     }
 
-    fn allow_destroy(&self) -> Result<()> {
-        self.common().allow_destroy()
+    async fn create(&mut self, cx: &Cx) -> Result<()> {
+        let mut wanted = self.clone();
+        let mut replica = self.open(cx).await?.other(KeyRef::from(&*self.primary_key_arn).short());
+        let metadata = self.replicate(&replica).await?;
+        self.record_origin(&metadata);
+        if is_being_deleted(&metadata) {
+            return self.restore(&mut replica, &metadata).await;
+        }
+        self.core.identify(&metadata);
+        (self.core.key_state, self.enabled) = (name_of(metadata.key_state()), true);
+        cx.superseded(Self::enabled, &true);
+        cx.superseded(Core::key_state, &KeyState::Creating.to_string());
+        let finished = replica.finish_creation(self.settings(), wanted.settings()).await;
+        if can_rotate(&metadata) {
+            // The next refresh corrects it, so failing to read it is no failure.
+            let rotation = unless_denied(cx, replica.rotation().await).ok().flatten();
+            self.key_rotation_enabled = rotation.is_some_and(|rotation| rotation.key_rotation_enabled);
+        }
+        finished
     }
 
-    async fn create(&mut self, cx: &Cx) -> Result<()> {
-        let mut state = self.common();
-        let wanted = state.wanted(cx);
-        let mut replica =
-            Handle::open(cx, KeyRef::from(&*self.primary_key_arn).short(), &self.region, "").await?;
-        let metadata = self.replicate(&replica, &wanted).await?;
-        let key_state = name_of(metadata.key_state());
-        state.identify(&metadata, &replica.region);
-        self.record_origin(&metadata);
-        if is_pending_deletion(&key_state) {
-            return self.restore(&mut replica, &metadata, state).await;
-        }
+    async fn look(&self, cx: &Cx) -> Result<Option<KeyMetadata>> {
+        self.open(cx).await?.look().await
+    }
 
-        state.settings = Settings { key_state, enabled: true, ..wanted.clone() };
-        self.record(state.clone());
-        cx.superseded(Self::enabled, &true);
-        cx.superseded(Self::key_state, &KeyState::Creating.to_string());
-        let finished = managed::finish_creation(&mut replica, &mut state, &wanted).await;
-        self.record(state);
-        if can_rotate(&metadata) {
-            // The next refresh corrects it, so failing to read it is no reason to taint a key.
-            let rotation = unless_denied(cx, replica.rotation().await).ok().flatten();
-            self.key_rotation_enabled = rotation.is_some_and(|rotation| rotation.enabled);
-        }
-        // A tainted replica would be scheduled for deletion, and then block its region for the whole window.
-        finished.unwrap_or_else(|error| warn_unfinished(cx, error));
+    async fn refresh(&mut self, cx: &Cx, live: KeyMetadata) -> Result<()> {
+        self.record_origin(&live);
+        let rotates = self.open(cx).await?.refresh(&live, self.settings()).await?;
+        self.key_rotation_enabled = rotates.unwrap_or(self.key_rotation_enabled);
         Ok(())
     }
 
-    async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
-        let Some(key) = managed::read(cx, &mut self).await? else { return Ok(None) };
-        self.record_origin(&key);
-        Ok(Some(self))
-    }
-
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
-        managed::update(cx, self, planned).await
+        self.open(cx).await?.converge(self.settings(), planned.clone().settings()).await
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<()> {
-        managed::delete(cx, &self.common()).await
+    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
+        self.open(cx).await?.schedule_deletion(self.deletion_window_in_days).await
     }
 
-    async fn import(cx: &Cx, import: Import<KeyIdentity>) -> Result<Self> {
-        let (key, metadata) = managed::import(cx, import).await?;
-        match metadata.multi_region_configuration().and_then(|regions| regions.multi_region_key_type()) {
-            Some(MultiRegionKeyType::Replica) => Ok(key),
+    async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {
+        let (live, mut stub) = (Handle::open(cx, id, region).await?.expect().await?, Self::with_defaults());
+        stub.core.identify(&live);
+        match live.multi_region_configuration().and_then(|regions| regions.multi_region_key_type()) {
+            Some(MultiRegionKeyType::Replica) => Ok(stub),
             _ => Err(Diagnostic::failure(
                 "This key is no replica. Import it as hardened_kms_key, or name the replica's region: `id@region`.",
             )),
@@ -145,18 +133,31 @@ impl Resource for ReplicaKey {
     }
 }
 
+impl AnyKey for ReplicaKey {
+    const ENABLED: Field<Self, bool> = Self::enabled;
+
+    fn settings(&mut self) -> Settings<'_> {
+        let Self { core, description, enabled, tagging, .. } = self;
+        Settings { core, description, enabled, tags_all: &mut tagging.tags_all, rotation: None }
+    }
+}
+
 impl ReplicaKey {
+    async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
+        Handle::open(cx, &self.core.id, &self.place.region).await
+    }
+
     /// The new replica, or an old one that is pending deletion and may be restored.
-    async fn replicate(&self, replica: &Handle<'_>, wanted: &Settings) -> Result<KeyMetadata> {
+    async fn replicate(&self, replica: &Handle<'_>) -> Result<KeyMetadata> {
         let (cx, started) = (replica.cx, now().as_second());
-        let primary = Handle::open(cx, &self.primary_key_arn, "", "").await?;
-        let policy = (!wanted.policy.is_empty()).then(|| wanted.policy.document()).transpose()?;
+        let primary = Handle::open(cx, &self.primary_key_arn, "").await?;
+        let policy = (!self.core.policy.is_empty()).then(|| self.core.policy.document()).transpose()?;
         let request = primary.kms.replicate_key().key_id(&primary.id).replica_region(&replica.region);
         let request = request
-            .description(&wanted.description)
+            .description(&self.description)
             .set_policy(policy.as_ref().map(|policy| policy.to_json()))
-            .bypass_policy_lockout_safety_check(wanted.bypass_lockout_check)
-            .set_tags(tag_list(&wanted.tags_all)?);
+            .bypass_policy_lockout_safety_check(self.core.bypass_policy_lockout_safety_check)
+            .set_tags(tag_list(&self.tagging.tags_all)?);
         let how_to_import = how_to_import(replica);
         let error = match primary.patiently(|| cx.write("kms:ReplicateKey", || request.clone().send())).await
         {
@@ -177,7 +178,7 @@ impl ReplicaKey {
             let same = |a: &KeyMetadata, b: &KeyMetadata| is_being_deleted(a) == is_being_deleted(b);
             let existing = shielded.wait_out_lag().until_steady(probe, same).await;
             let existing = existing.map_err(|_| error.advising(&how_to_import))?;
-            return match (is_being_deleted(&existing), self.restore_if_deleted) {
+            return match (is_being_deleted(&existing), self.core.restore_if_deleted) {
                 (true, true) => Ok(existing),
                 (true, false) => Err(error.advising(
                     "The region's replica is scheduled for deletion. Set `restore_if_deleted = true` to take it back.",
@@ -190,32 +191,27 @@ impl ReplicaKey {
             _ if error.in_doubt => {
                 Diagnostic::from(error).and(format!("If the replica exists now: {how_to_import}"))
             }
-            _ if error.is("MalformedPolicyDocumentException") => policy::refusal(error, policy.as_ref()),
-            _ => state_refusal(error),
+            _ if error.is("MalformedPolicyDocumentException") => {
+                policy::explain_rejection(error, policy.as_ref())
+            }
+            _ => explain_key_state(error),
         })
     }
 
-    /// Takes back a replica that is pending deletion. Data may depend on it, so nothing may taint it.
-    async fn restore(
-        &mut self,
-        replica: &mut Handle<'_>,
-        metadata: &KeyMetadata,
-        planned: Common,
-    ) -> Result<()> {
-        let mut state = Common { settings: Settings::default(), ..planned.clone() };
-        replica.refresh(metadata, &mut state.settings).await?;
-        match managed::converge(replica, &mut state.settings, &planned).await {
-            Err(error) if is_pending_deletion(&state.settings.key_state) => {
-                return Err(error.and(format!(
-                    "If the replica is no longer pending deletion: {}",
-                    how_to_import(replica)
-                )));
-            }
-            Err(error) => warn_unfinished(replica.cx, error),
-            Ok(()) => {}
+    /// Takes back a replica that is pending deletion. It is recorded only once that deletion is cancelled.
+    async fn restore(&mut self, replica: &mut Handle<'_>, metadata: &KeyMetadata) -> Result<()> {
+        let mut found = self.clone();
+        found.core.identify(metadata);
+        found.core.policy = KeyPolicy::default();
+        found.tagging.tags_all.clear();
+        replica.refresh(metadata, found.settings()).await?;
+        let restored = replica.converge(found.settings(), self.settings()).await;
+        if found.core.is_pending_deletion() {
+            let advice = format!("If the replica is no longer pending deletion: {}", how_to_import(replica));
+            return restored.map_err(|error| error.and(advice));
         }
-        self.record(state);
-        Ok(())
+        *self = found;
+        restored
     }
 
     fn record_origin(&mut self, key: &KeyMetadata) {
@@ -224,17 +220,5 @@ impl ReplicaKey {
             let primary = key.multi_region_configuration().and_then(|regions| regions.primary_key()?.arn());
             self.primary_key_arn = primary.unwrap_or_default().to_owned();
         }
-    }
-
-    fn deletion_window(&self) -> Option<i32> {
-        Some(self.deletion_window_in_days).filter(|days| *days != 0)
-    }
-
-    fn rotation(&self) -> Rotation {
-        Rotation { enabled: self.key_rotation_enabled, period_in_days: None }
-    }
-
-    fn record_rotation(&mut self, rotation: Rotation) {
-        self.key_rotation_enabled = rotation.enabled;
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Arn, Cx};
+use crate::aws::{Arn, Cx};
 use crate::tfplugin::{Diagnostic, Note, Result, now};
 use crate::wait::{GaveUp, Probe, Wait};
 
@@ -27,8 +27,12 @@ impl Note for Created {
     const KEY: &'static str = "created";
 }
 
-pub fn note_created(cx: &Cx) {
+/// Runs a create, after which the object counts as young.
+pub(super) async fn creating(cx: &Cx, create: impl Future<Output = Result<()>>) -> Result<()> {
     cx.remember(&Created { at: now().as_second(), seen: false });
+    let created = create.await;
+    cx.remember(&Created { at: now().as_second(), seen: cx.recall().is_some_and(|it: Created| it.seen) });
+    created
 }
 
 /// Whether this provider created the object, as opposed to taking it over.
@@ -65,10 +69,18 @@ pub fn warn_unconfirmed(cx: &Cx, what: &str, error: Diagnostic) {
     );
 }
 
+pub fn warn_unfinished(cx: &Cx, summary: String, error: Diagnostic) {
+    cx.warn(
+        error
+            .into_warning(summary)
+            .and("It exists, and is recorded. The next plan shows what is left to do."),
+    );
+}
+
 /// What `look` finds, or `None` once five answers over two seconds agree that there is nothing.
 ///
 /// `look` may also be a delete, which is then repeated until it succeeds or the object is certainly gone.
-pub async fn look_twice<T, F>(cx: &Cx, look: impl Fn() -> F) -> Result<Option<T>>
+pub async fn look_until_sure<T, F>(cx: &Cx, look: impl Fn() -> F) -> Result<Option<T>>
 where
     F: Future<Output = Result<Option<T>>>,
 {
@@ -91,32 +103,21 @@ where
     }
 }
 
-/// [`look_twice`] for something that the user names, whose absence is an error.
+/// [`look_until_sure`] for something that the user names, whose absence is an error.
 pub async fn expect<T, F>(cx: &Cx, what: &str, region: &str, look: impl Fn() -> F) -> Result<T>
 where
     F: Future<Output = Result<Option<T>>>,
 {
-    look_twice(cx, look).await?.ok_or_else(|| {
+    look_until_sure(cx, look).await?.ok_or_else(|| {
         Diagnostic::failure(format!(
             "There is no {what} in {region}. Check the name or id, the region and the account."
         ))
     })
 }
 
-/// [`look_twice`] for an object in the state: `None` only if it is certainly gone. `arn` tells its account.
-pub async fn find<T, F>(cx: &Cx, arn: &str, look: impl Fn() -> F) -> Result<Option<T>>
-where
-    F: Future<Output = Result<Option<T>>>,
-{
-    let found = find_in_any_account(cx, look).await?;
-    if found.is_none() {
-        require_same_account(cx, arn).await?;
-    }
-    Ok(found)
-}
-
-/// [`find`] for a `look` that names the account itself, so that whose credentials ask makes no difference.
-pub async fn find_in_any_account<T, F>(cx: &Cx, look: impl Fn() -> F) -> Result<Option<T>>
+/// [`look_until_sure`] for an object in the state: `None` only if it is certainly gone. `arn` tells its account,
+/// unless `look` names the account itself.
+pub async fn find<T, F>(cx: &Cx, arn: Option<&str>, look: impl Fn() -> F) -> Result<Option<T>>
 where
     F: Future<Output = Result<Option<T>>>,
 {
@@ -125,7 +126,7 @@ where
     let mut search =
         Wait::new(&cx.budget).at_most(if young.is_some() { SEARCH_FOR_YOUNG } else { Duration::ZERO });
     loop {
-        if let Some(found) = look_twice(cx, &look).await? {
+        if let Some(found) = look_until_sure(cx, &look).await? {
             note_seen(cx);
             return Ok(Some(found));
         }
@@ -139,6 +140,9 @@ where
         return Err(uncertain(
             "It was created minutes ago, and no read has shown it yet. Wait a little, and run the command again.",
         ));
+    }
+    if let Some(arn) = arn {
+        require_same_account(cx, arn).await?;
     }
     Ok(None)
 }

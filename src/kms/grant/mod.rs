@@ -1,14 +1,17 @@
 //! `hardened_kms_grant`.
 
+mod lookup;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::future::Future;
 
 use aws_sdk_kms::types::{GrantConstraints, GrantListEntry, GrantOperation};
 
-use super::handle::Handle;
-use crate::aws::identity::{self, Locate, Wanted};
-use crate::aws::{Arn, Aws, Cx, KeyRef, OrMissing, name, presence, region};
-use crate::tfplugin::{Diagnostic, Draft, Import, Model, Plan, Resource, Result, Secret, Timeouts, model};
+use super::handle::{Handle, owner};
+use crate::aws::{Arn, Cx, KeyRef, OrMissing};
+use crate::managed::{
+    AwsResource, Claim, Facts, Loss, Owner, Place, Unfinished, Whereabouts, name, presence,
+};
+use crate::tfplugin::{Diagnostic, Draft, Model, Result, Secret, model};
 
 type EncryptionContext = BTreeMap<String, String>;
 
@@ -37,8 +40,6 @@ model! {
         grant_creation_tokens: Option<BTreeSet<String>> = empty_by_default(),
         /// Whether a destroy retires the grant instead of revoking it.
         retire_on_delete: bool = default(false),
-        region: String = region::attribute(),
-        timeouts: Option<Timeouts> = block(),
         /// The key and the grant's id, as `key:grant`.
         id: String = computed(),
         /// The grant's id.
@@ -47,6 +48,7 @@ model! {
         grant_token: Option<Secret> = computed(),
         /// The key's ARN.
         key_arn: String = computed(),
+        ..place: Place,
     }
 }
 
@@ -66,14 +68,7 @@ model! {
         key_id: String = required(),
         /// The grant's id.
         grant_id: String = required(),
-        account_id: Option<String> = identity::account_id(),
-        region: Option<String> = identity::region(),
-    }
-}
-
-impl Locate for GrantIdentity {
-    fn locate(self) -> (String, Option<String>, Option<String>) {
-        (format!("{}:{}", self.key_id, self.grant_id), self.account_id, self.region)
+        ..whereabouts: Whereabouts,
     }
 }
 
@@ -81,24 +76,38 @@ fn check_principal(text: &str) -> Result<(), String> {
     if text.contains(".amazonaws.com") && !text.contains(':') { Ok(()) } else { Arn::check(text) }
 }
 
-impl Resource for Grant {
-    type Provider = Aws;
+impl AwsResource for Grant {
     type Identity = GrantIdentity;
+    type Live = GrantListEntry;
 
     const NOUN: &'static str = "KMS grant";
+    const OWNER: Option<Owner> = owner("key_id");
+    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
+    const ID_SEPARATOR: &'static str = ":";
 
-    fn label(&self) -> &str {
-        self.name.as_deref().filter(|name| !name.is_empty()).unwrap_or(&self.grant_id)
+    fn facts(&self) -> Facts<'_, GrantIdentity> {
+        let (key_id, grant_id) = (self.key_id.short().to_owned(), self.grant_id.clone());
+        Facts {
+            label: self.name.as_deref().filter(|name| !name.is_empty()).unwrap_or(&self.grant_id),
+            home: if self.key_arn.is_empty() { &self.key_id } else { &self.key_arn },
+            // A lost grant without a name is known only by being new, so its like must be listed before it is sent.
+            claim: Claim::one(&format!("{key_id} {}", self.grantee_principal), &grant_id),
+            identity: GrantIdentity { key_id, grant_id, ..Default::default() },
+            loss: Loss::Nothing,
+        }
     }
 
-    fn identity(&self) -> Option<GrantIdentity> {
-        let (key_id, grant_id) = (self.key_id.short().to_owned(), self.grant_id.clone());
-        identity::home(&self.key_arn).map(|(account_id, region)| GrantIdentity {
-            key_id,
-            grant_id,
-            account_id,
-            region,
-        })
+    async fn learn_home(&mut self, cx: &Cx) {
+        if !self.id.is_empty()
+            && Arn::parse(self.facts().home).is_none()
+            && let Ok(key) = self.open(cx).await
+        {
+            self.key_arn = key.describe().await.ok().and_then(|key| key.arn).unwrap_or_default();
+        }
+    }
+
+    fn is_named_across_accounts(&self) -> bool {
+        Arn::parse(&self.key_id).is_some()
     }
 
     fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
@@ -116,11 +125,6 @@ impl Resource for Grant {
         errors.into_iter().flatten().collect()
     }
 
-    async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
-        region::plan(cx, plan, Self::region).await?;
-        region::require_same(plan, Self::region, Self::key_id)
-    }
-
     async fn create(&mut self, cx: &Cx) -> Result<()> {
         let key = self.open(cx).await?;
         let request = key.kms.create_grant().key_id(&key.id).grantee_principal(&self.grantee_principal);
@@ -132,33 +136,23 @@ impl Resource for Grant {
             .set_grant_tokens(
                 self.grant_creation_tokens.clone().filter(|it| !it.is_empty()).map(Vec::from_iter),
             );
-        // A lost grant without a name is known only by being new, so its like must be listed before it is sent.
-        let alike = format!("{} {}", self.key_id.short(), self.grantee_principal);
-        let _turn = match request.get_name() {
-            None => Some(cx.provider.neighbours.take_turn(&alike).await),
-            Some(_) => None,
-        };
         let made = key.create_grant(&request).await?;
         self.id = format!("{}:{}", &*self.key_id, made.grant_id);
         (self.grant_id, self.grant_token) = (made.grant_id, made.token.map(Secret::new));
-        presence::note_created(cx);
-        cx.provider.neighbours.take_over(&self.grant_id, "grant");
         if let Some(grant) = presence::await_visible(cx, || key.grant(&self.grant_id)).await {
             self.record_key(&grant);
         }
-        self.region = key.region;
         Ok(())
     }
 
-    /// A grant cannot be changed, so a refresh only asks whether it is still there.
-    async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
-        let key = self.open(cx).await?;
-        let Some(grant) = self.find(cx, &self.home(&key).await, || key.grant(&self.grant_id)).await? else {
-            return Ok(None);
-        };
+    async fn look(&self, cx: &Cx) -> Result<Option<GrantListEntry>> {
+        self.open(cx).await?.grant(&self.grant_id).await
+    }
+
+    async fn refresh(&mut self, cx: &Cx, grant: GrantListEntry) -> Result<()> {
         if grant.grantee_principal().is_some_and(|id| id.starts_with("AROA") || id.starts_with("AIDA")) {
             cx.warn(Diagnostic::warning(
-                format!("The grantee of KMS grant {:?} was deleted", self.label()),
+                format!("The grantee of KMS grant {:?} was deleted", self.facts().label),
                 format!(
                     "The grant no longer applies to {}, even if that was created again. Apply with `-replace` to grant anew.",
                     self.grantee_principal
@@ -166,40 +160,37 @@ impl Resource for Grant {
             ));
         }
         self.record_key(&grant);
-        Ok(Some(Self { region: key.region, ..self }))
+        Ok(())
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<()> {
-        if cx.provider.neighbours.is_taken_over(&self.grant_id, "grant") {
-            return Ok(());
-        }
+    /// A grant cannot be changed. The arguments that do not replace it are the provider's own.
+    async fn update(&mut self, _: &Cx, _: &Self) -> Result<()> {
+        Ok(())
+    }
+
+    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
         let key = self.open(cx).await?;
-        let home = self.home(&key).await;
-        let end = || async {
-            let ended = if self.retire_on_delete {
-                // Unlike RevokeGrant, this takes only an ARN.
-                let retire = || key.kms.retire_grant().key_id(&home).grant_id(&self.grant_id).send();
-                cx.write("kms:RetireGrant", retire).await.map(drop)
-            } else {
-                let revoke = || key.kms.revoke_grant().key_id(&key.id).grant_id(&self.grant_id).send();
-                cx.write("kms:RevokeGrant", revoke).await.map(drop)
-            };
-            Ok(ended.or_missing()?)
+        let ended = if self.retire_on_delete {
+            // Unlike RevokeGrant, this takes only an ARN.
+            let retire = || key.kms.retire_grant().key_id(self.facts().home).grant_id(&self.grant_id).send();
+            cx.write("kms:RetireGrant", retire).await.map(drop)
+        } else {
+            let revoke = || key.kms.revoke_grant().key_id(&key.id).grant_id(&self.grant_id).send();
+            cx.write("kms:RevokeGrant", revoke).await.map(drop)
         };
-        self.find(cx, &home, end).await.map(drop)
+        Ok(ended.or_missing()?)
     }
 
-    async fn import(cx: &Cx, import: Import<GrantIdentity>) -> Result<Self> {
-        let Wanted { id, region } = import.wanted(cx).await?;
+    async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {
         let parts = id
             .rsplit_once(':')
             .filter(|(key, grant)| !key.is_empty() && !grant.is_empty() && !grant.contains('/'));
         let (key_id, grant_id) = parts.ok_or_else(|| {
             Diagnostic::failure(format!("{id:?} is not the id of a grant. Write it as `key id:grant id`."))
         })?;
-        let key = Handle::open(cx, key_id, &region, "").await?;
+        let key = Handle::open(cx, key_id, region).await?;
         let grant =
-            presence::expect(cx, &format!("KMS grant {id:?}"), &region, || key.grant(grant_id)).await?;
+            presence::expect(cx, &format!("KMS grant {id:?}"), region, || key.grant(grant_id)).await?;
         let mut imported = Self {
             key_id: key_id.into(),
             grant_id: grant_id.to_owned(),
@@ -208,8 +199,7 @@ impl Resource for Grant {
             name: grant.name.clone().filter(|name| !name.is_empty()),
             retiring_principal: grant.retiring_principal.clone(),
             constraints: grant.constraints().and_then(Constraints::from_sdk).into_iter().collect(),
-            id: id.clone(),
-            region,
+            id: id.to_owned(),
             ..Self::with_defaults()
         };
         imported.record_key(&grant);
@@ -219,26 +209,7 @@ impl Resource for Grant {
 
 impl Grant {
     async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
-        Handle::open(cx, &self.key_id, &self.region, &self.key_arn).await
-    }
-
-    /// The key's ARN, which state from hashicorp/aws may lack; empty if it cannot be learnt.
-    async fn home(&self, key: &Handle<'_>) -> String {
-        match [&*self.key_arn, &*self.key_id].into_iter().find(|text| Arn::parse(text).is_some()) {
-            Some(arn) => arn.to_owned(),
-            None => key.describe().await.ok().and_then(|key| key.arn).unwrap_or_default(),
-        }
-    }
-
-    /// A key that is named by its ARN may well be in another account than the caller.
-    async fn find<T, F>(&self, cx: &Cx, home: &str, look: impl Fn() -> F) -> Result<Option<T>>
-    where
-        F: Future<Output = Result<Option<T>>>,
-    {
-        match Arn::parse(&self.key_id) {
-            Some(_) => presence::find_in_any_account(cx, look).await,
-            None => presence::find(cx, home, look).await,
-        }
+        Handle::open(cx, &self.key_id, &self.place.region).await
     }
 
     fn record_key(&mut self, grant: &GrantListEntry) {

@@ -1,0 +1,57 @@
+//! Reading a key's settings.
+
+use std::future::Future;
+
+use aws_sdk_kms::types::{KeyMetadata, KeyState};
+
+use super::model::{Rotation, Settings};
+use crate::aws::{AwsError, unless_denied};
+use crate::kms::handle::{Handle, can_rotate, is_being_deleted, name_of};
+use crate::managed::policy::{self, Holder};
+use crate::tfplugin::{Diagnostic, Result};
+
+impl Handle<'_> {
+    /// Brings `known` up to date, and returns whether KMS rotates the key. A setting that this caller may not read
+    /// keeps its known value.
+    pub async fn refresh(&self, key: &KeyMetadata, known: Settings<'_>) -> Result<Option<bool>> {
+        if known.core.arn.is_empty() {
+            self.cx.warn(Diagnostic::warning(
+                format!("{} may be tainted: untaint it before you apply", self.title()),
+                "Its state has only an id, which is what hashicorp/aws leaves when it times out waiting for the policy. \
+                 The key itself is sound, but Terraform replaces a tainted resource. If the plan says that it is \
+                 tainted, run `terraform untaint` on it, and plan again.",
+            ));
+        }
+        known.core.identify(key);
+        known.core.key_state = name_of(key.key_state());
+        *known.description = key.description().unwrap_or_default().to_owned();
+        // In the passing states, such as Creating, KMS says "not enabled" of a key that nobody disabled.
+        if is_being_deleted(key) || matches!(key.key_state(), Some(KeyState::Enabled | KeyState::Disabled)) {
+            *known.enabled = key.enabled;
+        }
+        // While deletion is pending KMS reports rotation as off, and turns it back on with the key.
+        let tells_rotation = can_rotate(key) && !is_being_deleted(key);
+        let rotation =
+            async { if tells_rotation { self.if_allowed(|| self.rotation()).await } else { Ok(None) } };
+        let (policy, tags, rotation) =
+            tokio::try_join!(self.if_allowed(|| self.policy()), self.if_allowed(|| self.tags()), rotation)?;
+        if let Some(live) = policy {
+            policy::refresh(self.cx, &mut known.core.policy, &live);
+        }
+        if let Some(live) = tags {
+            *known.tags_all = live;
+        }
+        if let Some((known, live)) = known.rotation.zip(rotation.as_ref()) {
+            let rotation_period_in_days = live.rotation_period_in_days.or(known.rotation_period_in_days);
+            *known = Rotation { enable_key_rotation: live.key_rotation_enabled, rotation_period_in_days };
+        }
+        Ok(rotation.map(|live| live.key_rotation_enabled))
+    }
+
+    async fn if_allowed<T, F>(&self, read: impl Fn() -> F) -> Result<Option<T>>
+    where
+        F: Future<Output = Result<T, AwsError>>,
+    {
+        unless_denied(self.cx, self.patiently(read).await)
+    }
+}

@@ -1,0 +1,139 @@
+//! Taking a key from its present settings to the planned ones.
+
+use aws_sdk_kms::types::KeyState;
+
+use super::confirm::Written;
+use super::deletion;
+use super::model::{Core, Rotation, Settings};
+use crate::kms::handle::{Handle, explain_key_state, name_of};
+use crate::managed::policy::{self, Holder, KeyPolicy};
+use crate::managed::{presence, tags};
+use crate::tfplugin::{Attr, Diagnostic, Result};
+use crate::wait::{Probe, Wait};
+
+pub const OWN_POLICY: &str = "the key's own `policy` argument";
+/// What KMS uses when rotation is switched on without a period.
+const DEFAULT_PERIOD_IN_DAYS: i32 = 365;
+
+impl Handle<'_> {
+    /// For a key that KMS has just made with the description, policy and tags of `wanted`.
+    pub async fn finish_creation(&mut self, mut current: Settings<'_>, wanted: Settings<'_>) -> Result<()> {
+        let (cx, has_policy) = (self.cx, !wanted.core.policy.is_empty());
+        policy::warn_of_rival(cx, &current.core.arn, OWN_POLICY, &wanted.core.policy);
+        self.state_is_fresh = true;
+        if let Err(slow) = self.await_usable(current.core).await {
+            presence::warn_unfinished(
+                cx,
+                format!("{} was created, but is not ready yet", self.title()),
+                slow,
+            );
+            return Ok(());
+        }
+        let (previous_policy, tags) =
+            (has_policy.then(KeyPolicy::default), wanted.tags_all.keys().cloned().collect());
+        let created = Written { existence: true, previous_policy, tags, ..Written::default() };
+        self.write_changes(&mut current, wanted, created).await?;
+        if !has_policy {
+            match self.patiently(|| self.policy()).await {
+                Ok(default) => current.core.policy = policy::minified(&default),
+                Err(error) => {
+                    cx.warn(Diagnostic::from(error).into_warning("Could not read the key's default policy"))
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// For an existing key, which is restored first if it may be.
+    pub async fn converge(&mut self, mut current: Settings<'_>, wanted: Settings<'_>) -> Result<()> {
+        let restoring = current.core.is_pending_deletion();
+        if restoring && !wanted.core.restore_if_deleted {
+            return Err(deletion::not_undone_unasked());
+        }
+        if restoring {
+            self.cancel_deletion().await?;
+            current.set_enabled(false);
+        }
+        self.await_usable(current.core).await?;
+        self.write_changes(&mut current, wanted, Written { state: restoring, ..Written::default() }).await
+    }
+
+    /// Waits out the states in which KMS refuses changes for a while.
+    async fn await_usable(&self, current: &mut Core) -> Result<()> {
+        let is_passing =
+            |state: &str| matches!(KeyState::from(state), KeyState::Creating | KeyState::Updating);
+        if !is_passing(&current.key_state) {
+            return Ok(());
+        }
+        let probe = || async {
+            Ok::<_, Diagnostic>(match self.look().await?.map(|found| name_of(found.key_state())) {
+                Some(state) if !is_passing(&state) => Probe::Ready(state),
+                state => {
+                    Probe::Pending(format!("the key is {}", state.as_deref().unwrap_or("not visible yet")))
+                }
+            })
+        };
+        current.key_state = Wait::new(&self.cx.budget).until(probe).await?;
+        Ok(())
+    }
+
+    /// Writes what differs, recording each write in `current`, and confirms that and what is `written` already.
+    /// Rotation needs an enabled key, so the key is enabled first and disabled last.
+    async fn write_changes(
+        &mut self,
+        current: &mut Settings<'_>,
+        wanted: Settings<'_>,
+        mut written: Written,
+    ) -> Result<()> {
+        written.state |= current.enabled != wanted.enabled;
+        if *wanted.enabled && !*current.enabled {
+            let enable = || self.kms.enable_key().key_id(&self.id).send();
+            self.write("kms:EnableKey", enable).await.map_err(explain_key_state)?;
+            current.set_enabled(true);
+            self.state_is_fresh = true;
+        }
+        let policy = &wanted.core.policy;
+        if !policy.is_empty() && !current.core.policy.equivalent(policy) {
+            self.put_policy(policy, wanted.core.bypass_policy_lockout_safety_check).await?;
+            written.previous_policy = Some(std::mem::replace(&mut current.core.policy, policy.clone()));
+        }
+        if current.description != wanted.description {
+            let request =
+                self.kms.update_key_description().key_id(&self.id).description(&*wanted.description);
+            self.write("kms:UpdateKeyDescription", || request.clone().send())
+                .await
+                .map_err(explain_key_state)?;
+            (*current.description, written.description) = (wanted.description.clone(), true);
+        }
+        written.tags.extend(tags::write(self.cx, self, current.tags_all, wanted.tags_all).await?);
+        if let Some((current, wanted)) = current.rotation.as_deref_mut().zip(wanted.rotation) {
+            written.rotation = self.write_rotation(current, wanted).await?;
+        }
+        if !*wanted.enabled && *current.enabled {
+            let disable = || self.kms.disable_key().key_id(&self.id).send();
+            self.write("kms:DisableKey", disable).await.map_err(explain_key_state)?;
+            current.set_enabled(false);
+        }
+        self.confirm(&written, current).await;
+        Ok(())
+    }
+
+    /// Returns whether there was anything to write.
+    async fn write_rotation(&self, current: &mut Rotation, wanted: &Rotation) -> Result<bool> {
+        let (on, period) = (wanted.enable_key_rotation, wanted.period());
+        if on == current.enable_key_rotation && (!on || period.is_none() || period == current.period()) {
+            return Ok(false);
+        }
+        let (sent, implied_period) = if on {
+            let request = self.kms.enable_key_rotation().key_id(&self.id).set_rotation_period_in_days(period);
+            (self.write("kms:EnableKeyRotation", || request.clone().send()).await, DEFAULT_PERIOD_IN_DAYS)
+        } else {
+            let disable = || self.kms.disable_key_rotation().key_id(&self.id).send();
+            (self.write("kms:DisableKeyRotation", disable).await, 0)
+        };
+        sent.map_err(explain_key_state)?;
+        *current =
+            Rotation { enable_key_rotation: on, rotation_period_in_days: period.or(Some(implied_period)) };
+        Ok(true)
+    }
+}

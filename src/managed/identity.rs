@@ -1,0 +1,58 @@
+//! What identities and import ids have in common.
+
+use crate::aws::{Arn, Cx, region};
+use crate::tfplugin::schema::Presence;
+use crate::tfplugin::{Diagnostic, Import, Model, Result, model};
+
+model! {
+    /// For an identity that holds no ARN.
+    pub struct Whereabouts {
+        /// The AWS account. Defaults to that of the credentials.
+        account_id: Option<String> = optional(),
+        /// The AWS region. Defaults to the provider's.
+        region: Option<String> = optional(),
+    }
+}
+
+/// `None` until the object's `home` is an ARN.
+pub fn located<I: Model>(mut identity: I, home: &str) -> Option<I> {
+    let Arn { account, region, .. } = Arn::parse(home)?;
+    identity.set_part(&Whereabouts { account_id: Some(account.to_owned()), region: Some(region.to_owned()) });
+    Some(identity)
+}
+
+/// The id that an import names, and the region to look in. An import id may end in `@region`.
+pub async fn wanted<I: Model>(cx: &Cx, import: Import<I>, separator: &str) -> Result<(String, String)> {
+    let (Whereabouts { account_id, region }, id) = match import {
+        Import::Identity(identity) => {
+            let (required, value) = (
+                I::block().attributes.iter().filter(|it| it.presence == Presence::Required),
+                identity.to_value(),
+            );
+            (
+                identity.part(),
+                Vec::from_iter(required.filter_map(|it| value.get(it.name).as_str())).join(separator),
+            )
+        }
+        // A secret's name can hold an @ too.
+        Import::Id(text) => match text.rsplit_once('@').filter(|(_, region)| region::check(region).is_ok()) {
+            Some((id, region)) => (Whereabouts { account_id: None, region: Some(region.into()) }, id.into()),
+            None => (Whereabouts::default(), text),
+        },
+    };
+    if id.is_empty() {
+        return Err(Diagnostic::failure(
+            "The id to import is empty. The type's reference page shows its form.",
+        ));
+    }
+    let region = region::resolve(cx, &region.unwrap_or_default(), &id).await?;
+    if let Some(account) = account_id
+        && let Some(caller) = cx.account(&region).await?.filter(|caller| *caller != account)
+    {
+        return Err(Diagnostic::failure(format!(
+            "The identity names the account {account}, but the credentials are for {caller}. \
+             Use a provider block with credentials for {account}."
+        )));
+    }
+    Ok((id, region))
+}

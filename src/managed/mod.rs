@@ -1,0 +1,21 @@
+//! The safety rules, and the one adapter that applies them to every resource type.
+//!
+//! A type implements [`AwsResource`]: facts about itself, and its AWS calls. `adapter` draws the consequences.
+
+mod adapter;
+mod claims;
+mod facts;
+mod identity;
+pub mod name;
+mod place;
+pub mod policy;
+pub mod presence;
+mod protection;
+pub mod tags;
+
+pub use claims::Claim;
+pub use facts::{AwsResource, Facts, Unfinished};
+pub use identity::Whereabouts;
+pub use place::{Owner, Place};
+pub use protection::{Loss, Protection};
+pub use tags::Tagging;

@@ -1,0 +1,75 @@
+//! Where a resource lives: its region, and the key or secret that it belongs to.
+
+use crate::aws::{Arn, Cx, region};
+use crate::tfplugin::{Diagnostic, Embeds, Field, Plan, Provider, Result, Timeouts, model};
+
+model! {
+    pub struct Place {
+        region: String = region::argument().forces_replacement(),
+        timeouts: Option<Timeouts> = block(),
+    }
+}
+
+impl Place {
+    pub fn in_region(region: &str) -> Self {
+        Self { region: region.to_owned(), timeouts: None }
+    }
+}
+
+/// The argument that names the key or secret that a resource belongs to.
+pub struct Owner {
+    pub argument: &'static str,
+    /// Whether the text is one of the ways to name what has the ARN.
+    pub names: fn(text: &str, arn: &str) -> bool,
+}
+
+/// Gives a region to a state that has none: that of its `home`, or else the provider's.
+pub async fn settle<M: Embeds<Place>>(cx: &Cx, state: &mut M, home: String) -> Result<()> {
+    let place: Place = state.part();
+    if place.region.is_empty() {
+        state.set_part(&Place { region: region::resolve(cx, "", &home).await?, ..place });
+    }
+    Ok(())
+}
+
+/// A new resource goes to the provider's region. An existing one stays where it is, so that a wrong
+/// AWS_REGION replaces nothing.
+pub async fn plan_region<M: Embeds<Place>>(cx: &Cx, plan: &mut Plan<M>) -> Result<()> {
+    let field = Place::region.of();
+    if !plan.config.lacks(field) || cx.provider.unresolved().is_some() {
+        return Ok(());
+    }
+    match (plan.planned.get(field), cx.default_region().await) {
+        (None, provider_region) => plan.set(field, &provider_region?),
+        (Some(region), Ok(provider_region)) if !region.is_empty() && region != provider_region => {
+            cx.warn(Diagnostic::warning(
+                "The resource is not in the provider's region",
+                format!(
+                    "It stays in {region}, although the provider is set to {provider_region}. Set `region = \
+                     \"{region}\"` on it to keep it there without this warning, or another region to replace it."
+                ),
+            ));
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Takes another spelling of the owner for no change, and refuses one in another region, which AWS would
+/// report as missing. `home` is the prior state's.
+pub fn plan_owner<M: Embeds<Place>>(plan: &mut Plan<M>, owner: &Owner, home: Option<&str>) -> Result<()> {
+    let field = Field::<M, String>::new(owner.argument);
+    if plan.config.get(field).zip(home).is_some_and(|(text, arn)| (owner.names)(&text, arn)) {
+        plan.keep_prior(field);
+    }
+    let (region, text) = (plan.planned.get(Place::region.of()), plan.planned.get(field));
+    match (region.as_deref(), text.as_deref().and_then(Arn::parse)) {
+        (Some(region), Some(Arn { region: other, .. })) if !region.is_empty() && other != region => {
+            let advice = format!(
+                "It is in {other}, but this resource is in {region}. Set `region = \"{other}\"` on it."
+            );
+            Err(Diagnostic::invalid(field, advice))
+        }
+        _ => Ok(()),
+    }
+}

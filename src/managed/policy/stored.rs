@@ -1,0 +1,130 @@
+//! Writing a policy, and recognising it in the form that AWS stores.
+
+use std::future::Future;
+
+use serde::{Deserialize, Serialize};
+
+use super::text::{PolicyText, explain, mean_the_same};
+use crate::aws::{AwsError, Cx, OrMissing};
+use crate::managed::presence;
+use crate::policy::Document;
+use crate::tfplugin::{Diagnostic, Note, Result};
+use crate::wait::Probe;
+
+/// A key or a secret, and the two calls on its policy.
+pub trait Holder: Sync {
+    type Policy: PolicyText;
+    /// The argument that has AWS check a policy, or not.
+    type Guard: Send;
+
+    fn title(&self) -> String;
+    fn policy(&self) -> impl Future<Output = Result<Self::Policy, AwsError>> + Send;
+    /// Returns the object's ARN, if AWS tells it.
+    fn put_policy(
+        &self,
+        policy: &Self::Policy,
+        guard: Self::Guard,
+    ) -> impl Future<Output = Result<Option<String>>> + Send;
+}
+
+/// A form that AWS gave to our policy, which our rules do not predict and which `tolerates_rewrite` accepts.
+#[derive(Serialize, Deserialize)]
+struct StoredForm {
+    sent: String,
+    stored: String,
+}
+
+impl Note for StoredForm {
+    const KEY: &'static str = "stored_policy";
+}
+
+fn warn_of_stored_form(cx: &Cx, sent: &str, stored: &str) {
+    cx.warn(Diagnostic::warning(
+        "AWS stores the policy in another form",
+        format!(
+            "In AWS's copy, {}.\n\nThis form is accepted as the configured policy, and any further change shows \
+             as drift. To end this warning, write the policy the way that AWS stores it.",
+            explain(sent, stored)
+        ),
+    ));
+}
+
+/// The body of both kinds of policy resource: writes `wanted` over the `current` policy, and confirms it. For a
+/// create, `current` is whatever a read showed. Returns the object's ARN, if AWS tells it.
+pub async fn write<H: Holder>(
+    cx: &Cx,
+    holder: &H,
+    current: &mut H::Policy,
+    wanted: &H::Policy,
+    guard: H::Guard,
+) -> Result<Option<String>> {
+    let arn = holder.put_policy(wanted, guard).await?;
+    confirm(cx, holder, &std::mem::replace(current, wanted.clone()), wanted).await;
+    Ok(arn)
+}
+
+/// AWS has accepted the policy by now, so failing to see it is a warning.
+pub async fn confirm<H: Holder>(cx: &Cx, holder: &H, previous: &H::Policy, sent: &H::Policy) {
+    if let Err(error) = await_stored(cx, holder, previous, sent).await {
+        presence::warn_unconfirmed(cx, &format!("the policy of {}", holder.title()), error);
+    }
+}
+
+/// Reads until AWS steadily shows something other than the `previous` policy, and judges what that is.
+async fn await_stored<P: PolicyText>(
+    cx: &Cx,
+    holder: &impl Holder<Policy = P>,
+    previous: &P,
+    sent: &P,
+) -> Result<()> {
+    let previous_form = cx.recall::<StoredForm>();
+    cx.forget::<StoredForm>();
+    let is_previous = |stored: &P| {
+        stored.equivalent(previous)
+            || previous_form.as_ref().is_some_and(|form| mean_the_same(&form.stored, stored))
+    };
+    let probe = || async {
+        Ok::<_, Diagnostic>(match holder.policy().await.or_missing()? {
+            None => Probe::Pending("reads do not find it yet".to_owned()),
+            Some(stored) if is_previous(&stored) && !stored.equivalent(sent) => Probe::Pending(format!(
+                "reads still show the previous policy, in which {}",
+                explain(sent, &stored)
+            )),
+            Some(stored) => Probe::Ready(stored),
+        })
+    };
+    let stored = cx.wait_out_lag().until_steady(probe, P::equivalent).await?;
+    presence::note_seen(cx);
+    if stored.equivalent(sent) {
+        return Ok(());
+    }
+    match (Document::parse(sent), Document::parse(&stored)) {
+        (Ok(ours), Ok(theirs)) if ours.tolerates_rewrite(&theirs) => {
+            cx.remember(&StoredForm { sent: ours.to_json(), stored: theirs.to_json() });
+            warn_of_stored_form(cx, sent, &stored);
+            Ok(())
+        }
+        _ => Err(Diagnostic::failure(format!(
+            "In AWS's copy, {}.\n\nThe next plan shows this as drift. Check whether something else writes this policy.",
+            explain(sent, &stored)
+        ))),
+    }
+}
+
+/// Brings the policy in the state up to date with the one that AWS holds.
+pub fn refresh<P: PolicyText>(cx: &Cx, known: &mut P, live: &P) {
+    if known.equivalent(live) {
+        return;
+    }
+    match cx.recall::<StoredForm>() {
+        Some(form) if mean_the_same(&form.sent, known) && mean_the_same(&form.stored, live) => {
+            warn_of_stored_form(cx, known, live);
+        }
+        _ => *known = minified(live),
+    }
+}
+
+/// AWS's copy, whose layout and order vary from read to read, in one fixed spelling.
+pub fn minified<P: PolicyText>(live: &P) -> P {
+    Document::parse(live).map_or_else(|_| live.clone(), |document| P::from(&document.to_json()))
+}

@@ -1,0 +1,78 @@
+//! A secret's attributes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::aws::{KeyRef, region};
+use crate::managed::policy::SecretPolicy;
+use crate::managed::{Place, Protection, Tagging, name};
+use crate::secretsmanager::secret_id::{self, MAX_NAME};
+use crate::tfplugin::{model, text};
+
+const DEFAULT_KEY: &str = "alias/aws/secretsmanager";
+
+text! {
+    /// The key that encrypts a secret. Empty is the default key, which AWS sometimes names and sometimes leaves out.
+    pub struct EncryptionKey {
+        fn equivalent(&self, other: &Self) -> bool {
+            let named = |key: &str| KeyRef::from(if key.is_empty() { DEFAULT_KEY } else { key });
+            named(self).equivalent(&named(other))
+        }
+    }
+}
+
+model! {
+    /// A secret, without its value. One that someone schedules for deletion stays in the state, and can be restored.
+    pub struct SecretResource {
+        /// The name. One is generated if it is omitted.
+        name: String = optional_computed().length(1, MAX_NAME).check(secret_id::check_name).forces_replacement(),
+        /// The start of a generated name.
+        name_prefix: String = optional_computed()
+            .empty_is_omitted()
+            .length(0, MAX_NAME - name::SUFFIX_LENGTH)
+            .check(secret_id::check_name)
+            .forces_replacement(),
+        /// What the secret is for.
+        description: String = empty_by_default().length(0, 2048),
+        /// The id, ARN or alias of the KMS key that encrypts it. Defaults to the key that AWS manages.
+        /// On a change, AWS encrypts the current, previous and pending versions again only if the caller has
+        /// `kms:Encrypt` on the new key. Any other version still needs the old key.
+        kms_key_id: EncryptionKey = empty_by_default(),
+        /// The resource policy, as JSON, compared by meaning. Removing the argument leaves the policy as it is;
+        /// `"{}"` removes it.
+        policy: SecretPolicy = optional_computed().empty_is_omitted(),
+        /// Days between a destroy and the secret's deletion: 7 to 30, or 0 to delete it at once, beyond recovery.
+        recovery_window_in_days: i64 = default(30),
+        replica: BTreeSet<Replica> = block(),
+        /// Whether a new replica overwrites a secret of the same name in its region.
+        force_overwrite_replica_secret: bool = default(false),
+        /// If the secret, or another of its name, is found scheduled for deletion, restores it instead of failing.
+        restore_if_deleted: bool = default(false),
+        /// The secret's ARN.
+        id: String = computed(),
+        /// The secret's ARN.
+        arn: String = computed(),
+        /// The ARN of each replica that has not failed, by region.
+        replica_arns: BTreeMap<String, String> = computed(),
+        /// Whether someone has scheduled the secret's deletion.
+        scheduled_for_deletion: bool = computed(),
+        ..tagging: Tagging,
+        ..protection: Protection,
+        ..place: Place,
+    }
+}
+
+model! {
+    /// A copy of the secret in another region. Apply waits for it. One that has failed is tried again by the next apply.
+    pub struct Replica {
+        /// The replica's region.
+        region: String = required().check(region::check),
+        /// The KMS key that encrypts it, in that region. Defaults to the key that AWS manages.
+        kms_key_id: EncryptionKey = optional_computed().empty_is_omitted(),
+        /// `InSync`, `InProgress` or `Failed`.
+        status: String = computed(),
+        /// Why it has that status.
+        status_message: String = computed(),
+        /// The day on which it was last read, in RFC 3339.
+        last_accessed_date: String = computed(),
+    }
+}

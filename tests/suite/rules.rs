@@ -1,0 +1,49 @@
+//! What the adapter promises of every resource type.
+
+use aws_standin::{Fault, When};
+use serde_json::json;
+use terraform_provider_hardened::aws::Host;
+use terraform_provider_hardened::provider;
+
+use crate::faults::scenarios::{Subject, fixtures, subjects};
+use crate::rig::Sim;
+
+fn configured(subject: &Subject) -> Sim {
+    let mut sim = Sim::new();
+    let config = fixtures(&sim.aws)(&subject.config);
+    sim.set(&subject.address(), config);
+    sim
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tag_that_became_ignored_stays_without_a_refresh() {
+    let catalog = provider::plugin(Host::default()).catalog;
+    let takes_tags = |ty: &str| catalog.resources[ty].block().attributes.iter().any(|it| it.name == "tags");
+    let tagged: Vec<_> = subjects().into_iter().filter(|subject| takes_tags(subject.ty)).collect();
+    assert!(!tagged.is_empty());
+    for subject in tagged {
+        let (mut sim, address) = (configured(&subject), subject.address());
+        sim.patch(&address, json!({"tags": {"theirs": "1", "ours": "1"}})).apply().await.ok();
+        sim.provider(json!({"ignore_tags": {"keys": ["theirs"]}}));
+        let plan = sim.patch(&address, json!({"tags": {"ours": "2"}})).plan_without_refresh().await;
+        sim.apply_plan(&plan).await.ok();
+        sim.provider(json!({"ignore_tags": null})).refresh().await.ok();
+        assert_eq!(sim.state(&address)["tags_all"], json!({"theirs": "1", "ours": "2"}), "{address}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn five_answers_of_not_found_just_after_a_create_plan_nothing() {
+    for subject in subjects() {
+        let mut sim = configured(&subject);
+        sim.apply().await.ok();
+        sim.aws.take_calls();
+        sim.plan().await.assert_empty();
+        let code =
+            if subject.ty.contains("_kms_") { "NotFoundException" } else { "ResourceNotFoundException" };
+        if let Some(look) = sim.aws.calls().first() {
+            sim.aws.inject(When::next_n(&look.operation, 5), Fault::error(code, "It does not exist."));
+        }
+        sim.plan().await.assert_empty();
+    }
+}
