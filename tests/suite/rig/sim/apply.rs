@@ -1,75 +1,85 @@
 //! Core's apply: plan again with the final values, carry it out, and record what came of it.
 
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
 use terraform_provider_hardened::tfplugin::Value;
 use terraform_provider_hardened::tfplugin::lifecycle::{Instance, Outcome};
+use tokio::task::yield_now;
 
-use super::config::{Mode, kind};
+use super::graph::Step;
 use super::report::Change;
 use super::run::Run;
-use super::{Action, Report, rules};
+use super::state::{is_deposed, next_deposed};
+use super::trace::{Rpc, stamp};
+use super::{Action, Order, Report, Stored, rules};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Step<'a> {
-    Delete(&'a str),
-    /// Create, update or read it.
-    Provide(&'a str),
-}
+/// The longest head start in [`Order::Shuffled`]. A call to the stand-in takes two turns.
+const STAGGER_TURNS: u32 = 16;
 
 impl Run<'_> {
     pub async fn apply_all(&self, plan: &Report) -> Option<()> {
         self.scope.borrow_mut().applying = true;
         self.configure()?;
-        let action = |address: &str| plan.changes.get(address).map(|change| change.action);
-        let deleted =
-            plan.changes.keys().filter(|it| matches!(action(it), Some(Action::Delete | Action::Replace)));
-        let provided = self.config.keys().filter(|it| action(it) != Some(Action::Delete));
-        let steps: Vec<_> =
-            deleted.map(|it| Step::Delete(it)).chain(provided.map(|it| Step::Provide(it))).collect();
-
-        let used = |user: &str, other: &str| {
-            plan.refreshed.get(user).is_some_and(|stored| stored.dependencies.contains(other))
-        };
-        let waits = |step: Step, earlier: Step| match (step, earlier) {
-            (Step::Delete(it), Step::Delete(other)) => used(other, it),
-            (Step::Delete(_), Step::Provide(_)) => false,
-            (Step::Provide(it), Step::Delete(other)) => it == other || used(it, other) || used(other, it),
-            (Step::Provide(it), Step::Provide(other)) => self.dependencies(it).contains(other),
-        };
-        let earlier = |step| steps.iter().copied().filter(|other| waits(step, *other)).collect();
-        let visit = async |step: &Step| match *step {
-            Step::Delete(address) => self.delete(address, &plan.changes[address]).await,
-            Step::Provide(address) => match plan.changes.get(address) {
-                Some(change) => self.provide(address, change).await,
-                None => self.read_late(address, plan).await,
-            },
-        };
-        self.walk(steps.iter().map(|step| (*step, earlier(*step))).collect(), visit).await;
-        Some(())
-    }
-
-    async fn read_late(&self, address: &str, plan: &Report) -> Option<()> {
-        match plan.lookups.get(address).filter(|_| kind(address).0 == Mode::Data) {
-            Some(found) => self.publish(address, found),
-            None => _ = self.look_up(address, &self.evaluate(address)?).await?,
+        plan.lookups.iter().for_each(|(address, found)| self.publish(address, found));
+        for (address, Change { action, prior, .. }) in &plan.changes {
+            self.publish(address, &prior.state);
+            if *action == Action::NoOp {
+                self.store(address, prior, self.is_tainted(address));
+            }
         }
+        let (mut graph, mut parallelism, mut delays) = (plan.graph(), self.sim.parallelism, BTreeMap::new());
+        match &self.sim.order {
+            Order::Together => {}
+            Order::OneByOne(steps) => {
+                graph.sort_by_key(|(step, _)| steps.iter().position(|it| it == step));
+                parallelism = 1;
+            }
+            Order::Shuffled(seed) => {
+                let mut random = Rng::with_seed(*seed);
+                random.shuffle(&mut graph);
+                parallelism = if random.bool() { 1 } else { parallelism };
+                delays.extend(graph.iter().map(|(step, _)| (step.clone(), random.u32(..STAGGER_TURNS))));
+            }
+        }
+        let visit = async |step: &Step| {
+            for _ in 0..delays.get(step).copied().unwrap_or(0) {
+                yield_now().await;
+            }
+            match step {
+                Step::Delete(address) if is_deposed(address) => self.delete_deposed(address).await,
+                Step::Delete(address) => self.delete(address, &plan.changes[address]).await,
+                Step::Provide(address) => match plan.changes.get(address) {
+                    Some(change) => self.provide(plan, address, change).await,
+                    None => self.look_up(address, &self.evaluate(address)?).await.map(drop),
+                },
+            }
+        };
+        self.sim.stopper.walk(graph, parallelism, visit).await;
         Some(())
     }
 
+    /// The delete half of a replacement gets the private data of the plan of the create half.
     async fn delete(&self, address: &str, change: &Change) -> Option<()> {
         let planned = Instance { state: Value::Null, ..change.planned.clone() };
         self.apply(address, &change.prior, planned, &Value::Null).await
     }
 
-    async fn provide(&self, address: &str, change: &Change) -> Option<()> {
-        let prior = match change.action {
-            Action::Create | Action::Replace => &Instance::default(),
-            _ => &change.prior,
-        };
-        self.publish(address, &prior.state);
-        if change.action == Action::NoOp {
-            self.store(address, prior, false);
-            return Some(());
+    /// Core plans this destroy now, from the object's own private data, whether or not it did before.
+    async fn delete_deposed(&self, address: &str) -> Option<()> {
+        let prior = self.load(address)?;
+        let planned = self.plan(address, &prior, &Value::Null).await?.instance;
+        self.apply(address, &prior, planned, &Value::Null).await
+    }
+
+    async fn provide(&self, plan: &Report, address: &str, change: &Change) -> Option<()> {
+        let deposed = next_deposed(&plan.refreshed, address);
+        let deposes = change.action == Action::Replace && plan.refreshed[address].create_before_destroy;
+        if deposes {
+            self.relocate(address, &deposed);
         }
+        // The saved plan's private data is dropped: this plan starts from the state's again.
+        let prior = if change.action == Action::Update { &change.prior } else { &Instance::default() };
         let config = self.evaluate(address)?;
         let last = self.plan(address, prior, &config).await?;
         let replaces = !prior.state.is_null() && !last.requires_replace.is_empty();
@@ -77,16 +87,30 @@ impl Run<'_> {
         let block = self.resource(address).ty.block();
         rules::consistent("final plan", address, block, &change.planned.state, &last.instance.state);
         if last.instance.state == prior.state {
+            self.store(address, prior, false);
             return Some(());
         }
-        self.apply(address, prior, last.instance, &config).await
+        let succeeded = self.apply(address, prior, last.instance, &config).await;
+        // Only a create that left nothing brings the old object back. A failed plan, above, does not.
+        if deposes && !self.state.borrow().contains_key(address) {
+            self.relocate(&deposed, address);
+        }
+        succeeded
+    }
+
+    fn relocate(&self, from: &str, to: &str) {
+        let state = &mut *self.state.borrow_mut();
+        let stored: Stored = state.remove(from).unwrap();
+        state.insert(to.to_owned(), stored);
     }
 
     async fn apply(&self, address: &str, prior: &Instance, planned: Instance, config: &Value) -> Option<()> {
         let resource = self.resource(address);
+        let trail = self.trace(address, Rpc::Apply, &prior.state, config, &planned.private);
         let outcome =
             resource.apply(&prior.state, planned.clone(), config).await.unwrap_or_else(Outcome::from);
-        let (result, succeeded) = (outcome.value, self.record(address, outcome.diagnostics));
+        let (mut result, succeeded) = (outcome.value, self.record(address, outcome.diagnostics));
+        stamp(&mut result.private, trail);
         // Core lets an update change the identity. Ours may only follow the `id`.
         if result.state.get("id") == prior.state.get("id") {
             rules::same_identity(address, &prior.identity, &result);

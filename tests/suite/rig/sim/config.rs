@@ -70,6 +70,22 @@ pub fn dependencies(config: &Json) -> BTreeSet<String> {
     references(&config.to_string()).chain(named).map(|reference| split(reference).0).collect()
 }
 
+/// The same, and what those depend on in turn.
+pub fn ancestors(config: &BTreeMap<String, Json>, address: &str) -> BTreeSet<String> {
+    let mut all = dependencies(&config[address]);
+    for other in all.clone() {
+        assert!(config.contains_key(&other), "{address} refers to {other}, which is not configured");
+        all.extend(ancestors(config, &other));
+    }
+    all
+}
+
+/// Whether the block says `create_before_destroy`, or inherits it from one that depends on it.
+pub fn creates_first(config: &BTreeMap<String, Json>, address: &str) -> bool {
+    let mut saying = config.iter().filter(|(_, block)| block["lifecycle"]["create_before_destroy"] == true);
+    saying.any(|(other, _)| other == address || ancestors(config, other).contains(address))
+}
+
 /// What references resolve to.
 #[derive(Default)]
 pub struct Scope {
@@ -81,9 +97,9 @@ impl Scope {
     /// The value that core would send. It panics where core would refuse the configuration by itself.
     pub fn evaluate(&self, config: &Json, block: &Block) -> Value {
         let members = config.as_object().unwrap_or_else(|| panic!("{config} is not an object"));
-        let settable = block.attributes.iter().filter(|each| each.presence != Presence::Computed);
-        let names: Vec<_> = settable.map(|each| each.name).collect();
-        for name in members.keys().filter(|name| *name != "depends_on") {
+        // Read-only attributes are among them: core leaves it to the provider to refuse those.
+        let names: Vec<_> = block.attributes.iter().map(|each| each.name).collect();
+        for name in members.keys().filter(|name| !["depends_on", "lifecycle"].contains(&name.as_str())) {
             assert!(names.contains(&name.as_str()), "there is no argument {name:?}, only {names:?}");
         }
         block.build(|attribute| self.attribute(&config[attribute.name], attribute))
@@ -121,9 +137,9 @@ impl Scope {
             (Json::String(text), Type::String) => Value::String(text.nfc().collect()),
             (Json::Array(items), Type::List(item)) => Value::List(all(items, item)),
             (Json::Array(items), Type::Set(item)) => Value::set_of(all(items, item)),
-            (Json::Object(members), Type::Map(item)) => {
-                Value::Map(members.iter().map(|(key, it)| (key.clone(), self.value(it, item))).collect())
-            }
+            (Json::Object(members), Type::Map(item)) => Value::Map(
+                members.iter().map(|(key, it)| (key.nfc().collect(), self.value(it, item))).collect(),
+            ),
             (Json::Object(_), Type::Object(members)) => Value::Map(
                 members.iter().map(|(&name, ty)| (name.to_owned(), self.value(&json[name], ty))).collect(),
             ),

@@ -1,4 +1,4 @@
-//! Core's plan: upgrade, refresh, and decide an action for each address.
+//! Core's plan: upgrade, import, refresh, and decide an action for each address.
 
 use std::collections::BTreeSet;
 
@@ -6,35 +6,58 @@ use terraform_provider_hardened::tfplugin::Value;
 use terraform_provider_hardened::tfplugin::lifecycle::Instance;
 
 use super::Action;
-use super::config::{Mode, dependencies, kind};
+use super::config::{Mode, ancestors, dependencies, kind};
 use super::report::Change;
 use super::run::Run;
+use super::state::owner;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Goal<'a> {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Goal {
+    #[default]
     Normal,
-    Replace(&'a str),
-    WithoutRefresh,
     RefreshOnly,
     Destroy,
 }
 
+/// The flags of `plan`.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub goal: Goal,
+    /// `-refresh=false`.
+    pub skip_refresh: bool,
+    pub replace: Vec<String>,
+    pub targets: Vec<String>,
+}
+
 impl Run<'_> {
-    pub async fn plan_all(&self, goal: Goal<'_>) -> Option<()> {
+    pub async fn plan_all(&self, options: &Options) -> Option<()> {
         self.configure()?;
         self.state.borrow_mut().retain(|address, _| kind(address).0 == Mode::Managed);
-        let addresses: BTreeSet<_> = self.config.keys().chain(self.state.borrow().keys()).cloned().collect();
+        let mut addresses: BTreeSet<_> =
+            self.config.keys().chain(self.state.borrow().keys()).cloned().collect();
+        addresses.retain(|address| self.is_targeted(owner(address), options));
         let earlier = |address: &String| match self.config.contains_key(address) {
-            true => Vec::from_iter(self.dependencies(address)),
+            true => Vec::from_iter(ancestors(&self.config, address)),
             false => Vec::new(),
         };
         let graph = addresses.iter().map(|address| (address.clone(), earlier(address))).collect();
         let visit = async |address: &String| match kind(address).0 {
-            Mode::Managed => self.plan_resource(address, goal).await,
+            Mode::Managed => self.plan_resource(address, options).await,
             _ => self.plan_lookup(address).await,
         };
-        self.walk(graph, visit).await;
+        self.sim.stopper.walk(graph, self.sim.parallelism, visit).await;
         Some(())
+    }
+
+    /// A target brings along what it depends on; in a destroy, what depends on it.
+    fn is_targeted(&self, address: &str, options: &Options) -> bool {
+        let brings = |target: &String| match options.goal {
+            Goal::Destroy => {
+                self.state.borrow().get(address).is_some_and(|it| it.dependencies.contains(target))
+            }
+            _ => self.config.contains_key(target) && ancestors(&self.config, target).contains(address),
+        };
+        options.targets.is_empty() || options.targets.iter().any(|target| target == address || brings(target))
     }
 
     async fn plan_lookup(&self, address: &str) -> Option<()> {
@@ -42,24 +65,34 @@ impl Run<'_> {
         let is_changing = |other: &String| {
             self.report.borrow().changes.get(other).is_some_and(|change| change.action != Action::NoOp)
         };
-        if config.is_known() && !dependencies(&self.config[address]).iter().any(is_changing) {
+        let is_ready = config.is_known() && !dependencies(&self.config[address]).iter().any(is_changing);
+        if is_ready {
             let found = self.look_up(address, &config).await?;
             self.report.borrow_mut().lookups.insert(address.to_owned(), found);
+        }
+        if !is_ready || kind(address).0 == Mode::Ephemeral {
+            self.report.borrow_mut().late.insert(address.to_owned());
         }
         Some(())
     }
 
-    async fn plan_resource(&self, address: &str, goal: Goal<'_>) -> Option<()> {
+    async fn plan_resource(&self, address: &str, options: &Options) -> Option<()> {
         let mut prior = self.load(address)?;
-        if !prior.state.is_null() && goal != Goal::WithoutRefresh {
+        if prior.state.is_null() {
+            if let Some(id) = self.sim.imports.get(address) {
+                prior = self.import(address, id, Value::Null).await?;
+            }
+        } else if options.skip_refresh {
+            self.store(address, &prior, self.is_tainted(address));
+        } else {
             prior = self.refresh(address, prior).await?;
         }
-        let wanted = self.config.contains_key(address) && !matches!(goal, Goal::Destroy | Goal::RefreshOnly);
+        let wanted = self.config.contains_key(address) && options.goal == Goal::Normal;
         let (action, planned) = if wanted {
-            self.decide(address, &prior, goal == Goal::Replace(address)).await?
+            self.decide(address, &prior, options.replace.iter().any(|it| it == address)).await?
         } else if prior.state.is_null() {
             return Some(());
-        } else if goal == Goal::RefreshOnly {
+        } else if options.goal == Goal::RefreshOnly {
             (Action::NoOp, prior.clone())
         } else {
             (Action::Delete, self.plan(address, &prior, &Value::Null).await?.instance)

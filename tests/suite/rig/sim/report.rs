@@ -1,14 +1,14 @@
 //! What a command reported, and expectations of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde_json::Value as Json;
 use terraform_provider_hardened::tfplugin::lifecycle::Instance;
 use terraform_provider_hardened::tfplugin::{Diagnostic, Step, Value};
 
-use super::State;
 use super::config::{descend, shown, split};
+use super::state::State;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -53,6 +53,10 @@ pub struct Report {
     pub(super) changes: BTreeMap<String, Change>,
     /// The data sources and ephemeral resources that the plan read.
     pub(super) lookups: BTreeMap<String, Value>,
+    /// Those that are left for the apply to read or open.
+    pub(super) late: BTreeSet<String>,
+    /// The state that the plan started from.
+    pub(super) base: State,
     pub(super) refreshed: State,
     pub(super) config: BTreeMap<String, Json>,
     pub(super) result: Json,

@@ -2,10 +2,8 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
 use serde_json::Value as Json;
 use terraform_provider_hardened::aws::{Aws, Config};
 use terraform_provider_hardened::tfplugin::lifecycle::{Instance, LookupType, Managed, Outcome, Planned};
@@ -13,34 +11,14 @@ use terraform_provider_hardened::tfplugin::value::json::{from_json, to_json};
 use terraform_provider_hardened::tfplugin::{Diagnostic, Model, Plugin, Result, Value};
 use terraform_provider_hardened::{ADDRESS, provider};
 
-use super::config::{Mode, Scope, dependencies, kind};
-use super::{Report, Sim, State, Stored, rules};
-
-/// Presses Ctrl-C on whichever command is running.
-#[derive(Clone, Default)]
-pub struct Stopper(Arc<Mutex<Process>>);
-
-#[derive(Default)]
-struct Process {
-    plugin: Option<Arc<Plugin<Aws>>>,
-    stopped: bool,
-}
-
-impl Stopper {
-    pub fn stop(&self) {
-        let Process { plugin, stopped } = &mut *self.0.lock().unwrap();
-        plugin.as_ref().expect("no command has started").stop();
-        *stopped = true;
-    }
-
-    fn is_stopped(&self) -> bool {
-        self.0.lock().unwrap().stopped
-    }
-}
+use super::config::{Mode, Scope, ancestors, creates_first, kind};
+use super::state::State;
+use super::trace::{Rpc, stamp};
+use super::{Report, Sim, Stored, rules};
 
 /// Its methods give `None` once they have recorded an error.
 pub(super) struct Run<'a> {
-    sim: &'a Sim,
+    pub sim: &'a Sim,
     pub plugin: Arc<Plugin<Aws>>,
     pub config: BTreeMap<String, Json>,
     pub scope: RefCell<Scope>,
@@ -51,7 +29,7 @@ pub(super) struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn new(sim: &'a Sim) -> Self {
         let plugin = Arc::new(provider::plugin(sim.host.clone()));
-        *sim.stopper.0.lock().unwrap() = Process { plugin: Some(plugin.clone()), stopped: false };
+        sim.stopper.start(&plugin);
         let (config, state) = (sim.config.clone(), sim.state.clone().into());
         Self { sim, plugin, config, scope: RefCell::default(), state, report: RefCell::default() }
     }
@@ -108,19 +86,6 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// From the configuration, or for a block that is gone, from the state.
-    pub fn dependencies(&self, address: &str) -> BTreeSet<String> {
-        let Some(config) = self.config.get(address) else {
-            return self.state.borrow().get(address).map(|it| it.dependencies.clone()).unwrap_or_default();
-        };
-        let mut all = dependencies(config);
-        for other in all.clone() {
-            assert!(self.config.contains_key(&other), "{address} refers to {other}, which is not configured");
-            all.extend(self.dependencies(&other));
-        }
-        all
-    }
-
     /// Makes an object available to references.
     pub fn publish(&self, address: &str, object: &Value) {
         self.scope.borrow_mut().objects.insert(address.to_owned(), object.clone());
@@ -145,10 +110,17 @@ impl<'a> Run<'a> {
         let ty = self.resource(address).ty;
         rules::storable(address, ty.block(), instance);
         rules::known(address, &instance.state);
-        let mut dependencies = self.dependencies(address);
-        // Until it has been applied, an object still uses what it used before.
-        if let Some(stored) = self.state.borrow().get(address).filter(|_| !self.scope.borrow().applying) {
-            dependencies.extend(stored.dependencies.clone());
+        let (mut dependencies, mut create_before_destroy) = match self.state.borrow().get(address) {
+            Some(stored) => (stored.dependencies.clone(), stored.create_before_destroy),
+            None => (BTreeSet::new(), false),
+        };
+        if self.config.contains_key(address) {
+            // Until it has been applied, an object still uses what it used before.
+            if self.scope.borrow().applying {
+                dependencies.clear();
+            }
+            dependencies.extend(ancestors(&self.config, address));
+            create_before_destroy = creates_first(&self.config, address);
         }
         let stored = Stored {
             provider: ADDRESS.to_owned(),
@@ -158,6 +130,7 @@ impl<'a> Run<'a> {
             private: String::from_utf8(instance.private.clone()).unwrap(),
             tainted,
             dependencies,
+            create_before_destroy,
         };
         match instance.state {
             Value::Null => self.state.borrow_mut().remove(address),
@@ -169,8 +142,22 @@ impl<'a> Run<'a> {
         self.state.borrow().get(address).is_some_and(|stored| stored.tainted)
     }
 
+    /// Tells the parity test of a call, and gives what to [`stamp`] the reply's private data with.
+    pub fn trace(
+        &self,
+        address: &str,
+        rpc: Rpc,
+        prior: &Value,
+        config: &Value,
+        private: &[u8],
+    ) -> Option<String> {
+        Some(self.sim.trace.as_ref()?.note(kind(address).1, rpc, prior, config, private))
+    }
+
     pub async fn refresh(&self, address: &str, prior: Instance) -> Option<Instance> {
-        let fresh = self.accept(address, self.resource(address).refresh(prior.clone()).await)?;
+        let trail = self.trace(address, Rpc::Read, &prior.state, &Value::Null, &prior.private);
+        let mut fresh = self.accept(address, self.resource(address).refresh(prior.clone()).await)?;
+        stamp(&mut fresh.private, trail);
         rules::same_identity(address, &prior.identity, &fresh);
         self.store(address, &fresh, self.is_tainted(address));
         Some(fresh)
@@ -179,7 +166,9 @@ impl<'a> Run<'a> {
     /// Its `requires_replace` holds only the attributes that core counts.
     pub async fn plan(&self, address: &str, prior: &Instance, config: &Value) -> Option<Planned> {
         let resource = self.resource(address);
+        let trail = self.trace(address, Rpc::Plan, &prior.state, config, &prior.private);
         let mut planned = self.accept(address, resource.plan(prior.clone(), config).await)?;
+        stamp(&mut planned.instance.private, trail);
         let (block, state) = (resource.ty.block(), &planned.instance.state);
         rules::storable(address, block, &planned.instance);
         rules::valid_plan(address, block, &prior.state, config, state);
@@ -200,30 +189,5 @@ impl<'a> Run<'a> {
         }
         self.publish(address, &found);
         Some(found)
-    }
-
-    /// Visits each node once those that it waits for have succeeded. After Stop it starts no more.
-    pub async fn walk<N: Ord + Clone>(
-        &self,
-        mut waiting: BTreeMap<N, Vec<N>>,
-        visit: impl AsyncFn(&N) -> Option<()>,
-    ) {
-        let (mut running, mut done, visit) = (FuturesUnordered::new(), BTreeSet::new(), &visit);
-        let mut failed = false;
-        loop {
-            let room = if self.sim.stopper.is_stopped() { 0 } else { self.sim.parallelism - running.len() };
-            let ready = waiting.extract_if(.., |_, earlier| earlier.iter().all(|node| done.contains(node)));
-            running
-                .extend(ready.take(room).map(|(node, _)| async move { visit(&node).await.map(|()| node) }));
-            match running.next().await {
-                Some(Some(node)) => _ = done.insert(node),
-                Some(None) => failed = true,
-                None => break,
-            }
-        }
-        assert!(
-            waiting.is_empty() || failed || self.sim.stopper.is_stopped(),
-            "the dependencies form a cycle"
-        );
     }
 }

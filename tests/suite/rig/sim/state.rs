@@ -10,6 +10,20 @@ use super::config::{descend, split};
 
 pub type State = BTreeMap<String, Stored>;
 
+/// The address of the block that a current or deposed object belongs to.
+pub fn owner(address: &str) -> &str {
+    address.split_once(' ').map_or(address, |(owner, _)| owner)
+}
+
+pub fn is_deposed(address: &str) -> bool {
+    owner(address) != address
+}
+
+/// Where the current object at `address` goes when a replacement is created first.
+pub fn next_deposed(state: &State, address: &str) -> String {
+    (1..).map(|number| format!("{address} (deposed {number})")).find(|it| !state.contains_key(it)).unwrap()
+}
+
 /// One instance in the state.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Stored {
@@ -22,6 +36,7 @@ pub struct Stored {
     pub private: String,
     pub tainted: bool,
     pub dependencies: BTreeSet<String>,
+    pub create_before_destroy: bool,
 }
 
 impl Stored {
@@ -88,9 +103,10 @@ impl Sim {
         self.load(address, Stored { tainted: false, ..self.stored(address).clone() });
     }
 
-    /// `terraform state rm`.
+    /// `terraform state rm`, which forgets deposed objects too.
     #[track_caller]
     pub fn state_rm(&mut self, address: &str) {
-        assert!(self.state.remove(address).is_some(), "the state has no {address}");
+        let forgotten = self.state.extract_if(.., |it, _| owner(it) == address).count();
+        assert!(forgotten > 0, "the state has no {address}");
     }
 }

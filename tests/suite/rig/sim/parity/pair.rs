@@ -1,0 +1,196 @@
+//! One configuration under the model and under a real CLI, compared after every command.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use aws_standin::{Aws, Fault, When};
+use serde_json::{Value as Json, json};
+
+use super::tap::Tap;
+use crate::rig::sim::graph::Step;
+use crate::rig::sim::state::{is_deposed, owner};
+use crate::rig::sim::trace::Trace;
+use crate::rig::{Cli, Goal, Options, Report, Sim, Workspace};
+
+/// Each step of an apply, with all those that must come before it.
+type Precedence = BTreeMap<String, BTreeSet<String>>;
+
+pub struct Pair {
+    pub sim: Sim,
+    tap: Tap,
+    pub ws: Workspace,
+    moves: Vec<Json>,
+    /// The calls of the latest command.
+    calls: Vec<String>,
+}
+
+impl Pair {
+    pub fn new(cli: Cli) -> Self {
+        let mut ws = Workspace::new(cli);
+        let sim = Sim { trace: Some(Trace::default()), ..Sim::new() };
+        Self { sim, tap: Tap::on(&mut ws), ws, moves: Vec::new(), calls: Vec::new() }
+    }
+
+    pub fn in_both(&self, act: impl Fn(&Aws)) {
+        [&self.sim.aws, &self.ws.aws].into_iter().for_each(act);
+    }
+
+    pub fn refuse_next(&self, operation: &str) {
+        let refusal = Fault::error("UnsupportedOperationException", "refused");
+        self.in_both(|aws| aws.inject(When::next(operation), refusal.clone()));
+    }
+
+    pub fn taint(&mut self, address: &str) {
+        self.sim.taint(address);
+        self.ws.run(&["taint", address]).ok();
+    }
+
+    pub async fn moved(&mut self, from: &str, to: &str) {
+        self.sim.moved(from, to).await.ok();
+        self.moves.push(json!({"from": from, "to": to}));
+    }
+
+    pub async fn import(&mut self, address: &str, id: &str) {
+        self.write_configuration();
+        self.sim.import(address, id).await.ok();
+        self.ws.import(address, id).ok();
+        self.assert_same_calls();
+        self.assert_same_state();
+    }
+
+    /// Saves a plan. Both must have made the same calls, and be bound to the same order.
+    pub async fn plan(&mut self, options: &Options) -> Report {
+        self.write_configuration();
+        let mut flags = vec!["plan".to_owned(), "-out=plan.bin".to_owned()];
+        flags.extend((options.goal == Goal::Destroy).then(|| "-destroy".to_owned()));
+        flags.extend((options.goal == Goal::RefreshOnly).then(|| "-refresh-only".to_owned()));
+        flags.extend(options.skip_refresh.then(|| "-refresh=false".to_owned()));
+        flags.extend(options.replace.iter().map(|address| format!("-replace={address}")));
+        flags.extend(options.targets.iter().map(|address| format!("-target={address}")));
+        let plan = self.sim.plan_with(options).await;
+        let output = self.ws.run(&Vec::from_iter(flags.iter().map(String::as_str)));
+        assert_eq!(plan.errors.is_empty(), output.succeeded(), "{plan}\n{output}");
+        self.assert_same_calls();
+        for warning in &plan.warnings {
+            assert!(output.says(&warning.summary), "only the model warns:\n{plan}\n{output}");
+        }
+        if output.succeeded() && plan.graph().len() > 1 {
+            let dot = self.ws.run(&["graph", "-plan=plan.bin"]).ok().stdout;
+            assert_eq!(modelled_precedence(&plan), real_precedence(&dot), "{plan}");
+        }
+        plan
+    }
+
+    /// Gives the writes that both made, sorted.
+    pub async fn apply_plan(&mut self, plan: &Report, succeeds: bool) -> Vec<String> {
+        let (report, output) = (self.sim.apply_plan(plan).await, self.ws.run(&["apply", "plan.bin"]));
+        assert_eq!([report.errors.is_empty(), output.succeeded()], [succeeds; 2], "{report}\n{output}");
+        self.assert_same_calls();
+        self.assert_same_state();
+        let [modelled, real] = [&self.sim.aws, &self.ws.aws].map(|aws| {
+            let writes = aws.take_calls().into_iter().filter(|call| call.is_write);
+            // Whether a new key loses its marker before a failure is a matter of timing.
+            let mut writes = Vec::from_iter(writes.map(|it| it.operation).filter(|it| it != "UntagResource"));
+            writes.sort();
+            writes
+        });
+        assert_eq!(modelled, real);
+        real
+    }
+
+    pub async fn apply_with(&mut self, options: &Options) -> Vec<String> {
+        let plan = self.plan(options).await;
+        self.apply_plan(plan.ok(), true).await
+    }
+
+    pub async fn apply(&mut self) -> Vec<String> {
+        self.apply_with(&Options::default()).await
+    }
+
+    pub async fn fail_to_apply(&mut self, options: &Options) -> Vec<String> {
+        let plan = self.plan(options).await;
+        self.apply_plan(plan.ok(), false).await
+    }
+
+    fn write_configuration(&self) {
+        let imports = self.sim.imports.iter().map(|(to, id)| json!({"to": to, "id": id}));
+        let mut file = json!({"import": Vec::from_iter(imports), "moved": self.moves});
+        for (address, block) in &self.sim.config {
+            let path =
+                if address.starts_with("data.") { address.clone() } else { format!("resource.{address}") };
+            *path.split('.').fold(&mut file, |json, name| &mut json[name]) = block.clone();
+        }
+        self.ws.write("main.tf.json", &file.to_string());
+    }
+
+    #[track_caller]
+    pub fn assert_called(&self, trail: &str) {
+        assert!(self.calls.iter().any(|call| call.contains(trail)), "no {trail:?} in {:#?}", self.calls);
+    }
+
+    #[track_caller]
+    fn assert_same_calls(&mut self) {
+        let (modelled, real) = (self.sim.trace.as_ref().unwrap().take(), self.tap.trace.take());
+        assert!(modelled == real, "the model called {modelled:#?}\nand the CLI {real:#?}");
+        self.calls = real;
+    }
+
+    #[track_caller]
+    fn assert_same_state(&self) {
+        let line = |address: &str, deposed: bool, tainted: bool, creates_first: bool, attributes: &Json| {
+            let shown =
+                ["name", "description", "enable_key_rotation"].map(|name| attributes[name].to_string());
+            format!("{address}: deposed {deposed}, tainted {tainted}, first {creates_first}, {shown:?}")
+        };
+        let managed = self.sim.state.iter().filter(|(address, _)| !address.starts_with("data."));
+        let modelled = BTreeSet::from_iter(managed.map(|(address, it)| {
+            line(owner(address), is_deposed(address), it.tainted, it.create_before_destroy, &it.attributes)
+        }));
+        let (state, mut real) = (self.ws.state_json(), BTreeSet::new());
+        for resource in state["resources"].as_array().unwrap().iter().filter(|it| it["mode"] == "managed") {
+            let address = ["type", "name"].map(|part| resource[part].as_str().unwrap()).join(".");
+            real.extend(resource["instances"].as_array().unwrap().iter().map(|it| {
+                let (tainted, creates_first) =
+                    (it["status"] == "tainted", it["create_before_destroy"] == true);
+                line(&address, it["deposed"].is_string(), tainted, creates_first, &it["attributes"])
+            }));
+        }
+        assert!(modelled == real, "the model holds {modelled:#?}\nand the CLI {real:#?}");
+    }
+}
+
+fn modelled_precedence(plan: &Report) -> Precedence {
+    let name = |step: &Step| match step {
+        Step::Delete(address) if is_deposed(address) => format!("{} (destroy deposed", owner(address)),
+        Step::Delete(address) => format!("{address} (destroy)"),
+        Step::Provide(address) => address.clone(),
+    };
+    closed(
+        plan.graph().iter().map(|(step, earlier)| (name(step), earlier.iter().map(name).collect())).collect(),
+    )
+}
+
+/// From the output of `graph`, whose lines are such as `"[root] a (destroy)" -> "[root] b"`.
+fn real_precedence(dot: &str) -> Precedence {
+    let name = |node: &str| {
+        let node = node.trim().trim_matches('"').trim_start_matches("[root] ");
+        node.split_inclusive("(destroy deposed").next().unwrap().to_owned()
+    };
+    let mut edges = Precedence::new();
+    for (later, earlier) in dot.lines().filter_map(|line| line.split_once(" -> ")) {
+        edges.entry(name(later)).or_default().insert(name(earlier));
+    }
+    let is_step = |node: &String| {
+        node.trim_start_matches("data.").starts_with("hardened_") && !node.ends_with("(expand)")
+    };
+    let steps = closed(edges).into_iter().filter(|(node, _)| is_step(node));
+    steps.map(|(step, earlier)| (step, earlier.into_iter().filter(is_step).collect())).collect()
+}
+
+/// The transitive closure.
+fn closed(mut edges: Precedence) -> Precedence {
+    for middle in Vec::from_iter(edges.keys().cloned()) {
+        let beyond = edges[&middle].clone();
+        edges.values_mut().filter(|all| all.contains(&middle)).for_each(|all| all.extend(beyond.clone()));
+    }
+    edges
+}
