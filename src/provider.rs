@@ -34,6 +34,10 @@ pub fn plugin(host: Host) -> Plugin<Aws> {
         .data_source::<secrets::data::RotationData>(shared("secretsmanager_secret_rotation"))
         .ephemeral::<secrets::data::EphemeralVersion>(shared("secretsmanager_secret_version"))
         .ephemeral::<secrets::data::RandomPassword>(shared("secretsmanager_random_password"))
+        .action::<kms::RotateKey>(ours("kms_rotate_key"))
+        .action::<secrets::actions::RotateSecret>(ours("secretsmanager_rotate_secret"))
+        .action::<secrets::actions::RestoreVersion>(ours("secretsmanager_restore_version"))
+        .action::<secrets::actions::PromoteReplica>(ours("secretsmanager_promote_replica"))
         .function(functions::NORMALIZE_POLICY)
         .function(functions::POLICIES_EQUAL)
         .moves(is_same_type);

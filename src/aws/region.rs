@@ -1,11 +1,18 @@
 //! Naming a region, and choosing the one to call.
 
 use super::{Arn, Cx};
-use crate::tfplugin::schema::spec::optional_computed;
+use crate::tfplugin::schema::spec::{optional, optional_computed};
 use crate::tfplugin::{Result, Spec, model};
 
 pub fn argument() -> Spec<String> {
     optional_computed().described("The AWS region. Defaults to the provider's.").check(check)
+}
+
+/// For an action, which can have no computed attribute.
+pub fn of_action() -> Spec<Option<String>> {
+    optional()
+        .described("The AWS region. Defaults to the one in the ARN, or else to the provider's.")
+        .check(check)
 }
 
 model! {
@@ -37,4 +44,10 @@ pub async fn resolve(cx: &Cx, region: &str, arn: &str) -> Result<String> {
         Some(region) => Ok(region.to_owned()),
         None => cx.default_region().await,
     }
+}
+
+/// Such as `secret "db" in eu-west-1`, for something that an action names.
+pub async fn placed(cx: &Cx, noun: &str, id: &str, region: Option<&str>) -> String {
+    let place = resolve(cx, region.unwrap_or_default(), id).await.map(|region| format!(" in {region}"));
+    format!("{noun} {id:?}{}", place.unwrap_or_default())
 }

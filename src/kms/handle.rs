@@ -7,7 +7,9 @@ use aws_sdk_kms::operation::get_key_rotation_status::GetKeyRotationStatusOutput;
 use aws_sdk_kms::types::{KeyMetadata, KeySpec, KeyState, OriginType, Tag};
 
 use crate::aws::tags::Tags;
-use crate::aws::{AwsError, CLOCK_SKEW_SECONDS, Cx, KeyRef, OrMissing, Sending, pages, region, required};
+use crate::aws::{
+    AwsError, CLOCK_SKEW_SECONDS, Command, Cx, KeyRef, OrMissing, Sending, pages, region, required,
+};
 use crate::managed::policy::{self, Holder, KeyPolicy, PolicyText};
 use crate::managed::tags::Taggable;
 use crate::managed::{Owner, Whereabouts, presence};
@@ -56,6 +58,14 @@ impl<'a> Handle<'a> {
         Self { id: id.to_owned(), ..self.clone() }
     }
 
+    pub fn title(&self) -> String {
+        format!("KMS key {:?} in {}", self.id, self.region)
+    }
+
+    pub fn command(&self, operation: &str) -> Command {
+        Command::aws("kms", operation, &self.region).option("key-id", &self.id)
+    }
+
     pub async fn describe(&self) -> Result<KeyMetadata, AwsError> {
         let send = || self.kms.describe_key().key_id(&self.id).send();
         let reply = self.cx.read("kms:DescribeKey", send).await?;
@@ -68,7 +78,7 @@ impl<'a> Handle<'a> {
 
     /// A key that the user names, and that therefore has to exist.
     pub async fn expect(&self) -> Result<KeyMetadata> {
-        presence::expect(self.cx, &self.title(), &self.region, || self.look()).await
+        presence::expect(self.cx, &format!("KMS key {:?}", self.id), &self.region, || self.look()).await
     }
 
     pub async fn rotation(&self) -> Result<GetKeyRotationStatusOutput, AwsError> {
@@ -120,7 +130,7 @@ impl Holder for Handle<'_> {
     type Guard = bool;
 
     fn title(&self) -> String {
-        format!("KMS key {:?}", self.id)
+        Handle::title(self)
     }
 
     async fn policy(&self) -> Result<KeyPolicy, AwsError> {

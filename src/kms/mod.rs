@@ -9,10 +9,13 @@ mod handle;
 mod key;
 mod pasted;
 mod policy;
+mod primary;
 mod replica;
+mod rotate_now;
 
 pub use alias::Alias;
 pub use grant::Grant;
 pub use key::Key;
 pub use policy::PolicyOfKey;
 pub use replica::ReplicaKey;
+pub use rotate_now::RotateKey;

@@ -8,7 +8,7 @@ use aws_sdk_secretsmanager::operation::describe_secret::DescribeSecretOutput;
 use aws_sdk_secretsmanager::operation::get_secret_value::GetSecretValueOutput;
 
 use crate::aws::tags::Tags;
-use crate::aws::{AwsError, Cx, OrMissing, Sending, region};
+use crate::aws::{AwsError, Command, Cx, OrMissing, Sending, region};
 use crate::managed::{AwsResource, Place, presence};
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Wait;
@@ -48,6 +48,21 @@ impl<'a> Handle<'a> {
     /// The same secret, under another time limit.
     pub fn under<'b>(&self, cx: &'b Cx) -> Handle<'b> {
         Handle { cx, client: self.client.clone(), region: self.region.clone(), id: self.id.clone() }
+    }
+
+    pub fn title(&self) -> String {
+        format!("secret {:?} in {}", self.id, self.region)
+    }
+
+    pub fn command(&self, operation: &str) -> Command {
+        Command::aws("secretsmanager", operation, &self.region).option("secret-id", &self.id)
+    }
+
+    pub fn restore_first(&self) -> String {
+        format!(
+            "The secret is scheduled for deletion. Restore it first: set `restore_if_deleted = true` on its resource, or run:\n{}",
+            self.command("restore-secret")
+        )
     }
 
     pub async fn describe(&self) -> Result<Described, AwsError> {
@@ -117,7 +132,11 @@ impl<'a> Handle<'a> {
 
     /// The error of a call on this secret, with advice if its scheduled deletion is the cause.
     pub async fn explain(&self, error: AwsError) -> Diagnostic {
-        if self.is_explained_by_deletion(&error).await { error.advising(RESTORE_FIRST) } else { error.into() }
+        if self.is_explained_by_deletion(&error).await {
+            error.advising(self.restore_first())
+        } else {
+            error.into()
+        }
     }
 }
 

@@ -1,11 +1,13 @@
 //! AWS Secrets Manager.
 
+pub mod actions;
 pub mod data;
 mod fields;
 mod handle;
 mod history;
 mod labels;
 mod payload;
+mod promoted;
 mod resource_policy;
 mod rotation;
 mod schedule;

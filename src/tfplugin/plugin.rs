@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::context::Memory;
-use super::lifecycle::{self, LookupType, Managed};
+use super::lifecycle::{self, ActionType, LookupType, Managed};
 use super::{Budget, Catalog, Context, Diagnostic, Draft, Model, Provider, Result, Value};
 
 pub struct Plugin<P: Provider> {
@@ -59,6 +59,10 @@ impl<P: Provider> Plugin<P> {
 
     pub fn ephemeral(&self, name: &str) -> Result<&dyn LookupType<P>> {
         Ok(named(&self.catalog.ephemerals, name)?.as_ref())
+    }
+
+    pub fn action(&self, name: &str) -> Result<&dyn ActionType<P>> {
+        Ok(named(&self.catalog.actions, name)?.as_ref())
     }
 
     pub(super) fn context(&self, limit: Duration, private: &[u8]) -> Result<Context<P>> {

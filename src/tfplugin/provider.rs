@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::lifecycle::{ListType, LookupType, ResourceType, Typed};
-use super::{Diagnostic, Draft, Function, Listable, Lookup, Model, Resource, Result};
+use super::lifecycle::{ActionType, ListType, LookupType, ResourceType, Typed};
+use super::{Action, Diagnostic, Draft, Function, Listable, Lookup, Model, Resource, Result};
 
 /// A configured provider block.
 pub trait Provider: Send + Sync + Sized + 'static {
@@ -35,6 +35,7 @@ pub struct Catalog<P: Provider> {
     pub data_sources: BTreeMap<String, Arc<dyn LookupType<P>>>,
     pub ephemerals: BTreeMap<String, Arc<dyn LookupType<P>>>,
     pub lists: BTreeMap<String, Arc<dyn ListType<P>>>,
+    pub actions: BTreeMap<String, Arc<dyn ActionType<P>>>,
     pub functions: BTreeMap<String, Function>,
 }
 
@@ -48,6 +49,7 @@ impl<P: Provider> Catalog<P> {
             data_sources: BTreeMap::new(),
             ephemerals: BTreeMap::new(),
             lists: BTreeMap::new(),
+            actions: BTreeMap::new(),
             functions: BTreeMap::new(),
         }
     }
@@ -69,6 +71,11 @@ impl<P: Provider> Catalog<P> {
 
     pub fn ephemeral<L: Lookup<Provider = P>>(mut self, names: Vec<String>) -> Self {
         self.ephemerals.extend(names.into_iter().map(|name| (name, Typed::<L>::shared() as _)));
+        self
+    }
+
+    pub fn action<A: Action<Provider = P>>(mut self, names: Vec<String>) -> Self {
+        self.actions.extend(names.into_iter().map(|name| (name, Typed::<A>::shared() as _)));
         self
     }
 

@@ -79,3 +79,13 @@ fn list_resources() {
         ws.run(&["query", "-json"]).ok().assert_says("list_resource_found");
     });
 }
+
+/// OpenTofu has no actions. Each example gives the command that invokes its own.
+#[test]
+fn actions() {
+    run_each(Cli::Terraform, "actions", |ws| {
+        let config = ws.read("main.tf");
+        let invoke = config.lines().find_map(|line| line.strip_prefix("# terraform apply ")).unwrap();
+        ws.run(&["apply", "-auto-approve", invoke]).ok().assert_says("1 invoked");
+    });
+}

@@ -13,6 +13,7 @@ mod kms;
 mod permissions;
 mod protocol;
 mod provider_block;
+mod recovery;
 mod releases;
 mod replacing;
 mod rules;

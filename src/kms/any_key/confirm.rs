@@ -58,7 +58,7 @@ impl Handle<'_> {
 
     async fn confirm_if(&self, changed: bool, setting: &str, confirmation: impl Future<Output = Result<()>>) {
         if changed && let Err(error) = confirmation.await {
-            presence::warn_unconfirmed(self.cx, &format!("the {setting} of KMS key {:?}", self.id), error);
+            presence::warn_unconfirmed(self.cx, &format!("the {setting} of {}", self.title()), error);
         }
     }
 

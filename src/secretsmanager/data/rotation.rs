@@ -3,7 +3,7 @@
 use aws_sdk_secretsmanager::types::RotationRulesType;
 
 use crate::aws::{Aws, Cx, region, timestamp};
-use crate::secretsmanager::handle::{Handle, RESTORE_FIRST};
+use crate::secretsmanager::handle::Handle;
 use crate::secretsmanager::secret_id;
 use crate::tfplugin::{Diagnostic, Lookup, Result, model};
 
@@ -52,7 +52,7 @@ impl Lookup for RotationData {
         let secret = Handle::open(cx, &self.secret_id, &self.region).await?;
         let live = secret.expect(|| secret.look()).await?;
         if live.deleted_date.is_some() {
-            return Err(Diagnostic::failure(RESTORE_FIRST));
+            return Err(Diagnostic::failure(secret.restore_first()));
         }
         Ok(Self {
             last_rotated_date: timestamp(live.last_rotated_date()),

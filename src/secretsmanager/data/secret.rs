@@ -3,7 +3,7 @@
 use crate::aws::tags::Tags;
 use crate::aws::{Arn, Aws, Cx, region, timestamp, unless_denied};
 use crate::managed::policy::{self, Holder};
-use crate::secretsmanager::handle::{Handle, RESTORE_FIRST, tags_of};
+use crate::secretsmanager::handle::{Handle, tags_of};
 use crate::secretsmanager::secret_id;
 use crate::tfplugin::{Diagnostic, Draft, Lookup, Result, model};
 
@@ -53,7 +53,7 @@ impl Lookup for SecretData {
         let secret = Handle::open(cx, self.label(), &self.region).await?;
         let live = secret.expect(|| secret.look()).await?;
         if live.deleted_date.is_some() {
-            return Err(Diagnostic::failure(RESTORE_FIRST));
+            return Err(Diagnostic::failure(secret.restore_first()));
         }
         let policy = unless_denied(cx, secret.patiently(|| secret.policy()).await)?;
         let arn = live.arn().unwrap_or_default().to_owned();

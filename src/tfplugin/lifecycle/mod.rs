@@ -2,6 +2,7 @@
 
 mod adopt;
 mod apply;
+mod invoke;
 mod list;
 mod lookup;
 mod plan;
@@ -11,6 +12,7 @@ mod refresh;
 mod typed;
 mod validate;
 
+pub use invoke::ActionType;
 pub use list::Listed;
 pub use plan::{Plan, Planned};
 pub use typed::{ListType, LookupType, ResourceType, Typed};

@@ -2,6 +2,7 @@
 
 mod attr;
 mod model;
+mod moment;
 mod rule;
 mod secret;
 pub mod spec;
@@ -11,6 +12,7 @@ pub use attr::Attr;
 pub(crate) use attr::{choice, text};
 pub(crate) use model::model;
 pub use model::{Draft, Embeds, Field, Model};
+pub use moment::Moment;
 pub use rule::Rule;
 pub use secret::Secret;
 pub use spec::Spec;

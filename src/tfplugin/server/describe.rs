@@ -25,6 +25,7 @@ pub fn metadata<P: Provider>(catalog: &Catalog<P>) -> proto::Metadata {
         functions: names(&catalog.functions),
         ephemeral_resources: names(&catalog.ephemerals),
         list_resources: names(&catalog.lists),
+        actions: names(&catalog.actions),
     }
 }
 
@@ -37,6 +38,7 @@ pub fn schemas<P: Provider>(catalog: &Catalog<P>) -> proto::Schemas {
         functions: functions(catalog),
         ephemeral_resources: each(&catalog.ephemerals, |ty| schema(ty.block(), 0)),
         list_resources: each(&catalog.lists, |ty| schema(ty.query_block(), 0)),
+        actions: each(&catalog.actions, |ty| proto::ActionSchema { schema: Some(schema(ty.block(), 0)) }),
     }
 }
 

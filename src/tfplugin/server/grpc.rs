@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
 use super::convert::{decode, decode_as, decode_identity, diagnostics, encode, encode_identity, path};
-use super::{describe, proto};
+use super::{actions, describe, proto};
 use crate::tfplugin::lifecycle::{Instance, Listed, LookupType, Outcome, Planned};
 use crate::tfplugin::panics::caught;
 use crate::tfplugin::plugin::named;
@@ -67,6 +67,7 @@ impl<P: Provider> Service<P> {
 #[tonic::async_trait]
 impl<P: Provider> proto::provider_server::Provider for Service<P> {
     type ListResourceStream = BoxStream<'static, Result<proto::ListEvent, Status>>;
+    type InvokeActionStream = actions::Events;
 
     async fn get_metadata(&self, _: Request<proto::Empty>) -> Reply<proto::Metadata> {
         reply(describe::metadata(&self.0.catalog))
@@ -307,6 +308,28 @@ impl<P: Provider> proto::provider_server::Provider for Service<P> {
             }
         });
         reply(stream::poll_fn(move |task| receiver.poll_recv(task)).map(list_event).map(Ok).boxed())
+    }
+
+    async fn validate_action_config(
+        &self,
+        request: Request<proto::ConfigRequest>,
+    ) -> Reply<proto::Diagnostics> {
+        let proto::ConfigRequest { type_name, config } = request.into_inner();
+        let ty = self.0.action(&type_name);
+        report(ty.and_then(|ty| Ok(self.0.validate_action(ty, &decode(config, ty.block())?))))
+    }
+
+    async fn plan_action(&self, request: Request<proto::ConfigRequest>) -> Reply<proto::Diagnostics> {
+        let proto::ConfigRequest { type_name, config } = request.into_inner();
+        let plan = async {
+            let ty = self.0.action(&type_name)?;
+            self.0.plan_action(ty, &decode(config, ty.block())?).await
+        };
+        report(plan.await)
+    }
+
+    async fn invoke_action(&self, request: Request<proto::ConfigRequest>) -> Reply<actions::Events> {
+        reply(actions::invoke(Arc::clone(&self.0), request.into_inner()))
     }
 
     async fn call_function(&self, request: Request<proto::CallRequest>) -> Reply<proto::CallResponse> {

@@ -1,5 +1,6 @@
 //! The plugin process: handshake, TLS, gRPC and logs.
 
+mod actions;
 mod convert;
 mod describe;
 mod grpc;

@@ -29,6 +29,8 @@ fn pages() -> Vec<Page> {
         Page::of_type(Kind::LIST, name, twin, ty.query_block())
     }));
     pages
+        .extend(each(&catalog.actions, |name, twin, ty| Page::of_type(Kind::ACTION, name, twin, ty.block())));
+    pages
 }
 
 /// Gives `page` each name without its prefix, and whether the type is served as `aws_*` too.

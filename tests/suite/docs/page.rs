@@ -25,9 +25,10 @@ impl Kind {
     pub const EPHEMERAL: Self =
         Self { folder: "ephemeral-resources", title: "Ephemeral resource", keyword: "ephemeral" };
     pub const LIST: Self = Self { folder: "list-resources", title: "List resource", keyword: "list" };
+    pub const ACTION: Self = Self { folder: "actions", title: "Action", keyword: "action" };
     pub const FUNCTION: Self = Self { folder: "functions", title: "Function", keyword: "provider" };
-    pub const ALL: [Self; 5] =
-        [Self::RESOURCE, Self::DATA_SOURCE, Self::EPHEMERAL, Self::LIST, Self::FUNCTION];
+    pub const ALL: [Self; 6] =
+        [Self::RESOURCE, Self::DATA_SOURCE, Self::EPHEMERAL, Self::LIST, Self::ACTION, Self::FUNCTION];
 }
 
 pub struct Page {

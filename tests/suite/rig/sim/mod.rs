@@ -5,6 +5,7 @@ mod apply;
 mod commands;
 mod config;
 mod graph;
+mod invoke;
 mod parity;
 mod plan;
 mod query;

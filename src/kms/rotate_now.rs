@@ -1,0 +1,189 @@
+//! `hardened_kms_rotate_key`.
+
+use aws_sdk_kms::types::{KeyManagerType, KeyMetadata, KeySpec, RotationType, RotationsListEntry};
+
+use super::handle::{Handle, explain_key_state, spec_of};
+use crate::aws::{Aws, AwsError, Cx, pages, region, required, timestamp};
+use crate::tfplugin::{Action, ActionTimeouts, Diagnostic, Moment, Progress, Result, model};
+use crate::wait::{Probe, Wait};
+
+/// For the whole life of a key.
+const ROTATIONS_ON_DEMAND: usize = 25;
+
+model! {
+    /// Rotates a KMS key's material now, and waits until the new material is current. A key has 25 such rotations for
+    /// life, so the request is never sent twice, and none is sent while a rotation is running.
+    pub struct RotateKey {
+        /// The id, ARN or alias of a symmetric encryption key. For a multi-region key, any of its regions will do.
+        key_id: String = required().length(1, 2048),
+        /// Does nothing if the key was rotated at or after this time, in RFC 3339. With `plantimestamp()`, a saved
+        /// plan rotates once however often it is applied.
+        unless_rotated_since: Option<Moment> = optional(),
+        region: Option<String> = region::of_action(),
+        timeouts: Option<ActionTimeouts> = block(),
+    }
+}
+
+impl Action for RotateKey {
+    type Provider = Aws;
+
+    async fn deed(&self, cx: &Cx) -> String {
+        format!("rotate {}", region::placed(cx, "KMS key", &self.key_id, self.region.as_deref()).await)
+    }
+
+    async fn preview(&self, cx: &Cx) -> Result<()> {
+        let key = self.open(cx).await?;
+        if self.recent_rotation(&key).await?.is_some() {
+            return Ok(());
+        }
+        let is_on_demand = |it: &&RotationsListEntry| it.rotation_type() == Some(&RotationType::OnDemand);
+        let spent = rotations(&key).await.map(|all| all.iter().filter(is_on_demand).count());
+        let so_far = spent.map(|spent| format!(" It has had {spent}.")).unwrap_or_default();
+        cx.warn(Diagnostic::warning(
+            format!("This plan rotates {}", key.title()),
+            format!("A key can be rotated on demand {ROTATIONS_ON_DEMAND} times in its life.{so_far}"),
+        ));
+        Ok(())
+    }
+
+    async fn invoke(&self, cx: &Cx, progress: Progress<'_>) -> Result<()> {
+        let key = self.open(cx).await?;
+        // One stale read would hide a running rotation, or pass an earlier one off as ours after a lost reply.
+        let read =
+            || async { Ok::<_, Diagnostic>(Probe::Ready((is_rotating(&key).await?, material(&key).await?))) };
+        let (is_running, old) = cx.wait_out_lag().until_steady(read, PartialEq::eq).await?;
+        if is_running {
+            progress("Waiting for the rotation that is running already.".to_owned());
+            return await_running_rotation(&key).await;
+        }
+        if let Some(time) = self.recent_rotation(&key).await? {
+            progress(format!("Nothing to do: {} was rotated at {time}.", key.title()));
+            return Ok(());
+        }
+        progress(format!("Rotating {}, whose material is {old}.", key.title()));
+        let new = rotate(&key, &old).await?;
+        progress(format!("The current material is {new}."));
+        Ok(())
+    }
+}
+
+impl RotateKey {
+    /// The key; or its primary, which alone can be rotated.
+    async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
+        let named = Handle::open(cx, &self.key_id, self.region.as_deref().unwrap_or_default()).await?;
+        let live = named.expect().await?;
+        if let Some(why) = unsuitable(&live) {
+            return Err(Diagnostic::failure(why));
+        }
+        named.primary(&live).await
+    }
+
+    /// When the rotation was that makes this one needless.
+    async fn recent_rotation(&self, key: &Handle<'_>) -> Result<Option<String>> {
+        let Some(since) = self.unless_rotated_since.as_ref().and_then(Moment::unix_time) else {
+            return Ok(None);
+        };
+        let last = rotations(key).await?.into_iter().filter_map(|it| it.rotation_date).max();
+        Ok(timestamp(last.filter(|last| last.secs() >= since).as_ref()))
+    }
+}
+
+fn unsuitable(key: &KeyMetadata) -> Option<&'static str> {
+    if key.key_manager() == Some(&KeyManagerType::Aws) {
+        Some("AWS manages this key, and rotates it each year. Nobody else can.")
+    } else if spec_of(key) != KeySpec::SymmetricDefault.as_str() || key.custom_key_store_id().is_some() {
+        Some(
+            "KMS rotates only symmetric encryption keys outside custom key stores. Create a new key, and point the \
+             alias at it.",
+        )
+    } else {
+        None
+    }
+}
+
+async fn material(key: &Handle<'_>) -> Result<String> {
+    required(key.patiently(|| key.describe()).await?.current_key_material_id, "the id of the key's material")
+}
+
+async fn rotations(key: &Handle<'_>) -> Result<Vec<RotationsListEntry>, AwsError> {
+    let page = |marker: Option<String>| async move {
+        let send = || key.kms.list_key_rotations().key_id(&key.id).set_marker(marker.clone()).send();
+        let reply = key.cx.read("kms:ListKeyRotations", send).await?;
+        Ok::<_, AwsError>((reply.rotations.unwrap_or_default(), reply.next_marker))
+    };
+    pages(page).await
+}
+
+async fn is_rotating(key: &Handle<'_>) -> Result<bool> {
+    match key.patiently(|| key.rotation()).await {
+        // Imported material has no status. It is rotated in only once, however often that is asked for.
+        Err(error) if error.is("UnsupportedOperationException") => Ok(false),
+        other => Ok(other?.on_demand_rotation_start_date.is_some()),
+    }
+}
+
+async fn await_running_rotation(key: &Handle<'_>) -> Result<()> {
+    let probe = || async {
+        let running = Probe::Pending("a rotation is running".to_owned());
+        Ok::<_, Diagnostic>(if is_rotating(key).await? { running } else { Probe::Ready(()) })
+    };
+    Wait::new(&key.cx.budget).until_steady(probe, PartialEq::eq).await?;
+    key.cx.warn(Diagnostic::warning(
+        format!("A rotation of {} was running already", key.title()),
+        "It has finished, and no other was started.",
+    ));
+    Ok(())
+}
+
+/// Gives the id of the new material.
+async fn rotate(key: &Handle<'_>, old: &str) -> Result<String> {
+    let send = || key.kms.rotate_key_on_demand().key_id(&key.id).send();
+    let doubt = match key.cx.write_once("kms:RotateKeyOnDemand", send).await {
+        Ok(_) => None,
+        Err(error) if error.in_doubt => Some(error),
+        Err(error) => return Err(refusal(key, error)),
+    };
+    let probe = || async {
+        let current = material(key).await?;
+        let unchanged = Probe::Pending("the key still has its old material".to_owned());
+        Ok::<_, Diagnostic>(if current == old { unchanged } else { Probe::Ready(current) })
+    };
+    let wait = if doubt.is_some() { key.cx.wait_out_lag() } else { Wait::new(&key.cx.budget) };
+    wait.until(probe).await.map_err(|unseen| {
+        let look = format!(
+            "Invoking the action again could spend a second rotation. First see whether the key has a new one:\n{}",
+            key.command("list-key-rotations")
+        );
+        match doubt {
+            Some(error) => error.advising("KMS may have acted on the request, and no new material has shown up.").and(look),
+            None => {
+                let why = unseen.detail.split("\n\n").next().unwrap_or_default();
+                Diagnostic::failure(format!("KMS accepted the request, and the rotation goes on there. {why}")).and(look)
+            }
+        }
+    })
+}
+
+fn refusal(key: &Handle<'_>, error: AwsError) -> Diagnostic {
+    if error.is("LimitExceededException") {
+        error.advising(format!(
+            "The key has had its {ROTATIONS_ON_DEMAND} rotations on demand. Automatic rotation still works. For new \
+             material now, create a new key, and point the alias at it."
+        ))
+    } else if error.is("ConflictException") {
+        error.advising(
+            "An automatic rotation is running, or is due within 20 minutes. Let that one do the job.",
+        )
+    } else if error.says("KMSInvalidStateException", "pending rotation") {
+        error.advising(
+            "This key's material is imported. Import the new material first, into every region of the key.",
+        )
+    } else if error.is("DisabledException") {
+        error.advising(format!(
+            "KMS rotates only an enabled key. To enable it:\n{}",
+            key.command("enable-key")
+        ))
+    } else {
+        explain_key_state(error)
+    }
+}

@@ -1,0 +1,95 @@
+//! `hardened_secretsmanager_promote_replica`.
+
+use super::target;
+use crate::aws::{Arn, Aws, Cause, Cx, region};
+use crate::secretsmanager::handle::Handle;
+use crate::secretsmanager::{promoted, secret_id};
+use crate::tfplugin::{Action, ActionTimeouts, Diagnostic, Progress, Result, model};
+use crate::wait::Probe;
+
+model! {
+    /// Makes a secret's replica a secret of its own, which can be written. It calls only the replica's region, so it
+    /// works while that of the primary is down. It cannot be undone. A repeat changes nothing.
+    pub struct PromoteReplica {
+        /// The ARN may be that of the primary or of the replica.
+        secret_id: String = secret_id::argument(),
+        /// The region of the replica.
+        region: String = required().check(region::check),
+        timeouts: Option<ActionTimeouts> = block(),
+    }
+}
+
+impl Action for PromoteReplica {
+    type Provider = Aws;
+
+    async fn deed(&self, _: &Cx) -> String {
+        format!("promote the replica of secret {:?} in {}", self.secret_id, self.region)
+    }
+
+    async fn preview(&self, cx: &Cx) -> Result<()> {
+        if let (replica, Some(primary)) = self.open(cx).await? {
+            cx.warn(Diagnostic::warning(
+                format!("This plan promotes {}", replica.title()),
+                format!("It stops following its primary in {primary}, for good."),
+            ));
+        }
+        Ok(())
+    }
+
+    async fn invoke(&self, cx: &Cx, progress: Progress<'_>) -> Result<()> {
+        let (replica, Some(primary)) = self.open(cx).await? else {
+            let summary = format!("Secret {:?} in {} is no replica", self.secret_id, self.region);
+            cx.warn(Diagnostic::warning(summary, "It stands alone already, so nothing was changed."));
+            return Ok(());
+        };
+        progress(format!("Detaching {} from its primary in {primary}.", replica.title()));
+        promote(&replica).await?;
+        let summary = format!("The replica in {} is now a secret of its own", replica.region);
+        cx.warn(Diagnostic::warning(summary, promoted::how_to_manage(&replica.id, &replica.region)));
+        Ok(())
+    }
+}
+
+impl PromoteReplica {
+    /// The secret, and the region of its primary if it is still a replica.
+    async fn open<'a>(&self, cx: &'a Cx) -> Result<(Handle<'a>, Option<String>)> {
+        let there = Arn::parse(&self.secret_id).map(|arn| Arn { region: &self.region, ..arn }.to_string());
+        let (secret, live) =
+            target::existing(cx, there.as_ref().unwrap_or(&self.secret_id), &self.region).await?;
+        let primary = secret.primary_of(&live).map(str::to_owned);
+        let replicas: Vec<_> = live.replication_status().iter().filter_map(|it| it.region()).collect();
+        if primary.is_none() && !replicas.is_empty() {
+            return Err(Diagnostic::failure(format!(
+                "That is the primary's region. Set `region` to that of the replica to promote: {}.",
+                replicas.join(", ")
+            )));
+        }
+        Ok((secret, primary))
+    }
+}
+
+async fn promote(replica: &Handle<'_>) -> Result<()> {
+    let send = || replica.client.stop_replication_to_replica().secret_id(&replica.id).send();
+    let refusal = match replica.write("secretsmanager:StopReplicationToReplica", send).await {
+        Ok(_) => None,
+        // AWS refuses what is done already: the request may be a repeat, or the read that called for it stale.
+        Err(error) if error.cause == Cause::Refused => Some(error),
+        Err(error) => return Err(error.into()),
+    };
+    let stands_alone = || async {
+        let live = replica.patiently(|| replica.describe()).await?;
+        Ok::<_, Diagnostic>(match replica.primary_of(&live) {
+            Some(_) => Probe::Pending("reads still show it as a replica".to_owned()),
+            None => Probe::Ready(()),
+        })
+    };
+    match (replica.cx.wait_out_lag().until(stands_alone).await, refusal) {
+        (Ok(()), _) => {}
+        (Err(_), Some(refusal)) => return Err(refusal.into()),
+        (Err(unseen), None) => {
+            let summary = format!("Could not confirm the promotion of {}", replica.title());
+            replica.cx.warn(unseen.into_warning(summary).and("AWS accepted it."));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,177 @@
+//! `hardened_secretsmanager_restore_version`.
+
+use super::target;
+use crate::aws::{Aws, AwsError, Command, Cx, region};
+use crate::secretsmanager::handle::{Handle, Which};
+use crate::secretsmanager::labels::{CURRENT, Labels, PENDING, PREVIOUS, is_held_by_another};
+use crate::secretsmanager::secret_id;
+use crate::tfplugin::{Action, ActionTimeouts, Attr, Diagnostic, Progress, Result, Spec, model};
+use crate::wait::Probe;
+
+model! {
+    /// Makes an earlier version of a secret current again, by compare-and-swap. It writes no value, and the version
+    /// that it displaces stays readable as `AWSPREVIOUS`. A repeat changes nothing.
+    pub struct RestoreVersion {
+        secret_id: String = secret_id::argument(),
+        /// The version to make current. A label is not accepted, since going back to `AWSPREVIOUS` twice undoes itself.
+        version_id: String = version(required()),
+        /// Refuses if any other version than this is current, so that a plan that is applied late displaces nothing newer.
+        replaces_version_id: Option<String> = version(optional()),
+        region: Option<String> = region::of_action(),
+        timeouts: Option<ActionTimeouts> = block(),
+    }
+}
+
+fn version<T: Attr>(spec: Spec<T>) -> Spec<T> {
+    spec.check(|text| match text.len() {
+        32..=64 => Ok(()),
+        _ => Err("Give a version's id, which has 32 to 64 characters, and not a label.".to_owned()),
+    })
+}
+
+impl Action for RestoreVersion {
+    type Provider = Aws;
+
+    async fn deed(&self, cx: &Cx) -> String {
+        let secret = region::placed(cx, "secret", &self.secret_id, self.region.as_deref()).await;
+        format!("restore version {} of {secret}", self.version_id)
+    }
+
+    async fn preview(&self, cx: &Cx) -> Result<()> {
+        let (secret, _) = target::writable(cx, &self.secret_id, self.region.as_deref()).await?;
+        let labels = secret.described_labels().await?;
+        if let Some(current) = self.displaced(&labels)? {
+            cx.warn(Diagnostic::warning(
+                format!("This plan changes the live value of {}", secret.title()),
+                format!("Version {} becomes current in place of {current}.", self.version_id),
+            ));
+        }
+        Ok(())
+    }
+
+    async fn invoke(&self, cx: &Cx, progress: Progress<'_>) -> Result<()> {
+        let (secret, live) = target::writable(cx, &self.secret_id, self.region.as_deref()).await?;
+        let mut labels = secret.steady_labels().await?;
+        if self.displaced(&labels)?.is_some() {
+            self.require_readable(&secret).await?;
+            if self.could_be_undone(&labels) {
+                progress("Waiting for the rotation that is in progress.".to_owned());
+                labels = self.outwait_rotation(&secret).await?;
+            }
+        }
+        let Some(displaced) = self.displaced(&labels)? else {
+            progress(format!("Nothing to do: version {} is current already.", self.version_id));
+            return Ok(());
+        };
+        secret.close_finished_rotation(&labels).await?;
+        self.swap(&secret, displaced).await?;
+        progress(format!("Version {} is current, and {displaced} holds {PREVIOUS}.", self.version_id));
+        if live.rotation_enabled.is_some() {
+            cx.warn(Diagnostic::warning(
+                format!("Only {} was changed, and not the service that it is for", secret.title()),
+                "If a rotation has changed the password there, that still has the newer one. Set it back there too.",
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl RestoreVersion {
+    /// The version that has to make way; `None` if there is nothing to do.
+    fn displaced<'a>(&self, labels: &'a Labels) -> Result<Option<&'a str>> {
+        match (labels.current(), self.replaces_version_id.as_deref()) {
+            (None, _) => Err(Diagnostic::failure("The secret has never had a value. Check `secret_id`.")),
+            (Some(current), _) if current == self.version_id => Ok(None),
+            (Some(current), Some(expected)) if current != expected => Err(Diagnostic::failure(format!(
+                "Version {current} is current, and not {expected}, so nothing was changed. If {current} is to go too, \
+                 give it as `replaces_version_id`."
+            ))),
+            (current, _) => Ok(current),
+        }
+    }
+
+    fn could_be_undone(&self, labels: &Labels) -> bool {
+        labels.rotation_is_in_progress() && labels.holder(PENDING) != Some(&self.version_id)
+    }
+
+    /// A rotation that has broken must not block the repair, so this ends in a warning.
+    async fn outwait_rotation(&self, secret: &Handle<'_>) -> Result<Labels> {
+        let brief = secret.cx.within(secret.cx.budget.remaining() / 2);
+        let mut wait = brief.wait_out_lag();
+        while self.could_be_undone(&secret.described_labels().await?) {
+            match wait.pause("a rotation is in progress").await {
+                Ok(()) => {}
+                Err(gave_up) if gave_up.stopped => return Err(gave_up.into()),
+                Err(_) => {
+                    secret.cx.warn(Diagnostic::warning(
+                        format!("A rotation of {} has not finished", secret.title()),
+                        "If it ever does, its version becomes current in place of the restored one.",
+                    ));
+                    break;
+                }
+            }
+        }
+        secret.steady_labels().await
+    }
+
+    /// A version under a key that is disabled or deleted could be made current, and nobody could read it.
+    async fn require_readable(&self, secret: &Handle<'_>) -> Result<()> {
+        match secret.value(Which::Id(&self.version_id)).await {
+            Ok(_) => Ok(()),
+            Err(error) if error.is_denied() => {
+                let advice = "If the KMS key that it was written under is disabled or deleted, nobody can read it.";
+                let summary = format!("Could not check that version {} is readable", self.version_id);
+                secret.cx.warn(error.advising(advice).into_warning(summary));
+                Ok(())
+            }
+            Err(error) if error.is("DecryptionFailure") => Err(error.advising(format!(
+                "Nobody could read that version, so nothing was changed. Enable the KMS key that it was written \
+                 under, which this shows:\n{}",
+                list_versions(secret)
+            ))),
+            Err(error) if error.is_not_found() || error.is("InvalidRequestException") => Err(no_such_version(secret, &error)),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    async fn swap(&self, secret: &Handle<'_>, displaced: &str) -> Result<()> {
+        let refusal = match secret.move_label(CURRENT, Some(displaced), &self.version_id).await {
+            Ok(()) => None,
+            Err(error) if is_held_by_another(&error) => Some(error),
+            Err(error) if error.is_not_found() => return Err(no_such_version(secret, &error)),
+            Err(error) => return Err(secret.explain(error).await),
+        };
+        let moved_on = || async {
+            let labels = secret.patiently(|| secret.described_labels()).await?;
+            Ok::<_, Diagnostic>(match labels.current().filter(|current| *current != displaced) {
+                Some(current) => Probe::Ready(current.to_owned()),
+                None => Probe::Pending(format!("reads still show {displaced} as current")),
+            })
+        };
+        match (secret.cx.wait_out_lag().until(moved_on).await, refusal) {
+            // Also after a refusal: the repeat of a move fails if the move itself went through.
+            (Ok(current), _) if current == self.version_id => Ok(()),
+            (Ok(current), _) => Err(Diagnostic::failure(format!(
+                "Someone else has made version {current} current meanwhile, and it stays so. Check whether it mends \
+                 the fault. If not, invoke the action again."
+            ))),
+            (Err(_), Some(refusal)) => Err(refusal.into()),
+            (Err(unseen), None) => {
+                let summary = format!("Could not confirm the change to {}", secret.title());
+                secret.cx.warn(unseen.into_warning(summary).and("AWS accepted it."));
+                Ok(())
+            }
+        }
+    }
+}
+
+fn list_versions(secret: &Handle<'_>) -> Command {
+    secret.command("list-secret-version-ids").word("--include-deprecated")
+}
+
+fn no_such_version(secret: &Handle<'_>, error: &AwsError) -> Diagnostic {
+    error.advising(format!(
+        "The secret has no such version, or AWS has purged it. Nothing was changed. To see those that are left:\n{}",
+        list_versions(secret)
+    ))
+}

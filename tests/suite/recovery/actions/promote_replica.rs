@@ -1,0 +1,31 @@
+use aws_standin::REGION;
+use serde_json::json;
+
+use super::{OTHER, PROMOTE, account};
+use crate::recovery::{describe_secret, text};
+
+#[tokio::test(start_paused = true)]
+async fn it_works_by_any_name_while_the_primarys_region_is_down_and_is_safe_to_repeat() {
+    for region_in_arn in [None, Some(REGION), Some(OTHER)] {
+        let sim = account();
+        let there = sim.aws.in_region(OTHER);
+        let id = region_in_arn
+            .map_or("db".to_owned(), |it| text(&describe_secret(&sim.aws.in_region(it), "db")["ARN"]));
+        let config = json!({"secret_id": id, "region": OTHER});
+        sim.aws.region_down(REGION);
+        let arn = describe_secret(&there, "db")["ARN"].take();
+        sim.invoke(PROMOTE, config.clone()).await.ok().assert_warning(&format!("id = {arn}"));
+        there.rotate_secret("db", "after the failover");
+        sim.invoke(PROMOTE, config).await.ok().assert_warning("nothing was changed");
+        assert_eq!(sim.aws.count("StopReplicationToReplica"), 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_primarys_region_is_refused() {
+    let sim = account();
+    sim.invoke(PROMOTE, json!({"secret_id": "db", "region": REGION}))
+        .await
+        .assert_error("to promote: eu-west-1");
+    assert_eq!(sim.aws.writes(), []);
+}
