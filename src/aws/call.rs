@@ -100,6 +100,7 @@ impl Cx {
         let max_retries = connection.and_then(Connection::max_retries);
         let mut wait = Wait::new(&self.budget).backing_off(BACKOFF);
         let (mut retries, mut retries_after_stop, mut in_doubt) = (0, 0, false);
+        let mut looked_for_newer = false;
         loop {
             // Boxed, since the SDK's futures are large enough to overflow the stack once nested.
             let sending =
@@ -111,6 +112,9 @@ impl Cx {
             in_doubt |= mode != Mode::Read && error.cause.may_have_arrived();
             error.in_doubt = in_doubt;
             if error.cause == Cause::Credentials {
+                if !std::mem::replace(&mut looked_for_newer, true) && self.has_renewed_credentials().await {
+                    continue;
+                }
                 error.origin = connection.and_then(Connection::credentials_origin).map(Into::into);
             }
 

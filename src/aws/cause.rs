@@ -4,6 +4,7 @@ use std::error::Error;
 use std::{fmt, io, iter};
 
 use aws_credential_types::provider::error::CredentialsError;
+use aws_runtime::retries::classifiers::THROTTLING_ERRORS;
 use aws_smithy_http::endpoint::ResolveEndpointError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,8 +43,9 @@ impl Cause {
             | ("InvalidClientTokenId" | "UnrecognizedClientException", _)
             | ("IncompleteSignature" | "IncompleteSignatureException", _)
             | ("InvalidSignatureException" | "SignatureDoesNotMatch", _) => Self::Credentials,
-            // Not LimitExceededException: KMS and Secrets Manager use that for hard limits.
-            ("Throttling" | "ThrottlingException" | "RequestLimitExceeded", _) | (_, 429) => Self::Throttled,
+            // KMS and Secrets Manager use LimitExceededException for hard limits.
+            _ if THROTTLING_ERRORS.contains(&code) && code != "LimitExceededException" => Self::Throttled,
+            (_, 429) => Self::Throttled,
             ("KMSInternalException" | "DependencyTimeoutException" | "InternalServiceError", _)
             | (_, 500..) => Self::ServerError,
             // A proxy wants a password.

@@ -14,7 +14,7 @@ pub use call::{LAG, Sending, pages};
 pub use cause::Cause;
 pub use command::Command;
 pub use config::Config;
-pub use connection::{Environment, Host};
+pub use connection::{Environment, Host, Platform};
 pub use error::{AwsError, OrMissing, required, unless_denied};
 pub use key_ref::KeyRef;
 
@@ -36,26 +36,11 @@ pub struct Aws {
 impl Aws {
     pub fn configure(config: &Draft<Config>, host: Host) -> Result<Self> {
         let tags = TagRules::new(config, &host.environment);
-        let mut unknown = config.unknown();
-        unknown.retain(|name| ![Config::default_tags.name(), Config::ignore_tags.name()].contains(name));
-        let connection = if unknown.is_empty() {
-            Ok(Connection::new(&config.known_part(), host))
-        } else {
-            Err(Diagnostic::error(
-                "The provider block is not known yet",
-                format!(
-                    "These arguments of the provider block depend on values that are known only after apply: {}. \
-                     Until then the provider cannot tell which account and region are meant, and calls none. \
-                     Apply what they depend on first, with -target.",
-                    unknown.join(", ")
-                ),
-            ))
-        };
-        Ok(Self { connection, tags })
+        Ok(Self { connection: Connection::new(config, host), tags })
     }
 
     pub fn connection(&self) -> Result<&Connection> {
-        self.connection.as_ref().map_err(Clone::clone)
+        self.connection.as_ref().map_err(Clone::clone)?.usable()
     }
 }
 

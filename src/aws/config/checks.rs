@@ -157,6 +157,11 @@ fn conflicts(config: &Config) -> Vec<Diagnostic> {
             "Set either `web_identity_token` or `web_identity_token_file`, not both.",
         ));
     }
+    if config.access_key.is_some() && !config.assume_role_with_web_identity.is_empty() {
+        let detail =
+            "The web identity is used, where hashicorp/aws would use the keys. Remove one of the two.";
+        found.push(Diagnostic::warning("The block names two identities", detail).at(Config::access_key));
+    }
     for api in Api::IN_BLOCK {
         if config.endpoints.iter().filter_map(|block| block.url(api)).collect::<BTreeSet<_>>().len() > 1 {
             let detail =

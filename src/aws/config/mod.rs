@@ -3,12 +3,14 @@
 mod checks;
 mod endpoints;
 mod roles;
+mod unknown;
 
 use std::collections::BTreeSet;
 
 pub(super) use checks::{boolean, proxy_url, url, validate};
 pub use endpoints::{Api, Endpoints};
 pub use roles::{AssumeRole, WebIdentity};
+pub(super) use unknown::require_known_enough;
 
 use super::tags::Tags;
 use crate::tfplugin::schema::{Block, spec};
@@ -31,9 +33,10 @@ model! {
         token: Option<Secret> = text().check(checks::credential),
         /// The profile to use from the shared files. Unlike `AWS_PROFILE`, it wins over keys in the environment.
         profile: Option<String> = text(),
-        /// Read in place of `AWS_CONFIG_FILE` or `~/.aws/config`. Later files win.
+        /// Read in place of `AWS_CONFIG_FILE` or `~/.aws/config`. Later files win. A path may hold `$VARIABLE`.
         shared_config_files: Option<Vec<String>> = optional(),
-        /// Read in place of `AWS_SHARED_CREDENTIALS_FILE` or `~/.aws/credentials`. Later files win.
+        /// Read in place of `AWS_SHARED_CREDENTIALS_FILE` or `~/.aws/credentials`. Later files win. A path
+        /// may hold `$VARIABLE`.
         shared_credentials_files: Option<Vec<String>> = optional(),
         /// Roles to assume, each with the credentials of the one before it.
         assume_role: Vec<AssumeRole> = block(),
@@ -123,6 +126,13 @@ fn without_effect<T: Attr>() -> Spec<Option<T>> {
 }
 
 impl Config {
+    /// Whether STS may be asked whose the credentials are.
+    pub(super) fn asks_for_account(&self) -> bool {
+        let lists = [&self.allowed_account_ids, &self.forbidden_account_ids];
+        self.skip_requesting_account_id != Some(true)
+            || lists.into_iter().flatten().any(|ids| !ids.is_empty())
+    }
+
     /// The same block without any `""`, which modules pass for "not set".
     pub(super) fn without_blanks(&self) -> Self {
         Self::from_value(&without_blanks(Self::block(), &self.to_value()))

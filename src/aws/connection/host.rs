@@ -17,52 +17,95 @@ impl Host {
     pub fn real() -> Self {
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        Self { http_client: None, environment: Environment(variables.collect()) }
+        let platform = if cfg!(windows) { Platform::Windows } else { Platform::Unix };
+        Self { http_client: None, environment: Environment { variables: variables.collect(), platform } }
+    }
+}
+
+/// A value and not a `cfg`, so that the rules of each can be tested on any.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Platform {
+    Unix,
+    Windows,
+}
+
+impl Platform {
+    fn same_name(self, one: &str, other: &str) -> bool {
+        one == other || (self == Self::Windows && one.eq_ignore_ascii_case(other))
     }
 }
 
 /// Environment variables. It has no `Debug`, since some are secret.
 ///
-/// The SDK finds the SSO token cache and container credentials through the process's own variables, so those two
-/// sources work only with [`Host::real`].
+/// The SDK finds the cache of `aws login` through the process's own variables, so that source works only with
+/// [`Host::real`].
 #[derive(Clone)]
-pub struct Environment(BTreeMap<String, String>);
+pub struct Environment {
+    variables: BTreeMap<String, String>,
+    pub(super) platform: Platform,
+}
 
 /// No home folder, and no instance metadata.
 impl Default for Environment {
     fn default() -> Self {
-        Self(BTreeMap::new()).with("AWS_EC2_METADATA_DISABLED", "true")
+        Self::bare(Platform::Unix)
     }
 }
 
 impl Environment {
+    pub fn bare(platform: Platform) -> Self {
+        Self { variables: BTreeMap::new(), platform }.with("AWS_EC2_METADATA_DISABLED", "true")
+    }
+
     #[must_use]
     pub fn with(mut self, name: &str, value: &str) -> Self {
-        self.0.insert(name.to_owned(), value.to_owned());
+        self.variables.insert(name.to_owned(), value.to_owned());
         self
     }
 
     /// An empty variable counts as unset.
     pub(in crate::aws) fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+        let (_, value) = self.variables.iter().find(|(each, _)| self.platform.same_name(each, name))?;
+        Some(value.trim()).filter(|value| !value.is_empty())
     }
 
     pub(super) fn first(&self, names: &[&str]) -> Option<&str> {
-        names.iter().find_map(|name| self.get(name))
+        self.first_named(names).map(|(_, value)| value)
+    }
+
+    pub(super) fn first_named<'a>(&self, names: &[&'a str]) -> Option<(&'a str, &str)> {
+        names.iter().find_map(|name| Some((*name, self.get(name)?)))
     }
 
     /// The variables whose names start with `prefix`, by the rest of their names.
     pub(in crate::aws) fn under(&self, prefix: &str) -> impl Iterator<Item = (String, String)> {
-        self.0
-            .iter()
-            .filter_map(move |(name, value)| Some((name.strip_prefix(prefix)?.to_owned(), value.clone())))
+        self.variables.iter().filter_map(move |(name, value)| {
+            let (start, rest) = name.split_at_checked(prefix.len())?;
+            self.platform.same_name(start, prefix).then(|| (rest.to_owned(), value.clone()))
+        })
     }
 
     /// `text` with the home folder in place of a leading `~`.
     pub(super) fn path(&self, text: &str) -> PathBuf {
-        match (Path::new(text).strip_prefix("~"), self.first(&["HOME", "USERPROFILE"])) {
+        // Git Bash sets HOME on Windows, where the AWS CLI does not look at it.
+        let home = match self.platform {
+            Platform::Unix => self.get("HOME"),
+            Platform::Windows => self.first(&["USERPROFILE", "HOME"]),
+        };
+        match (Path::new(text).strip_prefix("~"), home) {
             (Ok(rest), Some(home)) => Path::new(home).join(rest),
             _ => text.into(),
+        }
+    }
+
+    /// Also with the values of `$NAME` and `${NAME}`, unless a file really has that name.
+    pub(super) fn expanded_path(&self, text: &str) -> PathBuf {
+        let as_written = self.path(text);
+        let value = |name: &str| Some(self.get(name).unwrap_or_default());
+        if as_written.exists() {
+            as_written
+        } else {
+            self.path(&shellexpand::env_with_context_no_errors(text, value))
         }
     }
 }

@@ -3,23 +3,14 @@
 use aws_config::imds::Client;
 use aws_config::imds::client::error::ImdsError;
 use aws_credential_types::Credentials;
-use serde::Deserialize;
 
+use super::issued;
 use super::sdk::Sdk;
 use crate::tfplugin::Result;
 
 const ROLES: &str = "/latest/meta-data/iam/security-credentials/";
 
 pub struct Metadata(Client);
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct RoleCredentials {
-    access_key_id: String,
-    secret_access_key: String,
-    token: String,
-    expiration: String,
-}
 
 impl Metadata {
     /// `None` if it is switched off.
@@ -42,16 +33,7 @@ impl Metadata {
             |role: &&str| role.chars().all(|it| it.is_ascii_alphanumeric() || "_+=,.@-".contains(it));
         let role = roles.lines().next().filter(is_name).ok_or(unreadable)?;
         let reply = self.get(&format!("{ROLES}{role}")).await?;
-        let found: RoleCredentials = serde_json::from_str(&reply).or(Err(unreadable))?;
-        let expiry =
-            found.expiration.parse::<jiff::Timestamp>().and_then(TryInto::try_into).or(Err(unreadable))?;
-        Ok(Credentials::new(
-            found.access_key_id,
-            found.secret_access_key,
-            Some(found.token),
-            Some(expiry),
-            "IMDS",
-        ))
+        issued::credentials(&reply).ok_or(unreadable)
     }
 
     async fn get(&self, path: &str) -> Result<String, &'static str> {

@@ -3,6 +3,8 @@
 mod account;
 mod credentials;
 mod host;
+mod ini;
+mod issued;
 mod metadata;
 mod network;
 mod proxy;
@@ -13,43 +15,55 @@ mod trust;
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use aws_credential_types::provider::SharedCredentialsProvider;
 use futures_util::FutureExt;
 use tokio::sync::OnceCell;
 use tokio::time::sleep_until;
 
-pub use host::{Environment, Host};
+pub use host::{Environment, Host, Platform};
 
 use self::credentials::Session;
 use self::metadata::Metadata;
 use self::sdk::{Sdk, Service};
 use self::settings::Settings;
-use super::{Config, Cx};
-use crate::tfplugin::{Diagnostic, Result};
+use super::{Config, Cx, config};
+use crate::tfplugin::{Diagnostic, Draft, Result};
 
 pub struct Connection {
     config: Arc<Config>,
     host: Host,
-    sdk: OnceCell<Result<Arc<Sdk>>>,
+    /// If a session's name or duration is not known yet: what to say should STS refuse a role without it.
+    provisional: Option<Diagnostic>,
+    /// That, once it has happened.
+    disconnected: OnceLock<Diagnostic>,
+    sdk: OnceLock<Result<Arc<Sdk>>>,
     region: OnceCell<Result<String>>,
-    session: OnceCell<Result<Session>>,
+    session: OnceLock<Result<Session>>,
     account: OnceCell<Result<String>>,
     clients: Mutex<HashMap<(TypeId, String), Box<dyn Any + Send>>>,
 }
 
 impl Connection {
-    pub(super) fn new(config: &Config, host: Host) -> Self {
-        Self {
-            config: Arc::new(config.without_blanks()),
+    /// An error while the arguments that say where and as whom to connect are unknown.
+    pub(super) fn new(config: &Draft<Config>, host: Host) -> Result<Self> {
+        Ok(Self {
+            provisional: config::require_known_enough(config)?,
+            config: Arc::new(config.known_part().without_blanks()),
             host,
-            sdk: OnceCell::new(),
+            disconnected: OnceLock::new(),
+            sdk: OnceLock::new(),
             region: OnceCell::new(),
-            session: OnceCell::new(),
+            session: OnceLock::new(),
             account: OnceCell::new(),
             clients: Mutex::default(),
-        }
+        })
+    }
+
+    /// An error once it has turned out that the unknown part of the block is needed after all.
+    pub(super) fn usable(&self) -> Result<&Self> {
+        self.disconnected.get().cloned().map_or(Ok(self), Err)
     }
 
     /// `None` unless the user has set it. Known once there is a client.
@@ -59,19 +73,27 @@ impl Connection {
 
     /// Where the credentials came from, and where else we looked. Known once there is a client.
     pub(super) fn credentials_origin(&self) -> Option<String> {
-        Some(self.session.get()?.as_ref().ok()?.origin())
+        Some(self.session()?.origin())
     }
 
-    async fn sdk(&self) -> Result<&Arc<Sdk>> {
-        let read = || async {
-            let settings = Settings::read(Arc::clone(&self.config), self.host.clone()).await?;
-            Sdk::new(settings).map(Arc::new)
-        };
-        kept(self.sdk.get_or_init(|| read().boxed()).await)
+    fn session(&self) -> Option<&Session> {
+        self.session.get()?.as_ref().ok()
+    }
+
+    /// What was passed over in the shared files and the environment, as far as they have been read.
+    fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
+        let of_files =
+            self.sdk.get().into_iter().flatten().flat_map(|sdk| sdk.settings.files.warnings.clone());
+        of_files.chain(self.session().and_then(Session::warning))
+    }
+
+    fn sdk(&self) -> Result<&Arc<Sdk>> {
+        let read = || Sdk::new(Settings::read(Arc::clone(&self.config), self.host.clone())?).map(Arc::new);
+        kept(self.sdk.get_or_init(read))
     }
 
     async fn find_region(&self) -> Result<String> {
-        let sdk = self.sdk().await?;
+        let sdk = self.sdk()?;
         if let Some(region) = sdk.settings.region()? {
             return Ok(region);
         }
@@ -86,9 +108,14 @@ impl Connection {
     }
 
     async fn client<S: Service>(&self, region: &str) -> Result<S> {
-        let sdk = self.sdk().await?;
-        let session = kept(self.session.get_or_init(|| async { Session::new(sdk, region) }).await)?;
-        session.credentials().await?;
+        let sdk = self.sdk()?;
+        let session = kept(self.session.get_or_init(|| Session::new(sdk, region)))?;
+        session.credentials().await.map_err(|error| match &self.provisional {
+            Some(reason) if session.was_denied_a_role() => {
+                self.disconnected.get_or_init(|| reason.clone().and(error.detail)).clone()
+            }
+            _ => error,
+        })?;
 
         let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (TypeId::of::<S>(), region.to_owned());
@@ -124,7 +151,21 @@ impl Cx {
     }
 
     async fn unguarded_client<S: Service>(&self, region: &str) -> Result<S> {
-        self.await_setup("AWS credentials", self.provider.connection()?.client(region)).await
+        let connection = self.provider.connection()?;
+        let client = self.await_setup("AWS credentials", connection.client(region)).await;
+        connection.warnings().for_each(|warning| self.warn(warning));
+        client
+    }
+
+    /// After AWS has turned the credentials away: whether there are newer ones to send the call with.
+    pub(super) async fn has_renewed_credentials(&self) -> bool {
+        let Some(session) = self.provider.connection().ok().and_then(Connection::session) else {
+            return false;
+        };
+        self.await_setup("AWS credentials", session.read_again().boxed()).await.unwrap_or_else(|error| {
+            self.warn(error.into_warning("The renewed credentials were not used"));
+            false
+        })
     }
 
     /// Ends on Stop or at the deadline, unless `work` is done already.

@@ -31,6 +31,7 @@ pub fn client(settings: &Settings) -> SharedHttpClient {
             http: Route { proxy: Proxy::for_http(config, environment), connector: OnceLock::new() },
             https: Route { proxy: Proxy::for_https(config, environment), connector: OnceLock::new() },
             ca_bundle: settings.ca_bundle(),
+            extra_roots: trust::extra_roots(environment),
         });
         http_client_fn(move |_, _| network.clone())
     });
@@ -75,6 +76,7 @@ struct Network {
     http: Route,
     https: Route,
     ca_bundle: Option<PathBuf>,
+    extra_roots: &'static str,
 }
 
 struct Route {
@@ -90,7 +92,8 @@ impl Network {
         if !is_https && !proxy.is_some_and(Proxy::needs_tls) {
             return Ok(builder.build_http());
         }
-        let trusted = self.ca_bundle.as_deref().map_or_else(trust::system, trust::bundle)?;
+        let trusted =
+            self.ca_bundle.as_deref().map_or_else(|| trust::system(self.extra_roots), trust::bundle)?;
         let context =
             TlsContext::builder().with_trust_store(trusted).build().map_err(|error| error.to_string())?;
         Ok(builder.tls_provider(tls::Provider::Rustls(CryptoMode::AwsLc)).tls_context(context).build())

@@ -18,26 +18,19 @@ pub struct Proxy {
 impl Proxy {
     pub fn for_http(config: &Config, environment: &Environment) -> Option<Self> {
         Self::in_block("http_proxy", &config.http_proxy)
-            .or_else(|| Self::outside(["HTTP_PROXY", "http_proxy"], environment))
+            .or_else(|| environment.first_named(&["HTTP_PROXY", "http_proxy"]))
             .map(|found| Self::new(found, config, environment))
     }
 
     pub fn for_https(config: &Config, environment: &Environment) -> Option<Self> {
         Self::in_block("https_proxy", &config.https_proxy)
-            .or_else(|| Self::outside(["HTTPS_PROXY", "https_proxy"], environment))
+            .or_else(|| environment.first_named(&["HTTPS_PROXY", "https_proxy"]))
             .or_else(|| Self::in_block("http_proxy", &config.http_proxy))
             .map(|found| Self::new(found, config, environment))
     }
 
     fn in_block<'a>(name: &'static str, url: &'a Option<Secret>) -> Option<(&'static str, &'a str)> {
         Some((name, url.as_ref()?.expose()))
-    }
-
-    fn outside<'a>(
-        names: [&'static str; 2],
-        environment: &'a Environment,
-    ) -> Option<(&'static str, &'a str)> {
-        names.into_iter().find_map(|name| Some((name, environment.get(name)?)))
     }
 
     fn new((setting, url): (&'static str, &str), config: &Config, environment: &Environment) -> Self {

@@ -81,13 +81,25 @@ impl Sdk {
         })
     }
 
-    /// For the SDK's clients of the instance's or the container's own service at `url`.
+    /// For the SDK's client of the instance's own service at `url`.
     pub fn local_config(&self, url: &str) -> ProviderConfig {
-        ProviderConfig::without_region()
-            .with_behavior_version(Some(BehaviorVersion::latest()))
-            .with_http_client(network::local_client(&self.settings, url))
-            .with_time_source(Clock)
+        provider_config(network::local_client(&self.settings, url))
     }
+
+    /// For the SDK's renewal of an `aws login` session.
+    pub fn sign_in_config(&self, region: &str) -> Result<ProviderConfig> {
+        Ok(provider_config(self.http_client.clone())
+            .with_region(Some(Region::new(region.to_owned())))
+            .with_use_fips(Some(self.settings.use_fips()?))
+            .with_use_dual_stack(Some(self.settings.use_dual_stack()?)))
+    }
+}
+
+fn provider_config(http_client: SharedHttpClient) -> ProviderConfig {
+    ProviderConfig::without_region()
+        .with_behavior_version(Some(BehaviorVersion::latest()))
+        .with_http_client(http_client)
+        .with_time_source(Clock)
 }
 
 /// The provider's clock, as the SDK counts time.

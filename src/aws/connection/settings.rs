@@ -1,6 +1,5 @@
 //! Each setting's value: from the block, else the environment, else the profile.
 
-use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -17,8 +16,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub async fn read(config: Arc<Config>, host: Host) -> Result<Self> {
-        let files = SharedFiles::read(&config, &host.environment).await?;
+    pub fn read(config: Arc<Config>, host: Host) -> Result<Self> {
+        let files = SharedFiles::read(&config, &host.environment)?;
         Ok(Self { config, host, files })
     }
 
@@ -33,8 +32,7 @@ impl Settings {
         key: &str,
         parse: impl Fn(&str) -> Result<T, String>,
     ) -> Result<Option<T>> {
-        let variable =
-            variables.iter().find_map(|name| Some((name.to_string(), self.environment().get(name)?)));
+        let variable = self.environment().first_named(variables).map(|(name, text)| (name.to_owned(), text));
         let found = variable.or_else(|| Some((format!("{key} in the AWS profile"), self.files.get(key)?)));
         let parse =
             |(place, text)| parse(text).map_err(|why| Diagnostic::error(format!("Invalid {place}"), why));
@@ -58,11 +56,14 @@ impl Settings {
     pub fn endpoint(&self, api: Api) -> Result<Option<String>> {
         let in_block = self.config.endpoints.iter().find_map(|block| block.url(api)).map(str::to_owned);
         or_else(&in_block, || {
-            if self.switch(None, "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "ignore_configured_endpoint_urls")? {
-                return Ok(None);
-            }
             let own = format!("AWS_ENDPOINT_URL_{}", api.id.to_ascii_uppercase());
-            let variables = [own.as_str(), "AWS_ENDPOINT_URL"];
+            let older: &[&str] =
+                if api == Api::STS { &["TF_AWS_STS_ENDPOINT", "AWS_STS_ENDPOINT"] } else { &[] };
+            if self.switch(None, "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "ignore_configured_endpoint_urls")? {
+                // That switch is the SDK's, and knows nothing of hashicorp/aws's own variables.
+                return self.environment().first(older).map_or(Ok(None), |_| self.outside(older, "", url));
+            }
+            let variables = [&[own.as_str()], older, &["AWS_ENDPOINT_URL"]].concat();
             match self.files.service_url(api).filter(|_| self.environment().first(&variables).is_none()) {
                 Some(text) => url(text).map(Some).map_err(|why| {
                     Diagnostic::error(format!("Invalid endpoint_url for {} in the AWS profile", api.id), why)
@@ -85,12 +86,13 @@ impl Settings {
     }
 
     pub fn max_retries(&self) -> Result<Option<u32>> {
-        let retries = |text: &str| match text.parse::<NonZeroU32>() {
-            Ok(attempts) => Ok(attempts.get() - 1),
+        // No attempts at all means the default.
+        let retries = |text: &str| match text.parse::<u32>() {
+            Ok(attempts) => Ok(attempts.checked_sub(1)),
             Err(_) => Err(format!("{text:?} is not accepted. Use a whole number, 1 or more.")),
         };
         let in_block = self.config.max_retries.and_then(|count| count.try_into().ok());
-        or_else(&in_block, || self.outside(&["AWS_MAX_ATTEMPTS"], "max_attempts", retries))
+        or_else(&in_block, || Ok(self.outside(&["AWS_MAX_ATTEMPTS"], "max_attempts", retries)?.flatten()))
     }
 
     pub fn is_adaptive(&self) -> Result<bool> {
@@ -100,7 +102,7 @@ impl Settings {
 
     pub fn ca_bundle(&self) -> Option<PathBuf> {
         let outside = self.environment().get("AWS_CA_BUNDLE").or(self.files.get("ca_bundle"));
-        self.config.custom_ca_bundle.as_deref().or(outside).map(|name| self.environment().path(name))
+        self.config.custom_ca_bundle.as_deref().or(outside).map(|name| self.environment().expanded_path(name))
     }
 
     /// The URL of the instance metadata service, unless that is switched off.

@@ -1,27 +1,39 @@
 //! The shared config and credentials files, and the profile that is selected in them.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io::ErrorKind::NotFound;
-
-use aws_config::profile::ProfileSet;
-use aws_runtime::env_config::file::{EnvConfigFileKind as Kind, EnvConfigFiles};
-use aws_runtime::env_config::property::PropertiesKey;
-use aws_types::os_shim_internal::{Env, Fs};
+use std::path::Path;
 
 use super::host::Environment;
+use super::ini::{self, Section};
 use crate::aws::Config;
 use crate::aws::config::Api;
 use crate::tfplugin::{Diagnostic, Result};
 
+const PROFILE: &str = "profile";
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Config,
+    Credentials,
+}
+
+#[derive(Default)]
 pub struct SharedFiles {
-    pub profiles: ProfileSet,
+    /// By type and name, such as `sso-session` and `work`.
+    sections: BTreeMap<(String, String), Section>,
+    pub selected: String,
     /// Where we looked, for messages.
-    pub places: String,
+    pub places: Vec<String>,
+    /// Why the files cannot say whom to act as. That does no harm if the block or the environment says it.
+    pub fault: Option<String>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl SharedFiles {
-    pub async fn read(config: &Config, environment: &Environment) -> Result<Self> {
-        let kinds = [
+    pub fn read(config: &Config, environment: &Environment) -> Result<Self> {
+        let mut files = Self::default();
+        for (kind, listed, variable, usual) in [
             (Kind::Config, &config.shared_config_files, "AWS_CONFIG_FILE", "~/.aws/config"),
             (
                 Kind::Credentials,
@@ -29,62 +41,115 @@ impl SharedFiles {
                 "AWS_SHARED_CREDENTIALS_FILE",
                 "~/.aws/credentials",
             ),
-        ];
-        // Read here, since the SDK would use the process's environment and fail on a file that is absent.
-        let (mut files, mut contents, mut places) = (EnvConfigFiles::builder(), HashMap::new(), Vec::new());
-        for (kind, listed, variable, usual) in kinds {
-            let mut names: Vec<_> = listed.iter().flatten().map(String::as_str).collect();
-            if names.is_empty() {
-                names.push(environment.get(variable).unwrap_or(usual));
+        ] {
+            let listed = listed.as_deref().unwrap_or_default();
+            if listed.is_empty() {
+                _ = files.add(kind, &environment.path(environment.get(variable).unwrap_or(usual)));
             }
-            for path in names.into_iter().map(|name| environment.path(name)) {
-                let text = std::fs::read(&path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-                places.push(match &text {
-                    Ok(_) => path.display().to_string(),
-                    Err(error) if error.kind() == NotFound => format!("{} (absent)", path.display()),
-                    Err(error) => format!("{} ({})", path.display(), error.kind()),
-                });
-                let text = text.unwrap_or_default();
-                contents.insert(path.clone().into(), text.trim_start_matches('\u{feff}').into());
-                files = files.with_file(kind, path);
+            for path in listed.iter().map(|name| environment.expanded_path(name)) {
+                if let Err(error) = files.add(kind, &path) {
+                    let detail = format!(
+                        "The provider block lists {}, which was passed over: {error}. The credentials may \
+                         therefore be other than you mean.\n\nCorrect the path, or take it off the list.",
+                        path.display()
+                    );
+                    files.warnings.push(Diagnostic::warning("A shared AWS file cannot be read", detail));
+                }
             }
         }
+        files.select(config, environment)?;
+        Ok(files)
+    }
 
-        let named = config.profile.as_deref().or(environment.first(&["AWS_PROFILE", "AWS_DEFAULT_PROFILE"]));
-        let name = named.unwrap_or("default");
-        let (fs, env) = (Fs::from_raw_map(contents), Env::from_slice(&[("AWS_PROFILE", name)]));
-        let profiles = aws_config::profile::load(&fs, &env, &files.build(), None).await.map_err(|error| {
-            // The parser names the file and the line, and quotes neither.
-            let place =
-                std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
-            Diagnostic::error("A shared AWS file is malformed", place).and("Correct that line.")
-        })?;
-        let places = places.join(", ");
-        if name != "default" && profiles.get_profile(name).is_none() {
-            let setting =
-                if config.profile.is_some() { "`profile` in the provider block" } else { "AWS_PROFILE" };
-            return Err(Diagnostic::error(
-                "The AWS profile does not exist",
-                format!(
-                    "There is no profile {name:?} in {places}.\n\nCorrect {setting}, or add the profile."
-                ),
-            ));
+    fn add(&mut self, kind: Kind, path: &Path) -> std::io::Result<()> {
+        let (file, bytes) = (path.display().to_string(), std::fs::read(path));
+        self.places.push(match &bytes {
+            Ok(_) => file.clone(),
+            Err(error) if error.kind() == NotFound => format!("{file} (absent)"),
+            Err(error) => format!("{file} ({})", error.kind()),
+        });
+        let bytes = bytes?;
+        if bytes.contains(&0) {
+            self.fault = Some(format!("{file} is not UTF-8 text.\n\nSave it as UTF-8, not as UTF-16."));
+            return Ok(());
         }
-        Ok(Self { profiles, places })
+        let sections = ini::sections(&file, &String::from_utf8_lossy(&bytes));
+        let has_longer_default = sections.iter().any(|(heading, _)| split(heading) == (PROFILE, "default"));
+        for (heading, section) in sections {
+            let (ty, name) = match (kind, heading.as_str()) {
+                (Kind::Config, "default") if has_longer_default => continue,
+                (Kind::Config, "default") | (Kind::Credentials, _) => (PROFILE, heading.as_str()),
+                (Kind::Config, _) => split(&heading),
+            };
+            self.sections.entry((ty.to_owned(), name.to_owned())).or_default().absorb(section);
+        }
+        Ok(())
+    }
+
+    fn select(&mut self, config: &Config, environment: &Environment) -> Result<()> {
+        const LEGACY: &str = "AWS_DEFAULT_PROFILE";
+        let in_block = config.profile.as_deref().map(|name| ("`profile` in the provider block", name));
+        let named = in_block.or_else(|| environment.first_named(&["AWS_PROFILE", LEGACY]));
+        self.selected = named.map_or("default", |(_, name)| name).to_owned();
+
+        let profile = self.profile(&self.selected);
+        let exists = profile.is_some();
+        if let Some(place) = profile.and_then(|it| it.stray_line.as_ref().or(it.broken_heading.as_ref())) {
+            let detail =
+                format!("There is no setting in {place}.\n\nWrite it as `key = value`, or remove it.");
+            self.warnings.push(Diagnostic::warning("A line of the AWS profile was passed over", detail));
+        }
+        if self.spellings(PROFILE, &self.selected).count() > 1 {
+            let detail = format!(
+                "{:?} has a heading with quotes and one without. As in hashicorp/aws, only the second is read. \
+                 Remove the quotes to use both.",
+                self.selected
+            );
+            self.warnings.push(Diagnostic::warning("A part of the AWS profile was passed over", detail));
+        }
+        let Some((setting, name)) = named.filter(|_| !exists) else { return Ok(()) };
+        let missing = self.fault.take().unwrap_or_else(|| {
+            format!(
+                "There is no profile {name:?} in {}.\n\nCorrect {setting}, or add the profile: under \
+                 [profile {name}] in a config file, or [{name}] in a credentials file.",
+                self.places.join(", ")
+            )
+        });
+        // These two are often set on machines that have no files, beside keys.
+        if name != "default" && setting != LEGACY {
+            return Err(Diagnostic::error("The AWS profile does not exist", missing));
+        }
+        self.fault = Some(missing);
+        Ok(())
+    }
+
+    pub fn section(&self, ty: &str, name: &str) -> Option<&Section> {
+        self.spellings(ty, name).next()
+    }
+
+    /// The AWS CLI quotes a name that has spaces. hashicorp/aws does not see such a section, so a bare one wins.
+    fn spellings(&self, ty: &str, name: &str) -> impl Iterator<Item = &Section> {
+        let keys = ["", "\"", "'"].map(|quote| (ty.to_owned(), format!("{quote}{name}{quote}")));
+        keys.into_iter().filter_map(|key| self.sections.get(&key))
+    }
+
+    pub fn profile(&self, name: &str) -> Option<&Section> {
+        self.section(PROFILE, name)
     }
 
     /// A setting of the selected profile.
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.profiles.get(key).filter(|value| !value.is_empty())
+        self.profile(&self.selected)?.get(key)
     }
 
     /// The URL that the profile's `services` section gives for `api`.
     pub fn service_url(&self, api: Api) -> Option<&str> {
-        let key = PropertiesKey::builder()
-            .section_key("services")
-            .section_name(self.get("services")?)
-            .property_name(api.id)
-            .sub_property_name("endpoint_url");
-        self.profiles.other_sections().get(&key.build().ok()?).map(String::as_str)
+        self.section("services", self.get("services")?)?.get(&format!("{}.endpoint_url", api.id))
     }
+}
+
+/// The type and the name in a config file's heading.
+fn split(heading: &str) -> (&str, &str) {
+    let (ty, name) = heading.split_once([' ', '\t']).unwrap_or(("", heading));
+    (ty, name.trim())
 }

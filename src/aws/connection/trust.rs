@@ -7,10 +7,21 @@ use rustls::RootCertStore;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
-pub fn system() -> Result<TrustStore, String> {
+use super::host::{Environment, Platform};
+
+/// PEM to trust beside the system's roots. Windows downloads a root only when its own TLS first needs it, so a new
+/// machine's store can lack Amazon's. A user who names the roots gets just those.
+pub fn extra_roots(environment: &Environment) -> &'static str {
+    let is_named = environment.first(&["SSL_CERT_FILE", "SSL_CERT_DIR"]).is_some();
+    if environment.platform == Platform::Windows && !is_named { include_str!("amazon_roots.pem") } else { "" }
+}
+
+pub fn system(extra_roots: &str) -> Result<TrustStore, String> {
     let missing = "this machine has no root certificates: install its ca-certificates package, and check that \
                    SSL_CERT_FILE and SSL_CERT_DIR are unset or point at some";
-    store(rustls_native_certs::load_native_certs().certs).ok_or_else(|| missing.to_owned())
+    let extra = CertificateDer::pem_slice_iter(extra_roots.as_bytes()).flatten();
+    store(rustls_native_certs::load_native_certs().certs.into_iter().chain(extra))
+        .ok_or_else(|| missing.to_owned())
 }
 
 pub fn bundle(path: &Path) -> Result<TrustStore, String> {
@@ -26,4 +37,20 @@ fn store(certificates: impl IntoIterator<Item = CertificateDer<'static>>) -> Opt
     let usable = certificates.into_iter().filter(|der| RootCertStore::empty().add(der.clone()).is_ok());
     let pem: String = usable.map(|der| pem::encode(&pem::Pem::new("CERTIFICATE", der.to_vec()))).collect();
     (!pem.is_empty()).then(|| TrustStore::empty().with_pem_certificate(pem))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_also_trusts_amazons_five_roots_unless_the_user_names_others() {
+        let usable = |environment| {
+            let roots = CertificateDer::pem_slice_iter(extra_roots(&environment).as_bytes()).flatten();
+            RootCertStore::empty().add_parsable_certificates(roots).0
+        };
+        assert_eq!(usable(Environment::bare(Platform::Windows)), 5);
+        assert_eq!(usable(Environment::bare(Platform::Windows).with("ssl_cert_file", "roots.pem")), 0);
+        assert_eq!(usable(Environment::bare(Platform::Unix)), 0);
+    }
 }

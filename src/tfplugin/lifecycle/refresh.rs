@@ -11,11 +11,16 @@ use crate::tfplugin::{Context, Provider, Result, Value};
 impl<P: Provider> Managed<'_, P> {
     pub async fn refresh(&self, prior: Instance) -> Result<Outcome<Instance>> {
         let cx = self.plugin.context(Operation::Read.limit(&prior.state), &prior.private)?;
+        let read = match cx.provider.unresolved() {
+            Some(reason) => Err(reason),
+            None => self.read_past_own_writes(&cx, &prior.state).await,
+        };
+        // Asked again, since the provider may learn only by trying that it needs what is unknown.
         if let Some(reason) = cx.provider.unresolved() {
             cx.warn(reason.into_warning("Resources were not refreshed"));
             return Ok(Outcome::new(&cx, prior, None));
         }
-        Ok(match self.read_past_own_writes(&cx, &prior.state).await {
+        Ok(match read {
             Ok(state) => Outcome::new(&cx, self.instance(state, cx.private(), prior.identity), None),
             Err(error) => {
                 let error = self.titled(error, "read", &prior.state);

@@ -97,6 +97,17 @@ impl<M: Model> Draft<M> {
         names.filter(|name| !self.value.get(name).is_known()).collect()
     }
 
+    /// Whether `name` is a list of blocks in which nothing is unknown, other than the `excused` attributes.
+    pub fn is_known_but_for(&self, name: &str, excused: &[&str]) -> bool {
+        let is_known = |block: &Value| match block {
+            Value::Map(members) => {
+                members.iter().all(|(name, it)| it.is_known() || excused.contains(&&**name))
+            }
+            _ => false,
+        };
+        matches!(self.value.get(name), Value::List(blocks) if blocks.iter().all(is_known))
+    }
+
     /// The model, with every unknown read as null.
     pub fn known_part(&self) -> M {
         M::from_value(&self.value)

@@ -56,7 +56,12 @@ impl Listener {
         stream::unfold(&self.socket, |socket| async move {
             loop {
                 match socket.accept().await {
-                    Ok((connection, _)) => return Some((connection, socket)),
+                    Ok((connection, _)) => {
+                        // Otherwise each small reply waits for the last one's acknowledgement.
+                        #[cfg(not(unix))]
+                        let _ = connection.set_nodelay(true);
+                        return Some((connection, socket));
+                    }
                     Err(error) => {
                         tracing::warn!(%error, "cannot accept a connection");
                         tokio::time::sleep(Duration::from_millis(100)).await;

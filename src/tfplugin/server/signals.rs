@@ -41,8 +41,19 @@ pub fn watch(mode: Mode, stop: impl Fn()) -> io::Result<impl Future<Output = ()>
     })
 }
 
+/// The CLI takes Ctrl-Break for an interrupt too, and answers either with StopProvider.
 #[cfg(windows)]
 pub fn watch(mode: Mode, _stop: impl Fn()) -> io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { while interrupt.recv().await.is_some() && matches!(mode, Mode::Plugin) {} })
+    use tokio::signal::windows::{ctrl_break, ctrl_c};
+
+    let (mut interrupt, mut pause) = (ctrl_c()?, ctrl_break()?);
+    Ok(async move {
+        // Both are listened for throughout: with no listener left, Windows ends the process.
+        loop {
+            tokio::select! { _ = interrupt.recv() => {}, _ = pause.recv() => {} }
+            if let Mode::Debug { .. } = mode {
+                return;
+            }
+        }
+    })
 }

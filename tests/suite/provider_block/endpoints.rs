@@ -99,6 +99,29 @@ async fn the_block_wins_over_the_services_variable_over_the_general_one_over_the
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_older_variables_for_sts_come_between_its_own_and_the_general_one() {
+    let mut sim = Sim::new();
+    sim.provider(json!({"allowed_account_ids": [ACCOUNT]}));
+    for name in ["AWS_ENDPOINT_URL", "AWS_STS_ENDPOINT", "TF_AWS_STS_ENDPOINT", "AWS_ENDPOINT_URL_STS"] {
+        let url = format!("http://sts.invalid/{name}");
+        assert_eq!(urls(sim.env(name, &url)).await[0], url);
+    }
+    sim.env("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "true");
+    assert!(urls(&sim).await[0].ends_with("/TF_AWS_STS_ENDPOINT"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn throttling_is_waited_out_under_any_of_its_names_and_a_quota_is_not() {
+    let sim = Sim::new();
+    for code in ["TooManyRequestsException", "RequestThrottled", "EC2ThrottledException", "SlowDown"] {
+        sim.aws.inject(When::next_n("ListAliases", 12), Fault::error(code, "Rate exceeded"));
+        call_kms(&sim).await.ok();
+    }
+    sim.aws.inject(When::next("ListAliases"), Fault::error("LimitExceededException", "Too many"));
+    call_kms(&sim).await.assert_error("quota is used up");
+}
+
+#[tokio::test(start_paused = true)]
 async fn each_service_has_its_own_endpoint() {
     let mut sim = Sim::new();
     sim.aws.add_group(Group::new("web").instances(1));
@@ -136,6 +159,14 @@ async fn a_request_carries_the_user_agent_and_the_session_token() {
     assert_eq!(request.headers().get("x-amz-security-token"), Some("session"));
 }
 
+#[tokio::test]
+async fn an_empty_session_token_is_not_sent() {
+    let (sim, home) = keyless();
+    let output = json!({"Version": 1, "AccessKeyId": "PROCESS", "SecretAccessKey": "s", "SessionToken": ""});
+    home.write(".aws/config", &format!("[default]\ncredential_process = echo '{output}'"));
+    assert_eq!(kms_requests(&sim).await[0].headers().get("x-amz-security-token"), None);
+}
+
 #[tokio::test(start_paused = true)]
 async fn attempts_are_limited_by_the_block_then_the_environment_then_the_profile() {
     async fn attempts(sim: &Sim) -> usize {
@@ -147,7 +178,7 @@ async fn attempts_are_limited_by_the_block_then_the_environment_then_the_profile
     home.write(".aws/config", &format!("{}max_attempts = 5\n", section("default", "KEY")));
     assert_eq!(attempts(&sim).await, 5);
     assert_eq!(attempts(sim.env("AWS_MAX_ATTEMPTS", "2")).await, 2);
-    call_kms(sim.env("AWS_MAX_ATTEMPTS", "0")).await.assert_error("Invalid AWS_MAX_ATTEMPTS");
+    call_kms(sim.env("AWS_MAX_ATTEMPTS", "many")).await.assert_error("Invalid AWS_MAX_ATTEMPTS");
     assert_eq!(attempts(sim.provider(json!({"max_retries": 3}))).await, 4);
     assert_eq!(attempts(sim.provider(json!({"max_retries": 0, "retry_mode": "adaptive"}))).await, 1);
 }

@@ -3,16 +3,22 @@
 mod accounts;
 mod endpoints;
 mod failures;
+mod identities;
 mod network;
 mod outside_sources;
 mod roles;
 mod servers;
+mod shared_files;
+mod signing_in;
 mod sources;
+mod unknown;
 mod validation;
 
 use std::fs;
+use std::path::Path;
+use std::process::Command;
 
-use aws_standin::{Aws, Call};
+use aws_standin::{Aws, Call, Server};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -25,6 +31,15 @@ fn keyless() -> (Sim, Home) {
     let (mut sim, home) = (Sim::new(), Home(TempDir::new().unwrap()));
     sim.provider(json!({"access_key": null, "secret_key": null})).env("HOME", &home.path(""));
     (sim, home)
+}
+
+/// The same, with the stand-in behind a real socket.
+fn on_the_network() -> (Sim, Home, Server) {
+    let (mut sim, home) = keyless();
+    let server = sim.aws.serve();
+    sim.host.http_client = None;
+    sim.env("AWS_ENDPOINT_URL", server.url());
+    (sim, home, server)
 }
 
 struct Home(TempDir);
@@ -45,6 +60,22 @@ impl Home {
 /// A section of a shared file that holds keys.
 fn section(title: &str, key: &str) -> String {
     format!("[{title}]\naws_access_key_id = {key}\naws_secret_access_key = secret-of-{key}\n")
+}
+
+/// As a credential process, a container's agent or instance metadata gives them.
+fn issued(key: &str, expiration: &str) -> String {
+    let issued = json!({
+        "Version": 1, "AccessKeyId": key, "SecretAccessKey": "issued-secret", "Token": "issued-token",
+        "Expiration": expiration,
+    });
+    issued.to_string()
+}
+
+/// Another process writes it. A file that this one had open would be "busy" for as long as any test's fork has it.
+fn write_program(path: &Path, text: &str) {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#]).arg(path).arg(text);
+    assert!(shell.status().unwrap().success());
 }
 
 /// Makes one call to KMS, in a provider of its own.

@@ -4,15 +4,12 @@ use aws_standin::Server;
 use serde_json::json;
 
 use super::servers::Loopback;
-use super::{Home, call_kms, keyless, section};
+use super::{Home, call_kms, section};
 use crate::rig::{Cli, Sim, Workspace, dead_end};
 
 fn on_the_network() -> (Sim, Home, Server) {
-    let (mut sim, home) = keyless();
+    let (sim, home, server) = super::on_the_network();
     home.write(".aws/credentials", &section("default", "KEY"));
-    let server = sim.aws.serve();
-    sim.host.http_client = None;
-    sim.env("AWS_ENDPOINT_URL", server.url());
     (sim, home, server)
 }
 

@@ -57,13 +57,24 @@ async fn a_profile_chains_through_source_profiles_before_the_blocks_role() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_profile_can_take_its_source_from_itself_or_the_environment() {
+async fn a_profile_can_take_its_source_from_itself_the_environment_or_a_fetched_session() {
     let (mut sim, home) = keyless();
     sim.env("AWS_ACCESS_KEY_ID", "ENV")
         .env("AWS_SECRET_ACCESS_KEY", "secret")
         .provider(json!({"profile": "p"}));
-    for (source, key) in [("source_profile = p", "OWN"), ("credential_source = Environment", "ENV")] {
-        home.write(".aws/config", &format!("{}role_arn = {ROLE}\n{source}\n", section("profile p", "OWN")));
+    for (source, key) in [
+        (section("profile p", "OWN") + "source_profile = p", "OWN"),
+        ("[profile p]\ncredential_source = Environment".to_owned(), "ENV"),
+        // Keys beside `mfa_serial` are a session that some tool has fetched.
+        (
+            format!(
+                "{}role_arn = {SECOND_ROLE}\nmfa_serial = device\n[profile p]\nsource_profile = q",
+                section("profile q", "MFA")
+            ),
+            "MFA",
+        ),
+    ] {
+        home.write(".aws/config", &format!("{source}\nrole_arn = {ROLE}\n"));
         assert!(kms_call(&sim).await.access_key.starts_with("ASIA"));
         assert_eq!(sim.aws.calls()[0].access_key, key);
     }
@@ -99,7 +110,7 @@ async fn one_session_serves_every_resource_and_region() {
 }
 
 /// A plan that reads for about 20 minutes, in sessions of 15.
-fn long_plan() -> Sim {
+pub fn long_plan() -> Sim {
     let mut sim = Sim::new();
     add_readers(&mut sim, 120);
     for index in 1..120 {

@@ -1,4 +1,4 @@
-//! What `validate` accepts and refuses, and a block that is not known yet.
+//! What `validate` accepts and refuses.
 
 use serde_json::json;
 use terraform_provider_hardened::ADDRESS;
@@ -70,22 +70,6 @@ async fn an_odd_region_works_when_its_check_is_skipped() {
     assert_eq!(sim.text("hardened_kms_key.k.region"), "local");
     sim.plan().await.assert_empty();
     sim.destroy().await.ok();
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_unknown_block_makes_no_call_and_drops_nothing() {
-    for block in [
-        json!({"region": unknown("us-east-1")}),
-        json!({"assume_role": {"role_arn": unknown(ROLE)}}),
-        json!({"endpoints": {"kms": unknown("http://kms.invalid")}}),
-    ] {
-        let mut sim = Sim::new();
-        sim.set("hardened_kms_key.k", json!({})).apply().await.ok();
-        sim.aws.take_calls();
-        sim.provider(block).plan().await.assert_empty().assert_warning("known only after apply");
-        sim.refresh().await.ok();
-        assert!(sim.has("hardened_kms_key.k") && sim.aws.calls().is_empty());
-    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -8,8 +8,12 @@ use crate::aws::connection::host::Environment;
 use crate::aws::connection::settings::Settings;
 use crate::tfplugin::{Diagnostic, Result, Secret};
 
+const EXPORTED_KEYS: &str = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
+const INSTANCE: &str = "instance metadata";
+
 pub struct Chain {
     pub route: Route,
+    pub warning: Option<Diagnostic>,
     trail: Trail,
 }
 
@@ -23,20 +27,21 @@ impl Chain {
     pub fn choose(settings: &Settings) -> Result<Self> {
         let (config, environment, files) = (&settings.config, settings.environment(), &settings.files);
         let from = |found: Result<Option<_>, _>| Ok(found?.map(|source| Route { source, roles: Vec::new() }));
-        let in_profile = format!("the profile {:?} in {}", files.profiles.selected_profile(), files.places);
+        let in_profile = format!("the profile {:?} in {}", files.selected, files.places.join(", "));
+        let (exported, mut warning) = (environment_keys(environment), None);
 
         let block: [(&str, Look); 1] = [("the provider block", &|| from(in_block(settings)))];
         let variables: [(&str, Look); 2] = [
-            ("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", &|| from(environment_keys(environment))),
+            (EXPORTED_KEYS, &|| from(Ok(exported.clone().unwrap_or_default().map(Source::Keys)))),
             ("AWS_WEB_IDENTITY_TOKEN_FILE and AWS_ROLE_ARN", &|| {
                 let is_set = environment.get("AWS_WEB_IDENTITY_TOKEN_FILE").is_some();
                 from(is_set.then(|| web_identity(WebIdentity::default(), environment)).transpose())
             }),
         ];
         let machine: [(&str, Look); 3] = [
-            (&in_profile, &|| profile::route(settings)),
+            (&in_profile, &|| profile::route(files, environment)),
             ("container credentials", &|| from(Ok(container(environment)))),
-            ("instance metadata", &|| from(Ok(Some(Source::Instance)))),
+            (INSTANCE, &|| from(Ok(Some(Source::Instance)))),
         ];
         // A profile that the block names wins over the environment.
         let variables = variables.into_iter().filter(|_| config.profile.is_none());
@@ -44,10 +49,19 @@ impl Chain {
         let mut trail = Trail(Vec::new());
         for (place, look) in block.into_iter().chain(variables).chain(machine) {
             trail.0.push(place.to_owned());
+            if place == EXPORTED_KEYS && exported.is_err() {
+                let detail =
+                    format!("Only one of {place} is set, so it was passed over. Set both, or neither.");
+                warning = Some(Diagnostic::warning("Half of a key pair is in the environment", detail));
+            }
             if let Some(mut route) = look().map_err(|why| trail.failure(&why))? {
+                // A profile's role is assumed with the instance's, and a failure to get that should say so.
+                if matches!(route.source, Source::Instance) && place != INSTANCE {
+                    trail.0.push(format!("{INSTANCE}, for that profile's role"));
+                }
                 route.roles.extend(config.assume_role.iter().filter(|role| role.role_arn.is_some()).cloned());
                 tracing::debug!("credentials come from {place}");
-                return Ok(Self { route, trail });
+                return Ok(Self { route, warning, trail });
             }
         }
         Err(trail.failure("nothing found."))
@@ -84,7 +98,7 @@ fn in_block(settings: &Settings) -> Result<Option<Source>, String> {
     }
     let [id, secret, token] =
         [&config.access_key, &config.secret_key, &config.token].map(|part| part.as_ref().map(Secret::expose));
-    keys(id, secret, token)
+    Ok(keys(id, secret, token)?.map(Source::Keys))
 }
 
 /// `block`, with the environment filling in what it leaves out.

@@ -1,14 +1,18 @@
-//! The credentials that every client shares: [`chain`] picks their source, [`fetch`] gets them, and a [`Session`]
+//! The credentials that every client shares: [`chain`] picks their source, [`follow`] gets them, and a [`Session`]
 //! keeps them fresh.
 
 mod chain;
+mod container;
 mod fetch;
+mod follow;
 mod profile;
 mod source;
+mod sso;
 mod sts;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use aws_credential_types::Credentials;
@@ -20,9 +24,9 @@ use tokio::time::timeout;
 
 use self::chain::Chain;
 use self::fetch::Fetch;
-use self::source::Source;
+use self::source::{Route, Source};
 use super::sdk::{Sdk, now};
-use crate::tfplugin::Result;
+use crate::tfplugin::{Diagnostic, Result};
 
 /// How long before they expire credentials are renewed, unless that is more than half of their life.
 const RENEW_AHEAD: Duration = Duration::from_mins(5);
@@ -31,6 +35,8 @@ const BETWEEN_RENEWALS: Duration = Duration::from_secs(15);
 const FETCH_LIMIT: Duration = Duration::from_mins(2);
 /// While the old credentials last. A renewal runs inside a call's attempt, which must outlive it to go on with them.
 const EARLY_RENEWAL_LIMIT: Duration = Duration::from_secs(12);
+/// Short, since a network may have no way to STS, and the run can do without the answer.
+const ACCOUNT_LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Session(Arc<Shared>);
@@ -42,6 +48,9 @@ struct Shared {
     region: String,
     /// Locked while fetching, so that one fetch serves all who wait.
     held: Mutex<Option<Held>>,
+    /// That of a stored session, in which any renewed one must stay.
+    account: OnceLock<String>,
+    role_denied: AtomicBool,
 }
 
 struct Held {
@@ -58,6 +67,8 @@ impl Session {
             region: sdk.settings.region()?.unwrap_or_else(|| region.to_owned()),
             sdk: Arc::clone(sdk),
             held: Mutex::default(),
+            account: OnceLock::new(),
+            role_denied: AtomicBool::new(false),
         })))
     }
 
@@ -65,37 +76,71 @@ impl Session {
         self.0.chain.origin()
     }
 
+    pub fn warning(&self) -> Option<Diagnostic> {
+        self.0.chain.warning.clone()
+    }
+
+    pub fn was_denied_a_role(&self) -> bool {
+        self.0.role_denied.load(Ordering::Relaxed)
+    }
+
     pub async fn credentials(&self) -> Result<Credentials> {
-        let Shared { sdk, chain, region, held } = &*self.0;
-        let mut held = held.lock().await;
+        let mut held = self.0.held.lock().await;
         if let Some(held) = held.as_ref().filter(|held| held.renew_at.is_none_or(|at| at > now())) {
             return held.outcome.clone();
         }
         let is_early = held.as_ref().and_then(|held| held.lasting(now() + EARLY_RENEWAL_LIMIT)).is_some();
         let limit = if is_early { EARLY_RENEWAL_LIMIT } else { FETCH_LIMIT };
-        let fetched = timeout(limit, follow(Fetch { sdk, chain, region }).boxed()).await;
-        let fetched = fetched.unwrap_or_else(|_| {
-            let advice = "Check the network, and that nothing waits for input.";
-            Err(chain.failure(&format!("no answer came in {} s.", limit.as_secs())).and(advice))
-        });
+        let fetched = self.fetch().credentials(limit).await;
+        // Once these keys have expired, nobody can say whose they were.
+        if let (Some(_), Ok(keys)) = (self.stored_session(), &fetched)
+            && let Some(account) = self.account_of(keys).await
+        {
+            _ = self.0.account.set(account);
+        }
         let next = Held::after(held.take(), fetched, now());
         held.insert(next).outcome.clone()
     }
-}
 
-async fn follow(fetch: Fetch<'_>) -> Result<Credentials> {
-    let mut credentials = fetch.sendable(match &fetch.chain.route.source {
-        Source::Keys(keys) => keys.clone(),
-        Source::WebIdentity(identity) => sts::assume_with_web_identity(&fetch, identity).await?,
-        Source::Sso(sso) => fetch.sso(sso).await?,
-        Source::Process(command) => fetch.process(command).await?,
-        Source::Container => fetch.container().await?,
-        Source::Instance => fetch.instance().await?,
-    })?;
-    for role in &fetch.chain.route.roles {
-        credentials = fetch.sendable(sts::assume_role(&fetch, role, credentials).await?)?;
+    /// For when AWS turns the keys away: whether a shared file has had newer ones since the run began.
+    pub async fn read_again(&self) -> Result<bool> {
+        let Some(first) = self.stored_session() else { return Ok(false) };
+        let mut held = self.0.held.lock().await;
+        let Some(Held { outcome: Ok(in_use), .. }) = held.as_mut() else { return Ok(false) };
+        let stored = self.fetch().credentials(FETCH_LIMIT).await?;
+        if stored.access_key_id() != in_use.access_key_id() {
+            let account = self.account_of(&stored).await;
+            let is_same = account.is_some() && account.as_ref() == self.0.account.get();
+            if !is_same && self.0.sdk.settings.config.asks_for_account() {
+                return Err(Diagnostic::failure(
+                    "The profile has new keys, but STS did not confirm that they are for the account in which \
+                     this run began. Check the profile, and run the command again.",
+                ));
+            }
+            *in_use = stored;
+        }
+        Ok(in_use.access_key_id() != first.access_key_id())
     }
-    Ok(credentials)
+
+    /// The temporary keys that the file had at first, if we sign with them. A role is renewed by its expiry instead.
+    fn stored_session(&self) -> Option<&Credentials> {
+        match &self.0.chain.route {
+            Route { source: Source::StoredSession { keys, .. }, roles } if roles.is_empty() => Some(keys),
+            _ => None,
+        }
+    }
+
+    async fn account_of(&self, keys: &Credentials) -> Option<String> {
+        if !self.0.sdk.settings.config.asks_for_account() {
+            return None;
+        }
+        timeout(ACCOUNT_LIMIT, sts::account_of(&self.fetch(), keys.clone()).boxed()).await.ok()?
+    }
+
+    fn fetch(&self) -> Fetch<'_> {
+        let Shared { sdk, chain, region, role_denied, .. } = &*self.0;
+        Fetch { sdk, chain, region, role_denied }
+    }
 }
 
 impl Held {

@@ -1,53 +1,99 @@
-//! What a profile says about credentials.
+//! What a profile says about credentials, in the order in which hashicorp/aws looks.
 //!
 //! The SDK can follow a profile itself, but it ignores `endpoints`, `sts_region` and `duration_seconds`, and its
 //! errors quote a credential process's output.
 
-use aws_config::profile::Profile;
+use std::path::Path;
 
-use super::source::{self, Route, Source, Sso};
+use aws_credential_types::Credentials;
+
+use super::source::{self, Login, Route, Source, Sso};
 use crate::aws::config::{AssumeRole, WebIdentity};
-use crate::aws::connection::settings::Settings;
+use crate::aws::connection::host::Environment;
+use crate::aws::connection::ini::Section;
+use crate::aws::connection::shared_files::SharedFiles;
 use crate::tfplugin::{Secret, Span};
 
+/// Settings that show that a profile is meant to give credentials, each with one that it cannot do without.
+const NEEDS: [(&str, &str); 6] = [
+    ("source_profile", "role_arn"),
+    ("credential_source", "role_arn"),
+    ("aws_session_token", "aws_access_key_id"),
+    ("sso_account_id", "sso_session"),
+    ("sso_role_name", "sso_session"),
+    ("sso_region", "sso_session"),
+];
+
 /// Follows `source_profile` from the selected profile to one that has credentials of its own.
-pub fn route(settings: &Settings) -> Result<Option<Route>, String> {
-    let profiles = &settings.files.profiles;
-    let Some(mut section) = profiles.get_profile(profiles.selected_profile()).map(Section) else {
-        return Ok(None);
-    };
+pub fn route(files: &SharedFiles, environment: &Environment) -> Result<Option<Route>, String> {
+    let Some(mut profile) = Profile::find(files, &files.selected) else { return nothing(files) };
     let (mut roles, mut visited) = (Vec::new(), Vec::new());
     let source = loop {
+        if let Some(place) = &profile.section.broken_heading {
+            return Err(profile.fault(&format!("runs into a heading without its `]`, in {place}")));
+        }
+        if visited.contains(&profile.name) {
+            break profile.source_of_its_own_role()?;
+        }
         let is_source = !visited.is_empty();
-        // A source profile's keys win over its role, which lets a profile be its own source.
-        if is_source && let Some(keys) = section.keys()? {
-            break keys;
+        visited.push(profile.name);
+
+        // A source profile's keys win over its own source, but its role is still assumed with them.
+        let ends_here = is_source && profile.keys()?.is_some();
+        // Unless that takes a code: then the keys are the session that a tool has fetched with one.
+        let role = if ends_here && profile.has("mfa_serial") { None } else { profile.role()? };
+        let has_role = role.is_some();
+        roles.splice(..0, role);
+        if let Some(name) = profile.get("source_profile").filter(|_| has_role && !ends_here) {
+            let missing =
+                || profile.fault(&format!("has the `source_profile` {name:?}, which does not exist"));
+            profile = Profile::find(files, name).ok_or_else(missing)?;
+            continue;
         }
-        let Some(role) = section.role()? else {
-            match section.own_source(settings)? {
-                Some(source) => break source,
-                None if is_source => return Err(section.fault("has no credentials")),
-                None => return Ok(None),
-            }
-        };
-        if visited.contains(&section.0.name()) {
-            return Err(section.fault("is reached again through `source_profile`, in a loop"));
+        if let Some(name) = profile.get("credential_source").filter(|_| has_role) {
+            break profile.keys()?.map_or_else(|| profile.named_source(name, environment), Ok)?;
         }
-        visited.push(section.0.name());
-        roles.insert(0, role);
-        let Some(name) = section.get("source_profile") else { break section.named_source(settings)? };
-        let missing = || section.fault(&format!("has the `source_profile` {name:?}, which does not exist"));
-        section = profiles.get_profile(name).map(Section).ok_or_else(missing)?;
+        if let Some(source) = profile.own_source()? {
+            break source;
+        }
+        profile.require_nothing_half_written()?;
+        match (is_source, has_role) {
+            (true, _) => return Err(profile.fault("has no credentials")),
+            (false, true) => break source::container(environment).unwrap_or(Source::Instance),
+            (false, false) => return nothing(files),
+        }
     };
     Ok(Some(Route { source, roles }))
 }
 
-#[derive(Clone, Copy)]
-struct Section<'a>(&'a Profile);
+/// Lets the search go on to the machine's role, if the files could be asked.
+fn nothing(files: &SharedFiles) -> Result<Option<Route>, String> {
+    files.fault.clone().map_or(Ok(None), Err)
+}
 
-impl<'a> Section<'a> {
+/// The keys of the profile `name`, if it has a whole pair.
+pub fn stored_keys(files: &SharedFiles, name: &str) -> Option<Credentials> {
+    Profile::find(files, name)?.key_pair().ok()?
+}
+
+#[derive(Clone, Copy)]
+struct Profile<'a> {
+    name: &'a str,
+    section: &'a Section,
+    files: &'a SharedFiles,
+}
+
+impl<'a> Profile<'a> {
+    fn find(files: &'a SharedFiles, name: &'a str) -> Option<Self> {
+        Some(Self { name, section: files.profile(name)?, files })
+    }
+
     fn get(self, key: &str) -> Option<&'a str> {
-        self.0.get(key).filter(|value| !value.is_empty())
+        self.section.get(key)
+    }
+
+    fn has(self, key: &str) -> bool {
+        self.get(key).is_some()
     }
 
     fn owned(self, key: &str) -> Option<String> {
@@ -55,23 +101,37 @@ impl<'a> Section<'a> {
     }
 
     fn fault(self, what: &str) -> String {
-        format!("{:?} {what}.\n\nCorrect the profile, or choose another.", self.0.name())
+        format!("{:?} {what}.\n\nCorrect the profile, or choose another.", self.name)
     }
 
-    fn unsupported(self, key: &str) -> String {
-        format!(
-            "{0:?} uses `{key}`, which this provider cannot.\n\nUse a profile whose `credential_process` is \
-             `aws configure export-credentials --profile {0}`.",
-            self.0.name()
-        )
+    /// The AWS CLI's `command` for this profile.
+    fn command(self, command: &str) -> String {
+        format!("aws {command} --profile {}", shlex::try_quote(self.name).unwrap_or_default())
+    }
+
+    fn require_nothing_half_written(self) -> Result<(), String> {
+        if let Some(place) = &self.section.stray_line {
+            return Err(
+                self.fault(&format!("has no credentials, and something that is no setting in {place}"))
+            );
+        }
+        match NEEDS.iter().find(|(key, _)| self.has(key)) {
+            Some((key, needed)) => Err(self.fault(&format!("has `{key}`, but lacks `{needed}`"))),
+            None => Ok(()),
+        }
+    }
+
+    fn key_pair(self) -> Result<Option<Credentials>, String> {
+        let [id, secret, token] =
+            ["aws_access_key_id", "aws_secret_access_key", "aws_session_token"].map(|key| self.get(key));
+        source::keys(id, secret, token)
     }
 
     fn keys(self) -> Result<Option<Source>, String> {
-        source::keys(
-            self.get("aws_access_key_id"),
-            self.get("aws_secret_access_key"),
-            self.get("aws_session_token"),
-        )
+        Ok(self.key_pair()?.map(|keys| match keys.session_token() {
+            Some(_) => Source::StoredSession { profile: self.name.to_owned(), keys },
+            None => Source::Keys(keys),
+        }))
     }
 
     fn duration(self) -> Result<Option<Span>, String> {
@@ -80,13 +140,18 @@ impl<'a> Section<'a> {
         parsed.map_err(|_| self.fault("has a `duration_seconds` that is not a whole number"))
     }
 
-    /// The role to assume with other credentials.
+    /// The role to assume with other credentials. A web identity assumes its role itself.
     fn role(self) -> Result<Option<AssumeRole>, String> {
-        if self.get("role_arn").is_none() || self.get("web_identity_token_file").is_some() {
+        if !self.has("role_arn") || (self.has("web_identity_token_file") && self.keys()?.is_none()) {
             return Ok(None);
         }
-        if self.get("mfa_serial").is_some() {
-            return Err(self.unsupported("mfa_serial"));
+        if self.has("mfa_serial") {
+            return Err(format!(
+                "{:?} uses `mfa_serial`, and a provider cannot ask for a code.\n\n\
+                 Use a profile whose `credential_process` is `{}`.",
+                self.name,
+                self.command("configure export-credentials")
+            ));
         }
         Ok(Some(AssumeRole {
             role_arn: self.owned("role_arn"),
@@ -97,14 +162,18 @@ impl<'a> Section<'a> {
         }))
     }
 
-    /// What a role without a `source_profile` is assumed from.
-    fn named_source(self, settings: &Settings) -> Result<Source, String> {
-        let source = match self.get("credential_source") {
-            Some("Environment") => source::environment_keys(settings.environment())?,
-            Some("EcsContainer") => source::container(settings.environment()),
-            Some("Ec2InstanceMetadata") => Some(Source::Instance),
-            Some(_) => None,
-            None => self.own_source(settings)?,
+    /// For a profile that `source_profile` leads back to. Beside a process, that setting is a contradiction.
+    fn source_of_its_own_role(self) -> Result<Source, String> {
+        let source = self.own_source()?.filter(|source| !matches!(source, Source::Process(_)));
+        source.ok_or_else(|| self.fault("is reached again through `source_profile`, in a loop"))
+    }
+
+    fn named_source(self, name: &str, environment: &Environment) -> Result<Source, String> {
+        let source = match name {
+            "Environment" => source::environment_keys(environment)?.map(Source::Keys),
+            "EcsContainer" => source::container(environment),
+            "Ec2InstanceMetadata" => Some(Source::Instance),
+            _ => None,
         };
         source.ok_or_else(|| {
             self.fault(
@@ -113,7 +182,7 @@ impl<'a> Section<'a> {
         })
     }
 
-    fn own_source(self, settings: &Settings) -> Result<Option<Source>, String> {
+    fn own_source(self) -> Result<Option<Source>, String> {
         if let Some(keys) = self.keys()? {
             return Ok(Some(keys));
         }
@@ -126,29 +195,35 @@ impl<'a> Section<'a> {
                 ..WebIdentity::default()
             })));
         }
-        if self.get("sso_session").or(self.get("sso_start_url")).is_some() {
-            return self.sso(settings).map(|sso| Some(Source::Sso(sso)));
+        if self.has("sso_session") || self.has("sso_start_url") {
+            return self.sso().map(|sso| Some(Source::Sso(sso)));
         }
-        match (self.get("credential_process"), self.get("login_session")) {
-            (None, Some(_)) => Err(self.unsupported("login_session")),
-            (command, _) => Ok(command.map(|command| Source::Process(Secret::new(command)))),
-        }
+        let login = |session| Source::Login(Login { session, command: self.command("login") });
+        Ok(self.owned("login_session").map(login).or_else(|| self.process()))
     }
 
-    fn sso(self, settings: &Settings) -> Result<Sso, String> {
+    /// Quotes around all of it belong to the file, unless they keep a program's path in one piece.
+    fn process(self) -> Option<Source> {
+        let bare = self.get("credential_process")?;
+        let is_path = Path::new(bare).is_file();
+        let command = self.section.as_written("credential_process").filter(|_| is_path).unwrap_or(bare);
+        Some(Source::Process(Secret::new(command)))
+    }
+
+    fn sso(self) -> Result<Sso, String> {
         let find = |name| {
             let missing = || self.fault(&format!("has the `sso_session` {name:?}, which does not exist"));
-            settings.files.profiles.sso_session(name).ok_or_else(missing)
+            self.files.section("sso-session", name).ok_or_else(missing)
         };
         let session = self.get("sso_session").map(find).transpose()?;
         let need = |key| {
             let value = session.and_then(|session| session.get(key)).or(self.get(key));
             value.map(str::to_owned).ok_or_else(|| self.fault(&format!("lacks `{key}`")))
         };
+        let start_url = need("sso_start_url")?;
         Ok(Sso {
-            profile: self.0.name().to_owned(),
-            cache_key: self.owned("sso_session").map_or_else(|| need("sso_start_url"), Ok)?,
-            start_url: need("sso_start_url")?,
+            command: self.command("sso login"),
+            cache_key: self.owned("sso_session").unwrap_or(start_url),
             region: need("sso_region")?,
             account: need("sso_account_id")?,
             role: need("sso_role_name")?,

@@ -1,6 +1,7 @@
-//! Assuming a role.
+//! Assuming a role, and asking whose keys are.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::Ordering;
 
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::SharedCredentialsProvider;
@@ -13,12 +14,10 @@ use crate::aws::{AwsError, required};
 use crate::tfplugin::{Result, Span, now};
 
 pub async fn assume_role(fetch: &Fetch<'_>, role: &AssumeRole, caller: Credentials) -> Result<Credentials> {
-    let config =
-        fetch.config(Api::STS, fetch.region)?.credentials_provider(SharedCredentialsProvider::new(caller));
     let arn = role.role_arn.as_deref().unwrap_or_default();
     let tags =
         role.tags.iter().flatten().flat_map(|(key, value)| Tag::builder().key(key).value(value).build());
-    let request = Client::new(&config.build())
+    let request = client_of(fetch, caller)?
         .assume_role()
         .role_arn(arn)
         .role_session_name(session_name(&role.session_name))
@@ -31,6 +30,7 @@ pub async fn assume_role(fetch: &Fetch<'_>, role: &AssumeRole, caller: Credentia
         .set_transitive_tag_keys(unless_empty(role.transitive_tag_keys.iter().flatten().cloned()));
     let reply = request.send().await.map_err(|error| {
         let error = AwsError::from_sdk("sts:AssumeRole", error);
+        fetch.role_denied.store(error.is_denied(), Ordering::Relaxed);
         if error.says("ValidationError", "'externalId'") {
             // AWS's message quotes the id.
             let error = error.saying("the external id is malformed");
@@ -58,6 +58,7 @@ pub async fn assume_with_web_identity(fetch: &Fetch<'_>, identity: &WebIdentity)
         .web_identity_token(token.trim());
     let reply = request.send().await.map_err(|error| {
         let error = AwsError::from_sdk("sts:AssumeRoleWithWebIdentity", error).withholding(token.trim());
+        fetch.role_denied.store(error.is_denied(), Ordering::Relaxed);
         fetch.refusal(
             error,
             &format!("Check that the token is fresh, and that the trust policy of {arn} admits it."),
@@ -66,13 +67,22 @@ pub async fn assume_with_web_identity(fetch: &Fetch<'_>, identity: &WebIdentity)
     issued(reply.credentials)
 }
 
+pub async fn account_of(fetch: &Fetch<'_>, keys: Credentials) -> Option<String> {
+    client_of(fetch, keys).ok()?.get_caller_identity().send().await.ok()?.account
+}
+
+fn client_of(fetch: &Fetch<'_>, caller: Credentials) -> Result<Client> {
+    let config = fetch.config(Api::STS, fetch.region)?;
+    Ok(Client::new(&config.credentials_provider(SharedCredentialsProvider::new(caller)).build()))
+}
+
 fn token(fetch: &Fetch<'_>, identity: &WebIdentity) -> Result<String, String> {
     let advice = "Set `web_identity_token`, or point `web_identity_token_file` or AWS_WEB_IDENTITY_TOKEN_FILE at the \
                   file that holds it.";
     match (&identity.web_identity_token, &identity.web_identity_token_file) {
         (Some(token), _) => Ok(token.expose().to_owned()),
         // The name is left out, in case the token itself was put there.
-        (None, Some(name)) => std::fs::read_to_string(fetch.sdk.settings.environment().path(name))
+        (None, Some(name)) => std::fs::read_to_string(fetch.sdk.settings.environment().expanded_path(name))
             .map_err(|error| format!("the web identity token's file cannot be read: {error}.\n\n{advice}")),
         (None, None) => Err(format!("the web identity has no token.\n\n{advice}")),
     }

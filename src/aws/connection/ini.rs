@@ -1,0 +1,138 @@
+//! The text of a shared file, read as leniently as hashicorp/aws reads it. No line keeps another section from
+//! being used.
+
+use std::collections::BTreeMap;
+
+use configparser::ini::Ini;
+
+/// It has no `Debug`, since some settings are secret.
+#[derive(Clone, Default)]
+pub struct Section {
+    /// By key in lower case. One that is nested under another is `outer.inner`.
+    settings: BTreeMap<String, String>,
+    /// The place of a line that is no setting. It is never quoted, since it may be a secret.
+    pub stray_line: Option<String>,
+    /// The place of a heading that lacks its `]`, which hides where this section ends.
+    pub broken_heading: Option<String>,
+}
+
+impl Section {
+    /// An empty value counts as unset.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.as_written(key).map(unquoted).filter(|value| !value.is_empty())
+    }
+
+    pub fn as_written(&self, key: &str) -> Option<&str> {
+        self.settings.get(key).map(|value| value.trim())
+    }
+
+    pub fn absorb(&mut self, later: Self) {
+        self.settings.extend(later.settings);
+        self.stray_line = self.stray_line.take().or(later.stray_line);
+        self.broken_heading = self.broken_heading.take().or(later.broken_heading);
+    }
+}
+
+/// Each section with its heading, in order. `file` is the name to use in places.
+pub fn sections(file: &str, text: &str) -> Vec<(String, Section)> {
+    let mut found = Vec::new();
+    let (mut heading, mut section) = (None, Section::default());
+    // The last setting that is not nested, and how far it is indented.
+    let mut outer: Option<(String, usize)> = None;
+    for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(without_comment)) {
+        let place = || Some(format!("{file} on line {number}"));
+        let indent = line.len() - line.trim_start().len();
+        let under = outer.as_ref().filter(|(_, outer_indent)| indent > *outer_indent);
+        let under = under.and_then(|(key, _)| Some((key, section.settings.get_mut(key)?)));
+        match (Line::read(line), under) {
+            (Line::Blank, _) => {}
+            (Line::Heading(next), _) => {
+                if next.is_none() {
+                    section.broken_heading = place();
+                }
+                found.extend(std::mem::replace(&mut heading, next).zip(Some(std::mem::take(&mut section))));
+                outer = None;
+            }
+            (Line::Setting(key, value), Some((outer_key, outer_value))) if outer_value.is_empty() => {
+                section.settings.insert(format!("{outer_key}.{key}"), value);
+            }
+            (kind, Some((_, value))) if matches!(kind, Line::Other) || value.ends_with('\\') => {
+                *value = format!("{value}\n{}", line.trim());
+            }
+            (Line::Setting(key, value), _) => {
+                section.settings.insert(key.clone(), value);
+                outer = Some((key, indent));
+            }
+            (Line::Other, _) => section.stray_line = section.stray_line.take().or_else(place),
+        }
+    }
+    found.extend(heading.zip(Some(section)));
+    found
+}
+
+enum Line {
+    Blank,
+    /// `None` if it is not closed.
+    Heading(Option<String>),
+    Setting(String, String),
+    Other,
+}
+
+impl Line {
+    /// The parser is given one line at a time, because it refuses a whole text for one bad line.
+    fn read(line: &str) -> Self {
+        let mut parser = Ini::new_cs();
+        parser.set_inline_comment_symbols(Some(&[]));
+        let parsed = parser.read(line.to_owned()).map(|sections| sections.into_iter().next());
+        match parsed {
+            Ok(None) => Self::Blank,
+            Ok(Some((heading, settings))) => match settings.into_iter().next() {
+                None => Self::Heading(Some(heading)),
+                Some((key, Some(value))) if !key.contains(char::is_whitespace) => {
+                    Self::Setting(key.to_lowercase(), value)
+                }
+                Some(_) => Self::Other,
+            },
+            Err(_) if line.trim_start().starts_with('[') => Self::Heading(None),
+            Err(_) => Self::Other,
+        }
+    }
+}
+
+/// After a setting, a comment needs a space before it: a start URL may hold a `#`.
+fn without_comment(line: &str) -> &str {
+    let mut marks = line.match_indices(['#', ';']).map(|(at, _)| &line[..at]);
+    marks.find(|before| before.ends_with([' ', '\t'])).unwrap_or(line)
+}
+
+/// Without the quotes around all of it. A command such as `"a b" "c"` keeps its own.
+fn unquoted(text: &str) -> &str {
+    let inside = |quote| text.strip_prefix(quote)?.strip_suffix(quote).filter(|inner| !inner.contains(quote));
+    inside('"').or_else(|| inside('\'')).unwrap_or(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_read_as_it_is_meant() {
+        for (lines, key, value) in [
+            ("\tKey: a=b ; note", "key", Some("a=b")),
+            ("key = https://sso.test/start#/", "key", Some("https://sso.test/start#/")),
+            ("other = 1\n  # key = no\n  key = 'a b' # note", "key", Some("a b")),
+            (r#"key = "a b" "c""#, "key", Some(r#""a b" "c""#)),
+            ("key = run \\\n  --url=x", "key", Some("run \\\n--url=x")),
+            ("key =\n  run --url https://x", "key", Some("run --url https://x")),
+            ("=====\nstray\nkey = 1\nKEY = 2", "key", Some("2")),
+            ("key = \"\"", "key", None),
+            ("s3 =\n  key = nested", "key", None),
+            ("  s3 =\n    a = 1\n    key = nested\n  key = own", "s3.key", Some("nested")),
+            ("  s3 =\n    key = nested\n  key = own", "key", Some("own")),
+            ("[next\nkey = theirs", "key", None),
+        ] {
+            let found = sections("file", &format!("\u{feff}A title\r\n [ Ours ]; note\r\n{lines}"));
+            assert_eq!((found.len(), &*found[0].0, found[0].1.get(key)), (1, "Ours", value), "{lines}");
+        }
+    }
+}
