@@ -1,4 +1,4 @@
-"""A real CLI in a temporary folder, talking to the AWS stand-in on loopback and to nothing else."""
+"""A real CLI in a temporary folder, and the AWS stand-in on loopback for it to talk to."""
 
 from __future__ import annotations
 
@@ -13,17 +13,36 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 from .project import VERSION
 from .shell import ScriptError
 
 
+class Target(Protocol):
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables that lead a client to this AWS."""
+
+
 @dataclass(frozen=True)
 class StandIn:
     url: str
     dead_end: str
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """Nothing of the user's environment is in it, so no real account can be reached."""
+        return {
+            "PATH": os.defpath,
+            "AWS_ENDPOINT_URL": self.url,
+            "HTTPS_PROXY": self.dead_end,
+            "AWS_REGION": "us-east-1",
+            "AWS_ACCESS_KEY_ID": "AKIASTANDIN",
+            "AWS_SECRET_ACCESS_KEY": "stand-in",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
 
     def control(self, route: str, **arguments: object) -> dict[str, Any]:
         """Acts on AWS as an outsider would. http.client is used because it heeds no proxy setting."""
@@ -75,7 +94,7 @@ class Result:
 class Workspace:
     """A configuration's folder. Providers come from its own mirror only."""
 
-    def __init__(self, cli: Path, folder: Path, aws: StandIn) -> None:
+    def __init__(self, cli: Path, folder: Path, aws: Target) -> None:
         self.cli = cli
         self.folder = folder
         self.mirror = folder / ".mirror"
@@ -84,20 +103,13 @@ class Workspace:
         settings.write_text(
             f"provider_installation {{\n filesystem_mirror {{ path = {json.dumps(str(self.mirror))} }}\n}}\n"
         )
-        # Nothing of the user's environment is passed on, so no real account can be reached.
         self.environment = {
-            "PATH": os.defpath,
             "HOME": str(folder),
+            **aws.environment,
             "TF_CLI_CONFIG_FILE": str(settings),
             "TF_IN_AUTOMATION": "1",
             "TF_INPUT": "0",
             "CHECKPOINT_DISABLE": "1",
-            "AWS_ENDPOINT_URL": aws.url,
-            "HTTPS_PROXY": aws.dead_end,
-            "AWS_REGION": "us-east-1",
-            "AWS_ACCESS_KEY_ID": "AKIASTANDIN",
-            "AWS_SECRET_ACCESS_KEY": "stand-in",
-            "AWS_EC2_METADATA_DISABLED": "true",
         }
 
     def offer(self, address: str, program: Path, version: str = VERSION) -> None:
@@ -110,7 +122,7 @@ class Workspace:
     def run(self, command: str, *arguments: str, accept: tuple[int, ...] = (0,)) -> Result:
         started = time.perf_counter()
         done = subprocess.run(
-            [self.cli, command, "-no-color", *arguments],
+            [self.cli, *command.split(), "-no-color", *arguments],
             cwd=self.folder,
             env=self.environment,
             stdin=subprocess.DEVNULL,

@@ -3,6 +3,7 @@
 #[macro_use]
 mod rig;
 
+mod acceptance;
 mod autoscaling;
 mod docs;
 mod examples;
