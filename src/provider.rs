@@ -5,7 +5,7 @@ use crate::aws::{Aws, Host};
 use crate::functions;
 use crate::kms;
 use crate::secretsmanager as secrets;
-use crate::tfplugin::{Catalog, Plugin};
+use crate::tfplugin::{Catalog, Plugin, Result};
 
 pub fn plugin(host: Host) -> Plugin<Aws> {
     let catalog = Catalog::new(move |config| Aws::configure(config, host.clone()))
@@ -40,7 +40,7 @@ pub fn plugin(host: Host) -> Plugin<Aws> {
         .action::<secrets::actions::PromoteReplica>(ours("secretsmanager_promote_replica"))
         .function(functions::NORMALIZE_POLICY)
         .function(functions::POLICIES_EQUAL)
-        .moves(is_same_type);
+        .moves(accepts_move);
     Plugin::new(catalog)
 }
 
@@ -54,12 +54,26 @@ fn shared(name: &str) -> Vec<String> {
     [ours(name), vec![format!("aws_{name}")]].concat()
 }
 
-/// Whether a `moved` block goes from a type of hashicorp/aws, or of ours, to the same type under either name.
-fn is_same_type(provider_address: &str, from: &str, to: &str) -> bool {
+/// Whether a `moved` block goes from a type of hashicorp/aws, or of ours, to the same type under either name, or
+/// between a key and a replica key.
+fn accepts_move(
+    provider_address: &str,
+    from: &str,
+    to: &str,
+    stored: &mut serde_json::Value,
+) -> Result<bool> {
     fn unprefixed(name: &str) -> Option<&str> {
         name.strip_prefix("aws_").or_else(|| name.strip_prefix("hardened_"))
     }
     // The host varies with the registry or mirror, and some OpenTofu releases send only the last part.
     let provider = provider_address.rsplit('/').next();
-    matches!(provider, Some("aws" | "hardened")) && unprefixed(from) == unprefixed(to)
+    match (provider, unprefixed(from).zip(unprefixed(to)), stored.as_object_mut()) {
+        (Some("aws" | "hardened"), Some((from, to)), Some(stored))
+            if kms::swap::are_counterparts(from, to) =>
+        {
+            kms::swap::convert(stored).map(|()| true)
+        }
+        (Some("aws" | "hardened"), Some((from, to)), _) => Ok(from == to),
+        _ => Ok(false),
+    }
 }

@@ -21,6 +21,8 @@ pub struct AwsError {
     pub(super) request_id: Option<Box<str>>,
     /// Where the credentials came from, if AWS did not accept them.
     pub(super) origin: Option<Box<str>>,
+    /// Where the call went, if that may not be the region of the resource.
+    region: Option<Box<str>>,
     code: Box<str>,
     message: Box<str>,
 }
@@ -33,6 +35,7 @@ impl AwsError {
             in_doubt: false,
             request_id: None,
             origin: None,
+            region: None,
             code: "".into(),
             message: "".into(),
         }
@@ -46,6 +49,11 @@ impl AwsError {
     /// Marks the failure of a write as one that may have taken effect.
     pub fn doubted(self) -> Self {
         Self { in_doubt: true, ..self }
+    }
+
+    /// For a call to another region than that of the resource, which the summary names.
+    pub fn sent_to(self, region: &str) -> Self {
+        Self { region: Some(region.into()), ..self }
     }
 
     pub(super) fn saying(self, message: &str) -> Self {
@@ -126,6 +134,9 @@ impl AwsError {
     /// What happened, with `advice` in place of the general advice for its kind.
     pub fn advising(&self, advice: impl AsRef<str>) -> Diagnostic {
         let mut account = self.to_string();
+        if let Some(region) = &self.region {
+            account = format!("{account} in {region}");
+        }
         if !self.message.is_empty() {
             account = format!("{account}: {}", self.message);
         }
@@ -191,7 +202,13 @@ impl fmt::Display for AwsError {
 
 impl From<AwsError> for Diagnostic {
     fn from(error: AwsError) -> Self {
-        let diagnostic = error.advising(error.advice());
+        let mut diagnostic = error.advising(error.advice());
+        if matches!(error.cause, Cause::Unreachable | Cause::NoReply | Cause::ServerError) {
+            diagnostic = diagnostic.and(
+                "If the whole region is down, go on without it: plan with `-refresh=false`, or name what is in other \
+                 regions with `-target`.",
+            );
+        }
         if error.in_doubt {
             diagnostic.and("AWS may have carried out the request all the same.")
         } else {

@@ -12,6 +12,7 @@ mod policy;
 mod primary;
 mod replica;
 mod rotate_now;
+pub mod swap;
 
 pub use alias::Alias;
 pub use grant::Grant;

@@ -27,10 +27,14 @@ pub trait Provider: Send + Sync + Sized + 'static {
 
 type Configure<P> = dyn Fn(&Draft<<P as Provider>::Config>) -> Result<P> + Send + Sync;
 
+/// May rewrite the source's stored attributes for the target.
+type AcceptsMove =
+    fn(provider_address: &str, from: &str, to: &str, stored: &mut serde_json::Value) -> Result<bool>;
+
 /// Everything that one provider binary serves, by type name.
 pub struct Catalog<P: Provider> {
     pub(super) configure: Box<Configure<P>>,
-    pub(super) accepts_move: fn(provider_address: &str, from: &str, to: &str) -> bool,
+    pub(super) accepts_move: AcceptsMove,
     pub resources: BTreeMap<String, Arc<dyn ResourceType<P>>>,
     pub data_sources: BTreeMap<String, Arc<dyn LookupType<P>>>,
     pub ephemerals: BTreeMap<String, Arc<dyn LookupType<P>>>,
@@ -44,7 +48,7 @@ impl<P: Provider> Catalog<P> {
     pub fn new(configure: impl Fn(&Draft<P::Config>) -> Result<P> + Send + Sync + 'static) -> Self {
         Self {
             configure: Box::new(configure),
-            accepts_move: |_, _, _| false,
+            accepts_move: |_, _, _, _| Ok(false),
             resources: BTreeMap::new(),
             data_sources: BTreeMap::new(),
             ephemerals: BTreeMap::new(),
@@ -85,7 +89,7 @@ impl<P: Provider> Catalog<P> {
     }
 
     /// Says which `moved` blocks name a source whose state the target can read as its own.
-    pub fn moves(mut self, accepts: fn(provider_address: &str, from: &str, to: &str) -> bool) -> Self {
+    pub fn moves(mut self, accepts: AcceptsMove) -> Self {
         self.accepts_move = accepts;
         self
     }

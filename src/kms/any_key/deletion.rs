@@ -1,32 +1,78 @@
 //! Scheduling a key's deletion, and cancelling it.
 
-use crate::aws::OrMissing;
+use aws_sdk_kms::types::KeyMetadata;
+use serde::{Deserialize, Serialize};
+
+use crate::aws::{Command, Cx, OrMissing, timestamp};
 use crate::kms::handle::{Handle, explain_key_state, is_being_deleted};
-use crate::tfplugin::{Diagnostic, Result};
+use crate::tfplugin::{Diagnostic, Note, Result};
 
-const WAYS_OUT: &str = "That may have been deliberate, so it is not undone unasked. Choose one:\n\
-    - To keep the key, set `restore_if_deleted = true`, or run `aws kms cancel-key-deletion`.\n\
-    - To let it go, remove the resource from the configuration.\n\
-    - For a new key in its place, apply with `-replace`. Data encrypted under the old one will become unreadable.";
+/// When KMS deletes a key, in RFC 3339. A primary has no date while it has replicas.
+#[derive(Serialize, Deserialize)]
+pub struct DeletionDate(Option<String>);
 
-pub fn warning(id: &str, will_restore: bool) -> Diagnostic {
-    let summary = format!("KMS key {id:?} is scheduled for deletion");
-    if will_restore {
-        Diagnostic::warning(summary, "Applying cancels the deletion, since `restore_if_deleted` is set.")
-    } else {
-        Diagnostic::warning(
-            summary,
-            "It was scheduled outside Terraform. Until that is settled, an apply fails.",
-        )
-        .and(WAYS_OUT)
+impl Note for DeletionDate {
+    const KEY: &'static str = "deletion_date";
+}
+
+impl DeletionDate {
+    /// For the plan that follows a refresh.
+    pub fn note(cx: &Cx, key: &KeyMetadata) {
+        if is_being_deleted(key) {
+            cx.remember(&Self(timestamp(key.deletion_date())));
+        } else {
+            cx.forget::<Self>();
+        }
+    }
+
+    fn sentence(&self) -> String {
+        match &self.0 {
+            Some(date) => format!("KMS deletes it for good at {date}."),
+            None => "Its waiting period starts once its replicas are gone.".to_owned(),
+        }
     }
 }
 
-pub fn not_undone_unasked() -> Diagnostic {
-    Diagnostic::failure("The key is scheduled for deletion.").and(WAYS_OUT)
+/// KMS leaves a key disabled when its deletion is cancelled.
+fn undo(id: &str, region: &str) -> String {
+    let command = |operation| Command::aws("kms", operation, region).option("key-id", id);
+    format!("{}\n{}", command("cancel-key-deletion"), command("enable-key"))
+}
+
+fn ways_out(id: &str, region: &str) -> String {
+    format!(
+        "That may have been deliberate, so it is not undone unasked. Choose one:\n\
+         - To keep the key, set `restore_if_deleted = true`, or run:\n{}\n\
+         - To let it go, remove the resource from the configuration.\n\
+         - For a new key in its place, apply with `-replace`. Data encrypted under the old one will become unreadable.",
+        undo(id, region)
+    )
+}
+
+fn noted_date(cx: &Cx) -> String {
+    cx.recall::<DeletionDate>().map(|date| format!(" {}", date.sentence())).unwrap_or_default()
+}
+
+pub fn warning(cx: &Cx, id: &str, region: &str, will_restore: bool) -> Diagnostic {
+    let summary = format!("KMS key {id:?} in {region} is scheduled for deletion");
+    let what = format!("It was scheduled outside Terraform.{}", noted_date(cx));
+    if will_restore {
+        Diagnostic::warning(
+            summary,
+            format!("{what} Applying cancels the deletion, since `restore_if_deleted` is set."),
+        )
+    } else {
+        Diagnostic::warning(summary, format!("{what} Until that is settled, an apply fails."))
+            .and(ways_out(id, region))
+    }
 }
 
 impl Handle<'_> {
+    pub(super) fn not_undone_unasked(&self) -> Diagnostic {
+        Diagnostic::failure(format!("The key is scheduled for deletion.{}", noted_date(self.cx)))
+            .and(ways_out(&self.id, &self.region))
+    }
+
     /// Leaves the key disabled, as KMS does.
     pub(super) async fn cancel_deletion(&mut self) -> Result<()> {
         let cancel = || self.kms.cancel_key_deletion().key_id(&self.id).send();
@@ -35,12 +81,29 @@ impl Handle<'_> {
             Err(error) if error.is("KMSInvalidStateException") => {}
             other => drop(other?),
         }
+        self.cx.forget::<DeletionDate>();
         self.state_is_fresh = true;
         Ok(())
     }
 
-    /// `None` if KMS does not find the key. hashicorp/aws stores 0 for a window that is not set.
+    /// Also says how to get the key back. `None` if KMS does not find it.
     pub async fn schedule_deletion(&self, window_in_days: i32) -> Result<Option<()>> {
+        let Some(date) = self.discard(window_in_days).await? else { return Ok(None) };
+        let Self { id, region, .. } = self;
+        self.cx.warn(Diagnostic::warning(
+            format!("{} can still be had back", self.title()),
+            format!(
+                "{} Putting its block back does not return it, and a new key cannot read its data. To get it back, \
+                 run:\n{}\nThen put its block back, together with an `import` block that has `id = \"{id}@{region}\"`.",
+                date.sentence(),
+                undo(id, region),
+            ),
+        ));
+        Ok(Some(()))
+    }
+
+    /// Schedules the deletion without a word. hashicorp/aws stores 0 for a window that is not set.
+    pub async fn discard(&self, window_in_days: i32) -> Result<Option<DeletionDate>> {
         let request = self.kms.schedule_key_deletion().key_id(&self.id);
         let request = request.set_pending_window_in_days((window_in_days != 0).then_some(window_in_days));
         let mut wait = self.cx.wait_out_lag();
@@ -48,12 +111,16 @@ impl Handle<'_> {
             match self.cx.write("kms:ScheduleKeyDeletion", || request.clone().send()).await {
                 // It is pending deletion already, perhaps through our own lost attempt, or in a passing state.
                 Err(error) if error.is("KMSInvalidStateException") => {
-                    if self.look().await?.as_ref().is_some_and(is_being_deleted) {
-                        return Ok(Some(()));
+                    if let Some(key) = self.look().await?.filter(is_being_deleted) {
+                        return Ok(Some(DeletionDate(timestamp(key.deletion_date()))));
                     }
                     wait.pause(&error.to_string()).await.map_err(|_| explain_key_state(error))?;
                 }
-                other => return Ok(other.or_missing()?.map(drop)),
+                other => {
+                    return Ok(other
+                        .or_missing()?
+                        .map(|reply| DeletionDate(timestamp(reply.deletion_date()))));
+                }
             }
         }
     }

@@ -2,8 +2,10 @@
 
 use aws_sdk_kms::types::{KeyMetadata, KeyState};
 
+use crate::aws::region;
 use crate::aws::tags::Tags;
 use crate::kms::handle::{KeyIdentity, is_pending_deletion};
+use crate::kms::primary::primary_region;
 use crate::managed::policy::KeyPolicy;
 use crate::managed::{AwsResource, Claim, Facts, Loss};
 use crate::tfplugin::{Embeds, Field, model};
@@ -18,6 +20,9 @@ model! {
         bypass_policy_lockout_safety_check: bool = default(false),
         /// If the key is found scheduled for deletion, cancels that instead of failing.
         restore_if_deleted: bool = default(false),
+        /// For a multi-region key, the region of its primary. Setting it moves the primary to the replica there; the
+        /// resources of all its regions keep working. Set it on one of them only, or to the same on all.
+        primary_region: String = optional_computed().empty_is_omitted().check(region::check),
         /// The key's id.
         id: String = computed(),
         /// The key's id.
@@ -42,6 +47,7 @@ impl Core {
     pub fn identify(&mut self, key: &KeyMetadata) {
         (self.id, self.key_id) = (key.key_id.clone(), key.key_id.clone());
         self.arn = key.arn().unwrap_or_default().to_owned();
+        self.primary_region = primary_region(key).to_owned();
     }
 
     pub fn is_pending_deletion(&self) -> bool {
@@ -88,6 +94,8 @@ impl Settings<'_> {
 
 pub trait AnyKey: AwsResource + Embeds<Core> {
     const ENABLED: Field<Self, bool>;
+    /// The role that the type stands for. The key's own can change.
+    const IS_REPLICA: bool;
 
     fn settings(&mut self) -> Settings<'_>;
 }

@@ -4,6 +4,7 @@ use std::future::Future;
 
 use aws_sdk_kms::types::{KeyMetadata, KeyState};
 
+use super::deletion::DeletionDate;
 use super::model::{Rotation, Settings};
 use crate::aws::{AwsError, unless_denied};
 use crate::kms::handle::{Handle, can_rotate, is_being_deleted, name_of};
@@ -23,6 +24,7 @@ impl Handle<'_> {
             ));
         }
         known.core.identify(key);
+        DeletionDate::note(self.cx, key);
         known.core.key_state = name_of(key.key_state());
         *known.description = key.description().unwrap_or_default().to_owned();
         // In the passing states, such as Creating, KMS says "not enabled" of a key that nobody disabled.

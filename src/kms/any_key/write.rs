@@ -3,7 +3,6 @@
 use aws_sdk_kms::types::KeyState;
 
 use super::confirm::Written;
-use super::deletion;
 use super::model::{Core, Rotation, Settings};
 use crate::kms::handle::{Handle, explain_key_state, name_of};
 use crate::managed::policy::{self, Holder, KeyPolicy};
@@ -29,6 +28,7 @@ impl Handle<'_> {
             );
             return Ok(());
         }
+        self.place_new_primary(current.core, &wanted.core.primary_region).await?;
         let (previous_policy, tags) =
             (has_policy.then(KeyPolicy::default), wanted.tags_all.keys().cloned().collect());
         let created = Written { existence: true, previous_policy, tags, ..Written::default() };
@@ -48,14 +48,20 @@ impl Handle<'_> {
     pub async fn converge(&mut self, mut current: Settings<'_>, wanted: Settings<'_>) -> Result<()> {
         let restoring = current.core.is_pending_deletion();
         if restoring && !wanted.core.restore_if_deleted {
-            return Err(deletion::not_undone_unasked());
+            return Err(self.not_undone_unasked());
         }
         if restoring {
             self.cancel_deletion().await?;
             current.set_enabled(false);
         }
         self.await_usable(current.core).await?;
-        self.write_changes(&mut current, wanted, Written { state: restoring, ..Written::default() }).await
+        // Only an enabled key takes part in a move, so that comes before it is disabled or after it is enabled.
+        let primary_region = wanted.core.primary_region.clone();
+        if *current.enabled {
+            self.move_primary(current.core, &primary_region).await?;
+        }
+        self.write_changes(&mut current, wanted, Written { state: restoring, ..Written::default() }).await?;
+        self.move_primary(current.core, &primary_region).await
     }
 
     /// Waits out the states in which KMS refuses changes for a while.
@@ -124,14 +130,18 @@ impl Handle<'_> {
         if on == current.enable_key_rotation && (!on || period.is_none() || period == current.period()) {
             return Ok(false);
         }
-        let (sent, implied_period) = if on {
-            let request = self.kms.enable_key_rotation().key_id(&self.id).set_rotation_period_in_days(period);
-            (self.write("kms:EnableKeyRotation", || request.clone().send()).await, DEFAULT_PERIOD_IN_DAYS)
-        } else {
-            let disable = || self.kms.disable_key_rotation().key_id(&self.id).send();
-            (self.write("kms:DisableKeyRotation", disable).await, 0)
+        let write = |key: Self| async move {
+            if on {
+                let request =
+                    key.kms.enable_key_rotation().key_id(&key.id).set_rotation_period_in_days(period);
+                key.write("kms:EnableKeyRotation", || request.clone().send()).await
+            } else {
+                key.write("kms:DisableKeyRotation", || key.kms.disable_key_rotation().key_id(&key.id).send())
+                    .await
+            }
         };
-        sent.map_err(explain_key_state)?;
+        self.at_primary(write).await.map_err(explain_key_state)?;
+        let implied_period = if on { DEFAULT_PERIOD_IN_DAYS } else { 0 };
         *current =
             Rotation { enable_key_rotation: on, rotation_period_in_days: period.or(Some(implied_period)) };
         Ok(true)

@@ -232,7 +232,7 @@ impl<'a> Creation<'a> {
         for (id, verdict) in verdicts {
             let Verdict::Ours(_) = verdict else { continue };
             let key = Handle { cx, ..self.keys.other(&id) };
-            presence::look_until_sure(cx, || key.schedule_deletion(SHORTEST_DELETION_WINDOW)).await?;
+            presence::look_until_sure(cx, || key.discard(SHORTEST_DELETION_WINDOW)).await?;
             cx.warn(Diagnostic::warning(
                 "A second key was made, and is scheduled for deletion",
                 format!("A request whose reply was lost made the key {id}, which showed up late. It was never used. There is nothing to do."),

@@ -32,6 +32,9 @@ impl AwsResource for Key {
 
     fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
         model::validate(config)
+            .into_iter()
+            .chain(any_key::validate_primary_region(config, Self::multi_region))
+            .collect()
     }
 
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
@@ -43,7 +46,12 @@ impl AwsResource for Key {
         }
         let rotation_changes =
             plan.changes(rotates) || (prior.rotation.enable_key_rotation && plan.changes(period));
-        if rotation_changes && !prior.is_enabled && plan.planned.get(Self::is_enabled) == Some(false) {
+        let is_primary = ["", &prior.place.region].contains(&prior.core.primary_region.as_str());
+        if rotation_changes
+            && is_primary
+            && !prior.is_enabled
+            && plan.planned.get(Self::is_enabled) == Some(false)
+        {
             let advice = "KMS changes the rotation of an enabled key only, so applying this plan fails. \
                           Apply it with `is_enabled = true`, and then disable the key again.";
             cx.warn(Diagnostic::warning("The key is disabled", advice).at(rotates));
@@ -92,6 +100,7 @@ impl AwsResource for Key {
 
 impl AnyKey for Key {
     const ENABLED: Field<Self, bool> = Self::is_enabled;
+    const IS_REPLICA: bool = false;
 
     fn settings(&mut self) -> Settings<'_> {
         let Self { core, description, is_enabled: enabled, tagging, rotation, .. } = self;

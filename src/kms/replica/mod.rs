@@ -7,6 +7,7 @@ use super::handle::{
     Handle, KeyIdentity, can_rotate, explain_key_state, is_being_deleted, may_date_from, name_of, spec_of,
     tag_list,
 };
+use super::primary::is_multi_region;
 use crate::aws::{Arn, AwsError, Cx, KeyRef, unless_denied};
 use crate::managed::policy::{self, KeyPolicy, PolicyText};
 use crate::managed::{AwsResource, Facts, Owner, Place, Protection, Tagging, Unfinished};
@@ -40,7 +41,7 @@ model! {
 
 fn check_primary(text: &str) -> Result<(), String> {
     Arn::check(text)?;
-    if KeyRef::from(text).short().starts_with("mrk-") {
+    if is_multi_region(text) {
         return Ok(());
     }
     Err("This is not a multi-region key, whose id starts with mrk-. Create the primary with `multi_region = true`.".to_owned())
@@ -135,6 +136,7 @@ impl AwsResource for ReplicaKey {
 
 impl AnyKey for ReplicaKey {
     const ENABLED: Field<Self, bool> = Self::enabled;
+    const IS_REPLICA: bool = true;
 
     fn settings(&mut self) -> Settings<'_> {
         let Self { core, description, enabled, tagging, .. } = self;
@@ -148,19 +150,24 @@ impl ReplicaKey {
     }
 
     /// The new replica, or an old one that is pending deletion and may be restored.
-    async fn replicate(&self, replica: &Handle<'_>) -> Result<KeyMetadata> {
+    async fn replicate<'a>(&self, replica: &Handle<'a>) -> Result<KeyMetadata> {
         let (cx, started) = (replica.cx, now().as_second());
         let primary = Handle::open(cx, &self.primary_key_arn, "").await?;
         let policy = (!self.core.policy.is_empty()).then(|| self.core.policy.document()).transpose()?;
-        let request = primary.kms.replicate_key().key_id(&primary.id).replica_region(&replica.region);
-        let request = request
-            .description(&self.description)
-            .set_policy(policy.as_ref().map(|policy| policy.to_json()))
-            .bypass_policy_lockout_safety_check(self.core.bypass_policy_lockout_safety_check)
-            .set_tags(tag_list(&self.tagging.tags_all)?);
+        let (document, tags) =
+            (&policy.as_ref().map(|policy| policy.to_json()), &tag_list(&self.tagging.tags_all)?);
+        let send = |primary: Handle<'a>| async move {
+            let request = primary.kms.replicate_key().key_id(&primary.id).replica_region(&replica.region);
+            let request = request
+                .description(&self.description)
+                .set_policy(document.clone())
+                .bypass_policy_lockout_safety_check(self.core.bypass_policy_lockout_safety_check)
+                .set_tags(tags.clone());
+            let sent = primary.patiently(|| cx.write("kms:ReplicateKey", || request.clone().send())).await;
+            sent.map_err(|error| error.sent_to(&primary.region))
+        };
         let how_to_import = how_to_import(replica);
-        let error = match primary.patiently(|| cx.write("kms:ReplicateKey", || request.clone().send())).await
-        {
+        let error = match primary.at_primary(send).await {
             Ok(reply) => match reply.replica_key_metadata {
                 Some(metadata) => return Ok(metadata),
                 None => AwsError::incomplete("kms:ReplicateKey").doubted(),

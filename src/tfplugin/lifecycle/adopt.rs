@@ -10,15 +10,17 @@ fn decode_stored(stored: &[u8], ty: &Type, migrate: impl FnOnce(&mut serde_json:
         migrate(&mut stored);
         json::from_json(&stored, ty)
     });
-    decoded.map_err(|Malformed(problem)| {
-        Diagnostic::error(
-            "Cannot open the stored state",
-            format!(
-                "The state of this resource is damaged or predates Terraform 0.12: {problem}. \
+    decoded.map_err(damaged)
+}
+
+fn damaged(Malformed(problem): Malformed) -> Diagnostic {
+    Diagnostic::error(
+        "Cannot open the stored state",
+        format!(
+            "The state of this resource is damaged or predates Terraform 0.12: {problem}. \
                  Restore an earlier state, or run `terraform state rm` on it and import it."
-            ),
-        )
-    })
+        ),
+    )
 }
 
 impl<P: Provider> Managed<'_, P> {
@@ -62,7 +64,8 @@ impl<P: Provider> Plugin<P> {
         to: &str,
     ) -> Result<Instance> {
         let target = self.resource(to)?;
-        if !(self.catalog.accepts_move)(provider, from, to) {
+        let mut stored = json::parse(stored).map_err(damaged)?;
+        if !(self.catalog.accepts_move)(provider, from, to, &mut stored)? {
             return Err(Diagnostic::error(
                 format!("Cannot move {from} to {to}"),
                 format!(
@@ -71,6 +74,6 @@ impl<P: Provider> Plugin<P> {
                 ),
             ));
         }
-        Ok(target.instance(target.upgrade(version, stored)?, Vec::new(), Value::Null))
+        Ok(target.instance(target.upgrade(version, stored.to_string().as_bytes())?, Vec::new(), Value::Null))
     }
 }

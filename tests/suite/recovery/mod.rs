@@ -1,6 +1,8 @@
 //! Safeguards, last use, failover, actions, and the recipes of the recovery guide.
 
 mod actions;
+mod estate;
+mod key_failover;
 mod shell;
 
 use aws_standin::Aws;

@@ -189,10 +189,7 @@ async fn default_tags_that_were_not_copied_give_a_warning() {
 #[tokio::test(start_paused = true)]
 async fn a_move_from_another_type_or_provider_is_refused() {
     let (mut sim, key) = Shape::named("multi-region key").switch(Way::OneLine).await;
-    sim.clone()
-        .moved(&key, "hardened_kms_replica_key.this")
-        .await
-        .assert_error("Move it to the matching type");
+    sim.clone().moved(&key, "hardened_kms_alias.this").await.assert_error("Move it to the matching type");
     sim.load(&key, Stored { provider: "example.test/other/cloud".into(), ..sim.stored(&key).clone() });
     sim.moved(&key, "hardened_kms_key.this").await.assert_error("Cannot move");
 }

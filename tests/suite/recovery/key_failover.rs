@@ -1,0 +1,204 @@
+//! Moving the primary of a multi-region key, here or outside.
+
+use std::time::Duration;
+
+use aws_standin::{Fault, REGION, When};
+use serde_json::{Value as Json, json};
+
+use super::estate::{KEY, REPLICA, estate};
+use super::{OTHER, describe_key};
+use crate::rig::{Action, Sim};
+
+fn id(sim: &Sim) -> String {
+    sim.aws.keys()[0]["KeyId"].as_str().unwrap().to_owned()
+}
+
+fn primary_region(sim: &Sim) -> Json {
+    describe_key(&sim.aws, &id(sim))["MultiRegionConfiguration"]["PrimaryKey"]["Region"].take()
+}
+
+async fn promoted_outside() -> Sim {
+    let sim = estate().await;
+    sim.aws.kms("UpdatePrimaryRegion", json!({"KeyId": id(&sim), "PrimaryRegion": OTHER})).unwrap();
+    sim
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_primary_moves_there_and_back_and_the_apply_waits_for_it() {
+    let mut sim = estate().await;
+    sim.aws.primary_moves_in(Duration::from_secs(10));
+    assert_eq!(sim.state(&format!("{KEY}.primary_region")), REGION);
+    for (region, enabled) in [(OTHER, true), (REGION, false)] {
+        sim.patch(KEY, json!({"primary_region": region, "enable_key_rotation": enabled}));
+        sim.apply()
+            .await
+            .assert_changes(&[(KEY, Action::Update)])
+            .assert_warning("This plan moves the primary");
+        assert_eq!(primary_region(&sim), region);
+        for region in [REGION, OTHER] {
+            assert_eq!(describe_key(&sim.aws.in_region(region), &id(&sim))["KeyState"], "Enabled");
+        }
+        sim.apply().await.assert_empty().assert_no_warnings();
+        assert_eq!(sim.state(&format!("{REPLICA}.key_rotation_enabled")), enabled);
+    }
+    sim.destroy().await.ok();
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_fault_at_any_call_keeps_the_move_from_ending_well() {
+    let mut start = estate().await;
+    start.patch(KEY, json!({"primary_region": OTHER}));
+    let plan = start.plan().await;
+    let slow = || {
+        let sim = start.fork();
+        sim.aws.primary_moves_in(Duration::from_secs(3));
+        sim
+    };
+    let mut clean = slow();
+    clean.apply_plan(&plan).await.ok();
+    for n in 1..=clean.aws.calls().len() {
+        for fault in
+            [Fault::ReplyLost, Fault::AppliedThenServerError, Fault::Refused, Fault::StaleRead, Fault::Denied]
+        {
+            let mut sim = slow();
+            sim.aws.inject(When::nth_call(n), fault.clone());
+            let report = sim.apply_plan(&plan).await;
+            assert!(report.errors.is_empty() || fault == Fault::Denied, "{fault:?} at call {n}: {report}");
+            sim.aws.clear_faults();
+            sim.apply().await.ok();
+            assert_eq!(primary_region(&sim), OTHER);
+            sim.plan().await.assert_empty();
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_saved_plan_whose_move_someone_has_made_meanwhile_applies() {
+    let mut sim = estate().await;
+    let plan = sim.patch(KEY, json!({"primary_region": OTHER})).plan().await;
+    sim.aws.kms("UpdatePrimaryRegion", json!({"KeyId": id(&sim), "PrimaryRegion": OTHER})).unwrap();
+    sim.apply_plan(&plan).await.ok();
+    assert_eq!(sim.aws.count("UpdatePrimaryRegion"), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_promotion_made_outside_is_told_and_both_resources_keep_working() {
+    let mut sim = promoted_outside().await;
+    let plan = sim.plan().await;
+    plan.assert_empty()
+        .assert_warning("in us-east-1 is no longer the primary")
+        .assert_warning("`primary_region = \"eu-west-1\"`");
+    assert!(
+        plan.warnings.iter().any(|it| it.address == REPLICA && it.says("in eu-west-1 is now the primary")),
+        "{plan}"
+    );
+
+    sim.patch(
+        KEY,
+        json!({"enable_key_rotation": true, "rotation_period_in_days": 100, "description": "old"}),
+    );
+    sim.patch(REPLICA, json!({"description": "new"}));
+    sim.set(
+        "hardened_kms_replica_key.third",
+        json!({"primary_key_arn": format!("${{{KEY}.arn}}"), "region": "us-west-2"}),
+    );
+    let unrefreshed = sim.plan_without_refresh().await;
+    sim.fork().apply_plan(&unrefreshed).await.ok();
+    sim.apply().await.ok();
+    let there = sim.aws.in_region(OTHER);
+    assert_eq!(
+        there.kms("GetKeyRotationStatus", json!({"KeyId": id(&sim)})).unwrap()["RotationPeriodInDays"],
+        100
+    );
+    assert_eq!([&sim.aws, &there].map(|aws| aws.keys()[0]["Description"].clone()), ["old", "new"]);
+    assert_eq!(primary_region(&sim), OTHER);
+
+    sim.patch(KEY, json!({"primary_region": OTHER})).plan().await.assert_empty().assert_no_warnings();
+    sim.destroy().await.ok();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_configured_primary_is_moved_back_and_the_plan_says_so() {
+    let mut sim = promoted_outside().await;
+    sim.patch(KEY, json!({"primary_region": REGION}))
+        .apply()
+        .await
+        .ok()
+        .assert_warning("from eu-west-1 to us-east-1");
+    assert_eq!(primary_region(&sim), REGION);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_key_gets_its_primary_region_once_it_has_a_replica_there() {
+    let mut sim = Sim::new();
+    sim.set(KEY, json!({"multi_region": true, "primary_region": OTHER}));
+    sim.set(REPLICA, json!({"primary_key_arn": format!("${{{KEY}.arn}}"), "region": OTHER}));
+    sim.apply().await.ok().assert_warning("A second apply moves it");
+    sim.apply().await.assert_changes(&[(KEY, Action::Update)]);
+    assert_eq!(primary_region(&sim), OTHER);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_can_make_itself_the_primary_as_it_is_created() {
+    let mut sim = Sim::new();
+    sim.aws.replica_key_takes(Duration::from_secs(5));
+    sim.set(KEY, json!({"multi_region": true}));
+    sim.set(
+        REPLICA,
+        json!({"primary_key_arn": format!("${{{KEY}.arn}}"), "region": OTHER, "primary_region": OTHER}),
+    );
+    sim.apply().await.ok().assert_no_warnings();
+    assert_eq!(primary_region(&sim), OTHER);
+    sim.plan().await.assert_empty();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_move_that_cannot_be_made_is_refused_with_the_way_on() {
+    let mut sim = estate().await;
+    sim.patch(KEY, json!({"primary_region": "us-west-2"}))
+        .apply()
+        .await
+        .assert_error("no replica in us-west-2");
+    sim.aws.in_region(OTHER).kms("DisableKey", json!({"KeyId": id(&sim)})).unwrap();
+    sim.patch(KEY, json!({"primary_region": OTHER})).apply().await.assert_error("Both keys must be enabled");
+    assert_eq!(primary_region(&sim), REGION);
+
+    let mut single = Sim::new();
+    single
+        .set(KEY, json!({"primary_region": OTHER}))
+        .plan()
+        .await
+        .assert_error_at("primary_region", "multi_region");
+    single.set(KEY, json!({})).apply().await.ok();
+    single
+        .patch(KEY, json!({"primary_region": OTHER}))
+        .plan()
+        .await
+        .assert_error_at("primary_region", "multi_region");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_two_resources_swap_types_without_a_write() {
+    let (new_key, new_replica) = ("aws_kms_key.there", "hardened_kms_replica_key.here");
+    let mut sim = promoted_outside().await;
+    let own = json!({"deletion_protection": true, "deletion_window_in_days": 9, "tags": {"a": "b"}, "description": "d"});
+    sim.patch(KEY, own.clone()).patch(KEY, json!({"enable_key_rotation": true})).patch(REPLICA, own.clone());
+    sim.apply().await.ok();
+    sim.refresh().await.ok();
+
+    sim.set(new_key, own.clone()).set(new_replica, own);
+    sim.patch(new_key, json!({"multi_region": true, "region": OTHER, "enable_key_rotation": true}));
+    sim.patch(new_replica, json!({"primary_key_arn": format!("${{{new_key}.arn}}")}));
+    sim.moved(REPLICA, new_key).await.ok();
+    sim.moved(KEY, new_replica).await.ok();
+    sim.plan_without_refresh().await.assert_empty();
+    sim.plan().await.assert_empty().assert_no_warnings();
+    sim.plan_destroy().await.assert_error("deletion_protection");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_with_one_region_cannot_be_moved_to_a_replica() {
+    let mut sim = Sim::new();
+    sim.set(KEY, json!({})).apply().await.ok();
+    sim.moved(KEY, REPLICA).await.assert_error("not a multi-region key");
+}
