@@ -51,7 +51,7 @@ impl Provider for Aws {
     const REREAD_PAUSES_MS: &'static [u64] = &[250, 500, 1000, 2000, 3000, 4000, 4000];
 
     fn validate(config: &Draft<Config>) -> Vec<Diagnostic> {
-        config::validate(config)
+        config::whole::validate(config)
     }
 
     fn unresolved(&self) -> Option<Diagnostic> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use super::{text, url};
+use super::checks::{text, url};
 use crate::tfplugin::schema::Block;
 use crate::tfplugin::{Attr, Type, Value};
 

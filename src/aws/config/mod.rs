@@ -3,15 +3,16 @@
 mod checks;
 mod endpoints;
 mod roles;
-mod unknown;
+pub(super) mod unknown;
+pub(super) mod whole;
 
 use std::collections::BTreeSet;
 
-pub(super) use checks::{boolean, proxy_url, url, validate};
+pub(super) use checks::{boolean, proxy_url, url};
 pub use endpoints::{Api, Endpoints};
 pub use roles::{AssumeRole, WebIdentity};
-pub(super) use unknown::require_known_enough;
 
+use self::checks::text;
 use super::tags::Tags;
 use crate::tfplugin::schema::{Block, spec};
 use crate::tfplugin::{Attr, Model, Secret, Spec, Value, model};
@@ -115,10 +116,6 @@ model! {
         /// Beginnings of tag keys, besides those in `TF_AWS_IGNORE_TAGS_KEY_PREFIXES`.
         key_prefixes: Option<BTreeSet<String>> = optional(),
     }
-}
-
-fn text<T: Attr>() -> Spec<Option<T>> {
-    spec::optional().empty_is_omitted()
 }
 
 fn without_effect<T: Attr>() -> Spec<Option<T>> {

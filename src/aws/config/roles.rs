@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{checks, text};
+use super::checks::{self, text};
 use crate::aws::tags::Tags;
 use crate::tfplugin::schema::spec;
 use crate::tfplugin::{Secret, Span, Spec, model};

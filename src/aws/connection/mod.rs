@@ -49,7 +49,7 @@ impl Connection {
     /// An error while the arguments that say where and as whom to connect are unknown.
     pub(super) fn new(config: &Draft<Config>, host: Host) -> Result<Self> {
         Ok(Self {
-            provisional: config::require_known_enough(config)?,
+            provisional: config::unknown::require_known_enough(config)?,
             config: Arc::new(config.known_part().without_blanks()),
             host,
             disconnected: OnceLock::new(),
