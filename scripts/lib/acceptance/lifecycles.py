@@ -21,6 +21,8 @@ FOLDERS = {
     "data_source_schemas": "data-sources",
     "ephemeral_resource_schemas": "ephemeral-resources",
 }
+# OpenTofu plans to open each ephemeral resource.
+NO_CHANGE = {"noop", "open"}
 
 
 def examples() -> list[str]:
@@ -40,10 +42,10 @@ class Lifecycles:
         workspace = self.bench.workspace("lifecycles", self.modules)
         self._require_an_example_of_each_type(workspace)
         self._command("create", workspace, "apply", self.bench.plan_to_create(workspace))
-        self._expect("refresh", workspace, {"noop"})
+        self._expect("refresh", workspace, NO_CHANGE)
         self.bench.configure(workspace, {"stage": "updated"})
         self._step("update", workspace, "apply", "-auto-approve")
-        self._expect("refresh after the update", workspace, {"noop"})
+        self._expect("refresh after the update", workspace, NO_CHANGE)
         self._import(workspace)
         self._step("destroy", workspace, "destroy", "-auto-approve")
         if not self.failures:
@@ -77,7 +79,9 @@ class Lifecycles:
                     blocks.append({"to": address, "id": self._import_id(instance["attributes"])})
         importer = self.bench.workspace("imports", self.modules)
         write(importer.folder / "imports.tf.json", {"import": blocks})
-        self._expect("import", importer, {"noop", "import", "update"}, only={block["to"] for block in blocks})
+        self._expect(
+            "import", importer, NO_CHANGE | {"import", "update"}, only={block["to"] for block in blocks}
+        )
 
     def _import_id(self, attributes: dict[str, Any]) -> str:
         region = attributes["region"]
