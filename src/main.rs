@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use terraform_provider_hardened::aws::Host;
-use terraform_provider_hardened::cli::install;
+use terraform_provider_hardened::cli::{adopt, install};
 use terraform_provider_hardened::tfplugin::server::{self, Mode};
 use terraform_provider_hardened::{ADDRESS, provider};
 
@@ -26,24 +26,31 @@ struct Arguments {
 enum Command {
     /// Copy this program to the folder where Terraform and OpenTofu look for local providers
     Install,
+    /// Hand a configuration's keys and secrets over from hashicorp/aws, those in downloaded modules too
+    Adopt(adopt::Options),
 }
 
-fn run(arguments: Arguments) -> Result<(), Box<dyn Error + Send + Sync>> {
-    let mode = match arguments.command {
-        Some(Command::Install) => return Ok(writeln!(std::io::stdout(), "{}", install::run()?)?),
-        None if arguments.debug => Mode::Debug { address: ADDRESS },
-        None if server::started_by_cli() => Mode::Plugin,
+fn run(arguments: Arguments) -> Result<ExitCode, Box<dyn Error + Send + Sync>> {
+    let plugin = || provider::plugin(Host::real());
+    match arguments.command {
+        Some(Command::Install) => writeln!(std::io::stdout(), "{}", install::run()?)?,
+        Some(Command::Adopt(options)) => {
+            let outcome = adopt::run(&options, &adopt::Served::by(&plugin().catalog))?;
+            writeln!(std::io::stdout(), "{}", outcome.report)?;
+            if outcome.fails_check {
+                return Ok(ExitCode::FAILURE);
+            }
+        }
+        None if arguments.debug => server::serve(plugin(), Mode::Debug { address: ADDRESS })?,
+        None if server::started_by_cli() => server::serve(plugin(), Mode::Plugin)?,
         None => return Err(BY_HAND.into()),
-    };
-    server::serve(provider::plugin(Host::real()), mode)
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
-    run(Arguments::parse()).map_or_else(
-        |error| {
-            eprintln!("terraform-provider-hardened: {error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    run(Arguments::parse()).unwrap_or_else(|error| {
+        eprintln!("terraform-provider-hardened: {error}");
+        ExitCode::FAILURE
+    })
 }

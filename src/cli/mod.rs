@@ -1,3 +1,4 @@
 //! The commands that a person runs. None of them talks to AWS.
 
+pub mod adopt;
 pub mod install;

@@ -4,6 +4,7 @@
 mod rig;
 
 mod acceptance;
+mod adopt;
 mod autoscaling;
 mod docs;
 mod examples;

@@ -1,0 +1,207 @@
+//! Writes a block for this provider beside each block of hashicorp/aws.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hcl_edit::expr::Expression;
+use hcl_edit::structure::Structure;
+use hcl_edit::visit::{self, Visit};
+
+use super::config::{Alias, Item, ProviderBlock, first_variable};
+use super::error::Result;
+use super::names::{Generated, SAFEGUARDS};
+use super::record::{Record, Scope};
+use super::safeguards::Typed;
+use super::served::Served;
+use super::source::{Source, their_block, their_blocks};
+use super::text::{aligned, block, quoted};
+use super::tree::{Folder, Node, Tree};
+use super::wiring::{Wiring, check_can_be_mirrored, has_settings, is_complete};
+use crate::tfplugin::schema::Block;
+
+/// One folder's provider blocks.
+#[derive(Default)]
+pub struct Mirrors {
+    /// For the primary file.
+    pub declared: BTreeMap<Alias, String>,
+    /// For the override file.
+    pub overrides: Vec<String>,
+    pub notes: BTreeSet<String>,
+}
+
+pub struct Mirrorer<'a> {
+    pub tree: &'a Tree,
+    pub wiring: &'a Wiring,
+    pub record: &'a Record,
+    pub typed: &'a Typed,
+    pub source: &'a Source,
+    pub served: &'a Served,
+}
+
+impl Mirrorer<'_> {
+    pub fn mirrors(&self, index: usize) -> Result<Mirrors> {
+        let (folder, mut mirrors) = (&self.tree.folders[index], Mirrors::default());
+        let header = format!("provider {}", quoted(self.source.name_in(&folder.module)));
+        for alias in self.aliases(index) {
+            let (theirs, own) =
+                (their_block(&folder.module, &alias), self.source.block_in(&folder.module, &alias));
+            let settings = Vec::from_iter(theirs.into_iter().flat_map(settings));
+            if let Some(own) = own.filter(|own| is_complete(own)) {
+                mirrors.notes.extend(theirs.and_then(|theirs| differences(theirs, own)));
+                continue;
+            }
+            if !folder.is_downloaded {
+                mirrors.notes.extend(settings.iter().filter_map(|item| copied_secret(item, self.served)));
+            }
+
+            let named = Vec::from_iter(alias.iter().map(|alias| ("alias", quoted(alias))));
+            let mut overriding = Vec::new();
+            if own.is_some_and(|own| own.is_declared) {
+                // The user's block has only safeguards, and gets the rest by an override.
+                overriding = paragraphs(&named, &settings);
+            } else {
+                let typed = self.typed.get(&folder.path, &alias, self.tree.dialect);
+                let items = Vec::from_iter(settings.into_iter().chain(typed));
+                mirrors.declared.insert(alias.clone(), block(0, &header, &paragraphs(&named, &items)));
+            }
+            // Copies go in the override file, so that any in the primary file are known to be the user's.
+            let copies = self.inherited_safeguards(index, &alias)?;
+            if !copies.is_empty() && self.must_stay_empty(index, &alias) {
+                mirrors.notes.insert(format!(
+                    "The safeguards do not reach {}: its empty provider block cannot take any. Pass it a provider \
+                     in the `providers` map of each call.",
+folder.shown.display()));
+            } else if !copies.is_empty() {
+                overriding.extend(overriding.is_empty().then(|| aligned(1, &named)));
+                let note = "# A copy. Change the one in the root's default block, and run adopt.";
+                overriding.extend(copies.iter().map(|item| format!("  {note}\n  {}\n", item.source)));
+            }
+            if !overriding.is_empty() {
+                mirrors.overrides.push(block(0, &header, &overriding));
+            }
+        }
+        Ok(mirrors)
+    }
+
+    /// Unused blocks are mirrored too: the state may hold a resource of theirs that the configuration has lost.
+    fn aliases(&self, index: usize) -> BTreeSet<Alias> {
+        let (folder, is_root) = (&self.tree.folders[index], index == Tree::ROOT);
+        let wants_all = folder.is_downloaded
+            || folder.module.generated.contains(&Generated::Providers)
+            || self.tree.nodes_of(folder).any(|node| self.record.scope(&node.address()) == Scope::In);
+        let is_wanted = |(alias, block): &(&Alias, &ProviderBlock)| {
+            self.wiring.blocks.contains(&(index, (*alias).clone()))
+                || self.source.block_in(&folder.module, alias).is_some_and(is_complete)
+                || ((is_root || (wants_all && has_settings(block)))
+                    && check_can_be_mirrored(block, self.served).is_ok())
+        };
+        let mut aliases =
+            BTreeSet::from_iter(their_blocks(&folder.module).filter(is_wanted).map(|(it, _)| it.clone()));
+        // The root always has a default block, as the place for safeguards.
+        if is_root && their_block(&folder.module, &None).is_none() {
+            aliases.insert(None);
+        }
+        aliases
+    }
+
+    /// The CLIs refuse a block with settings in a module that is passed one, is repeated, or has `depends_on`.
+    fn must_stay_empty(&self, index: usize, alias: &Alias) -> bool {
+        let (tree, folder) = (self.tree, &self.tree.folders[index]);
+        let above = |node| std::iter::successors(Some(node), |node: &&Node| Some(&tree.nodes[node.parent?]));
+        let mut calls = tree.nodes_of(folder).flat_map(above).filter_map(|node| tree.caller(node));
+        self.wiring.received.contains(&(index, alias.clone()))
+            || calls.any(|(.., call)| {
+                ["count", "for_each", "depends_on"].iter().any(|name| call.body.get(name).is_some())
+            })
+    }
+
+    fn own_safeguards<'a>(&'a self, folder: &'a Folder, alias: &Alias) -> Vec<&'a Item> {
+        let written = self.source.block_in(&folder.module, alias).into_iter().flat_map(|own| &own.body.items);
+        let written = Vec::from_iter(written.filter(|item| item.name() == SAFEGUARDS));
+        match written.is_empty() {
+            true => self.typed.get(&folder.path, alias, self.tree.dialect).iter().collect(),
+            false => written,
+        }
+    }
+
+    /// A block without safeguards of its own gets those of the root's default block.
+    fn inherited_safeguards(&self, index: usize, alias: &Alias) -> Result<Vec<&Item>> {
+        let folder = &self.tree.folders[index];
+        if !self.own_safeguards(folder, alias).is_empty() {
+            return Ok(Vec::new());
+        }
+        let items = self.own_safeguards(&self.tree.folders[Tree::ROOT], &None);
+        let local = items.iter().find_map(|item| Some((item, first_variable(&item.structure)?)));
+        match local.filter(|_| index != Tree::ROOT) {
+            None => Ok(items),
+            Some((item, name)) => Err(item.place.error(format!(
+                "these safeguards use {name}, so they cannot be copied to the provider block that {} has of its \
+                 own. Write the value itself, and run adopt again.",
+                folder.shown.display()
+            ))),
+        }
+    }
+}
+
+/// `version` constrains hashicorp/aws, and not this provider.
+fn settings(block: &ProviderBlock) -> impl Iterator<Item = &Item> {
+    block.body.items.iter().filter(|item| !matches!(item.name(), "alias" | "version" | SAFEGUARDS))
+}
+
+fn paragraphs(first: &[(&str, String)], items: &[&Item]) -> Vec<String> {
+    let (mut short, mut long) = (first.to_vec(), Vec::new());
+    for item in items {
+        match item.value_source() {
+            Some(value) if !value.contains('\n') => short.push((item.name(), value.to_owned())),
+            Some(value) => long.push(aligned(1, &[(item.name(), value)])),
+            None => long.push(format!("  {}\n", item.source)),
+        }
+    }
+    [vec![aligned(1, &short)], long].concat()
+}
+
+fn differences(theirs: &ProviderBlock, own: &ProviderBlock) -> Option<String> {
+    let words = |block, name: &str| {
+        let items = settings(block).filter(|item| item.name() == name);
+        Vec::from_iter(items.flat_map(|item| item.source.split_whitespace())).concat()
+    };
+    let names = BTreeSet::from_iter(settings(theirs).chain(settings(own)).map(Item::name));
+    let differing = Vec::from_iter(names.into_iter().filter(|name| words(theirs, name) != words(own, name)));
+    (!differing.is_empty()).then(|| {
+        let (own, theirs, names) = (&own.place, &theirs.place, differing.join("`, `"));
+        format!(
+            "Your provider block at {own} is used as it is. It differs from the one at {theirs} in `{names}`."
+        )
+    })
+}
+
+/// The file that a secret is written in may be one that the user does not commit.
+fn copied_secret(item: &Item, served: &Served) -> Option<String> {
+    fn is_secret(schema: &Block, name: &str) -> bool {
+        let mut attributes = schema.attributes.iter();
+        attributes.any(|it| {
+            (it.name == name && it.flags.sensitive) || it.block().is_some_and(|it| is_secret(it, name))
+        })
+    }
+    struct Finder(&'static Block, Option<String>);
+    impl Visit for Finder {
+        fn visit_structure(&mut self, node: &Structure) {
+            match node {
+                Structure::Attribute(it)
+                    if matches!(it.value, Expression::String(_)) && is_secret(self.0, &it.key) =>
+                {
+                    self.1 = Some(it.key.as_str().to_owned());
+                }
+                _ => visit::visit_structure(self, node),
+            }
+        }
+    }
+    let mut finder = Finder(served.provider, None);
+    finder.visit_structure(&item.structure);
+    finder.1.map(|name| {
+        format!(
+            "The `{name}` at {} is copied into a generated file. If it is not to be committed, move it to a \
+             variable first.",
+            item.place
+        )
+    })
+}

@@ -1,0 +1,73 @@
+//! The command line, and what it changes in the record.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use hcl_edit::parser::parse_expr;
+
+use super::config;
+use super::error::{Error, Result};
+use super::record::Record;
+use super::source::Source;
+use super::tree::Tree;
+
+#[derive(Args)]
+pub struct Options {
+    /// The root module's folder
+    #[arg(default_value = ".")]
+    pub(super) dir: PathBuf,
+    /// Print what a run would do, and write nothing
+    #[arg(long)]
+    pub(super) dry_run: bool,
+    /// Like --dry-run, and exit with 1 if a run would change a file
+    #[arg(long)]
+    pub(super) check: bool,
+    /// Limit it to a module or a resource, in later runs too. May be repeated
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    pub(super) only: Vec<String>,
+    /// Forget every --only and --undo, and hand over everything
+    #[arg(long, conflicts_with_all = ["only", "undo"])]
+    pub(super) all: bool,
+    /// Hand resources back to hashicorp/aws. Run it again after the apply, to remove the generated files
+    #[arg(long)]
+    pub(super) undo: bool,
+    /// The address to require this provider by, in later runs too
+    #[arg(long, value_name = "ADDRESS")]
+    pub(super) source: Option<Source>,
+    /// Remove the overrides that can make `terraform get` fail. Plans stop until the next run
+    #[arg(long, conflicts_with_all = ["only", "all", "undo", "source"])]
+    pub(super) before_download: bool,
+}
+
+impl Options {
+    pub(super) fn apply_to(&self, record: &mut Record, trees: &[&Tree]) -> Result<()> {
+        if let Some(unknown) = self.only.iter().find(|address| !trees.iter().any(|tree| has(tree, address))) {
+            return Err(Error(format!(
+                "{unknown} is neither a module nor a resource of a type that this provider serves. \
+                 `adopt --all --dry-run` lists the addresses."
+            )));
+        }
+        match (self.undo, self.only.as_slice()) {
+            (false, []) if self.all => record.take_all(),
+            (true, []) => record.withdraw_all(),
+            (true, addresses) => addresses.iter().for_each(|address| record.withdraw(address)),
+            (false, addresses) => addresses.iter().for_each(|address| record.take_only(address)),
+        }
+        Ok(())
+    }
+}
+
+fn has(tree: &Tree, address: &str) -> bool {
+    tree.nodes.iter().any(|node| {
+        let mut resources = tree.folders[node.folder].module.resources.keys();
+        node.address() == address || resources.any(|inner| node.address_of(inner) == address)
+    })
+}
+
+fn address(text: &str) -> std::result::Result<String, String> {
+    match parse_expr(text).ok().as_ref().and_then(config::address) {
+        Some(address) if address == text.trim() => Ok(address),
+        Some(address) => Err(format!("all instances of a block change hands together. Write {address}")),
+        None => Err("write an address such as module.vault or module.vault.aws_kms_key.unseal".to_owned()),
+    }
+}

@@ -1,0 +1,77 @@
+//! What a local state file adds to the advice. A remote one would take credentials, so nothing depends on it.
+
+use std::{env, fs};
+
+use hcl_edit::parser::parse_expr;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::config;
+use super::tree::Root;
+
+pub struct Instance {
+    /// With its instance keys, as `untaint` takes it.
+    pub address: String,
+    /// The address of its block.
+    pub block: String,
+    pub is_tainted: bool,
+    /// A secret's version that was no longer current at the last refresh.
+    pub is_rotated: bool,
+}
+
+#[derive(Deserialize)]
+struct State {
+    resources: Vec<Resource>,
+}
+
+#[derive(Deserialize)]
+struct Resource {
+    module: Option<String>,
+    mode: String,
+    r#type: String,
+    name: String,
+    instances: Vec<Stored>,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    index_key: Option<Value>,
+    status: Option<String>,
+    deposed: Option<String>,
+    #[serde(default)]
+    attributes: Attributes,
+}
+
+#[derive(Default, Deserialize)]
+struct Attributes {
+    is_current: Option<Value>,
+}
+
+/// The managed resources in the selected workspace's state file, if that is here and can be read.
+pub fn instances(root: &Root) -> Vec<Instance> {
+    let selected = || fs::read_to_string(root.path.join(&root.data_folder).join("environment")).ok();
+    let workspace = env::var("TF_WORKSPACE").ok().or_else(selected).unwrap_or_default();
+    let folder = match workspace.trim() {
+        "" | "default" => root.path.clone(),
+        name => root.path.join("terraform.tfstate.d").join(name),
+    };
+    let state =
+        fs::read(folder.join("terraform.tfstate")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let resources = state.map(|state: State| state.resources).unwrap_or_default();
+    let managed = resources.iter().filter(|resource| resource.mode == "managed");
+    managed
+        .flat_map(|resource| resource.instances.iter().filter_map(|stored| instance(resource, stored)))
+        .collect()
+}
+
+fn instance(resource: &Resource, stored: &Stored) -> Option<Instance> {
+    let module = resource.module.as_ref().map(|module| format!("{module}.")).unwrap_or_default();
+    let key = stored.index_key.as_ref().map(|key| format!("[{key}]")).unwrap_or_default();
+    let address = format!("{module}{}.{}{key}", resource.r#type, resource.name);
+    Some(Instance {
+        block: config::address(&parse_expr(&address).ok()?)?,
+        address,
+        is_tainted: stored.status.as_deref() == Some("tainted") && stored.deposed.is_none(),
+        is_rotated: stored.attributes.is_current == Some(Value::Bool(false)),
+    })
+}

@@ -1,0 +1,218 @@
+//! The root module and every module that it calls, at any depth.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::config::{Call, Module, read_text};
+use super::error::{Error, Result};
+use super::names::{Dialect, Generated};
+use super::served::Served;
+
+/// The folder of a root module, and the one where its CLI keeps what it downloads.
+pub struct Root {
+    pub path: PathBuf,
+    /// Absolute, or relative to `path`.
+    pub data_folder: PathBuf,
+}
+
+impl Root {
+    pub const DEFAULT_DATA_FOLDER: &str = ".terraform";
+
+    /// The part of `shown` below the data folder, however TF_DATA_DIR was spelled when it was downloaded.
+    pub fn within_data_folder(&self, shown: &Path) -> Option<PathBuf> {
+        let (path, data_folder) =
+            (self.path.join(shown), self.path.join(&self.data_folder).canonicalize().ok()?);
+        let top = path.ancestors().find(|above| above.canonicalize().is_ok_and(|it| it == data_folder))?;
+        path.strip_prefix(top).ok().map(Path::to_owned)
+    }
+
+    /// The folder of each installed module, by its key.
+    fn installed(&self) -> Result<BTreeMap<String, PathBuf>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Manifest {
+            modules: Option<Vec<Entry>>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Entry {
+            key: String,
+            dir: PathBuf,
+        }
+        let path = self.path.join(&self.data_folder).join("modules/modules.json");
+        if !path.exists() {
+            return Ok(BTreeMap::new());
+        }
+        let manifest: Manifest = serde_json::from_str(&read_text(&path)?).map_err(|error| {
+            Error(format!("cannot parse {}: {error}. Delete it, and run `terraform get`.", path.display()))
+        })?;
+        let entries = manifest.modules.into_iter().flatten();
+        Ok(entries.filter(|it| self.path.join(&it.dir).is_dir()).map(|it| (it.key, it.dir)).collect())
+    }
+}
+
+/// An override file applies to a folder, and so to every call of it.
+pub struct Folder {
+    /// Without links, so that it identifies the folder.
+    pub path: PathBuf,
+    /// As the CLI names it, from the root.
+    pub shown: PathBuf,
+    pub is_downloaded: bool,
+    pub module: Module,
+    pub nodes: Vec<usize>,
+}
+
+/// The root, or one path of calls from it.
+pub struct Node {
+    /// The names of those calls.
+    pub calls: Vec<String>,
+    pub folder: usize,
+    pub parent: Option<usize>,
+    pub children: BTreeMap<String, usize>,
+}
+
+impl Node {
+    /// Such as `module.a.module.b`. The root's is empty.
+    pub fn address(&self) -> String {
+        Vec::from_iter(self.calls.iter().map(|name| format!("module.{name}"))).join(".")
+    }
+
+    pub fn address_of(&self, inner: &str) -> String {
+        if self.calls.is_empty() { inner.to_owned() } else { format!("{}.{inner}", self.address()) }
+    }
+}
+
+/// The root is the first folder and the first node.
+pub struct Tree {
+    pub dialect: Dialect,
+    pub folders: Vec<Folder>,
+    pub nodes: Vec<Node>,
+    /// The addresses of the modules that have yet to be downloaded.
+    pub missing: Vec<String>,
+}
+
+impl Tree {
+    pub const ROOT: usize = 0;
+
+    pub fn read(root: &Root, dialect: Dialect, served: &Served) -> Result<Self> {
+        let tree = Self { dialect, folders: Vec::new(), nodes: Vec::new(), missing: Vec::new() };
+        let mut reader = Reader { root, served, installed: root.installed()?, known: BTreeMap::new(), tree };
+        reader.visit(None, Vec::new(), Path::new(""), false)?;
+        Ok(reader.tree)
+    }
+
+    /// Fails if a local module has a guard of its own, which a run here would remove.
+    pub fn check_has_one_root(&self) -> Result<()> {
+        let mut local = self.folders.iter().skip(1).filter(|folder| !folder.is_downloaded);
+        match local.find(|folder| folder.module.generated.contains(&Generated::Guard)) {
+            None => Ok(()),
+            Some(folder) => Err(Error(format!(
+                "adopt has been run in {0} as a root, and here it is called as a module. One folder cannot be \
+                 both. Delete the files that adopt generated in {0}, and run it again here.",
+                folder.shown.display()
+            ))),
+        }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.missing.is_empty() && self.folders[Self::ROOT].module.has_files
+    }
+
+    pub fn nodes_of<'a>(&'a self, folder: &'a Folder) -> impl Iterator<Item = &'a Node> {
+        folder.nodes.iter().map(|node| &self.nodes[*node])
+    }
+
+    /// The folder that calls `node`, and the name and the block of the call.
+    pub fn caller<'a>(&'a self, node: &'a Node) -> Option<(usize, &'a str, &'a Call)> {
+        let (folder, name) = (self.nodes[node.parent?].folder, node.calls.last()?);
+        Some((folder, name, self.folders[folder].module.calls.get(name)?))
+    }
+
+    /// A downloaded module has a folder of its own for each path of calls that leads to it.
+    pub fn callees<'a>(&'a self, folder: usize, call: &'a str) -> impl Iterator<Item = usize> {
+        let children = self.nodes_of(&self.folders[folder]).filter_map(move |node| node.children.get(call));
+        children.map(|child| self.nodes[*child].folder)
+    }
+}
+
+struct Reader<'a> {
+    root: &'a Root,
+    served: &'a Served,
+    installed: BTreeMap<String, PathBuf>,
+    known: BTreeMap<PathBuf, usize>,
+    tree: Tree,
+}
+
+impl Reader<'_> {
+    fn visit(
+        &mut self,
+        parent: Option<usize>,
+        calls: Vec<String>,
+        shown: &Path,
+        is_downloaded: bool,
+    ) -> Result<usize> {
+        let (index, folder) = (self.tree.nodes.len(), self.folder(shown, is_downloaded)?);
+        let node = Node { calls, folder, parent, children: BTreeMap::new() };
+        let mut ancestors = std::iter::successors(parent, |above| self.tree.nodes[*above].parent);
+        if ancestors.any(|above| self.tree.nodes[above].folder == folder) {
+            return Err(Error(format!("{} calls itself. Correct its `source`.", node.address())));
+        }
+        self.tree.nodes.push(node);
+        self.tree.folders[folder].nodes.push(index);
+
+        let callees = self.tree.folders[folder].module.calls.iter();
+        for (name, local) in Vec::from_iter(callees.map(|(name, call)| (name.clone(), local_source(call)))) {
+            let calls = [self.tree.nodes[index].calls.as_slice(), std::slice::from_ref(&name)].concat();
+            // A local module is found by its path, so that renaming its call needs no `get`.
+            let (path, is_downloaded) = match (local, self.installed.get(&calls.join("."))) {
+                (Some(source), _) => (cleaned(&shown.join(source)), is_downloaded),
+                (None, Some(path)) => (cleaned(path), true),
+                (None, None) => {
+                    self.tree.missing.push(self.tree.nodes[index].address_of(&format!("module.{name}")));
+                    continue;
+                }
+            };
+            let child = self.visit(Some(index), calls, &path, is_downloaded)?;
+            self.tree.nodes[index].children.insert(name, child);
+        }
+        Ok(index)
+    }
+
+    fn folder(&mut self, shown: &Path, is_downloaded: bool) -> Result<usize> {
+        let path =
+            self.root.path.join(shown).canonicalize().map_err(|error| Error::io("read", shown, &error))?;
+        if let Some(known) = self.known.get(&path) {
+            return Ok(*known);
+        }
+        let module = Module::read(&path, shown, self.tree.dialect, self.served)?;
+        self.known.insert(path.clone(), self.tree.folders.len());
+        self.tree.folders.push(Folder {
+            path,
+            shown: shown.to_owned(),
+            is_downloaded,
+            module,
+            nodes: Vec::new(),
+        });
+        Ok(self.tree.folders.len() - 1)
+    }
+}
+
+fn local_source(call: &Call) -> Option<String> {
+    let source = call.body.get("source")?.value()?.as_str()?.replace('\\', "/");
+    (source.starts_with("./") || source.starts_with("../")).then_some(source)
+}
+
+/// Without `.`, and without the `..` that a name before it cancels, as the CLIs join paths.
+pub fn cleaned(path: &Path) -> PathBuf {
+    let mut cleaned = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if cleaned.file_name().is_some() => _ = cleaned.pop(),
+            other => cleaned.push(other),
+        }
+    }
+    cleaned
+}

@@ -1,0 +1,98 @@
+//! Gives this provider's configurations the same way down the tree of modules as those of hashicorp/aws.
+
+use std::collections::BTreeSet;
+
+use super::config::{Alias, Call, Module, ProviderBlock, ProviderRef};
+use super::names::SAFEGUARDS;
+use super::served::{Served, unsupported};
+use super::source::{Source, is_theirs, their_block};
+use super::tree::Tree;
+
+/// A provider configuration as one folder names it.
+pub type Slot = (usize, Alias);
+
+#[derive(Clone, Default)]
+pub struct Wiring {
+    /// The blocks to mirror.
+    pub blocks: BTreeSet<Slot>,
+    /// The entries to add to `providers` maps: the caller, the call, and the child's alias.
+    pub passes: BTreeSet<(usize, String, Alias)>,
+    /// The children's ends of those.
+    pub received: BTreeSet<Slot>,
+}
+
+impl Wiring {
+    /// What it takes for `slot` to be configured, wherever its folder is called from, or why it cannot be.
+    pub fn for_slot(tree: &Tree, slot: Slot, source: &Source, served: &Served) -> Result<Self, String> {
+        let (mut wiring, mut seen, mut open) = (Self::default(), BTreeSet::new(), vec![slot]);
+        while let Some((index, alias)) = open.pop() {
+            let (folder, is_new) = (&tree.folders[index], seen.insert((index, alias.clone())));
+            if !is_new || source.block_in(&folder.module, &alias).is_some_and(is_complete) {
+                continue;
+            }
+            for node in tree.nodes_of(folder) {
+                let caller = tree.caller(node);
+                if let Some((parent, name, call)) = caller {
+                    let ours = source.name_in(&folder.module);
+                    if call.passed.iter().any(|(inner, _)| inner.name == ours && inner.alias == alias) {
+                        continue;
+                    }
+                    if let Some(outer) = passed_as(call, &folder.module, &alias) {
+                        wiring.received.insert((index, alias.clone()));
+                        if wiring.passes.insert((parent, name.to_owned(), alias.clone())) {
+                            open.push((parent, outer.alias.clone()));
+                            open.extend(tree.callees(parent, name).map(|callee| (callee, alias.clone())));
+                        }
+                        continue;
+                    }
+                }
+                match (their_block(&folder.module, &alias), &alias) {
+                    (Some(block), _) => {
+                        check_can_be_mirrored(block, served)?;
+                        wiring.blocks.insert((index, alias.clone()));
+                    }
+                    (None, None) => open.extend(caller.map(|(parent, ..)| (parent, None))),
+                    (None, Some(alias)) => return Err(format!("no provider block has the alias {alias:?}")),
+                }
+            }
+        }
+        Ok(wiring)
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.blocks.extend(other.blocks);
+        self.passes.extend(other.passes);
+        self.received.extend(other.received);
+    }
+}
+
+/// The caller's configuration of hashicorp/aws that `child` gets under `alias`.
+pub fn passed_as<'a>(call: &'a Call, child: &Module, alias: &Alias) -> Option<&'a ProviderRef> {
+    let entry = call.passed.iter().find(|(inner, _)| inner.alias == *alias && is_theirs(child, &inner.name));
+    entry.map(|(_, outer)| outer)
+}
+
+/// Whether a block configures its provider, as opposed to standing in for one or adding safeguards to one.
+pub fn has_settings(block: &ProviderBlock) -> bool {
+    block.body.items.iter().any(|item| !matches!(item.name(), "alias" | "for_each" | "version" | SAFEGUARDS))
+}
+
+/// Whether the user's block for this provider takes the place of a mirrored one.
+pub fn is_complete(block: &ProviderBlock) -> bool {
+    block.is_declared && has_settings(block)
+}
+
+pub fn check_can_be_mirrored(block: &ProviderBlock, served: &Served) -> Result<(), String> {
+    for item in
+        block.body.items.iter().filter(|item| !matches!(item.name(), "alias" | "for_each" | "version"))
+    {
+        if let Some(path) = unsupported(served.provider, &item.structure) {
+            return Err(format!(
+                "its provider block sets `{path}` ({}), which this provider lacks. A `provider \"hardened\"` \
+                 block of your own, with the same alias, would do in its place",
+                item.place
+            ));
+        }
+    }
+    Ok(())
+}

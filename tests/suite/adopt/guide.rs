@@ -1,0 +1,73 @@
+//! The recipes of the switching guide, run as they are written.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use super::estate;
+use super::project::Project;
+use crate::rig::{BINARY, Cli, Output, Running, tool};
+
+const GUIDE: &str = include_str!("../../../docs/guides/switching.md");
+
+/// The first block of code under `heading`.
+fn recipe(heading: &str) -> &'static str {
+    let section = GUIDE.split_once(&format!("# {heading}\n")).unwrap().1;
+    section.split("```").nth(1).unwrap().split_once('\n').unwrap().1
+}
+
+/// The commands of a CI job's steps.
+fn steps(heading: &str) -> String {
+    let command = |line: &'static str| match line.trim() {
+        step @ ("- init" | "- plan") => Some(step.replace('-', "terraform")),
+        "- run: >-" => None,
+        line if line.starts_with("git ") || line.starts_with('"') => Some(line.to_owned()),
+        line => line.strip_prefix("- run: ").map(str::to_owned),
+    };
+    Vec::from_iter(recipe(heading).lines().filter_map(command)).join("\n")
+}
+
+fn shell(project: &Project, script: &str) -> Output {
+    let mut command = project.command("sh");
+    command.env("PATH", format!("{}:/usr/bin:/bin", project.home().join("bin").display()));
+    command.args(["-ec", &script.replace("terraform apply", "terraform apply -auto-approve")]);
+    Running::start(command).wait()
+}
+
+both_clis! {
+    fn every_recipe_works(cli: Cli) {
+        let project = Project::with_double(cli);
+        let (work, bin) = (project.path(""), project.home().join("bin"));
+        fs::create_dir(&bin).unwrap();
+        symlink(tool(cli.name()), bin.join("terraform")).unwrap();
+        symlink(BINARY, bin.join("terraform-provider-hardened")).unwrap();
+        estate::write(&project);
+        project.write(".gitignore", ".terraform\n*.tfstate*\n*_override.tf\n");
+        project.git(&work, &["init"]);
+        shell(&project, "terraform init; terraform apply").ok();
+
+        let first = shell(&project, recipe("Switching from hashicorp/aws, and back")).assert_empty();
+        shell(&project, first.stdout.lines().find(|line| line.contains("git add")).unwrap()).ok();
+        project.git(&work, &["add", "."]);
+        project.git(&work, &["commit", "-m", "Adopt"]);
+        let fresh_checkout = || project.git(&work, &["clean", "-fdx", "-e", "terraform.tfstate"]);
+
+        fresh_checkout();
+        shell(&project, &steps("GitHub Actions")).assert_empty();
+        shell(&project, &steps("Atlantis")).assert_empty();
+
+        // A saved plan applies in another checkout.
+        project.tf("plan -out=../saved").ok();
+        fresh_checkout();
+        shell(&project, recipe("From a registry, without PATH")).ok();
+        project.tf("apply ../saved").ok();
+
+        estate::upgrade(&project);
+        shell(&project, recipe("Upgrading a module")).ok();
+        project.tf("apply -auto-approve").ok().assert_says("1 added, 0 changed, 0 destroyed");
+        fresh_checkout();
+        shell(&project, &steps("GitHub Actions")).assert_error("+# adopted:");
+
+        shell(&project, recipe("After `adopt`")).assert_empty();
+        assert!(project.owners().values().all(|owner| !owner.contains("hardened")));
+    }
+}

@@ -1,0 +1,13 @@
+//! The `adopt` command. Most tests look at the files that it writes; the rest run the real CLIs.
+
+mod choosing;
+mod dialects;
+mod estate;
+mod files;
+mod guard;
+mod guide;
+mod peer;
+mod project;
+mod providers;
+mod safeguards;
+mod scope;

@@ -1,0 +1,97 @@
+//! A `safeguards` block outlasts every run, and covers every mirrored provider block.
+
+use super::project::{KEY, OVERRIDE, PROVIDERS, Project, remote};
+
+const PROTECT: &str = "safeguards { deletion_protection = true }";
+const IN_MODULE: &str = ".terraform/modules/m/zz_hardened_override.tf";
+
+const BLOCKS: &str = r#"
+provider "aws" { region = "us-east-1" }
+provider "aws" {
+  alias  = "west"
+  region = "us-west-2"
+}
+"#;
+
+fn module() -> String {
+    format!("provider \"aws\" {{ region = \"eu-west-1\" }}\n{KEY}")
+}
+
+fn adopted() -> Project {
+    let project = Project::with(&[("main.tf", &(remote("m", "") + BLOCKS + KEY))]);
+    project.download(&[("m", &module())]);
+    project.adopt(&[]).ok();
+    project
+}
+
+fn type_in(project: &Project, region: &str, block: &str) {
+    project.edit(PROVIDERS, &format!("\"{region}\"\n"), &format!("\"{region}\"\n{block}\n"));
+}
+
+#[test]
+fn those_of_the_default_block_are_kept_and_reach_every_other() {
+    let project = adopted();
+    type_in(&project, "us-east-1", PROTECT);
+    project.edit("main.tf", "us-east-1", "us-east-2");
+    project.download(&[("m", &module())]);
+    project.adopt(&[]).ok();
+    project.adopt(&["--check"]).ok();
+
+    project.assert_code(PROVIDERS, &format!("region = \"us-east-2\" {PROTECT}"));
+    project.assert_code(OVERRIDE, &format!("provider \"hardened\" {{ alias = \"west\" {PROTECT} }}"));
+    project.assert_code(IN_MODULE, &format!("provider \"hardened\" {{ {PROTECT} }}"));
+
+    project.edit(PROVIDERS, PROTECT, "");
+    project.adopt(&[]).ok();
+    assert!(
+        !project.code(OVERRIDE).contains("safeguards") && !project.code(IN_MODULE).contains("safeguards")
+    );
+}
+
+#[test]
+fn a_block_with_its_own_gets_no_copy_and_cannot_lose_them() {
+    let (project, own) = (adopted(), "safeguards { allow_destroy = var.doomed }");
+    type_in(&project, "us-east-1", PROTECT);
+    type_in(&project, "us-west-2", own);
+    project.adopt(&[]).ok();
+    project.assert_code(PROVIDERS, &format!("\"us-west-2\" {own}"));
+    assert!(!project.code(OVERRIDE).contains("safeguards"));
+
+    project.edit("main.tf", "\"west\"", "\"oregon\"");
+    project.assert_refused(&[], "they would be lost");
+}
+
+#[test]
+fn they_may_be_in_a_file_of_the_users() {
+    let block = format!("provider \"hardened\" {{\n  {PROTECT}\n}}\n");
+    let json = r#"{"provider": {"hardened": {"safeguards": {"deletion_protection": true}}}}"#;
+    for (name, text, mirrored_in) in [
+        ("mine.tf", &*block, OVERRIDE),
+        ("mine.tf.json", json, OVERRIDE),
+        ("mine_override.tf", &block, PROVIDERS),
+    ] {
+        let project = adopted();
+        project.write(name, text);
+        project.adopt(&[]).ok();
+        assert_eq!(project.read(name), text);
+        project.assert_code(mirrored_in, "provider \"hardened\" { region = \"us-east-1\" }");
+        project.assert_code(IN_MODULE, PROTECT);
+    }
+}
+
+#[test]
+fn a_variable_of_the_root_is_not_copied_into_a_module() {
+    let project = adopted();
+    type_in(&project, "us-east-1", "safeguards { deletion_protection = !var.scratch }");
+    project.assert_refused(&[], "these safeguards use var.scratch");
+}
+
+#[test]
+fn a_block_that_cannot_take_them_is_pointed_out() {
+    let project = adopted();
+    type_in(&project, "us-east-1", PROTECT);
+    project.write("override.tf", "module \"m\" { count = 2 }");
+    project.download(&[("m", &format!("provider \"aws\" {{}}\n{KEY}"))]);
+    project.adopt(&[]).ok().assert_says("The safeguards do not reach .terraform/modules/m");
+    assert!(!project.code(IN_MODULE).contains("safeguards"));
+}
