@@ -1,5 +1,8 @@
 """What the benchmark runs. Both providers get the same text, under the local name `aws`."""
 
+import json
+from pathlib import Path
+
 NULL_RESOURCE = 'resource "null_resource" "floor" {}\n'
 
 
@@ -38,3 +41,28 @@ resource "aws_secretsmanager_secret_version" "version" {{
   secret_string = "value ${{count.index}}"
 }}
 """
+
+
+def write_estate(root: Path, modules: int) -> None:
+    """A root over downloaded modules of five resources each, laid out as `terraform get` leaves them."""
+    alias = """
+resource "aws_kms_alias" "alias" {
+  name          = "alias/key"
+  target_key_id = aws_kms_key.key[0].id
+}
+
+resource "aws_kms_key" "spare" {}
+"""
+    calls = ['provider "aws" {\n  alias  = "west"\n  region = "us-west-2"\n}\n']
+    installed = []
+    for name in (f"m{index}" for index in range(modules)):
+        source, folder = f"example.test/team/{name}/aws", f".terraform/modules/{name}"
+        calls.append(
+            f'module "{name}" {{\n  source    = "{source}"\n  providers = {{ aws = aws.west }}\n}}\n'
+        )
+        installed.append({"Key": name, "Source": source, "Dir": folder})
+        (root / folder).mkdir(parents=True)
+        (root / folder / "keys.tf").write_text(keys(1) + alias)
+        (root / folder / "secrets.tf").write_text(secrets(1))
+    (root / "main.tf").write_text("\n".join(calls))
+    (root / ".terraform/modules/modules.json").write_text(json.dumps({"Modules": installed}))
