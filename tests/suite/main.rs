@@ -7,6 +7,7 @@ mod acceptance;
 mod adopt;
 mod autoscaling;
 mod docs;
+mod edits;
 mod examples;
 mod faults;
 mod functions;

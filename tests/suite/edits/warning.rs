@@ -1,0 +1,73 @@
+//! What is wrong does not pass in silence, and ordinary plans stay quiet.
+
+use aws_standin::When;
+use terraform_provider_hardened::aws::tags::CREATION_MARKER;
+
+use super::subjects::{Part, parts, schedule_deletion};
+use super::*;
+use crate::faults::scenarios::policy;
+
+async fn assert_warns_of_scheduled_deletion(part: Part) {
+    let (sim, arn) = part.applied().await;
+    schedule_deletion(&sim.aws, &arn);
+    let plan = sim.plan().await;
+    assert!(plan.ok().warnings.iter().any(|it| it.says("deletion")), "{}:\n{plan}", part.ty);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_part_of_a_secret_that_is_scheduled_for_deletion_warns() {
+    for part in parts().into_iter().filter(|part| !part.is_of_a_key()) {
+        assert_warns_of_scheduled_deletion(part).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_part_of_a_key_that_is_scheduled_for_deletion_warns() {
+    for part in parts().into_iter().filter(Part::is_of_a_key) {
+        assert_warns_of_scheduled_deletion(part).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rotated_value_is_nothing_to_warn_of() {
+    for part in parts() {
+        let (sim, _) = part.applied().await;
+        if !part.is_of_a_key() {
+            sim.aws.rotate_secret(DB, r#"{"host":"db","password":"rotated"}"#);
+        }
+        sim.plan().await.assert_empty().assert_no_warnings();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_value_that_terraform_will_respell_is_read_with_a_warning() {
+    const TYPE: &str = "hardened_secretsmanager_secret_version";
+    let (sim, config) = (with_secret(Some("cafe\u{301}")), json!({"secret_id": DB}));
+    sim.read(TYPE, config.clone()).await.ok().assert_warning("Unicode").assert_never_says("caf");
+    sim.open(TYPE, config.clone()).await.ok().assert_warning("Unicode").assert_never_says("caf");
+    sim.aws.rotate_secret(DB, "caf\u{e9}");
+    sim.read(TYPE, config).await.ok().assert_no_warnings();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_killed_create_leaves_a_key_that_has_its_marker() {
+    let settings = json!({"enable_key_rotation": true, "is_enabled": false, "tags": {"team": "a"},
+                          "policy": policy("Ours", "kms:*")});
+    for config in [json!({}), settings] {
+        for n in 1.. {
+            let mut sim = Sim::new();
+            let (plan, stopper) = (sim.set(KEY, config.clone()).plan().await, sim.stopper());
+            sim.aws.before(When::nth_call(n), move |_| stopper.kill());
+            if !sim.apply_plan(&plan).await.stopped {
+                assert!(n > 2 && sim.has(KEY));
+                break;
+            }
+            // Some call has to take the marker off, and no reply to core can be part of that call.
+            let last = sim.aws.calls().pop().unwrap().operation;
+            for key in sim.aws.keys().iter().filter(|_| last != "UntagResource") {
+                let tags = sim.aws.kms("ListResourceTags", json!({"KeyId": key["Arn"]})).unwrap();
+                assert!(tags.to_string().contains(CREATION_MARKER), "no marker during call {n}, {last}");
+            }
+        }
+    }
+}

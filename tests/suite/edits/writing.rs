@@ -1,0 +1,205 @@
+//! Apply replaces only the live value that its plan saw.
+
+use std::time::Duration;
+
+use aws_standin::When;
+use serde_json::{Value as Json, json};
+use tokio::time::sleep;
+
+use super::*;
+use crate::rig::Action;
+
+/// In each form: the arguments for the value `one`, and the change to `two`.
+fn changes_of_value() -> [(Json, Json); 3] {
+    [
+        (json!({"secret_string": "one"}), json!({"secret_string": "two"})),
+        (
+            json!({"secret_string_wo": "one", "secret_string_wo_version": 1}),
+            json!({"secret_string_wo": "two", "secret_string_wo_version": 2}),
+        ),
+        (
+            json!({"secret_string": "one", "version_stages": ["AWSCURRENT", "blue"]}),
+            json!({"secret_string": "two"}),
+        ),
+    ]
+}
+
+async fn about_to_change((before, change): (Json, Json)) -> Sim {
+    let mut sim = with_secret(None);
+    add(&mut sim, VERSION, before);
+    settle(&mut sim).await;
+    sim.patch(VERSION, change);
+    sim
+}
+
+/// The rotated value is still live. The next plan warns, and applies.
+async fn assert_needs_another_plan(sim: &mut Sim, report: Report) {
+    assert_eq!(live(&sim.aws), "rotated", "{report}");
+    assert!(report.errors.iter().any(|it| it.says("plan") || it.says("Plan")), "{report}");
+    let again = sim.plan().await;
+    assert!(!again.ok().warnings.is_empty(), "{again}");
+    sim.apply_plan(&again).await.ok();
+    assert_eq!(live(&sim.aws), "two");
+    sim.plan().await.assert_empty();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_saved_plan_does_not_supersede_a_later_rotation() {
+    for change in changes_of_value() {
+        let mut sim = about_to_change(change).await;
+        let plan = sim.plan().await;
+        sim.aws.rotate_secret(DB, "rotated");
+        let report = sim.apply_plan(plan.assert_no_warnings()).await;
+        assert_needs_another_plan(&mut sim, report).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_warning_of_one_rotation_does_not_cover_the_next() {
+    for change in changes_of_value() {
+        let mut sim = about_to_change(change).await;
+        let seen = sim.aws.rotate_secret(DB, "seen");
+        let plan = sim.plan().await;
+        sim.aws.rotate_secret(DB, "rotated");
+        let report = sim.apply_plan(plan.assert_warning(&seen)).await;
+        assert_needs_another_plan(&mut sim, report).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rotation_between_the_look_and_the_write_is_not_superseded() {
+    for change in changes_of_value() {
+        let mut sim = about_to_change(change).await;
+        sim.aws.before(When::next("PutSecretValue"), |aws| _ = aws.rotate_secret(DB, "rotated"));
+        let report = sim.apply().await;
+        assert_needs_another_plan(&mut sim, report).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_plan_without_a_refresh_supersedes_no_rotation_unannounced() {
+    for change in changes_of_value() {
+        let mut sim = about_to_change(change).await;
+        sim.aws.rotate_secret(DB, "rotated");
+        let plan = sim.plan_without_refresh().await;
+        let report = sim.apply_plan(&plan).await;
+        if plan.warnings.is_empty() {
+            assert_needs_another_plan(&mut sim, report).await;
+        }
+        assert_eq!(live(&sim.aws), "two");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn promoting_a_staged_value_does_not_supersede_a_later_rotation() {
+    let mut sim = with_secret(Some("first"));
+    add(&mut sim, VERSION, json!({"secret_string": "two", "version_stages": ["blue"]}));
+    settle(&mut sim).await;
+    let plan = sim.patch(VERSION, json!({"version_stages": ["blue", "AWSCURRENT"]})).plan().await;
+    sim.aws.rotate_secret(DB, "rotated");
+    let report = sim.apply_plan(plan.ok()).await;
+    assert_needs_another_plan(&mut sim, report).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_role_that_cannot_move_labels_looks_before_it_writes() {
+    let [change, ..] = changes_of_value();
+    let mut sim = about_to_change(change).await;
+    sim.aws.deny("secretsmanager:UpdateSecretVersionStage");
+    let plan = sim.plan().await;
+    sim.aws.rotate_secret(DB, "rotated");
+    let report = sim.apply_plan(&plan).await;
+    assert_needs_another_plan(&mut sim, report).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn fields_in_a_saved_plan_are_merged_into_the_rotated_value() {
+    for form in both_forms(json!({"host": "db"})) {
+        let mut sim = with_secret(Some(r#"{"password":"first"}"#));
+        add(&mut sim, FIELDS, form);
+        let plan = sim.plan().await;
+        rotate_member(&sim.aws, "password", "rotated");
+        sim.apply_plan(&plan).await.ok();
+        assert_eq!(members(&sim.aws), json!({"password": "rotated", "host": "db"}));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_value_waits_for_a_rotation_in_progress() {
+    for change in changes_of_value() {
+        let mut sim = about_to_change(change).await;
+        sim.aws.start_rotation(DB, "rotated");
+        sim.aws.after(Duration::from_secs(20), |aws| aws.finish_rotation(DB));
+        let report = sim.apply().await;
+        sleep(Duration::from_secs(30)).await;
+        // Having waited, it finds a value that the plan did not see. It may not claim success and lose.
+        match report.errors.is_empty() {
+            true => assert_eq!(live(&sim.aws), "two", "{report}"),
+            false => assert_needs_another_plan(&mut sim, report).await,
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_broken_rotation_does_not_block_the_repair() {
+    for change in changes_of_value() {
+        let mut sim = about_to_change(change).await;
+        sim.aws.start_rotation(DB, "never finished");
+        sim.apply().await.ok().assert_warning("AWSPENDING");
+        assert_eq!(live(&sim.aws), "two");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pending_version_that_we_staged_is_no_rotation() {
+    let mut sim = with_secret(Some("first"));
+    add(&mut sim, VERSION, json!({"secret_string": "one", "version_stages": ["AWSPENDING"]}));
+    settle(&mut sim).await;
+    sim.patch(VERSION, json!({"version_stages": ["AWSCURRENT"]}));
+    let started = tokio::time::Instant::now();
+    sim.apply().await.ok();
+    assert!(started.elapsed() < Duration::from_secs(30), "it waited for itself");
+    assert_eq!(live(&sim.aws), "one");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_member_that_a_job_drops_under_a_saved_plan_is_not_forgotten() {
+    for (before, after) in
+        both_forms(json!({"a": "1"})).into_iter().zip(both_forms(json!({"a": "1", "b": "2"})))
+    {
+        let mut sim = with_secret(Some("{}"));
+        add(&mut sim, FIELDS, before);
+        settle(&mut sim).await;
+        let plan = sim.patch(FIELDS, after).plan().await;
+        sim.aws.rotate_secret(DB, r#"{"password":"rotated"}"#);
+        sim.apply_plan(&plan).await.ok();
+        if members(&sim.aws)["a"].is_null() {
+            sim.apply().await.assert_action(FIELDS, Action::Update);
+        }
+        assert_eq!(members(&sim.aws), json!({"password": "rotated", "a": "1", "b": "2"}));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_labelled_first_version_does_not_keep_out_the_live_one() {
+    const LIVE: &str = "hardened_secretsmanager_secret_version.live";
+    let mut sim = with_secret(None);
+    add(&mut sim, VERSION, json!({"secret_string": "a", "version_stages": ["blue"]}));
+    add(&mut sim, LIVE, json!({"secret_string": "b", "depends_on": [VERSION]}));
+    settle(&mut sim).await;
+    assert_eq!(live(&sim.aws), "b");
+    let blue = sim.aws.secrets("GetSecretValue", json!({"SecretId": DB, "VersionStage": "blue"}));
+    assert_eq!(blue.unwrap()["SecretString"], "a");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_member_is_matched_in_whichever_unicode_form_its_name_is() {
+    for form in both_forms(json!({"caf\u{e9}": "new"})) {
+        let mut sim = with_secret(Some("{\"cafe\u{301}\":\"old\"}"));
+        add(&mut sim, FIELDS, form);
+        settle(&mut sim).await;
+        assert_eq!(members(&sim.aws), json!({"cafe\u{301}": "new"}));
+        rotate_member(&sim.aws, "password", "rotated");
+        sim.plan().await.assert_empty();
+    }
+}
