@@ -1,6 +1,7 @@
 //! One key, and the calls that read and write it.
 
 use std::future::Future;
+use std::time::Duration;
 
 use aws_sdk_kms::Client;
 use aws_sdk_kms::operation::get_key_rotation_status::GetKeyRotationStatusOutput;
@@ -79,6 +80,19 @@ impl<'a> Handle<'a> {
     /// A key that the user names, and that therefore has to exist.
     pub async fn expect(&self) -> Result<KeyMetadata> {
         presence::expect(self.cx, &format!("KMS key {:?}", self.id), &self.region, || self.look()).await
+    }
+
+    /// For the refresh of something that belongs to the key. It is a courtesy, so a failure is not worth a word.
+    pub async fn warn_if_doomed(&self, arn: &str) {
+        let brief = self.cx.within(Duration::from_secs(5));
+        let key = Handle { cx: &brief, ..self.other(arn) };
+        if !arn.is_empty()
+            && presence::take_up_watch(self.cx, arn)
+            && key.describe().await.is_ok_and(|key| is_being_deleted(&key))
+        {
+            let restore = Command::aws("kms", "cancel-key-deletion", &self.region).option("key-id", arn);
+            presence::warn_of_doomed_owner(self.cx, &key.title(), &restore);
+        }
     }
 
     pub async fn rotation(&self) -> Result<GetKeyRotationStatusOutput, AwsError> {

@@ -3,11 +3,13 @@
 use std::future::Future;
 
 use super::facts::{AwsResource, Facts, Unfinished};
+use super::identity::{self, Wanted};
 use super::place::{self, Place};
+use super::protection::{self, Loss};
 use super::tags::{self, Tagging};
-use super::{claims, identity, presence, protection};
+use super::{claims, imported, presence};
 use crate::aws::{Aws, Cx};
-use crate::tfplugin::{self, Diagnostic, Draft, Import, Plan, Result};
+use crate::tfplugin::{self, Diagnostic, Draft, Import, Plan, Result, Value};
 
 impl<R: AwsResource> tfplugin::Resource for R {
     type Provider = Aws;
@@ -41,21 +43,39 @@ impl<R: AwsResource> tfplugin::Resource for R {
         }
         tags::plan(cx, plan)?;
         <R as AwsResource>::plan(cx, plan).await?;
-        if let Some(prior) = prior {
-            prior.facts().loss.warn_of_replacement(cx, &title(&prior), &plan.replacing());
+        match prior {
+            Some(prior) => prior.facts().loss.warn_of_replacement(cx, &title(&prior), plan),
+            None => protection::note_successor(cx, &plan.config),
         }
         Ok(())
     }
 
-    fn allow_destroy(&self) -> Result<()> {
-        self.facts().loss.allow(&self.part())
+    fn can_follow(&self) -> bool {
+        !matches!(self.facts().loss, Loss::Data { .. })
     }
 
-    fn destroy_warning(&self) -> Option<Diagnostic> {
-        self.facts().loss.into_destroy_warning()
+    fn allow_destroy(&self, _: &Cx, config: &Draft<Self>) -> Result<()> {
+        self.facts().loss.allow(protection::is_on(self, config))
+    }
+
+    fn allow_replacement(&self, cx: &Cx, config: &Draft<Self>, causes: &[&'static str]) -> Result<()> {
+        imported::allow_replacement(cx, config, causes)
+    }
+
+    async fn plan_destroy(&self, cx: &Cx) -> Result<()> {
+        if protection::may_be_restored_by_successor(cx, self) {
+            cx.warn(Diagnostic::warning(
+                format!("This plan leaves {} in AWS", title(self)),
+                "Its deletion was scheduled, and has been undone since, most likely by a resource that now owns it. \
+                 It only leaves the state. If nothing owns it, import it again, or delete it in AWS.",
+            ));
+        }
+        self.facts().loss.warn_of_destroy(cx);
+        Ok(())
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
+        protection::forget_successor(cx);
         settle(cx, self).await?;
         self.set_part(&self.part::<Tagging>().with_default_tags(cx));
         let _turn = turn(cx, self).await;
@@ -80,8 +100,14 @@ impl<R: AwsResource> tfplugin::Resource for R {
     async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
         settle(cx, &mut self).await?;
         let Some(live) = find(cx, &self, || self.look(cx)).await? else { return Ok(None) };
-        let known: Tagging = self.part();
+        let (known, was_scheduled) = (self.part::<Tagging>(), self.facts().loss.is_already_scheduled());
         self.refresh(cx, live).await?;
+        let Facts { home, loss, .. } = self.facts();
+        protection::note_revival(cx, was_scheduled && !loss.is_already_scheduled());
+        if let Loss::Data { .. } = loss {
+            presence::take_up_watch(cx, home);
+        }
+        imported::note_refresh(cx);
         self.set_part(&known.refreshed(cx, self.part::<Tagging>().tags_all));
         Ok(Some(self))
     }
@@ -92,7 +118,11 @@ impl<R: AwsResource> tfplugin::Resource for R {
         planned.set_part(&tagging);
         planned.set_part(&Place { region: self.part::<Place>().region, ..planned.part() });
         let _turn = turn(cx, self).await;
+        cede_taken(cx, self);
         let updated = AwsResource::update(self, cx, &planned).await;
+        claims::stake(cx, self.facts().home, &planned.facts().claim);
+        imported::settle(cx);
+        protection::note_revival(cx, false);
         if self.part::<Tagging>().tags_all == tagging.tags_all {
             self.set_part(&tagging);
         }
@@ -103,24 +133,25 @@ impl<R: AwsResource> tfplugin::Resource for R {
         let mut state = self.clone();
         settle(cx, &mut state).await?;
         let _turn = turn(cx, &state).await;
-        let Facts { home, claim, .. } = state.facts();
-        let taken = claims::taken(cx, home, &claim);
-        if !taken.is_empty() && taken.len() == claim.parts.len() {
+        let is_protected =
+            protection::forget_successor(cx) || protection::is_on(self, &Draft::new(Value::Null));
+        if cede_taken(cx, &mut state) == Left::Nothing || protection::may_be_restored_by_successor(cx, self) {
             return Ok(());
         }
-        taken.iter().for_each(|part| state.cede(part));
-        if state.part::<protection::Protection>().deletion_protection {
-            // The state says that its deletion is scheduled, or we would not be here. That may have been undone since.
-            return state.read(cx).await?.map_or(Ok(()), |fresh| fresh.allow_destroy());
+        if is_protected {
+            self.facts().loss.allow(true)?;
+            // The state says that its deletion is scheduled. That may have been undone since.
+            return state.read(cx).await?.map_or(Ok(()), |fresh| fresh.facts().loss.allow(true));
         }
         find(cx, &state, || AwsResource::delete(&state, cx)).await.map(drop)
     }
 
     async fn import(cx: &Cx, import: Import<<R as AwsResource>::Identity>) -> Result<Self> {
-        let (id, region) = identity::wanted(cx, import, R::ID_SEPARATOR).await?;
-        let mut imported = <R as AwsResource>::import(cx, &id, &region).await?;
-        imported.set_part(&Place::in_region(&region));
-        Ok(imported)
+        let Wanted { id, region, region_is_assumed } = identity::wanted(cx, import, R::ID_SEPARATOR).await?;
+        let mut found = <R as AwsResource>::import(cx, &id, &region).await?;
+        found.set_part(&Place::in_region(&region));
+        imported::note(cx, region_is_assumed.then_some(id));
+        Ok(found)
     }
 }
 
@@ -137,6 +168,20 @@ async fn settle<R: AwsResource>(cx: &Cx, state: &mut R) -> Result<()> {
 
 async fn turn<R: AwsResource>(cx: &Cx, state: &R) -> claims::Turn {
     claims::take_turn(cx, <R as AwsResource>::NOUN, &state.part::<Place>().region, state.facts().claim).await
+}
+
+#[derive(PartialEq, Eq)]
+enum Left {
+    Nothing,
+    Something,
+}
+
+/// Gives up what a successor has claimed.
+fn cede_taken<R: AwsResource>(cx: &Cx, state: &mut R) -> Left {
+    let Facts { home, claim, .. } = state.facts();
+    let taken = claims::taken(cx, home, &claim);
+    taken.iter().for_each(|part| state.cede(part));
+    if !taken.is_empty() && taken.len() == claim.parts.len() { Left::Nothing } else { Left::Something }
 }
 
 /// What `attempt` finds, or `None` only if the object is certainly gone.

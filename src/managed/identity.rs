@@ -21,8 +21,15 @@ pub fn located<I: Model>(mut identity: I, home: &str) -> Option<I> {
     Some(identity)
 }
 
-/// The id that an import names, and the region to look in. An import id may end in `@region`.
-pub async fn wanted<I: Model>(cx: &Cx, import: Import<I>, separator: &str) -> Result<(String, String)> {
+pub struct Wanted {
+    pub id: String,
+    pub region: String,
+    /// Whether the region is merely the provider's.
+    pub region_is_assumed: bool,
+}
+
+/// What an import names, and where to look for it. An import id may end in `@region`.
+pub async fn wanted<I: Model>(cx: &Cx, import: Import<I>, separator: &str) -> Result<Wanted> {
     let (Whereabouts { account_id, region }, id) = match import {
         Import::Identity(identity) => {
             let (required, value) = (
@@ -45,6 +52,7 @@ pub async fn wanted<I: Model>(cx: &Cx, import: Import<I>, separator: &str) -> Re
             "The id to import is empty. The type's reference page shows its form.",
         ));
     }
+    let region_is_assumed = region.is_none() && Arn::parse(&id).is_none();
     let region = region::resolve(cx, &region.unwrap_or_default(), &id).await?;
     if let Some(account) = account_id
         && let Some(caller) = cx.account(&region).await?.filter(|caller| *caller != account)
@@ -54,5 +62,5 @@ pub async fn wanted<I: Model>(cx: &Cx, import: Import<I>, separator: &str) -> Re
              Use a provider block with credentials for {account}."
         )));
     }
-    Ok((id, region))
+    Ok(Wanted { id, region, region_is_assumed })
 }

@@ -6,6 +6,7 @@ mod adapter;
 mod claims;
 mod facts;
 mod identity;
+mod imported;
 pub mod name;
 mod place;
 pub mod policy;

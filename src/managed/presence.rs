@@ -1,12 +1,13 @@
 //! The one place that decides that an object is gone. A resource that leaves the state is created anew,
 //! so neither a stale read nor credentials for another account may pass for absence.
 
+use std::collections::HashSet;
 use std::future::Future;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::aws::{Arn, Cx};
+use crate::aws::{Arn, Command, Cx};
 use crate::tfplugin::{Diagnostic, Note, Result, now};
 use crate::wait::{GaveUp, Probe, Wait};
 
@@ -67,6 +68,26 @@ pub fn warn_unconfirmed(cx: &Cx, what: &str, error: Diagnostic) {
             .into_warning(format!("Could not confirm {what}"))
             .and("AWS accepted the change, and it is recorded."),
     );
+}
+
+#[derive(Clone, Default)]
+struct Watched(HashSet<String>);
+
+/// Whether the caller is the first in this run to mind this key's or secret's deletion. Its own resource comes
+/// before those that belong to it, so they speak up only if there is none.
+pub fn take_up_watch(cx: &Cx, arn: &str) -> bool {
+    cx.run_wide(|Watched(all)| all.insert(arn.to_owned()))
+}
+
+/// `restore` is the command that undoes the deletion.
+pub fn warn_of_doomed_owner(cx: &Cx, owner: &str, restore: &Command) {
+    cx.warn(Diagnostic::warning(
+        format!("The deletion of {owner} is scheduled"),
+        format!(
+            "It cannot be used, and what this configuration manages of it will go with it. To keep it, run:\n{restore}\n\n\
+             To let it go, remove what belongs to it from the configuration."
+        ),
+    ));
 }
 
 pub fn warn_unfinished(cx: &Cx, summary: String, error: Diagnostic) {

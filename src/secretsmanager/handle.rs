@@ -130,6 +130,15 @@ impl<'a> Handle<'a> {
             && matches!(presence::look_until_sure(self.cx, scheduled).await, Ok(Some(_)))
     }
 
+    /// For the refresh of something that belongs to a secret that is scheduled for deletion.
+    pub fn warn_of_deletion(&self) {
+        if presence::take_up_watch(self.cx, &self.id) {
+            let restore =
+                Command::aws("secretsmanager", "restore-secret", &self.region).option("secret-id", &self.id);
+            presence::warn_of_doomed_owner(self.cx, &format!("secret {:?}", self.id), &restore);
+        }
+    }
+
     /// The error of a call on this secret, with advice if its scheduled deletion is the cause.
     pub async fn explain(&self, error: AwsError) -> Diagnostic {
         if self.is_explained_by_deletion(&error).await {
@@ -148,4 +157,9 @@ pub fn tags_of(secret: &Described) -> Tags {
         Some((tag.key.clone()?, tag.value.clone().unwrap_or_default()))
     };
     secret.tags().iter().filter_map(pair).collect()
+}
+
+/// Whether a version cannot be read, now or later: it is evicted, or this role may not decrypt it.
+pub fn is_unreadable(error: &AwsError) -> bool {
+    error.is_denied() || error.is("DecryptionFailure") || error.is("InvalidRequestException")
 }

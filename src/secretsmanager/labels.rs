@@ -12,6 +12,8 @@ pub const PREVIOUS: &str = "AWSPREVIOUS";
 pub const PENDING: &str = "AWSPENDING";
 /// Held by a new version of ours for the moment before it becomes current.
 pub const STAGING: &str = "HARDENED_STAGING";
+/// Held by a first version of ours that did not ask for AWSCURRENT, which AWS gave it all the same.
+pub const INTERIM: &str = "HARDENED_INTERIM";
 /// Across all versions of a secret.
 pub const MAX_LABELS: usize = 20;
 
@@ -47,8 +49,19 @@ impl Labels {
     }
 
     pub fn of(&self, version_id: &str) -> BTreeSet<String> {
-        let held = self.holders.iter().filter(|(label, holder)| *holder == version_id && *label != STAGING);
+        let held = self.holders.iter().filter(|(label, holder)| *holder == version_id && !is_reserved(label));
         held.map(|(label, _)| label.clone()).collect()
+    }
+
+    pub fn count(&self) -> usize {
+        self.holders.len()
+    }
+
+    /// Whether the live version is live only because the secret has never had another.
+    pub fn current_is_interim(&self) -> bool {
+        self.holder(INTERIM).is_some()
+            && self.holder(INTERIM) == self.current()
+            && self.holder(PREVIOUS).is_none()
     }
 
     /// Whether a rotation has begun a version that it has not yet made current.
@@ -132,14 +145,11 @@ impl Handle<'_> {
         self.write(MOVE, || request.clone().send()).await.map(drop)
     }
 
-    /// Takes a label from whoever holds it.
+    /// Takes a label other than AWSCURRENT from whoever holds it.
     pub async fn attach(&self, label: &str, version_id: &str) -> Result<(), AwsError> {
         let attempt = || async {
             let labels = self.patiently(|| self.labels()).await?;
             let holder = labels.holder(label).filter(|holder| *holder != version_id);
-            if label == CURRENT && holder.is_some() {
-                self.close_finished_rotation(&labels).await?;
-            }
             self.move_label(label, holder, version_id).await
         };
         self.wait().retry(is_held_by_another, attempt).await
@@ -163,6 +173,11 @@ impl Handle<'_> {
             other => other.map(drop),
         }
     }
+}
+
+/// Whether the label is one that the provider uses itself.
+pub fn is_reserved(label: &str) -> bool {
+    label == STAGING || label == INTERIM
 }
 
 /// AWS's answer to a move whose expectation about the label's holder is wrong.

@@ -6,6 +6,7 @@ mod fields;
 mod handle;
 mod history;
 mod labels;
+mod lineage;
 mod payload;
 mod promoted;
 mod resource_policy;

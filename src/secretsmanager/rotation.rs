@@ -21,7 +21,7 @@ model! {
         /// The secret's ARN.
         id: String = computed(),
         /// Whether rotation is on.
-        rotation_enabled: bool = computed(),
+        rotation_enabled: bool = optional_computed(),
         ..place: Place,
     }
 }
@@ -50,7 +50,10 @@ impl AwsResource for Rotation {
             home,
             identity: RotationIdentity { secret_id: self.id.clone() },
             claim: Claim::one(secret_id::stem(home), "rotation"),
-            loss: Loss::Nothing,
+            loss: Loss::Setting(Diagnostic::warning(
+                format!("This plan switches off the rotation of secret {:?}", self.secret_id),
+                "The value stays. To keep it rotating, use a `removed` block with `destroy = false`.",
+            )),
         }
     }
 
@@ -65,10 +68,13 @@ impl AwsResource for Rotation {
         let configures = plan.changes(Self::rotation_rules)
             || plan.changes(Self::rotation_lambda_arn)
             || !plan.replacing().is_empty();
-        if configures && plan.planned.get(Self::rotate_immediately) != Some(false) {
+        if (configures || !plan.assumed.is_empty())
+            && plan.planned.get(Self::rotate_immediately) != Some(false)
+        {
             let detail = "Applying it starts a rotation, which replaces the live value. To wait for the schedule \
                           instead, set `rotate_immediately = false`.";
-            cx.warn(Diagnostic::warning("This plan rotates the secret at once", detail));
+            let condition = if configures { "" } else { ", if that turns out to be another secret" };
+            cx.warn(Diagnostic::warning(format!("This plan rotates the secret at once{condition}"), detail));
         }
         Ok(())
     }
@@ -86,7 +92,10 @@ impl AwsResource for Rotation {
         Ok(Handle::of(cx, self).await?.look().await?.filter(counts))
     }
 
-    async fn refresh(&mut self, _: &Cx, live: Described) -> Result<()> {
+    async fn refresh(&mut self, cx: &Cx, live: Described) -> Result<()> {
+        if live.deleted_date.is_some() {
+            Handle::of(cx, self).await?.warn_of_deletion();
+        }
         if live.deleted_date.is_none() && !self.is_shown_by(&live) {
             self.rotation_lambda_arn = live.rotation_lambda_arn().unwrap_or_default().to_owned();
             self.rotation_rules = live.rotation_rules.iter().map(Schedule::from_sdk).collect();

@@ -38,7 +38,10 @@ impl AwsResource for PolicyOfSecret {
             home,
             identity: ArnIdentity { secret_arn: self.id.clone() },
             claim: Claim::one(secret_id::stem(home), "policy"),
-            loss: Loss::Nothing,
+            loss: Loss::Setting(Diagnostic::warning(
+                format!("This plan removes the policy of secret {:?}", self.secret_arn),
+                "What it allows or denies ends with it. To keep it, use a `removed` block with `destroy = false`.",
+            )),
         }
     }
 
@@ -78,13 +81,16 @@ impl AwsResource for PolicyOfSecret {
         let secret = Handle::of(cx, self).await?;
         match secret.policy().await {
             // It cannot be read now, and comes back if the secret is restored.
-            Err(error) if secret.is_explained_by_deletion(&error).await => Ok(Some(self.policy.clone())),
+            Err(error) if secret.is_explained_by_deletion(&error).await => {
+                secret.warn_of_deletion();
+                Ok(Some(self.policy.clone()))
+            }
             read => Ok(read.or_missing()?.filter(|live| !live.is_none())),
         }
     }
 
     async fn refresh(&mut self, cx: &Cx, live: SecretPolicy) -> Result<()> {
-        policy::refresh(cx, &mut self.policy, &live);
+        policy::refresh_own(cx, &mut self.policy, &live);
         Ok(())
     }
 
@@ -97,7 +103,12 @@ impl AwsResource for PolicyOfSecret {
     }
 
     async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
-        Handle::of(cx, self).await?.delete_policy().await
+        let secret = Handle::of(cx, self).await?;
+        if policy::is_anothers(cx, &secret, &self.policy).await? {
+            Ok(Some(()))
+        } else {
+            secret.delete_policy().await
+        }
     }
 
     async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {

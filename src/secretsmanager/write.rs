@@ -4,15 +4,20 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::handle::Handle;
-use super::labels::{CURRENT, Labels, MAX_LABELS, PREVIOUS, STAGING, is_held_by_another};
+use super::labels::{CURRENT, Labels, MAX_LABELS, PENDING, PREVIOUS, STAGING, is_held_by_another};
+use super::lineage;
 use super::payload::Payload;
-use crate::aws::AwsError;
+use crate::aws::{AwsError, Command};
 use crate::managed::presence;
 use crate::tfplugin::{Diagnostic, Result};
-use crate::wait::Probe;
+use crate::wait::{Probe, Wait};
 
 /// For the calls that finish a swap, which Ctrl-C must not separate from its start.
 pub const TIME_TO_FINISH: Duration = Duration::from_secs(60);
+
+pub const EVICTED: &str = "AWS may have evicted the version. Change the value too, to write a new one.";
+/// A rotation that takes longer than this has most likely failed.
+pub const ROTATION_PATIENCE: Duration = Duration::from_secs(300);
 
 /// A version that we have written, or found as we would have written it.
 pub struct Written {
@@ -27,6 +32,8 @@ pub enum Swap {
     Lost {
         in_doubt: bool,
     },
+    /// This role may not move a label.
+    Denied(AwsError),
 }
 
 impl Handle<'_> {
@@ -35,6 +42,7 @@ impl Handle<'_> {
         // Random, since a token derived from the value would make going back to an earlier value a no-op.
         // It stays the same across retries, which makes them harmless.
         let token = uuid::Uuid::new_v4().to_string();
+        lineage::note_written(self.cx, &token);
         let request = self.client.put_secret_value().secret_id(&self.id).client_request_token(&token);
         // Only a request that names no label is known to clear the AWSPENDING of a finished rotation.
         let named = labels.iter().any(|label| label != CURRENT).then(|| labels.iter().cloned().collect());
@@ -71,7 +79,75 @@ impl Handle<'_> {
         swap
     }
 
-    async fn promote(&self, written: Written, expected: Option<&str>) -> Result<Swap> {
+    /// A swap against the live version in `seen`. Where there can be none, since the role may not move labels or there
+    /// is no room for one more, it looks just before it writes.
+    pub async fn replace(&self, value: &Payload, labels: &BTreeSet<String>, seen: &Labels) -> Result<Swap> {
+        if seen.current().is_none() || (seen.count() + 2 <= MAX_LABELS && self.prepare_swap(seen).await?) {
+            match self.swap(value, seen.current()).await? {
+                Swap::Denied(_) => {}
+                swap => return Ok(swap),
+            }
+        }
+        if self.patiently(|| self.labels()).await?.current() != seen.current() {
+            return Ok(Swap::Lost { in_doubt: false });
+        }
+        let written = self.put(value, labels).await?;
+        lineage::note_swap(self.cx, &written.version_id, seen.current());
+        Ok(Swap::Won(written))
+    }
+
+    /// Takes off the labels that earlier writes left. Returns false if this role may not.
+    async fn prepare_swap(&self, seen: &Labels) -> Result<bool> {
+        let prepare = async {
+            if let Some(version_id) = seen.holder(STAGING) {
+                self.detach(STAGING, version_id).await?;
+            }
+            self.close_finished_rotation(seen).await
+        };
+        match prepare.await {
+            Ok(()) => Ok(true),
+            Err(error) if error.is_denied() => Ok(false),
+            Err(error) => Err(self.explain_write(error).await),
+        }
+    }
+
+    /// Waits for a rotation in progress, whose pending version would undo a write. `own` is no rotation's. One that
+    /// outlasts the wait is a warning, so that a broken rotation cannot block its own repair.
+    pub async fn await_rotation(&self, own: Option<&str>) -> Result<Labels> {
+        let mut wait =
+            Wait::new(&self.cx.budget).at_most(ROTATION_PATIENCE.min(self.cx.budget.remaining() / 2));
+        loop {
+            let labels = self.patiently(|| self.labels()).await?;
+            let is_running = labels.rotation_is_in_progress() && !labels.scheduled_for_deletion;
+            let is_foreign = |pending: &&str| Some(*pending) != own && !lineage::is_ours(self.cx, pending);
+            let Some(pending) = labels.holder(PENDING).filter(is_foreign).filter(|_| is_running) else {
+                return Ok(labels);
+            };
+            match wait.pause("a rotation is in progress, and its pending version would undo the change").await
+            {
+                Ok(()) => {}
+                Err(gave_up) if gave_up.stopped => return Err(gave_up.into()),
+                Err(_) => {
+                    let unblock = Command::aws("secretsmanager", "update-secret-version-stage", &self.region)
+                        .option("secret-id", &self.id)
+                        .option("version-stage", PENDING)
+                        .option("remove-from-version-id", pending);
+                    self.cx.warn(Diagnostic::warning(
+                        format!("A rotation of secret {:?} has not finished", self.id),
+                        format!(
+                            "Version {pending} still holds {PENDING}, and apply goes on all the same. If the rotation \
+                             finishes later, its value takes the place of the configured one. If it has failed, and \
+                             nothing uses that version's value, run:\n{unblock}"
+                        ),
+                    ));
+                    return Ok(labels);
+                }
+            }
+        }
+    }
+
+    /// The second half of a swap.
+    pub async fn promote(&self, written: Written, expected: Option<&str>) -> Result<Swap> {
         let is_first = written.labels.contains(CURRENT);
         let moved =
             if is_first { Ok(()) } else { self.move_label(CURRENT, expected, &written.version_id).await };
@@ -83,8 +159,11 @@ impl Handle<'_> {
                     return Ok(Swap::Lost { in_doubt: error.in_doubt });
                 }
             }
+            Err(error) if error.is_denied() && !error.in_doubt => return Ok(Swap::Denied(error)),
+            Err(error) if error.is_not_found() => return Err(error.advising(EVICTED)),
             Err(error) => return Err(self.explain_write(error).await),
         }
+        lineage::note_swap(self.cx, &written.version_id, expected.filter(|_| !is_first));
         Ok(Swap::Won(Written { labels: [CURRENT.to_owned()].into(), ..written }))
     }
 

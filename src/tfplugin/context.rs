@@ -37,8 +37,8 @@ impl Budget {
 
 /// Something kept in a resource's private state from one run to the next.
 ///
-/// The delete half of a replacement is not given the old private state, so what delete needs
-/// belongs in an attribute instead.
+/// Core hides it from the delete of a tainted object, so what delete cannot do without belongs in an
+/// attribute instead.
 pub trait Note: Serialize + DeserializeOwned {
     /// Part of the state format: never change or reuse one.
     const KEY: &'static str;
@@ -122,6 +122,14 @@ impl<P> Context<P> {
 
     pub fn forget<N: Note>(&self) {
         self.shared().private.remove(N::KEY);
+    }
+
+    pub(super) fn take_notes(&self) -> serde_json::Map<String, serde_json::Value> {
+        std::mem::take(&mut self.shared().private)
+    }
+
+    pub(super) fn add_notes(&self, notes: serde_json::Map<String, serde_json::Value>) {
+        self.shared().private.extend(notes);
     }
 
     pub(super) fn private(&self) -> Vec<u8> {

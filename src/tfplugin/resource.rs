@@ -31,11 +31,24 @@ pub trait Resource: Model {
     /// Adjusts the plan of a create or an update, after the schema's own rules have been applied.
     fn plan(cx: &Context<Self::Provider>, plan: &mut Plan<Self>) -> impl Future<Output = Result<()>> + Send;
 
-    /// An error refuses a destroy or a replacement, at plan and again at apply.
-    fn allow_destroy(&self) -> Result<()>;
+    /// Whether it holds no data, so that an update can follow a change that forces replacement, by a delete and a
+    /// create. Such an argument then replaces nothing for merely being unknown.
+    fn can_follow(&self) -> bool;
 
-    /// Shown in the plan of a destroy.
-    fn destroy_warning(&self) -> Option<Diagnostic>;
+    /// An error refuses a destroy or a replacement, at plan and again at apply. It is asked at every plan, so it
+    /// makes no call. `config` is null where core does not tell it.
+    fn allow_destroy(&self, cx: &Context<Self::Provider>, config: &Draft<Self>) -> Result<()>;
+
+    /// An error refuses a replacement that these arguments cause, and not one that the user asks for.
+    fn allow_replacement(
+        &self,
+        cx: &Context<Self::Provider>,
+        config: &Draft<Self>,
+        causes: &[&'static str],
+    ) -> Result<()>;
+
+    /// Warns of what a destroy will cost.
+    fn plan_destroy(&self, cx: &Context<Self::Provider>) -> impl Future<Output = Result<()>> + Send;
 
     /// Starts as the plan, and fills in what was unknown. Set `id` the moment that the object exists:
     /// from then on it is recorded whatever happens, and an error taints it.

@@ -130,8 +130,9 @@ impl AwsResource for Alias {
         }
     }
 
-    async fn refresh(&mut self, _: &Cx, live: AliasListEntry) -> Result<()> {
+    async fn refresh(&mut self, cx: &Cx, live: AliasListEntry) -> Result<()> {
         self.record(&live);
+        self.open(cx).await?.warn_if_doomed(&self.target_key_arn).await;
         Ok(())
     }
 

@@ -93,7 +93,7 @@ impl AwsResource for Grant {
             // A lost grant without a name is known only by being new, so its like must be listed before it is sent.
             claim: Claim::one(&format!("{key_id} {}", self.grantee_principal), &grant_id),
             identity: GrantIdentity { key_id, grant_id, ..Default::default() },
-            loss: Loss::Nothing,
+            loss: self.loss(),
         }
     }
 
@@ -160,6 +160,7 @@ impl AwsResource for Grant {
             ));
         }
         self.record_key(&grant);
+        self.open(cx).await?.warn_if_doomed(&self.key_arn).await;
         Ok(())
     }
 
@@ -210,6 +211,18 @@ impl AwsResource for Grant {
 impl Grant {
     async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
         Handle::open(cx, &self.key_id, &self.place.region).await
+    }
+
+    /// KMS gives two resources with one name and the same arguments the same grant.
+    fn loss(&self) -> Loss {
+        let Some(name) = self.name.as_deref().filter(|name| !name.is_empty()) else { return Loss::Nothing };
+        Loss::Setting(Diagnostic::warning(
+            format!("This plan ends KMS grant {name:?}"),
+            format!(
+                "{} loses what it grants. If another resource has the same grant, its next apply makes it anew.",
+                self.grantee_principal
+            ),
+        ))
     }
 
     fn record_key(&mut self, grant: &GrantListEntry) {

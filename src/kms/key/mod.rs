@@ -72,7 +72,10 @@ impl AwsResource for Key {
         self.rotation = Rotation { enable_key_rotation: false, rotation_period_in_days: Some(0) };
         cx.superseded(Rotation::enable_key_rotation, &false);
         cx.superseded(Self::is_enabled, &true);
-        tokio::join!(creation.clean_up(&metadata), key.finish_creation(self.settings(), wanted.settings())).1
+        let finished = key.finish_creation(self.settings(), wanted.settings()).await;
+        // Last, since until core has the key in its state, the marker is all that leads to it.
+        creation.clean_up(&metadata).await;
+        finished
     }
 
     async fn look(&self, cx: &Cx) -> Result<Option<KeyMetadata>> {

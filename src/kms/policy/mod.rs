@@ -79,11 +79,12 @@ impl AwsResource for PolicyOfKey {
     }
 
     async fn refresh(&mut self, cx: &Cx, live: KeyPolicy) -> Result<()> {
-        policy::refresh(cx, &mut self.policy, &live);
+        policy::refresh_own(cx, &mut self.policy, &live);
+        let key = self.open(cx).await?;
         if self.key_arn.is_empty() {
-            let key = self.open(cx).await?;
             self.key_arn = key.patiently(|| key.describe()).await?.arn.unwrap_or_default();
         }
+        key.warn_if_doomed(&self.key_arn).await;
         Ok(())
     }
 
@@ -101,6 +102,9 @@ impl AwsResource for PolicyOfKey {
         }
         let key = self.open(cx).await?;
         let Some(metadata) = key.look().await? else { return Ok(None) };
+        if policy::is_anothers(cx, &key, &self.policy).await? {
+            return Ok(Some(()));
+        }
         let default = default_policy(required(metadata.arn().and_then(Arn::parse), "the key's ARN")?);
         key.put_policy(&default, false).await.map(|_| Some(()))
     }

@@ -5,7 +5,7 @@ mod text;
 
 use std::collections::HashMap;
 
-pub use stored::{Holder, confirm, minified, refresh, write};
+pub use stored::{Holder, confirm, is_anothers, minified, refresh, refresh_own, write};
 pub use text::{KeyPolicy, PolicyText, SecretPolicy};
 
 use self::text::explain;

@@ -5,7 +5,7 @@ use std::future::Future;
 use serde::{Deserialize, Serialize};
 
 use super::text::{PolicyText, explain, mean_the_same};
-use crate::aws::{AwsError, Cx, OrMissing};
+use crate::aws::{AwsError, Cause, Cx, OrMissing};
 use crate::managed::presence;
 use crate::policy::Document;
 use crate::tfplugin::{Diagnostic, Note, Result};
@@ -59,6 +59,7 @@ pub async fn write<H: Holder>(
     guard: H::Guard,
 ) -> Result<Option<String>> {
     let arn = holder.put_policy(wanted, guard).await?;
+    cx.forget::<Displaced>();
     confirm(cx, holder, &std::mem::replace(current, wanted.clone()), wanted).await;
     Ok(arn)
 }
@@ -122,6 +123,53 @@ pub fn refresh<P: PolicyText>(cx: &Cx, known: &mut P, live: &P) {
         }
         _ => *known = minified(live),
     }
+}
+
+/// The policy that a policy resource wrote, once a refresh has put someone else's in the state.
+#[derive(Serialize, Deserialize)]
+struct Displaced(String);
+
+impl Note for Displaced {
+    const KEY: &'static str = "displaced_policy";
+}
+
+fn own<P: PolicyText>(cx: &Cx, known: &P) -> P {
+    cx.recall().map_or_else(|| known.clone(), |Displaced(own)| P::from(&own))
+}
+
+/// [`refresh`] for a policy resource, which remembers what it wrote.
+pub fn refresh_own<P: PolicyText>(cx: &Cx, known: &mut P, live: &P) {
+    let own = own(cx, known);
+    refresh(cx, known, live);
+    if own.is_empty() || known.equivalent(&own) {
+        cx.forget::<Displaced>()
+    } else {
+        cx.remember(&Displaced(own.to_string()))
+    }
+}
+
+/// Whether a destroy must leave the live policy, since someone else wrote it. A role that may not read it cannot tell.
+pub async fn is_anothers<H: Holder>(cx: &Cx, holder: &H, known: &H::Policy) -> Result<bool> {
+    let own = own(cx, known);
+    let removable = || async {
+        let live = match holder.policy().await {
+            Err(error) if matches!(error.cause, Cause::Denied | Cause::Refused) => return Ok(Some(())),
+            read => read?,
+        };
+        let mut recognised = own.clone();
+        refresh(cx, &mut recognised, &live);
+        let lost_a_principal = Document::parse(&live).is_ok_and(|live| live.names_a_deleted_principal());
+        Ok((live.is_none() || recognised == own || lost_a_principal).then_some(()))
+    };
+    // One stale read would pass the policy before ours off as someone else's.
+    let is_anothers = presence::look_until_sure(cx, removable).await?.is_none();
+    if is_anothers {
+        cx.warn(Diagnostic::warning(
+            format!("The policy of {} stays", holder.title()),
+            "It is not the one that this resource wrote, so it is left as it is. If nothing manages it, review it in AWS.",
+        ));
+    }
+    Ok(is_anothers)
 }
 
 /// AWS's copy, whose layout and order vary from read to read, in one fixed spelling.

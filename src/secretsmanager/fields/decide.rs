@@ -1,15 +1,20 @@
-//! What becomes of each member of the secret.
+//! What becomes of each member of the secret. Plan and apply both ask here, and nowhere else.
 
 use std::collections::BTreeMap;
 
-use super::members::Members;
-use super::model::Fields;
-use crate::tfplugin::Secret;
+use super::model::{Fields, Values};
 
 /// What the configuration asks of a member.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Asked {
-    Value(Secret),
+    /// It is in `fields`, or in `fields_wo` at a create or under a new number.
+    Value,
+    /// It is new to `fields_wo`, or the plan found it missing.
+    Gain,
+    /// It is in `fields_wo`, and the secret was just imported.
+    Seed,
+    /// It is in `fields_wo`, and was written before.
+    NoChange,
     /// We added it, and it is no longer configured.
     Removal,
 }
@@ -19,61 +24,90 @@ pub enum Asked {
 pub enum Held {
     Nothing,
     Configured,
-    Other,
+    /// What this resource wrote last.
+    Own,
+    /// Someone else's value, in the version that the plan saw.
+    Foreign,
+    /// Someone else's value, in a later version.
+    Unseen,
 }
 
-#[derive(Debug, PartialEq, Eq)]
-pub enum Step<'a> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
     Nothing,
-    Write(&'a Secret),
+    Write,
     Remove,
+    /// Someone else's value stays, although the configuration asks for another or for none.
+    Spare,
 }
 
-pub fn decide(asked: &Asked, held: Held) -> Step<'_> {
+pub fn decide(asked: Asked, held: Held) -> Step {
     match (asked, held) {
-        (Asked::Value(_), Held::Configured) | (Asked::Removal, Held::Nothing) => Step::Nothing,
-        (Asked::Value(value), _) => Step::Write(value),
-        (Asked::Removal, _) => Step::Remove,
+        (Asked::NoChange, _) | (Asked::Removal, Held::Nothing) => Step::Nothing,
+        (Asked::Removal, Held::Own) => Step::Remove,
+        (Asked::Removal, _) => Step::Spare,
+        (_, Held::Configured) => Step::Nothing,
+        (Asked::Seed, Held::Foreign | Held::Unseen) | (Asked::Gain, Held::Unseen) => Step::Spare,
+        (Asked::Value | Asked::Gain | Asked::Seed, _) => Step::Write,
     }
 }
 
-pub struct Edit(pub BTreeMap<String, Asked>);
+pub struct Edit {
+    pub asked: BTreeMap<String, Asked>,
+    pub values: Values,
+}
 
 impl Edit {
-    pub fn between(prior: &Fields, planned: &Fields) -> Self {
-        let mut set = planned.fields.clone().or_else(|| planned.fields_wo.clone()).unwrap_or_default();
+    pub fn to_create(planned: &Fields) -> Self {
+        Self::asking(planned, |_| Asked::Value)
+    }
+
+    pub fn between(prior: &Fields, planned: &Fields, imported: bool) -> Self {
         // A write-only value may differ on every run, so only a new number or a missing member has it written.
-        if prior.fields == planned.fields && prior.fields_wo_version == planned.fields_wo_version {
-            set.retain(|name, _| !prior.field_names.contains(name));
+        let is_unchanged =
+            prior.fields == planned.fields && prior.fields_wo_version == planned.fields_wo_version;
+        let mut edit = Self::asking(planned, |name| match planned.fields {
+            None if imported => Asked::Seed,
+            _ if is_unchanged && prior.field_names.contains(name) => Asked::NoChange,
+            None if is_unchanged => Asked::Gain,
+            _ => Asked::Value,
+        });
+        // Those that are left are hidden by `ignore_changes`.
+        for name in planned.field_names.iter().filter(|name| !edit.values.contains_key(*name)) {
+            edit.asked.insert(name.clone(), Asked::NoChange);
         }
-        let dropped =
-            prior.added_fields.difference(&planned.field_names).map(|name| (name.clone(), Asked::Removal));
-        Self(set.into_iter().map(|(name, value)| (name, Asked::Value(value))).chain(dropped).collect())
+        edit.asked.extend(
+            prior.added_fields.difference(&planned.field_names).map(|name| (name.clone(), Asked::Removal)),
+        );
+        edit
+    }
+
+    fn asking(planned: &Fields, ask: impl Fn(&String) -> Asked) -> Self {
+        let values = planned.fields.clone().or_else(|| planned.fields_wo.clone()).unwrap_or_default();
+        Self { asked: values.keys().map(|name| (name.clone(), ask(name))).collect(), values }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.asked.values().all(|asked| *asked == Asked::NoChange)
     }
+}
 
-    pub fn removes(&self, name: &str) -> bool {
-        matches!(self.0.get(name), Some(Asked::Removal))
-    }
+#[cfg(test)]
+mod tests {
+    use super::Step::*;
+    use super::{Asked, Held, decide};
 
-    /// Returns whether anything changed.
-    pub fn apply(&self, members: &mut Members) -> bool {
-        let before = members.to_json();
-        for (name, asked) in &self.0 {
-            let held = match asked {
-                _ if !members.has(name) => Held::Nothing,
-                Asked::Value(value) if members.holds(name, value) => Held::Configured,
-                _ => Held::Other,
-            };
-            match decide(asked, held) {
-                Step::Nothing => {}
-                Step::Write(value) => members.set(name, value),
-                Step::Remove => members.remove(name),
-            }
+    #[test]
+    fn the_table() {
+        let held = [Held::Nothing, Held::Configured, Held::Own, Held::Foreign, Held::Unseen];
+        for (asked, steps) in [
+            (Asked::Value, [Write, Nothing, Write, Write, Write]),
+            (Asked::Gain, [Write, Nothing, Write, Write, Spare]),
+            (Asked::Seed, [Write, Nothing, Write, Spare, Spare]),
+            (Asked::NoChange, [Nothing; 5]),
+            (Asked::Removal, [Nothing, Spare, Remove, Spare, Spare]),
+        ] {
+            assert_eq!(held.map(|held| decide(asked, held)), steps, "{asked:?}");
         }
-        members.to_json() != before
     }
 }

@@ -6,6 +6,7 @@ use aws_sdk_secretsmanager::operation::get_secret_value::GetSecretValueOutput;
 use indexmap::IndexMap;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::{RawValue, to_raw_value};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::tfplugin::Secret;
 
@@ -20,24 +21,46 @@ impl Members {
         serde_json::from_str(live.secret_string()?.trim_start_matches('\u{feff}')).ok()
     }
 
+    /// The stored spelling of a configured name. Terraform puts all text in Unicode form C.
+    fn spelling<'a>(&'a self, name: &'a str) -> &'a str {
+        let respelt = || self.0.keys().find(|stored| stored.nfc().eq(name.chars()));
+        if self.0.contains_key(name) { name } else { respelt().map_or(name, String::as_str) }
+    }
+
+    fn raw(&self, name: &str) -> Option<&str> {
+        self.0.get(self.spelling(name)).map(|member| member.get())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn has(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+        self.raw(name).is_some()
     }
 
     /// Terraform turns `5432` and `true` into strings, so a number or a boolean that is spelt the same counts.
     pub fn holds(&self, name: &str, value: &Secret) -> bool {
-        self.0.get(name).is_some_and(|member| match serde_json::from_str::<String>(member.get()) {
-            Ok(text) => text == value.expose(),
-            Err(_) => member.get() == value.expose(),
+        self.raw(name).is_some_and(|raw| match serde_json::from_str::<String>(raw) {
+            Ok(text) => text.nfc().eq(value.expose().nfc()),
+            Err(_) => raw == value.expose(),
         })
     }
 
+    /// Whether both have the member, with one value. A job may write the same value with other escapes.
+    pub fn agrees_with(&self, other: &Self, name: &str) -> bool {
+        let value = |members: &Self| serde_json::from_str::<serde_json::Value>(members.raw(name)?).ok();
+        value(self).is_some_and(|own| Some(own) == value(other))
+    }
+
     pub fn set(&mut self, name: &str, value: &Secret) {
-        self.0.extend(to_raw_value(value.expose()).map(|member| (name.to_owned(), member)));
+        let name = self.spelling(name).to_owned();
+        self.0.extend(to_raw_value(value.expose()).map(|member| (name, member)));
     }
 
     pub fn remove(&mut self, name: &str) {
-        self.0.shift_remove(name);
+        let name = self.spelling(name).to_owned();
+        self.0.shift_remove(&name);
     }
 
     pub fn to_json(&self) -> Secret {

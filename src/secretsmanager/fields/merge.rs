@@ -1,22 +1,21 @@
 //! Read, merge, swap, and look again, until the live value has the edit and no rotation can undo it.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
-use super::decide::Edit;
+use super::decide::{Asked, Edit, Held, Step};
 use super::members::Members;
-use super::model::{Fields, Names};
+use super::model::Fields;
+use super::survey::{Authored, Survey};
 use crate::aws::OrMissing;
 use crate::managed::presence;
 use crate::secretsmanager::handle::{Handle, Which};
 use crate::secretsmanager::labels::{CURRENT, Labels};
+use crate::secretsmanager::lineage;
 use crate::secretsmanager::payload::{MAX_BYTES, Payload};
-use crate::secretsmanager::write::Swap;
+use crate::secretsmanager::write::{ROTATION_PATIENCE, Swap};
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::{GaveUp, Wait};
 
-/// A rotation that takes longer than this has most likely failed.
-const PATIENCE: Duration = Duration::from_secs(300);
 /// Each attempt leaves a version behind, and a secret can have only about a hundred.
 const MAX_ATTEMPTS: usize = 10;
 
@@ -26,8 +25,8 @@ pub async fn merge(secret: &Handle<'_>, edit: &Edit, state: &mut Fields) -> Resu
     let arn = secret.patiently(|| secret.described_labels()).await?.arn;
     // A read that shows one of these as current is stale. `None` stands for a secret without a value.
     let mut displaced: HashSet<Option<String>> = HashSet::new();
-    let mut ours = None;
-    let mut wait = Wait::new(&cx.budget).at_most(PATIENCE);
+    let mut basis = state.clone();
+    let mut wait = Wait::new(&cx.budget).at_most(ROTATION_PATIENCE);
     while displaced.len() <= MAX_ATTEMPTS {
         let labels = secret.patiently(|| secret.described_labels()).await?;
         let current = labels.current().map(str::to_owned);
@@ -37,38 +36,59 @@ pub async fn merge(secret: &Handle<'_>, edit: &Edit, state: &mut Fields) -> Resu
                 .map_err(stuck)?;
             continue;
         }
-        let fresh = if displaced.contains(&current) { None } else { read(secret, &labels, edit).await? };
+        let is_stale =
+            displaced.contains(&current) || labels.current().is_some_and(|it| lineage::is_displaced(cx, it));
+        let fresh = if is_stale { None } else { read(secret, &labels, edit).await? };
         let Some(mut members) = fresh else {
             wait.pause("reads do not show the latest version yet").await?;
             continue;
         };
-        let absent: Names =
-            edit.0.keys().filter(|name| !members.has(name) && !edit.removes(name)).cloned().collect();
-        if !edit.apply(&mut members) {
-            let is_ours = ours.is_some() && ours == current;
+        let survey = Survey::of(secret, edit, &basis, &members, labels.current()).await?;
+        let (to_write, to_remove) =
+            (survey.names(|it| it.step == Step::Write), survey.names(|it| it.step == Step::Remove));
+        if to_write.is_empty() && to_remove.is_empty() {
+            let is_ours = labels.current().is_some_and(|it| lineage::is_ours(cx, it));
             if !is_ours && secret.steady_labels().await?.current() != labels.current() {
                 wait.pause("reads disagree on which version is live").await?;
                 continue;
             }
-            (state.id, state.current_version_id) = (arn, current);
-            state.added_fields.retain(|name| !edit.removes(name));
+            // A member that this edit leaves alone may have drifted since the plan, and the next refresh has to see that.
+            let drifted =
+                survey.names(|it| edit.asked.get(&it.name) == Some(&Asked::NoChange) && it.held != Held::Own);
+            (state.id, state.current_version_id) = (
+                arn,
+                current.filter(|_| drifted.iter().all(|name| members.has(name) && basis.fields.is_none())),
+            );
+            state.added_fields.retain(|name| edit.asked.get(name) != Some(&Asked::Removal));
+            warn_of_spared(secret, edit, &survey);
             presence::note_seen(cx);
             return Ok(());
         }
-        let merged = payload(&members)?;
+        edit.values
+            .iter()
+            .filter(|(name, _)| to_write.contains(*name))
+            .for_each(|(name, value)| members.set(name, value));
+        to_remove.iter().for_each(|name| members.remove(name));
+        let (merged, added) =
+            (payload(&members)?, survey.names(|it| it.step == Step::Write && it.held == Held::Nothing));
         secret.close_finished_rotation(&labels).await?;
         match secret.swap(&merged, current.as_deref()).await? {
             Swap::Won(written) => {
                 cx.superseded(Fields::current_version_id, &current);
                 // Should the check that follows fail, the next refresh has to read the members.
                 (state.id, state.current_version_id) = (arn.clone(), None);
-                state.added_fields.extend(absent);
-                ours = Some(written.version_id);
+                // The new version carries others' values along, and must not pass them off as ours.
+                let carried = survey.names(|it| it.is_foreign() && it.step != Step::Write);
+                state.added_fields = &(&state.added_fields | &added) - &carried;
+                cx.remember(&Authored(&survey.names(|it| it.held == Held::Own) | &to_write));
+                state.written_version_id = Some(written.version_id);
+                basis = Fields { current_version_id: basis.current_version_id, ..state.clone() };
             }
             Swap::Lost { in_doubt } => {
-                state.added_fields.extend(absent.into_iter().filter(|_| in_doubt));
+                state.added_fields.extend(added.into_iter().filter(|_| in_doubt));
                 wait.pause("someone else wrote the secret first; merging again").await?;
             }
+            Swap::Denied(error) => return Err(error.into()),
         }
         displaced.insert(current);
     }
@@ -76,6 +96,22 @@ pub async fn merge(secret: &Handle<'_>, edit: &Edit, state: &mut Fields) -> Resu
         "Something else keeps writing the secret, faster than the fields can be merged into it. \
          Pause that writer, or have it keep the members that it does not own, and apply again.",
     ))
+}
+
+fn warn_of_spared(secret: &Handle<'_>, edit: &Edit, survey: &Survey) {
+    // The plan of an import has said so already.
+    let spared = survey.names(|it| it.step == Step::Spare && edit.asked.get(&it.name) != Some(&Asked::Seed));
+    if !spared.is_empty() {
+        secret.cx.warn(Diagnostic::warning(
+            format!("Some members of secret {:?} stay as they are", secret.id),
+            format!(
+                "The values of {:?} are not known to be those that this resource wrote, so they are neither removed nor \
+                 replaced. To write one of `fields_wo` all the same, change `fields_wo_version`. Remove the others by \
+                 hand, once nothing uses them.",
+                Vec::from_iter(spared)
+            ),
+        ));
+    }
 }
 
 fn payload(members: &Members) -> Result<Payload> {
@@ -100,7 +136,7 @@ async fn read(secret: &Handle<'_>, labels: &Labels, edit: &Edit) -> Result<Optio
     match live.as_ref().map_or_else(|| Some(Members::default()), Members::of) {
         Some(members) => Ok(Some(members)),
         // It has no members, so there are none to remove.
-        None if edit.0.keys().all(|name| edit.removes(name)) => Ok(Some(Members::default())),
+        None if edit.values.is_empty() => Ok(Some(Members::default())),
         None => Err(Diagnostic::failure(
             "The secret's value is not a JSON object with distinct member names, so it was left untouched. Store an \
              object in it, or manage the whole value with hardened_secretsmanager_secret_version.",

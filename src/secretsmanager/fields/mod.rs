@@ -4,11 +4,14 @@ mod decide;
 mod members;
 mod merge;
 mod model;
+mod plan;
+mod survey;
 
 pub use model::Fields;
 
 use self::decide::Edit;
 use self::members::Members;
+use self::model::ONE_FORM;
 use super::handle::{Handle, Which};
 use super::labels::Labels;
 use super::payload::MAX_BYTES;
@@ -16,8 +19,6 @@ use super::secret_id::{self, ArnIdentity};
 use crate::aws::{Cx, unless_denied};
 use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Unfinished};
 use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result};
-
-const ONE_FORM: &str = "Set exactly one of `fields` and `fields_wo`.";
 
 impl AwsResource for Fields {
     type Identity = ArnIdentity;
@@ -38,7 +39,7 @@ impl AwsResource for Fields {
                 turn: Some(secret_id::stem(home).into()),
                 parts: &self.field_names | &self.added_fields,
             },
-            loss: Loss::Nothing,
+            loss: self.loss(),
         }
     }
 
@@ -70,37 +71,12 @@ impl AwsResource for Fields {
         errors
     }
 
-    async fn plan(_: &Cx, plan: &mut Plan<Self>) -> Result<()> {
-        if plan.config.lacks(Self::fields) && plan.config.lacks(Self::fields_wo) {
-            // None come from a configuration that an import generated, nor through `ignore_changes` on `fields_wo`.
-            let stays =
-                plan.prior.is_some() && !plan.changes(Self::fields) && !plan.changes(Self::fields_wo_version);
-            return if stays { Ok(()) } else { Err(Diagnostic::error("The fields are missing", ONE_FORM)) };
-        }
-        match plan.config.get(Self::fields).zip(plan.config.get(Self::fields_wo)) {
-            Some((plain, write_only)) => {
-                plan.set(Self::field_names, &plain.or(write_only).unwrap_or_default().into_keys().collect());
-            }
-            None => plan.set_unknown(Self::field_names),
-        }
-        let drops_added = plan
-            .planned
-            .get(Self::field_names)
-            .zip(plan.before(Self::added_fields))
-            .is_some_and(|(names, added)| !added.is_subset(&names));
-        if plan.changes(Self::fields)
-            || plan.changes(Self::fields_wo_version)
-            || plan.changes(Self::field_names)
-            || drops_added
-        {
-            plan.set_unknown(Self::added_fields);
-            plan.set_unknown(Self::current_version_id);
-        }
-        Ok(())
+    async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
+        plan::plan(cx, plan).await
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
-        merge::merge(&Handle::of(cx, self).await?, &Edit::between(&Self::default(), self), self).await
+        merge::merge(&Handle::of(cx, self).await?, &Edit::to_create(self), self).await
     }
 
     async fn look(&self, cx: &Cx) -> Result<Option<Labels>> {
@@ -109,10 +85,13 @@ impl AwsResource for Fields {
 
     /// Reads the value only if another version has become current.
     async fn refresh(&mut self, cx: &Cx, labels: Labels) -> Result<()> {
+        let secret = Handle::of(cx, self).await?;
+        if labels.scheduled_for_deletion {
+            secret.warn_of_deletion();
+        }
         if labels.scheduled_for_deletion || labels.current() == self.current_version_id.as_deref() {
             return Ok(());
         }
-        let secret = Handle::of(cx, self).await?;
         let members = match labels.current() {
             Some(version_id) => {
                 let read = secret.patiently(|| secret.value(Which::Id(version_id))).await;
@@ -128,7 +107,7 @@ impl AwsResource for Fields {
     }
 
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
-        let edit = Edit::between(self, planned);
+        let edit = Edit::between(self, planned, self.is_imported(cx));
         if edit.is_empty() {
             return Ok(());
         }
@@ -136,7 +115,7 @@ impl AwsResource for Fields {
     }
 
     async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
-        let edit = Edit::between(self, &Self::default());
+        let edit = Edit::between(self, &Self::default(), false);
         if edit.is_empty() {
             return Ok(Some(()));
         }
@@ -158,6 +137,20 @@ impl AwsResource for Fields {
 }
 
 impl Fields {
+    fn loss(&self) -> Loss {
+        if self.added_fields.is_empty() {
+            return Loss::Nothing;
+        }
+        Loss::Setting(Diagnostic::warning(
+            format!("This plan removes members of secret {:?}", self.secret_id),
+            format!(
+                "It removes {:?}, unless someone else has changed them or another resource takes them over. To keep them, \
+                 use a `removed` block with `destroy = false`, or for a rename, a `moved` block.",
+                Vec::from_iter(&self.added_fields)
+            ),
+        ))
+    }
+
     /// Drops each member that is missing or differs, which plans its rewrite and keeps the other value out of the state.
     fn forget_drifted(&mut self, live: &Members) {
         self.field_names.retain(|name| live.has(name));

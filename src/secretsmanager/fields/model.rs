@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::managed::Place;
+use crate::aws::Cx;
+use crate::managed::{Place, presence};
 use crate::secretsmanager::secret_id;
 use crate::tfplugin::{Secret, model};
 
 pub type Values = BTreeMap<String, Secret>;
 pub type Names = BTreeSet<String>;
+
+pub const ONE_FORM: &str = "Set exactly one of `fields` and `fields_wo`.";
 
 model! {
     /// Owns some members of a JSON secret, such as the host, while something else rotates the others. It writes by
@@ -24,10 +27,22 @@ model! {
         id: String = computed(),
         /// The names of the members that this resource owns.
         field_names: Names = computed().volatile(),
-        /// Those that the secret did not have before. Only these are ever removed.
+        /// Those that the secret did not have before. Only these are ever removed, and only while they hold
+        /// the value that this resource wrote.
         added_fields: Names = computed(),
         /// The version that was live when the members were last checked.
         current_version_id: Option<String> = computed(),
+        /// The version that this resource wrote last. It changes with no other write, so it can trigger a redeploy.
+        written_version_id: Option<String> = computed(),
         ..place: Place,
+    }
+}
+
+impl Fields {
+    /// Whether the state is still what an import left.
+    pub fn is_imported(&self, cx: &Cx) -> bool {
+        let owns_nothing =
+            self.fields.is_none() && self.field_names.is_empty() && self.added_fields.is_empty();
+        owns_nothing && self.fields_wo_version.is_none() && !presence::is_our_creation(cx)
     }
 }

@@ -1,12 +1,15 @@
 //! Writing a version and its labels, without overwriting what someone else wrote.
 
+use std::collections::HashSet;
+
+use super::current::Takeover;
 use super::decide::{Comparison, Consent, Edit, Live, Step, decide};
-use super::model::{ONE_VALUE, Stages, Version};
-use super::relabel::Relabelling;
-use crate::aws::{AwsError, OrMissing};
+use super::model::{ONE_VALUE, OnExternalChange, Stages, Version};
+use super::relabel::{Relabelling, attach, release};
+use crate::aws::{Command, OrMissing};
 use crate::managed::presence;
-use crate::secretsmanager::handle::{Handle, RESTORE_FIRST, Which};
-use crate::secretsmanager::labels::{CURRENT, Labels};
+use crate::secretsmanager::handle::{Handle, RESTORE_FIRST, Which, is_unreadable};
+use crate::secretsmanager::labels::{CURRENT, INTERIM, Labels, MAX_LABELS};
 use crate::secretsmanager::payload::Payload;
 use crate::secretsmanager::write::{Swap, TIME_TO_FINISH, Written};
 use crate::tfplugin::{Diagnostic, Result};
@@ -45,10 +48,6 @@ async fn compare(
     Ok(presence::look_until_sure(secret.cx, read).await?.unwrap_or(Comparison::Unreadable))
 }
 
-fn is_unreadable(error: &AwsError) -> bool {
-    error.is_denied() || error.is("DecryptionFailure") || error.is("InvalidRequestException")
-}
-
 pub fn not_overwritten_unasked(version: &Version) -> Diagnostic {
     Diagnostic::failure(format!(
         "The secret has a live value that this resource did not write, and that differs from the configured one or \
@@ -79,8 +78,9 @@ pub async fn create(secret: &Handle<'_>, state: &mut Version) -> Result<()> {
 }
 
 async fn write_first(secret: &Handle<'_>, planned: &Version) -> Result<Placed> {
-    let (value, stages) = (value_of(planned)?, planned.stages_to_write());
-    let (mut wait, mut lost_the_race) = (secret.cx.wait_out_lag(), false);
+    let (value, mut stages) = (value_of(planned)?, planned.stages_to_write());
+    let (mut wait, mut tried) = (secret.cx.wait_out_lag(), HashSet::new());
+    let mut may_wait = stages.contains(CURRENT);
     loop {
         let mut labels = secret.patiently(|| secret.labels()).await?;
         // An empty secret needs no second look, since the swap fails if it was not empty after all.
@@ -91,52 +91,84 @@ async fn write_first(secret: &Handle<'_>, planned: &Version) -> Result<Placed> {
             return Err(Diagnostic::failure(RESTORE_FIRST));
         }
         let before = labels.current().map(str::to_owned);
-        let live = if before.is_none() { Live::Empty } else { Live::other_than(planned) };
-        match settle(secret, (Edit::New, live, Consent::to_create(planned)), planned, labels.current(), None)
-            .await?
-        {
+        let situation = (Edit::New, Live::in_aws(&labels, planned), Consent::to_create(planned));
+        match settle(secret, situation, planned, labels.current(), None).await? {
             Step::Adopt => return Ok(adopt(labels)),
             Step::Refuse => return Err(not_overwritten_unasked(planned)),
-            _ if planned.overwrite_existing || !stages.contains(CURRENT) => {
-                return Ok((secret.put(&value, &stages).await?, before));
+            _ if may_wait && labels.rotation_is_in_progress() => {
+                secret.await_rotation(labels.holder(INTERIM)).await?;
+                may_wait = false;
             }
-            _ if lost_the_race => wait.pause("the secret has a value, which reads do not show yet").await?,
-            _ => match secret.swap(&value, None).await? {
-                Swap::Won(written) => return Ok((written, None)),
-                Swap::Lost { .. } => lost_the_race = true,
-            },
+            _ if !stages.contains(CURRENT) => {
+                // AWS makes a first version current, and this lets the version that is meant to be take over.
+                if before.is_none() && stages.len() + 2 <= MAX_LABELS {
+                    stages.insert(INTERIM.to_owned());
+                }
+                let mut written = secret.put(&value, &stages).await?;
+                if written.labels.remove(INTERIM) && !written.labels.contains(CURRENT) {
+                    end_interim(secret, &written.version_id).await;
+                }
+                return Ok((written, before));
+            }
+            _ if planned.overwrite_existing => return Ok((secret.put(&value, &stages).await?, before)),
+            _ if !tried.insert(before.clone()) => {
+                wait.pause("the secret has a value, which reads do not show yet").await?
+            }
+            _ => {
+                if let Swap::Won(written) = secret.replace(&value, &stages, &labels).await? {
+                    if let Some(interim) = labels.holder(INTERIM) {
+                        end_interim(secret, interim).await;
+                    }
+                    return Ok((written, before));
+                }
+            }
         }
     }
+}
+
+/// The label means nothing once another version has been current, so failing to remove it does no harm.
+async fn end_interim(secret: &Handle<'_>, version_id: &str) {
+    _ = secret.detach(INTERIM, version_id).await;
 }
 
 pub async fn update(secret: &Handle<'_>, state: &mut Version, planned: &Version) -> Result<()> {
+    let prior = &state.clone();
     let asked = planned.managed_stages.as_ref();
-    let relabelling = asked.map(|asked| Relabelling::between(state, asked)).unwrap_or_default();
-    let old_version_id = state.version_id.clone();
-    let edit = Edit::between(state, planned, state.is_imported(secret.cx));
-    let situation = (edit, Live::in_state(state, planned), Consent::to_update(planned));
-    let step = settle(secret, situation, planned, state.current_version_id.as_deref(), Some(&old_version_id))
-        .await?;
-    if step == Step::Refuse {
-        Err(not_overwritten_unasked(planned)
-            .and("Before an import, run `terraform state rm` on this resource."))
-    } else if matches!(step, Step::Adopt | Step::Write) {
-        // First, since the state forgets the old version once the new one is written.
-        release(secret, relabelling.detach, &old_version_id).await?;
-        let (written, before) = write_again(secret, step, state, planned).await?;
-        // From here on the new value is the one to measure changes against, whatever else fails.
-        *state = planned.clone();
-        finish(secret, state, written, before).await
-    } else {
-        attach(secret, &relabelling.attach, &old_version_id).await?;
-        if relabelling.attach.contains(CURRENT) {
-            (state.is_current, state.current_version_id) = (Some(true), Some(old_version_id.clone()));
+    let mut relabelling = asked.map(|asked| Relabelling::between(prior, asked)).unwrap_or_default();
+    let edit = Edit::between(prior, planned, prior.is_imported(secret.cx));
+    let situation = (edit, Live::in_state(prior, planned), Consent::to_update(planned));
+    let takeover = Takeover { secret, prior, planned };
+    match settle(secret, situation, planned, prior.current_version_id.as_deref(), Some(&prior.version_id))
+        .await?
+    {
+        Step::Refuse => Err(not_overwritten_unasked(planned)
+            .and("Before an import, run `terraform state rm` on this resource.")),
+        step @ (Step::Adopt | Step::Write) => {
+            let (written, before) = write_again(&takeover, step, relabelling.detach).await?;
+            // From here on the new value is the one to measure changes against, whatever else fails.
+            *state = planned.clone();
+            finish(secret, state, written, before).await
         }
-        release(secret, relabelling.detach, &old_version_id).await
+        _ => {
+            if relabelling.attach.remove(CURRENT) {
+                promote(&takeover).await?;
+                (state.is_current, state.current_version_id) = (Some(true), Some(prior.version_id.clone()));
+            }
+            attach(secret, &relabelling.attach, &prior.version_id).await?;
+            release(secret, relabelling.detach, &prior.version_id).await
+        }
     }
 }
 
-async fn write_again(secret: &Handle<'_>, step: Step, prior: &Version, planned: &Version) -> Result<Placed> {
+/// The `dropped` labels come off first, since the state forgets the old version once the new one is written.
+async fn write_again(takeover: &Takeover<'_>, step: Step, dropped: Stages) -> Result<Placed> {
+    let Takeover { secret, prior, planned } = *takeover;
+    let (value, stages) = (&value_of(planned)?, &planned.stages_to_write());
+    let seen = if stages.contains(CURRENT) { Some(takeover.begin().await?) } else { None };
+    release(secret, dropped, &prior.version_id).await?;
+    let Some(seen) = seen else {
+        return Ok((secret.put(value, stages).await?, prior.current_version_id.clone()));
+    };
     // An earlier apply may have written this value without hearing back.
     if step == Step::Adopt {
         let labels = secret.steady_labels().await?;
@@ -144,7 +176,28 @@ async fn write_again(secret: &Handle<'_>, step: Step, prior: &Version, planned: 
             return Ok(adopt(labels));
         }
     }
-    Ok((secret.put(&value_of(planned)?, &planned.stages_to_write()).await?, prior.current_version_id.clone()))
+    if planned.on_external_change == OnExternalChange::Restore {
+        return Ok((secret.put(value, stages).await?, seen.current().map(Into::into)));
+    }
+    takeover.finish(seen, |labels| async move { secret.replace(value, stages, &labels).await }).await
+}
+
+/// Makes the version that the state has current.
+async fn promote(takeover: &Takeover<'_>) -> Result<()> {
+    let Takeover { secret, prior: Version { version_id, secret_arn, .. }, .. } = *takeover;
+    let swap = |labels: Labels| async move {
+        let displaced = labels.current().filter(|live| live != version_id);
+        if displaced.is_some() {
+            secret.close_finished_rotation(&labels).await?;
+        }
+        if let Some(interim) = labels.holder(INTERIM) {
+            end_interim(secret, interim).await;
+        }
+        let own =
+            Written { secret_arn: secret_arn.clone(), version_id: version_id.clone(), labels: Stages::new() };
+        secret.promote(own, displaced).await
+    };
+    takeover.finish(takeover.begin().await?, swap).await.map(drop)
 }
 
 /// Records the version, gives it the labels that it lacks, and waits until reads show it.
@@ -170,48 +223,24 @@ async fn finish(
     if let Some(displaced) = secret.await_written(&written, before.as_deref()).await
         && before.is_some_and(|before| before != displaced)
     {
-        secret.cx.warn(superseded_unplanned(state, &displaced));
+        secret.cx.warn(superseded_unplanned(secret, &written.version_id, &displaced));
     }
     Ok(())
 }
 
-/// A saved plan can be applied long after its refresh, so it could not warn of this itself.
-fn superseded_unplanned(state: &Version, displaced: &str) -> Diagnostic {
-    let Version { secret_id, version_id, .. } = state;
+/// Only a write that is no swap can come to this.
+fn superseded_unplanned(secret: &Handle<'_>, own: &str, displaced: &str) -> Diagnostic {
+    let undo = Command::aws("secretsmanager", "update-secret-version-stage", &secret.region)
+        .option("secret-id", &secret.id)
+        .option("version-stage", CURRENT)
+        .option("move-to-version-id", displaced)
+        .option("remove-from-version-id", own);
     Diagnostic::warning(
         "A value that the plan did not know of was superseded",
         format!(
-            "Version {displaced} of {secret_id:?} was live until this apply, and now holds AWSPREVIOUS. If it should \
-             be live, run:\n  aws secretsmanager update-secret-version-stage --region {} --secret-id {secret_id} \
-             --version-stage AWSCURRENT --move-to-version-id {displaced} --remove-from-version-id {version_id}",
-            state.place.region
+            "Version {displaced} of {:?} was live until this apply, and now holds AWSPREVIOUS. If it should be live, \
+             run:\n{undo}",
+            secret.id
         ),
     )
-}
-
-async fn attach(secret: &Handle<'_>, labels: &Stages, version_id: &str) -> Result<()> {
-    for label in labels {
-        match secret.attach(label, version_id).await {
-            Ok(()) => {}
-            Err(error) if error.is_not_found() => {
-                return Err(error.advising(
-                    "AWS may have evicted the version. Change the value too, to write a new one.",
-                ));
-            }
-            Err(error) => return Err(secret.explain_write(error).await),
-        }
-    }
-    Ok(())
-}
-
-/// Takes off those of `labels` that the version still holds.
-pub async fn release(secret: &Handle<'_>, labels: Stages, version_id: &str) -> Result<()> {
-    for label in &labels {
-        match secret.detach(label, version_id).await {
-            // The version is evicted, or the secret is gone or on its way out.
-            Err(error) if error.is_not_found() || error.is("InvalidRequestException") => {}
-            other => other?,
-        }
-    }
-    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Whether a version writes its value. Plan and apply both ask here, and nowhere else.
 
 use super::model::{OnExternalChange, Source, Version};
-use crate::secretsmanager::labels::CURRENT;
+use crate::secretsmanager::labels::{CURRENT, Labels, PENDING};
 
 /// How a version in AWS compares with the configured value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +32,7 @@ pub enum Edit {
 /// The live value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Live {
+    /// There is none, or only one of ours that never asked to be live.
     Empty,
     Own,
     /// Another's, which stays, since we do not ask for AWSCURRENT.
@@ -68,6 +69,7 @@ pub fn decide(edit: Edit, live: Live, consent: Consent) -> Step {
         _ => Step::Write,
     };
     match (edit, live, consent) {
+        (Edit::Unstated, Live::Foreign(_), Consent::Restore) => Step::Refuse,
         (Edit::Unstated | Edit::Staged, ..) => Step::Nothing,
         (_, Live::Foreign(_), Consent::Restore) => make_it_so,
         (Edit::Same | Edit::Uncertain(Equal), ..) => Step::Nothing,
@@ -87,6 +89,9 @@ impl Edit {
         let same = if prior.stages_to_write().contains(CURRENT) { Self::Same } else { Self::Staged };
         let uncertain = Self::Uncertain(Comparison::Unread);
         match (prior.source(), planned.source()) {
+            (_, Source::Absent) if same == Self::Staged || prior.version_stages.contains(PENDING) => {
+                Self::Staged
+            }
             (_, Source::Absent) => Self::Unstated,
             _ if starts_restoring && imported => uncertain,
             (Source::Absent, _) if restores => uncertain,
@@ -100,8 +105,17 @@ impl Edit {
 }
 
 impl Live {
+    /// For a create.
+    pub fn in_aws(labels: &Labels, planned: &Version) -> Self {
+        if labels.current().is_none() || labels.current_is_interim() {
+            Self::Empty
+        } else {
+            Self::other_than(planned)
+        }
+    }
+
     /// For a live version that is not ours.
-    pub fn other_than(planned: &Version) -> Self {
+    fn other_than(planned: &Version) -> Self {
         if planned.stages_to_write().contains(CURRENT) {
             Self::Foreign(Comparison::Unread)
         } else {
@@ -142,6 +156,7 @@ mod tests {
         // The steps are for no consent, for `overwrite_existing` and for "restore".
         for (edit, live, steps) in [
             (Unstated, Own, [Nothing; 3]),
+            (Unstated, Foreign(Unread), [Nothing, Nothing, Refuse]),
             (New, Empty, [Write; 3]),
             (New, Beside, [Write; 3]),
             (New, Foreign(Unread), [CompareLive; 3]),

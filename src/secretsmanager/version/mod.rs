@@ -4,6 +4,7 @@
 //! outlives its version's labels and its eviction, and goes only with the secret.
 
 mod apply;
+mod current;
 mod decide;
 mod model;
 mod plan;
@@ -11,9 +12,9 @@ mod relabel;
 
 pub use model::Version;
 
-use self::model::{FORMS, Imported, ONE_VALUE, OnExternalChange};
+use self::model::{FORMS, Imported, ONE_VALUE, OnExternalChange, Stages};
 use super::handle::Handle;
-use super::labels::{CURRENT, Labels, MAX_LABELS, PREVIOUS, STAGING};
+use super::labels::{CURRENT, Labels, MAX_LABELS, PREVIOUS, is_reserved};
 use super::secret_id;
 use crate::aws::Cx;
 use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Unfinished, Whereabouts};
@@ -48,7 +49,7 @@ impl AwsResource for Version {
             home,
             identity: VersionIdentity { secret_id, version_id, ..Default::default() },
             claim: Claim { turn: Some(secret_id::stem(home).into()), parts },
-            loss: Loss::Nothing,
+            loss: self.loss(),
         }
     }
 
@@ -85,10 +86,10 @@ impl AwsResource for Version {
                 stages.len()
             );
             errors.push(Diagnostic::invalid(Self::version_stages, advice));
-        } else if stages.contains(STAGING) {
+        } else if let Some(label) = stages.iter().find(|label| is_reserved(label)) {
             errors.push(Diagnostic::invalid(
                 Self::version_stages,
-                format!("The provider uses {STAGING} itself. Choose another label."),
+                format!("The provider uses {label} itself. Choose another label."),
             ));
         }
         errors
@@ -107,8 +108,11 @@ impl AwsResource for Version {
         Handle::of(cx, self).await?.look_at_labels().await
     }
 
-    async fn refresh(&mut self, _: &Cx, live: Labels) -> Result<()> {
+    async fn refresh(&mut self, cx: &Cx, live: Labels) -> Result<()> {
         self.record(&live);
+        if live.scheduled_for_deletion {
+            Handle::of(cx, self).await?.warn_of_deletion();
+        }
         Ok(())
     }
 
@@ -118,12 +122,7 @@ impl AwsResource for Version {
 
     /// No call deletes a version, and the value stays live. Only our own labels are taken off.
     async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
-        let own = self
-            .managed_stages
-            .iter()
-            .flatten()
-            .filter(|label| ![CURRENT, PREVIOUS].contains(&label.as_str()));
-        apply::release(&Handle::of(cx, self).await?, own.cloned().collect(), &self.version_id).await.map(Some)
+        relabel::release(&Handle::of(cx, self).await?, self.own_labels(), &self.version_id).await.map(Some)
     }
 
     /// Takes `secret`, `secret|version id` or `secret|label`.
@@ -149,6 +148,27 @@ impl AwsResource for Version {
 }
 
 impl Version {
+    /// Those that a destroy takes off.
+    fn own_labels(&self) -> Stages {
+        let managed = self.managed_stages.iter().flatten();
+        managed.filter(|label| ![CURRENT, PREVIOUS].contains(&label.as_str())).cloned().collect()
+    }
+
+    fn loss(&self) -> Loss {
+        let labels = Vec::from_iter(self.own_labels());
+        if labels.is_empty() {
+            return Loss::Nothing;
+        }
+        Loss::Setting(Diagnostic::warning(
+            format!("This plan removes labels of secret {:?}", self.secret_id),
+            format!(
+                "It takes {labels:?} off version {}, where they still are. The value stays. To keep them, use a \
+                 `removed` block with `destroy = false`.",
+                self.version_id
+            ),
+        ))
+    }
+
     fn record(&mut self, labels: &Labels) {
         self.secret_arn = secret_id::most_exact(&[&labels.arn, self.facts().home]).to_owned();
         if self.arn.is_empty() {
@@ -162,8 +182,14 @@ impl Version {
         self.current_version_id = labels.current().map(Into::into);
         self.version_stages = match (&self.managed_stages, self.on_external_change) {
             (None, _) => held,
-            // A label that someone has moved is theirs now, which is no difference to plan for.
-            (Some(managed), OnExternalChange::Keep) => managed.clone(),
+            // A label that someone has moved is theirs now, which is no difference to plan for. One that
+            // nobody holds is put back, as long as the version cannot have been evicted.
+            (Some(managed), OnExternalChange::Keep) => {
+                let is_lost = |label: &str| {
+                    labels.holder(label).is_none() && !label.starts_with("AWS") && !held.is_empty()
+                };
+                managed.iter().filter(|label| !is_lost(label)).cloned().collect()
+            }
             (Some(managed), OnExternalChange::Restore) => managed.intersection(&held).cloned().collect(),
         };
     }

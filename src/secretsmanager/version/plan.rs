@@ -29,6 +29,11 @@ fn plan_update(cx: &Cx, plan: &mut Plan<Version>, prior: &Version) -> Result<()>
         Edit::between(prior, &planned, prior.is_imported(cx))
     };
     let step = decide(edit, Live::in_state(prior, &planned), Consent::to_update(&planned));
+    if (edit, step) == (Edit::Unstated, Step::Refuse) {
+        let detail = "Another version holds AWSCURRENT, and `on_external_change = \"restore\"` has no value to put back. Configure \
+                      the value, or import the live version, or remove that argument.";
+        return Err(Diagnostic::error("There is no value to restore", detail).at(Version::on_external_change));
+    }
     let may_write = !matches!(step, Step::Nothing | Step::Record);
     // No value comes from a configuration that an import generated, nor through `ignore_changes` on a
     // write-only one. None is needed until something is to be written.
@@ -185,8 +190,7 @@ async fn warn_if_taken(cx: &Cx, plan: &Plan<Version>) {
     }
     let Ok(secret) = Handle::open(cx, &planned.secret_id, &planned.place.region).await else { return };
     let Ok(labels) = secret.labels().await else { return };
-    let situation =
-        (Edit::New, labels.current().map_or(Live::Empty, |_| Live::other_than(&planned)), Consent::None);
+    let situation = (Edit::New, Live::in_aws(&labels, &planned), Consent::None);
     if apply::settle(&secret, situation, &planned, labels.current(), None).await == Ok(Step::Refuse) {
         let summary = format!("Secret {:?} has a value already", planned.secret_id);
         cx.warn(if planned.overwrite_existing {

@@ -1,7 +1,10 @@
-//! Which labels move when `version_stages` changes.
+//! Moving labels other than AWSCURRENT when `version_stages` changes.
 
 use super::model::{Stages, Version};
+use crate::secretsmanager::handle::Handle;
 use crate::secretsmanager::labels::{CURRENT, PENDING, PREVIOUS};
+use crate::secretsmanager::write::EVICTED;
+use crate::tfplugin::Result;
 
 /// The labels to put on and take off the version that the state has.
 #[derive(Default)]
@@ -37,4 +40,27 @@ impl Relabelling {
     pub fn is_empty(&self) -> bool {
         self.attach.is_empty() && self.detach.is_empty()
     }
+}
+
+pub async fn attach(secret: &Handle<'_>, labels: &Stages, version_id: &str) -> Result<()> {
+    for label in labels {
+        match secret.attach(label, version_id).await {
+            Ok(()) => {}
+            Err(error) if error.is_not_found() => return Err(error.advising(EVICTED)),
+            Err(error) => return Err(secret.explain_write(error).await),
+        }
+    }
+    Ok(())
+}
+
+/// Takes off those of `labels` that the version still holds.
+pub async fn release(secret: &Handle<'_>, labels: Stages, version_id: &str) -> Result<()> {
+    for label in &labels {
+        match secret.detach(label, version_id).await {
+            // The version is evicted, or the secret is gone or on its way out.
+            Err(error) if error.is_not_found() || error.is("InvalidRequestException") => {}
+            other => other?,
+        }
+    }
+    Ok(())
 }

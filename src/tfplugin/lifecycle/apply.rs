@@ -1,6 +1,7 @@
 //! Carrying out a plan, and telling core exactly what came of it.
 
-use super::plan::Irreplaceable;
+use super::plan::{Irreplaceable, Predecessor};
+use super::propose::replacing;
 use super::{Instance, Managed, Outcome, guarded, recent};
 use crate::tfplugin::schema::Operation;
 use crate::tfplugin::{Context, Diagnostic, Provider, Result, Value};
@@ -14,11 +15,18 @@ impl<P: Provider> Managed<'_, P> {
             (_, planned) => (Operation::Update, planned),
         };
         let cx = self.plugin.context(operation.limit(subject), &planned.private)?;
+        if let Some(Predecessor(notes)) = cx.recall().filter(|_| operation == Operation::Delete) {
+            cx.add_notes(notes);
+        }
+        cx.forget::<Predecessor>();
         cx.forget::<Irreplaceable>();
         let input = self.ty.block().with_write_only(planned.state.clone(), config);
         let (state, error) = match operation {
             Operation::Delete => self.delete(&cx, prior).await,
             Operation::Create => self.create(&cx, &input).await,
+            _ if !replacing(self.ty.block(), prior, &input).is_empty() => {
+                self.follow(&cx, prior, &input).await
+            }
             _ => self.update(&cx, prior, &input).await,
         };
         let named_by = if state.is_null() { subject } else { &state };
@@ -57,10 +65,27 @@ impl<P: Provider> Managed<'_, P> {
         (state, error)
     }
 
+    /// A replacement within an update. The delete comes first, so that a failure leaves nothing untracked.
+    async fn follow(&self, cx: &Context<P>, prior: &Value, planned: &Value) -> (Value, Option<Diagnostic>) {
+        if let (kept, Some(error)) = self.delete(cx, prior).await {
+            return (kept, Some(error));
+        }
+        let notes = cx.take_notes();
+        match self.ty.create(cx, planned).await {
+            (reached, Ok(())) => (resolve(planned, &reached), None),
+            (reached, Err(error)) if reached.get("id").is_blank() => {
+                cx.take_notes();
+                cx.add_notes(notes);
+                (prior.clone(), Some(error))
+            }
+            (reached, Err(error)) => (reached, Some(error)),
+        }
+    }
+
     async fn delete(&self, cx: &Context<P>, prior: &Value) -> (Value, Option<Diagnostic>) {
         // Core plans a tainted object's replacement without showing its state, so this is the first chance.
         let delete = async {
-            self.ty.allow_destroy(prior)?;
+            self.ty.allow_destroy(cx, prior, &Value::Null)?;
             self.ty.delete(cx, prior).await
         };
         match guarded(delete).await {

@@ -2,6 +2,7 @@
 
 mod adopt;
 mod apply;
+mod draft;
 mod invoke;
 mod list;
 mod lookup;
@@ -12,9 +13,10 @@ mod refresh;
 mod typed;
 mod validate;
 
+pub use draft::Plan;
 pub use invoke::ActionType;
 pub use list::Listed;
-pub use plan::{Plan, Planned};
+pub use plan::Planned;
 pub use typed::{ListType, LookupType, ResourceType, Typed};
 pub(super) use validate::validate;
 

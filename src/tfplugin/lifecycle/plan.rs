@@ -1,78 +1,11 @@
 //! Planning a create, an update or a destroy.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 
 use super::propose::{propose, replacing};
 use super::{Instance, Managed, Outcome, guarded};
-use crate::tfplugin::schema::Operation;
-use crate::tfplugin::{Attr, Context, Diagnostic, Draft, Field, Model, Note, Provider, Result, Value};
-
-/// A create or an update, for the resource to adjust.
-///
-/// Core plans again at apply, with the unknowns filled in, and every value that was known must recur.
-pub struct Plan<M> {
-    /// `None` for a create.
-    pub prior: Option<M>,
-    /// The only place that holds write-only values.
-    pub config: Draft<M>,
-    pub planned: Draft<M>,
-    prior_value: Value,
-}
-
-impl<M: Model> Plan<M> {
-    pub(super) fn new(prior: &Value, config: &Value, planned: Value) -> Self {
-        Self {
-            prior: Option::from_value(prior),
-            config: Draft::new(config.clone()),
-            planned: Draft::new(planned),
-            prior_value: prior.clone(),
-        }
-    }
-
-    /// Whether the attribute will or may change. On a create, whether it will or may have a value.
-    pub fn changes<T>(&self, field: Field<M, T>) -> bool {
-        self.planned.value.get(field.name()) != self.prior_value.get(field.name())
-    }
-
-    /// The attribute's prior value; `None` on a create.
-    pub fn before<T: Attr>(&self, field: Field<M, T>) -> Option<T> {
-        self.prior.as_ref().map(|_| T::from_value(self.prior_value.get(field.name())))
-    }
-
-    /// The attributes that make this a replacement.
-    pub fn replacing(&self) -> Vec<&'static str> {
-        replacing(M::block(), &self.prior_value, &self.planned.value)
-    }
-
-    /// For a computed attribute that is not configured. So is [`Plan::set_unknown`].
-    pub fn set<T: Attr>(&mut self, field: Field<M, T>, value: &T) {
-        self.planned.value.set(field.name(), value.to_value());
-    }
-
-    pub fn set_unknown<T>(&mut self, field: Field<M, T>) {
-        self.planned.value.set(field.name(), Value::Unknown);
-    }
-
-    /// Plans those nested blocks that are `spent` as new ones, whose computed attributes are unknown.
-    pub fn renew<B: Model>(&mut self, field: Field<M, BTreeSet<B>>, spent: impl Fn(&B) -> bool) {
-        let mut prior = self.prior_value.clone();
-        let lasting =
-            self.prior_value.get(field.name()).items().iter().filter(|item| !spent(&B::from_value(item)));
-        prior.set(field.name(), Value::List(lasting.cloned().collect()));
-        let proposed = propose(M::block(), &self.config.value, Some(&prior));
-        self.planned.value.set(field.name(), proposed.get(field.name()).clone());
-    }
-
-    /// Treats the configured value as no change, where core allows that.
-    pub fn keep_prior<T>(&mut self, field: Field<M, T>) {
-        let prior = self.prior_value.get(field.name());
-        if !prior.is_null() && self.config.value.get(field.name()).is_known() {
-            self.planned.value.set(field.name(), prior.clone());
-        }
-    }
-}
+use crate::tfplugin::schema::{Attribute, Operation, Presence};
+use crate::tfplugin::{Context, Diagnostic, Note, Provider, Result, Value};
 
 #[derive(Debug, Default)]
 pub struct Planned {
@@ -89,19 +22,34 @@ impl Note for Irreplaceable {
     const KEY: &'static str = "irreplaceable";
 }
 
+/// The private data of the object that is being replaced. Core gives its delete that of the create's plan instead.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Predecessor(pub serde_json::Map<String, serde_json::Value>);
+
+impl Note for Predecessor {
+    const KEY: &'static str = "predecessor";
+}
+
+/// Set by the first refresh. Core refreshes nothing during an apply.
+#[derive(Clone, Default)]
+pub(super) struct Planning(pub bool);
+
 impl<P: Provider> Managed<'_, P> {
     /// A null `config` plans a destroy.
     pub async fn plan(&self, prior: Instance, config: &Value) -> Result<Outcome<Planned>> {
         let subject = if config.is_null() { &prior.state } else { config };
-        let limit = Operation::Read.limit(subject);
-        let mut cx = self.plugin.context(limit, &prior.private)?;
+        let cx = self.plugin.context(Operation::Read.limit(subject), &prior.private)?;
         let mut identity = prior.identity;
         if prior.state.is_null() {
             if let Some(Irreplaceable(refusal)) = cx.recall() {
                 return Err(refusal);
             }
             // Whatever came with a null prior state belongs to the object that is being replaced.
-            (cx, identity) = (self.plugin.context(limit, &[])?, Value::Null);
+            let notes = cx.take_notes();
+            if !notes.is_empty() {
+                cx.remember(&Predecessor(notes));
+            }
+            identity = Value::Null;
         }
         Ok(match self.plan_state(&cx, &prior.state, config).await {
             Ok((state, requires_replace)) => {
@@ -118,28 +66,83 @@ impl<P: Provider> Managed<'_, P> {
         prior: &Value,
         config: &Value,
     ) -> Result<(Value, Vec<&'static str>)> {
-        let refusal = |verb| match prior {
-            Value::Null => None,
-            _ => self.ty.allow_destroy(prior).err().map(|error| self.titled(error, verb, prior)),
-        };
         if config.is_null() {
-            refusal("destroy").map_or(Ok(()), Err)?;
-            self.ty.destroy_warning(prior).into_iter().for_each(|warning| cx.warn(warning));
+            if !prior.is_null() {
+                let destroy = async {
+                    self.ty.allow_destroy(cx, prior, config)?;
+                    self.ty.plan_destroy(cx, prior).await
+                };
+                guarded(destroy).await.map_err(|error| self.titled(error, "destroy", prior))?;
+            }
             return Ok((Value::Null, Vec::new()));
         }
-        let block = self.ty.block();
-        let proposed = propose(block, config, Some(prior).filter(|prior| !prior.is_null()));
-        let planned = guarded(self.ty.plan(cx, prior, config, proposed)).await?;
-        let requires_replace = replacing(block, prior, &planned);
-        match (refusal("replace"), requires_replace.as_slice()) {
-            (None, _) => cx.forget::<Irreplaceable>(),
-            (Some(refusal), []) => cx.remember(&Irreplaceable(refusal)),
-            (Some(refusal), names) => {
-                return Err(
-                    refusal.and(format!("The replacement comes from a change to {}.", names.join(", ")))
-                );
-            }
+        if prior.is_null() {
+            return Ok((guarded(self.ty.plan(cx, prior, config, &[])).await?, Vec::new()));
         }
-        Ok((planned, requires_replace))
+        let protection =
+            self.ty.allow_destroy(cx, prior, config).map_err(|error| self.titled(error, "replace", prior));
+        match &protection {
+            Ok(()) => cx.forget::<Irreplaceable>(),
+            Err(refusal) => cx.remember(&Irreplaceable(refusal.clone())),
+        }
+        let allow_replacement = |causes: &[&'static str]| {
+            let allowed =
+                protection.clone().and_then(|()| self.ty.allow_replacement(cx, prior, config, causes));
+            let cause = format!("The replacement comes from a change to {}.", causes.join(", "));
+            allowed.map_err(|error| self.titled(error, "replace", prior).and(cause))
+        };
+
+        let (block, can_follow) = (self.ty.block(), self.ty.can_follow(prior));
+        let mut undecided = replacing(block, prior, &propose(block, config, Some(prior)));
+        undecided.retain(|name| !config.get(name).is_known());
+        // Unknown is not changed. Core plans again once it is known, and it is followed or refused then.
+        if !undecided.is_empty() && (can_follow || allow_replacement(&undecided).is_err()) {
+            let unchanged = guarded(self.ty.plan(cx, prior, config, &undecided)).await?;
+            if replacing(block, prior, &unchanged).is_empty() {
+                let results = if can_follow { &Value::Unknown } else { &unchanged };
+                return Ok((self.update_following(&unchanged, config, &undecided, results), Vec::new()));
+            }
+            cx.take_warnings();
+        }
+        let planned = guarded(self.ty.plan(cx, prior, config, &[])).await?;
+        let causes = replacing(block, prior, &planned);
+        if causes.is_empty() {
+            return Ok((planned, causes));
+        }
+        allow_replacement(&causes)?;
+        if !can_follow || cx.run_wide(|Planning(is_certain)| *is_certain) {
+            return Ok((planned, causes));
+        }
+        // This may be the plan at apply of what was planned as an update, which core requires to stay one.
+        let unchanged = guarded(self.ty.plan(cx, prior, config, &causes)).await?;
+        cx.take_warnings();
+        guarded(self.ty.plan_destroy(cx, prior)).await?;
+        let created = guarded(self.ty.plan(cx, &Value::Null, config, &[])).await?;
+        Ok((self.update_following(&unchanged, config, &causes, &created), Vec::new()))
+    }
+
+    /// The plan that leaves the `causes` of a replacement `unchanged`, but with them as configured, and with
+    /// whatever the provider chooses taken from `results`.
+    fn update_following(
+        &self,
+        unchanged: &Value,
+        config: &Value,
+        causes: &[&'static str],
+        results: &Value,
+    ) -> Value {
+        let block = self.ty.block();
+        let as_new = propose(block, config, None);
+        block.build(|Attribute { name, presence, .. }| {
+            let is_result = matches!(presence, Presence::Computed | Presence::OptionalComputed)
+                && config.get(name).is_null();
+            let source = if is_result {
+                results
+            } else if causes.contains(name) {
+                &as_new
+            } else {
+                unchanged
+            };
+            source.get(name).clone()
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::Plan;
+use super::draft::Plan;
 use crate::tfplugin::schema::Block;
 use crate::tfplugin::{
     Attr, Context, Diagnostic, Draft, Import, Listable, Lookup, Model, Page, Resource, Result, Value,
@@ -23,9 +23,24 @@ pub trait ResourceType<P>: Send + Sync {
     fn title(&self, state: &Value) -> String;
     fn identity(&self, state: &Value) -> Option<Value>;
     fn validate(&self, config: &Value) -> Vec<Diagnostic>;
-    fn allow_destroy(&self, state: &Value) -> Result<()>;
-    fn destroy_warning(&self, state: &Value) -> Option<Diagnostic>;
-    async fn plan(&self, cx: &Context<P>, prior: &Value, config: &Value, proposed: Value) -> Result<Value>;
+    fn can_follow(&self, state: &Value) -> bool;
+    fn allow_destroy(&self, cx: &Context<P>, state: &Value, config: &Value) -> Result<()>;
+    fn allow_replacement(
+        &self,
+        cx: &Context<P>,
+        state: &Value,
+        config: &Value,
+        causes: &[&'static str],
+    ) -> Result<()>;
+    async fn plan_destroy(&self, cx: &Context<P>, state: &Value) -> Result<()>;
+    /// The `assumed` arguments are taken to be as in `prior`, whatever `config` says.
+    async fn plan(
+        &self,
+        cx: &Context<P>,
+        prior: &Value,
+        config: &Value,
+        assumed: &[&'static str],
+    ) -> Result<Value>;
     /// Returns the state that was reached, with or without an error. So does `update`.
     async fn create(&self, cx: &Context<P>, planned: &Value) -> (Value, Result<()>);
     async fn read(&self, cx: &Context<P>, state: &Value) -> Result<Value>;
@@ -96,12 +111,26 @@ impl<R: Resource> ResourceType<R::Provider> for Typed<R> {
         super::validate(R::block(), config, || R::validate(&Draft::new(config.clone())))
     }
 
-    fn allow_destroy(&self, state: &Value) -> Result<()> {
-        R::from_value(state).allow_destroy()
+    fn can_follow(&self, state: &Value) -> bool {
+        R::from_value(state).can_follow()
     }
 
-    fn destroy_warning(&self, state: &Value) -> Option<Diagnostic> {
-        R::from_value(state).destroy_warning()
+    fn allow_destroy(&self, cx: &Context<R::Provider>, state: &Value, config: &Value) -> Result<()> {
+        R::from_value(state).allow_destroy(cx, &Draft::new(config.clone()))
+    }
+
+    fn allow_replacement(
+        &self,
+        cx: &Context<R::Provider>,
+        state: &Value,
+        config: &Value,
+        causes: &[&'static str],
+    ) -> Result<()> {
+        R::from_value(state).allow_replacement(cx, &Draft::new(config.clone()), causes)
+    }
+
+    async fn plan_destroy(&self, cx: &Context<R::Provider>, state: &Value) -> Result<()> {
+        R::from_value(state).plan_destroy(cx).await
     }
 
     async fn plan(
@@ -109,9 +138,9 @@ impl<R: Resource> ResourceType<R::Provider> for Typed<R> {
         cx: &Context<R::Provider>,
         prior: &Value,
         config: &Value,
-        proposed: Value,
+        assumed: &[&'static str],
     ) -> Result<Value> {
-        let mut plan = Plan::new(prior, config, proposed);
+        let mut plan = Plan::new(prior, config, assumed);
         R::plan(cx, &mut plan).await?;
         Ok(plan.planned.value)
     }

@@ -2,7 +2,7 @@
 
 use super::Managed;
 use crate::tfplugin::panics::caught;
-use crate::tfplugin::schema::{Attribute, Block};
+use crate::tfplugin::schema::{Attribute, Block, Presence};
 use crate::tfplugin::{Diagnostic, Provider, Step, Type, Value};
 
 /// The checks across attributes run only if each attribute is sound, so that one slip gives one error.
@@ -21,7 +21,8 @@ fn check_block(block: &Block, object: &Value, prefix: &str) -> Vec<Diagnostic> {
         let errors = check_attribute(attribute, object.get(attribute.name), &name);
         under(Step::Attribute(attribute.name), errors)
     };
-    block.attributes.iter().flat_map(check).collect()
+    // Every member of an unknown block reads as unknown, also those that nobody has set.
+    block.attributes.iter().filter(|_| *object != Value::Unknown).flat_map(check).collect()
 }
 
 fn check_attribute(attribute: &Attribute, value: &Value, name: &str) -> Vec<Diagnostic> {
@@ -37,6 +38,11 @@ fn check_attribute(attribute: &Attribute, value: &Value, name: &str) -> Vec<Diag
             errors.map(|error| Diagnostic { path: Vec::new(), ..error }).collect()
         }
         (Some(block), _) => check_nested(block, value),
+        // Core leaves this check to the provider.
+        (None, _) if attribute.presence == Presence::Computed && !value.is_null() => vec![Diagnostic::error(
+            format!("{name} is read-only"),
+            "The provider sets it. Remove it from the configuration. To manage something that exists, import it.",
+        )],
         (None, _) if attribute.flags.empty_is_omitted && value.as_str() == Some("") => Vec::new(),
         (None, _) => {
             let null_element = value.items().iter().any(Value::is_null);

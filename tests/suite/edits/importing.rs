@@ -56,10 +56,11 @@ async fn a_key_or_secret_that_differs_from_its_block_is_not_replaced() {
         let (case, (name, _, other)) = (whole.case(), whole.fixed);
         whole.sim.state_rm(whole.address);
         whole.sim.patch(whole.address, json!({name: other}));
-        for (sim, report) in import_both_ways(&whole.sim, whole.address, &arn).await {
-            assert_no_writes(&sim.aws, &case);
-            report.assert_error(name);
-        }
+        let [(sim, by_block), (_, by_command)] = import_both_ways(&whole.sim, whole.address, &arn).await;
+        assert_no_writes(&sim.aws, &case);
+        by_block.assert_error(name);
+        // To a provider, this is the same as an edit after an applied `import` block.
+        by_command.assert_warning("just imported");
     }
 }
 
@@ -72,11 +73,21 @@ async fn a_part_of_another_target_than_its_block_names_is_not_destroyed() {
         let id = sim.text(&format!("{address}.id"));
         sim.state_rm(&address);
         part.configure(&mut sim, &other);
-        for (sim, report) in import_both_ways(&sim, &address, &id).await {
-            assert!((part.is_on)(&sim.aws, &arn), "{}:\n{report}", part.ty);
-            assert_no_writes(&sim.aws, part.ty);
-            report.assert_error(part.target);
-        }
+        let [(sim, by_block), (_, by_command)] = import_both_ways(&sim, &address, &id).await;
+        assert!((part.is_on)(&sim.aws, &arn), "{}:\n{by_block}", part.ty);
+        assert_no_writes(&sim.aws, part.ty);
+        by_block.assert_error(part.target);
+        by_command.assert_warning("just imported");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_argument_that_the_block_leaves_out_replaces_nothing() {
+    let mut sim = Sim::new();
+    let arn = create_key(&sim.aws, json!({"KeySpec": "RSA_2048"}));
+    for (sim, report) in import_both_ways(sim.set(KEY, json!({})), KEY, &arn).await {
+        assert_no_writes(&sim.aws, KEY);
+        report.assert_error("customer_master_key_spec");
     }
 }
 

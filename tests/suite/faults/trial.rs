@@ -195,11 +195,14 @@ impl Trial {
         let marker_stays = watch.was_told(CREATION_MARKER);
         let label_stays = watch.was_told("HARDENED_STAGING") || *trouble == Trouble::ReplyLostThenOutage;
         // No call deletes a version, so one that was staged stays, although it never became current.
-        let swap_failed = self.subject.ty.ends_with("_fields") && !trouble.is_absorbed();
+        let swaps = self.subject.ty.ends_with("_fields") || self.subject.ty.ends_with("_version");
+        let swap_failed = swaps && !trouble.is_absorbed();
+        // A version that may not move the label writes its value again, plainly.
+        let fell_back = self.subject.ty.ends_with("_version") && *trouble == Trouble::Once(Fault::Denied);
         for Object { facts, .. } in objects {
             facts.retain(|fact| !(marker_stays && fact.starts_with(&format!("tag {CREATION_MARKER}"))));
             facts.retain(|fact| !(label_stays && fact.starts_with("label HARDENED_STAGING")));
-            if swap_failed && !watch.reports[0].errors.is_empty() {
+            if fell_back || (swap_failed && !watch.reports[0].errors.is_empty()) {
                 facts.sort();
                 facts.dedup_by(|a, b| a == b && a.starts_with("version "));
             }

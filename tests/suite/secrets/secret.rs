@@ -45,7 +45,7 @@ async fn a_name_is_generated_from_a_prefix() {
 async fn a_new_name_warns_that_the_value_stays_behind() {
     let mut sim = applied(with_version(json!({"secret_string": "first"}))).await;
     let plan = sim.patch(SECRET, json!({"name": "other"})).apply().await;
-    plan.assert_changes(&[(SECRET, Action::Replace), (VERSION, Action::Replace)])
+    plan.assert_changes(&[(SECRET, Action::Replace), (VERSION, Action::Update)])
         .assert_warning("without a value");
     assert_eq!(sim.aws.live_value("other").as_deref(), Some("first"));
 }

@@ -59,12 +59,14 @@ async fn a_new_value_warns_before_it_supersedes_a_rotated_one() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_saved_plan_names_a_later_value_that_it_supersedes() {
-    let mut sim = applied(with_version(plain())).await;
-    let plan = sim.patch(VERSION, json!({"secret_string": "second"})).plan().await;
-    plan.assert_no_warnings();
-    let rotated = sim.aws.rotate_secret("db", "rotated");
-    sim.apply_plan(&plan).await.ok().assert_warning(&format!("--move-to-version-id {rotated}"));
+async fn a_role_that_cannot_swap_names_a_value_that_lands_just_before_its_own() {
+    let mut sim = with_version(plain());
+    sim.aws.deny("secretsmanager:UpdateSecretVersionStage");
+    converge(&mut sim).await;
+    sim.aws.before(When::next("PutSecretValue"), |aws| _ = aws.rotate_secret("db", "rotated"));
+    let report = sim.patch(VERSION, json!({"secret_string": "second"})).apply().await;
+    let rotated = outside(&sim.aws, "GetSecretValue", json!({"VersionStage": "AWSPREVIOUS"}));
+    report.ok().assert_warning(&format!("--move-to-version-id {}", rotated["VersionId"].as_str().unwrap()));
     assert_eq!((live(&sim.aws), under(&sim.aws, "AWSPREVIOUS")), ("second".into(), Some("rotated".into())));
 }
 

@@ -1,0 +1,101 @@
+//! Planning fields, and warning before a write-only value takes the place of someone else's.
+
+use super::decide::{Edit, Step};
+use super::members::Members;
+use super::model::{Fields, ONE_FORM};
+use super::survey::Survey;
+use crate::aws::Cx;
+use crate::secretsmanager::handle::{Handle, Which};
+use crate::secretsmanager::labels::CURRENT;
+use crate::tfplugin::{Diagnostic, Plan, Result};
+
+pub async fn plan(cx: &Cx, plan: &mut Plan<Fields>) -> Result<()> {
+    if plan.config.lacks(Fields::fields) && plan.config.lacks(Fields::fields_wo) {
+        // None come from a configuration that an import generated, nor through `ignore_changes` on `fields_wo`.
+        let stays =
+            plan.prior.is_some() && !plan.changes(Fields::fields) && !plan.changes(Fields::fields_wo_version);
+        return if stays { Ok(()) } else { Err(Diagnostic::error("The fields are missing", ONE_FORM)) };
+    }
+    match plan.config.get(Fields::fields).zip(plan.config.get(Fields::fields_wo)) {
+        Some((plain, write_only)) => {
+            plan.set(Fields::field_names, &plain.or(write_only).unwrap_or_default().into_keys().collect());
+        }
+        None => plan.set_unknown(Fields::field_names),
+    }
+    let drops_added = plan
+        .planned
+        .get(Fields::field_names)
+        .zip(plan.before(Fields::added_fields))
+        .is_some_and(|(names, added)| !added.is_subset(&names));
+    if plan.changes(Fields::fields)
+        || plan.changes(Fields::fields_wo_version)
+        || plan.changes(Fields::field_names)
+        || drops_added
+    {
+        plan.set_unknown(Fields::added_fields);
+        plan.set_unknown(Fields::current_version_id);
+        plan.set_unknown(Fields::written_version_id);
+        warn_of_foreign_values(cx, plan).await;
+    }
+    Ok(())
+}
+
+/// Plain `fields` ask for their values whatever is live, and the plan shows them as changed.
+async fn warn_of_foreign_values(cx: &Cx, plan: &Plan<Fields>) {
+    let planned = Fields { fields_wo: plan.config.known_part().fields_wo, ..plan.planned.known_part() };
+    if plan.config.lacks(Fields::fields_wo) || planned.secret_id.is_empty() {
+        return;
+    }
+    let prior = plan.prior.clone().filter(|_| plan.replacing().is_empty());
+    let imported = prior.as_ref().is_some_and(|prior| prior.is_imported(cx));
+    let edit = prior
+        .as_ref()
+        .map_or_else(|| Edit::to_create(&planned), |prior| Edit::between(prior, &planned, imported));
+    if imported {
+        cx.warn(Diagnostic::warning(
+            "The configured values are not written",
+            "These fields were imported, so each member that the secret has keeps its value, and only missing ones \
+             are written. To write them all, change `fields_wo_version` after this apply.",
+        ));
+        return;
+    }
+    let names = match superseded(cx, &edit, &prior.unwrap_or_default(), &planned).await {
+        Superseded::Nothing => return,
+        Superseded::Members(names) => format!("It supersedes the values of {names:?}."),
+        Superseded::Unknown => "The plan cannot tell whose values those members have now.".to_owned(),
+    };
+    cx.warn(Diagnostic::warning(
+        "This plan supersedes a value that was written elsewhere",
+        format!(
+            "Applying writes `fields_wo` to secret {:?}. {names} To keep the live values, undo the change. For a resource \
+             that is new, import it instead, or if it was renamed, add a `moved` block.",
+            planned.secret_id
+        ),
+    ));
+}
+
+enum Superseded {
+    Nothing,
+    Members(Vec<String>),
+    Unknown,
+}
+
+async fn superseded(cx: &Cx, edit: &Edit, prior: &Fields, planned: &Fields) -> Superseded {
+    let Ok(secret) = Handle::open(cx, &planned.secret_id, &planned.place.region).await else {
+        return Superseded::Unknown;
+    };
+    let live = match secret.value(Which::Label(CURRENT)).await {
+        Ok(live) => live,
+        Err(error) if error.is_not_found() => return Superseded::Nothing,
+        Err(_) => return Superseded::Unknown,
+    };
+    let Some(members) = Members::of(&live).filter(|members| !members.is_empty()) else {
+        return Superseded::Nothing;
+    };
+    let survey = Survey::of(&secret, edit, prior, &members, live.version_id()).await;
+    match survey.map(|survey| survey.names(|it| it.is_foreign() && it.step == Step::Write)) {
+        Ok(names) if !names.is_empty() => Superseded::Members(Vec::from_iter(names)),
+        Ok(_) if planned.fields_wo.is_some() => Superseded::Nothing,
+        _ => Superseded::Unknown,
+    }
+}
