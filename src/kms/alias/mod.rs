@@ -140,7 +140,15 @@ impl AwsResource for Alias {
         if !self.target_key_id.equivalent(&planned.target_key_id) {
             let key = self.open(cx).await?.other(&planned.target_key_id);
             let request = key.kms.update_alias().alias_name(&self.id).target_key_id(&key.id);
-            key.write("kms:UpdateAlias", || request.clone().send()).await.map_err(explain_key_state)?;
+            match key.write("kms:UpdateAlias", || request.clone().send()).await {
+                Err(error) if error.says("ValidationException", "same type") => {
+                    return Err(error.advising(
+                        "KMS guards those who use the alias against a key of another kind. If they are ready for \
+                         it, apply with `-replace` on this alias.",
+                    ));
+                }
+                other => other.map_err(explain_key_state)?,
+            };
             self.target_key_id = planned.target_key_id.clone();
             self.confirm(cx, &key).await;
         }

@@ -106,3 +106,12 @@ async fn bad_input_is_refused_at_plan() {
             .assert_error_at(attribute, advice);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn following_a_key_of_another_kind_takes_the_replacement_that_the_error_advises() {
+    let mut sim = with_alias().await;
+    sim.settle().await;
+    sim.patch(KEY, json!({"customer_master_key_spec": "RSA_2048"})).apply().await.assert_error("`-replace`");
+    sim.replace(ALIAS).await.ok();
+    assert_eq!(sim.state(ALIAS)["target_key_arn"], sim.state(KEY)["arn"]);
+}
