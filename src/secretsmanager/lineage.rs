@@ -9,6 +9,8 @@ struct Lineage {
     /// For each version that we made current, the one that it took over from.
     displaced: HashMap<String, Option<String>>,
     written: HashSet<String>,
+    /// Each secret that we took back from deletion, with its region: once by name and once by ARN.
+    restored: HashSet<(String, String)>,
 }
 
 pub fn note_swap(cx: &Cx, version_id: &str, displaced: Option<&str>) {
@@ -35,4 +37,13 @@ pub fn descends_from(cx: &Cx, live: Option<&str>, seen: Option<&str>) -> bool {
             std::iter::successors(Some(live), |each| Some(all.displaced.get((*each)?)?.as_deref()));
         ancestors.take(all.displaced.len() + 1).any(|ancestor| ancestor == seen)
     })
+}
+
+pub fn note_restored(cx: &Cx, region: &str, secret_id: &str) {
+    cx.run_wide(|all: &mut Lineage| all.restored.insert((region.to_owned(), secret_id.to_owned())));
+}
+
+/// Whether the secret's values have come back since the plan.
+pub fn was_restored(cx: &Cx, region: &str, secret_id: &str) -> bool {
+    cx.run_wide(|all: &mut Lineage| all.restored.contains(&(region.to_owned(), secret_id.to_owned())))
 }

@@ -9,7 +9,7 @@ use super::model::{Fields, Values};
 pub enum Asked {
     /// It is in `fields`, or in `fields_wo` at a create or under a new number.
     Value,
-    /// It is new to `fields_wo`, or the plan found it missing.
+    /// It is new to `fields_wo`, or the plan found it missing or could not look.
     Gain,
     /// It is in `fields_wo`, and the secret was just imported.
     Seed,
@@ -60,6 +60,11 @@ pub struct Edit {
 impl Edit {
     pub fn to_create(planned: &Fields) -> Self {
         Self::asking(planned, |_| Asked::Value)
+    }
+
+    /// In a secret that this run has restored, with values that no plan could read.
+    pub fn to_create_unseen(planned: &Fields) -> Self {
+        Self::asking(planned, |_| if planned.fields.is_some() { Asked::Value } else { Asked::Gain })
     }
 
     pub fn between(prior: &Fields, planned: &Fields, imported: bool) -> Self {

@@ -14,6 +14,7 @@ use self::members::Members;
 use self::model::ONE_FORM;
 use super::handle::{Handle, Which};
 use super::labels::Labels;
+use super::lineage;
 use super::payload::MAX_BYTES;
 use super::secret_id::{self, ArnIdentity};
 use crate::aws::{Cx, unless_denied};
@@ -76,7 +77,12 @@ impl AwsResource for Fields {
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
-        merge::merge(&Handle::of(cx, self).await?, &Edit::to_create(self), self).await
+        let secret = Handle::of(cx, self).await?;
+        let edit = match lineage::was_restored(cx, &secret.region, &secret.id) {
+            true => Edit::to_create_unseen(self),
+            false => Edit::to_create(self),
+        };
+        merge::merge(&secret, &edit, self).await
     }
 
     async fn look(&self, cx: &Cx) -> Result<Option<Labels>> {
@@ -138,17 +144,28 @@ impl AwsResource for Fields {
 
 impl Fields {
     fn loss(&self) -> Loss {
-        if self.added_fields.is_empty() {
-            return Loss::Nothing;
+        let removal = format!(
+            "It removes {:?}, unless someone else has changed them or another resource takes them over. To keep them, \
+             use a `removed` block with `destroy = false`, or for a rename, a `moved` block.",
+            Vec::from_iter(&self.added_fields)
+        );
+        // The create half of a rename may be planned before a rotation, or without knowing its secret.
+        let rewrite = format!(
+            "If it is being renamed, add a `moved` block. Without one, the new resource writes {:?} again, which \
+             supersedes whatever values they have by then.",
+            Vec::from_iter(&self.field_names)
+        );
+        let secret = &self.secret_id;
+        let removes = Diagnostic::warning(format!("This plan removes members of secret {secret:?}"), removal);
+        match (self.added_fields.is_empty(), self.fields.is_some() || self.field_names.is_empty()) {
+            (true, true) => Loss::Nothing,
+            (false, true) => Loss::Setting(removes),
+            (false, false) => Loss::Setting(removes.and(rewrite)),
+            (true, false) => Loss::Setting(Diagnostic::warning(
+                format!("This plan gives up members of secret {secret:?}"),
+                rewrite,
+            )),
         }
-        Loss::Setting(Diagnostic::warning(
-            format!("This plan removes members of secret {:?}", self.secret_id),
-            format!(
-                "It removes {:?}, unless someone else has changed them or another resource takes them over. To keep them, \
-                 use a `removed` block with `destroy = false`, or for a rename, a `moved` block.",
-                Vec::from_iter(&self.added_fields)
-            ),
-        ))
     }
 
     /// Drops each member that is missing or differs, which plans its rewrite and keeps the other value out of the state.

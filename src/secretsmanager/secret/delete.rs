@@ -5,6 +5,7 @@ use super::replicas;
 use crate::aws::{AwsError, Cause};
 use crate::managed::presence;
 use crate::secretsmanager::handle::Handle;
+use crate::secretsmanager::lineage;
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Probe;
 
@@ -28,9 +29,12 @@ pub fn not_undone_unasked() -> Diagnostic {
 }
 
 pub async fn restore(secret: &Handle<'_>) -> Result<(), AwsError> {
-    secret
+    let reply = secret
         .write("secretsmanager:RestoreSecret", || secret.client.restore_secret().secret_id(&secret.id).send())
         .await?;
+    for id in reply.name.iter().chain(&reply.arn) {
+        lineage::note_restored(secret.cx, &secret.region, id);
+    }
     let restored = || async { Ok(secret.look().await?.filter(|live| live.deleted_date.is_none())) };
     presence::await_visible(secret.cx, restored).await;
     Ok(())

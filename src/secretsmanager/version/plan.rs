@@ -61,7 +61,13 @@ fn plan_update(cx: &Cx, plan: &mut Plan<Version>, prior: &Version) -> Result<()>
     }
     let writes_current = may_write && planned.stages_to_write().contains(CURRENT);
     let live_is_foreign = prior.is_current == Some(false) || prior.is_imported(cx);
-    if (writes_current || promotion == Promotion::Yes) && live_is_foreign {
+    let promotes = match promotion {
+        Promotion::LabelsUnknown => {
+            Relabelling::between(prior, &[CURRENT.to_owned()].into()).attach.contains(CURRENT)
+        }
+        known => known == Promotion::Yes,
+    };
+    if (writes_current || promotes) && live_is_foreign {
         cx.warn(superseding(prior, &planned, step));
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 mod cli;
 mod destroying;
+mod found;
 mod importing;
 mod protection;
 mod read_only;

@@ -1,0 +1,46 @@
+//! What the search over histories has found, each as its shortest history.
+
+use super::*;
+use crate::rig::unknown;
+
+const RENAMED: &str = "hardened_secretsmanager_secret_fields.renamed";
+
+fn write_only_password() -> Json {
+    json!({"fields_wo": {"password": "first"}, "fields_wo_version": 1})
+}
+
+#[tokio::test(start_paused = true)]
+async fn renaming_write_only_fields_warns_although_the_create_sees_nothing_to_supersede() {
+    for value in ["{}", r#"{"password":"theirs"}"#] {
+        for secret_id in [json!(DB), unknown(DB)] {
+            let mut sim = with_secret(Some(value));
+            add(&mut sim, FIELDS, write_only_password());
+            settle(&mut sim).await;
+            let plan =
+                sim.rename(FIELDS, RENAMED).patch(RENAMED, json!({"secret_id": secret_id})).plan().await;
+            plan.assert_warning(r#"["password"] again"#).assert_warning("`moved`");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restored_secret_keeps_the_rotated_member_that_new_fields_would_write() {
+    let mut sim = Sim::new();
+    sim.set(SECRET, json!({"name": DB, "restore_if_deleted": true}));
+    sim.set(FIELDS, write_only_password()).patch(FIELDS, json!({"secret_id": format!("${{{SECRET}.arn}}")}));
+    settle(&mut sim).await;
+    rotate_member(&sim.aws, "password", "rotated");
+    sim.destroy().await.ok();
+    sim.apply().await.ok().assert_warning("`fields_wo_version`");
+    assert_eq!(members(&sim.aws)["password"], "rotated");
+    sim.plan().await.assert_empty();
+}
+
+#[tokio::test(start_paused = true)]
+async fn unknown_labels_that_may_promote_a_staged_value_warn() {
+    let mut sim = with_secret(Some("theirs"));
+    add(&mut sim, VERSION, json!({"secret_string": "ours", "version_stages": ["blue"]}));
+    settle(&mut sim).await;
+    sim.patch(VERSION, json!({"version_stages": unknown(json!(["blue", "AWSCURRENT"]))}));
+    sim.plan().await.assert_warning("supersedes");
+}
