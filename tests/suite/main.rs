@@ -11,6 +11,7 @@ mod edits;
 mod examples;
 mod faults;
 mod functions;
+mod histories;
 mod install;
 mod kms;
 mod permissions;

@@ -23,7 +23,7 @@ use crate::rig::repository;
 
 /// The guide states what the tests cover, and the tests hold it to that.
 #[track_caller]
-fn assert_guide_says(claim: &str) {
+pub fn assert_guide_says(claim: &str) {
     let guide = fs::read_to_string(repository("docs/guides/faults.md")).unwrap();
     let guide = guide.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(guide.contains(claim), "docs/guides/faults.md should say {claim:?}");

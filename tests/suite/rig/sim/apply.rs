@@ -26,6 +26,7 @@ impl Run<'_> {
             self.publish(address, &prior.state);
             if *action == Action::NoOp {
                 self.store(address, prior, self.is_tainted(address));
+                self.report.borrow_mut().finished.insert(address.clone());
             }
         }
         let (mut graph, mut parallelism, mut delays) = (plan.graph(), self.sim.parallelism, BTreeMap::new());
@@ -50,7 +51,11 @@ impl Run<'_> {
                 Step::Delete(address) if is_deposed(address) => self.delete_deposed(address).await,
                 Step::Delete(address) => self.delete(address, &plan.changes[address]).await,
                 Step::Provide(address) => match plan.changes.get(address) {
-                    Some(change) => self.provide(plan, address, change).await,
+                    Some(change) => {
+                        self.provide(plan, address, change).await?;
+                        self.report.borrow_mut().finished.insert(address.clone());
+                        Some(())
+                    }
                     None => self.look_up(address, &self.evaluate(address)?).await.map(drop),
                 },
             }

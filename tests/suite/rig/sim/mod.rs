@@ -23,10 +23,10 @@ use aws_standin::{Aws, REGION};
 use serde_json::{Value as Json, json};
 use terraform_provider_hardened::aws::{Environment, Host};
 
-pub use config::unknown;
+pub use config::{UNKNOWN, unknown};
 pub use graph::Order;
 pub use plan::{Goal, Options};
-pub use report::{Action, Report};
+pub use report::{Action, Message, Report};
 pub use state::Stored;
 pub use walk::Stopper;
 
@@ -121,6 +121,12 @@ impl Sim {
     pub fn remove(&mut self, address: &str) -> &mut Self {
         self.config.remove(address).expect("no such block is configured");
         self.imports.remove(address);
+        self
+    }
+
+    /// Removes every block.
+    pub fn clear(&mut self) -> &mut Self {
+        (self.config, self.imports) = Default::default();
         self
     }
 

@@ -88,38 +88,42 @@ impl Run<'_> {
             prior = self.refresh(address, prior).await?;
         }
         let wanted = self.config.contains_key(address) && options.goal == Goal::Normal;
-        let (action, planned) = if wanted {
-            self.decide(address, &prior, options.replace.iter().any(|it| it == address)).await?
+        let change = if wanted {
+            self.decide(address, prior, options.replace.iter().any(|it| it == address)).await?
         } else if prior.state.is_null() {
             return Some(());
         } else if options.goal == Goal::RefreshOnly {
-            (Action::NoOp, prior.clone())
+            Change { action: Action::NoOp, planned: prior.clone(), prior, replacing: Vec::new() }
         } else {
-            (Action::Delete, self.plan(address, &prior, &Value::Null).await?.instance)
+            let planned = self.plan(address, &prior, &Value::Null).await?.instance;
+            Change { action: Action::Delete, prior, planned, replacing: Vec::new() }
         };
-        self.publish(address, if wanted { &planned.state } else { &prior.state });
-        self.report.borrow_mut().changes.insert(address.to_owned(), Change { action, prior, planned });
+        self.publish(address, if wanted { &change.planned.state } else { &change.prior.state });
+        self.report.borrow_mut().changes.insert(address.to_owned(), change);
         Some(())
     }
 
-    async fn decide(&self, address: &str, prior: &Instance, forced: bool) -> Option<(Action, Instance)> {
+    async fn decide(&self, address: &str, prior: Instance, forced: bool) -> Option<Change> {
         let config = self.evaluate(address)?;
         if prior.state.is_null() || self.is_tainted(address) {
             let action = if prior.state.is_null() { Action::Create } else { Action::Replace };
-            return Some((action, self.plan(address, &Instance::default(), &config).await?.instance));
+            let planned = self.plan(address, &Instance::default(), &config).await?.instance;
+            return Some(Change { action, prior, planned, replacing: Vec::new() });
         }
-        let first = self.plan(address, prior, &config).await?;
-        if forced || !first.requires_replace.is_empty() {
-            let replaced = Instance { state: Value::Null, ..first.instance };
+        let first = self.plan(address, &prior, &config).await?;
+        let (mut planned, replacing) = (first.instance, first.requires_replace);
+        let action = if forced || !replacing.is_empty() {
             // Core drops the warnings of this second plan, unless it fails.
             let shown = self.report.borrow().warnings.clone();
-            let second = self.plan(address, &replaced, &config).await?;
+            planned =
+                self.plan(address, &Instance { state: Value::Null, ..planned }, &config).await?.instance;
             self.report.borrow_mut().warnings.retain(|it| it.address != address || shown.contains(it));
-            return Some((Action::Replace, second.instance));
-        }
-        Some((
-            if first.instance.state == prior.state { Action::NoOp } else { Action::Update },
-            first.instance,
-        ))
+            Action::Replace
+        } else if planned.state == prior.state {
+            Action::NoOp
+        } else {
+            Action::Update
+        };
+        Some(Change { action, prior, planned, replacing })
     }
 }

@@ -8,7 +8,7 @@ use terraform_provider_hardened::tfplugin::lifecycle::Instance;
 use terraform_provider_hardened::tfplugin::{Diagnostic, Step, Value};
 
 use super::config::{descend, shown, split};
-use super::state::State;
+use super::state::{State, Stored};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -24,6 +24,7 @@ pub(super) struct Change {
     pub action: Action,
     pub prior: Instance,
     pub planned: Instance,
+    pub replacing: Vec<&'static str>,
 }
 
 /// An error or a warning.
@@ -58,6 +59,8 @@ pub struct Report {
     /// The state that the plan started from.
     pub(super) base: State,
     pub(super) refreshed: State,
+    /// The addresses that an apply has brought to what their blocks say.
+    pub(super) finished: BTreeSet<String>,
     pub(super) config: BTreeMap<String, Json>,
     pub(super) result: Json,
 }
@@ -102,6 +105,22 @@ impl Report {
         let (address, steps) = split(reference);
         let object = self.changes.get(&address).map(|it| &it.planned.state).or(self.lookups.get(&address));
         descend(&shown(object.unwrap_or_else(|| panic!("{address} was not planned:\n{self}"))), &steps)
+    }
+
+    /// The object as the plan found it, after the refresh.
+    pub fn prior(&self, address: &str) -> Option<&Stored> {
+        self.refreshed.get(address)
+    }
+
+    /// Whether an apply has created or updated it, or found nothing to do.
+    pub fn has_finished(&self, address: &str) -> bool {
+        self.finished.contains(address)
+    }
+
+    /// The attributes that the plan marks with "forces replacement", and whose new value it knows.
+    pub fn known_causes_of_replacement(&self, address: &str) -> Vec<&str> {
+        let Change { planned, replacing, .. } = &self.changes[address];
+        replacing.iter().copied().filter(|name| planned.state.get(name).is_known()).collect()
     }
 
     /// What a data source, an ephemeral resource, a list or a function gave.
@@ -185,7 +204,7 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (address, Change { action, prior, planned }) in &self.changes {
+        for (address, Change { action, prior, planned, .. }) in &self.changes {
             writeln!(f, "{action:?} {address}")?;
             let (Value::Map(before), Value::Map(after)) = (&prior.state, &planned.state) else { continue };
             for (name, value) in after.iter().filter(|(name, value)| before[*name] != **value) {

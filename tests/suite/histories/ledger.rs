@@ -1,0 +1,160 @@
+//! What AWS holds, as an outsider sees it, and what each of the provider's writes has cost.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use aws_standin::{Aws, Call, When};
+use serde_json::{Value as Json, json};
+
+use super::kinds::{OTHER_REGION, OURS};
+
+pub type Members = BTreeMap<String, String>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Life {
+    Gone,
+    Scheduled,
+    Alive,
+}
+
+/// A key or a secret.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holding {
+    pub life: Life,
+    /// The live value. Every value in a history is a JSON object of strings.
+    pub members: Members,
+}
+
+/// By ARN.
+pub type Holdings = BTreeMap<String, Holding>;
+
+#[derive(Clone, Debug)]
+pub struct Loss {
+    pub arn: String,
+    /// The call that did it.
+    pub operation: String,
+    pub what: Lost,
+}
+
+#[derive(Clone, Debug)]
+pub enum Lost {
+    Object,
+    /// A value that someone else wrote is no longer live.
+    Member {
+        name: String,
+        value: String,
+        live_now: Members,
+    },
+}
+
+/// What has happened since the ledger was last [closed](Ledger::close).
+#[derive(Default)]
+pub struct Period {
+    pub losses: Vec<Loss>,
+    pub calls: Vec<Call>,
+    /// Each value that became live, with its secret.
+    pub written: Vec<(String, String)>,
+}
+
+#[derive(Default)]
+struct Books {
+    holdings: Holdings,
+    period: Period,
+}
+
+#[derive(Clone, Default)]
+pub struct Ledger(Arc<Mutex<Books>>);
+
+impl Ledger {
+    pub fn holdings(&self) -> Holdings {
+        self.books().holdings.clone()
+    }
+
+    pub fn close(&self) -> Period {
+        std::mem::take(&mut self.books().period)
+    }
+
+    fn books(&self) -> MutexGuard<'_, Books> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Looks at AWS after each write of the provider's, so that a later one cannot cover up a loss.
+    pub fn watch(&self, aws: &Aws) {
+        let ledger = self.clone();
+        aws.before_reply(When::always("*"), move |aws| {
+            let books = &mut *ledger.books();
+            for call in aws.take_calls() {
+                if call.is_write {
+                    let losses = books.update(aws, &call.service);
+                    let blame = |(arn, what)| Loss { arn, what, operation: call.operation.clone() };
+                    books.period.losses.extend(losses.into_iter().map(blame));
+                }
+                books.period.calls.push(call);
+            }
+        });
+    }
+
+    /// After someone else has acted: what that cost is not the provider's doing.
+    pub fn excuse(&self, aws: &Aws) {
+        for service in ["kms", "secretsmanager"] {
+            self.books().update(aws, service);
+        }
+    }
+}
+
+impl Books {
+    fn update(&mut self, aws: &Aws, service: &str) -> Vec<(String, Lost)> {
+        let mut fresh = if service == "kms" { keys(aws) } else { secrets(aws) };
+        let mut losses = Vec::new();
+        for (arn, before) in self.holdings.iter().filter(|(arn, _)| arn.split(':').nth(2) == Some(service)) {
+            let now =
+                fresh.entry(arn.clone()).or_insert(Holding { life: Life::Gone, members: Members::new() });
+            if now.life < before.life {
+                losses.push((arn.clone(), Lost::Object));
+            }
+            // Nothing can read the value of a secret that is scheduled for deletion, or change it.
+            if now.life != Life::Alive {
+                now.members.clone_from(&before.members);
+            }
+            for (name, value) in &before.members {
+                if !value.starts_with(OURS) && now.members.get(name) != Some(value) {
+                    let (name, value, live_now) = (name.clone(), value.clone(), now.members.clone());
+                    losses.push((arn.clone(), Lost::Member { name, value, live_now }));
+                }
+            }
+            let new = now.members.iter().filter(|(name, value)| before.members.get(*name) != Some(value));
+            self.period.written.extend(new.map(|(_, value)| (arn.clone(), value.clone())));
+        }
+        self.holdings.extend(fresh);
+        losses
+    }
+}
+
+fn keys(aws: &Aws) -> Holdings {
+    let holding = |key: Json| {
+        let is_scheduled = text(&key["KeyState"]).ends_with("Deletion");
+        let life = if is_scheduled { Life::Scheduled } else { Life::Alive };
+        (text(&key["Arn"]), Holding { life, members: Members::new() })
+    };
+    aws.keys().into_iter().chain(aws.in_region(OTHER_REGION).keys()).map(holding).collect()
+}
+
+fn secrets(aws: &Aws) -> Holdings {
+    let listed = aws.secrets("ListSecrets", json!({"IncludePlannedDeletion": true})).unwrap();
+    let holding = |secret: &Json| {
+        let arn = text(&secret["ARN"]);
+        let life = if secret["DeletedDate"].is_null() { Life::Alive } else { Life::Scheduled };
+        let members = aws.live_value(&arn).map(|value| members_of(&value)).unwrap_or_default();
+        (arn, Holding { life, members })
+    };
+    listed["SecretList"].as_array().unwrap().iter().map(holding).collect()
+}
+
+/// The stand-in's rotation function gives an empty secret a bare password.
+pub fn members_of(value: &str) -> Members {
+    serde_json::from_str(value).unwrap_or_else(|_| [("password".to_owned(), value.to_owned())].into())
+}
+
+pub fn text(value: &Json) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}

@@ -1,0 +1,229 @@
+//! Plays a history on a [`Sim`], and has the oracle judge each apply.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use aws_standin::{Aws, Call, When};
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::blocks::Blocks;
+use super::event::{Deed, Event, Mishap, Name, Target, Twist, Way};
+use super::kinds::{KEY, Kind};
+use super::ledger::{Holdings, Ledger, Period, text};
+use super::oracle::{Case, Violation};
+use super::outsider::{Outsider, SPARE};
+use crate::rig::{Goal, Message, Options, Order, Report, Sim};
+
+pub struct Player {
+    pub sim: Sim,
+    pub blocks: Blocks,
+    pub ledger: Ledger,
+    pub outsider: Outsider,
+    /// Whether the last event was a whole apply, which nothing disturbed and which had nothing to say.
+    pub is_at_rest: bool,
+    /// Kept only for a failure that is shown.
+    pub transcript: Option<String>,
+    /// Those of the latest apply.
+    pub errors: Vec<Message>,
+    twists: Vec<Twist>,
+}
+
+impl Player {
+    pub fn new(seed: u64, events: &[Event]) -> Self {
+        // The provider's jitter.
+        fastrand::seed(seed);
+        let (sim, ledger) = (Sim::on(&Aws::with_seed(seed)), Ledger::default());
+        let first = events.iter().find_map(|it| if let Event::Add(name, _) = it { Some(name) } else { None });
+        let outsider = Outsider::new(&sim.aws, &ledger, first.map_or(KEY, |name| Kind::named(name).family()));
+        let (blocks, errors, twists) = Default::default();
+        Self { sim, blocks, ledger, outsider, is_at_rest: false, transcript: None, errors, twists }
+    }
+
+    pub fn tell(&mut self, text: impl FnOnce() -> String) {
+        if let Some(transcript) = &mut self.transcript {
+            writeln!(transcript, "{}", text()).unwrap();
+        }
+    }
+
+    pub async fn play(&mut self, event: &Event) -> Result<(), Violation> {
+        self.tell(|| format!("== {event:?}"));
+        self.is_at_rest &= matches!(event, Event::FollowAdvice);
+        match *event {
+            Event::Add(name, target) => self.blocks.add(name, target),
+            Event::Remove(name) => self.blocks.remove(name),
+            Event::Edit(name, index) => self.blocks.edit(name, &Kind::named(name).edits[index]),
+            Event::Retarget(name, target) => self.blocks.retarget(name, target),
+            Event::CreateBeforeDestroy(name) => {
+                if let Some(block) = self.blocks.all.get_mut(name) {
+                    block.arguments["lifecycle"] = json!({"create_before_destroy": true});
+                }
+            }
+            Event::Rename(name) => _ = self.blocks.rename(name),
+            Event::RenameWithMoved(name) => {
+                if let Some((from, to)) = self.blocks.rename(name).filter(|(from, _)| self.sim.has(from)) {
+                    self.sim.clear().moved(&from, &to).await.ok();
+                }
+            }
+            Event::Taint(name) => self.stored_address(name).into_iter().for_each(|it| self.sim.taint(&it)),
+            Event::Import(name, way) => _ = self.import(name, way).await,
+            Event::FollowAdvice => _ = self.follow_advice(),
+            Event::Outside(deed) => self.prepare(deed)(&self.sim.aws),
+            Event::Next(ref twist) => self.twists.push(twist.clone()),
+            Event::Apply(seed) => {
+                let twists = std::mem::take(&mut self.twists);
+                self.sim.order = Order::Shuffled(seed);
+                let report = self.apply(&twists).await?;
+                let is_calm = |twist: &Twist| matches!(twist, Twist::Replace(_) | Twist::Unknown(..));
+                self.is_at_rest = twists.iter().all(is_calm) && report.errors.is_empty();
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn apply(&mut self, twists: &[Twist]) -> Result<Report, Violation> {
+        let options = self.set_up(twists);
+        let before = self.ledger.holdings();
+        self.arrange(twists, |it| if let Twist::InPlan(n, it) = it { Some((*n, it)) } else { None });
+        let plan = self.sim.plan_with(&options).await;
+        let planning = self.ledger.close();
+        assert!(planning.calls.iter().all(|call| !call.is_write), "a plan wrote to AWS");
+        for twist in twists {
+            if let Twist::AfterPlan(deed) = twist {
+                self.prepare(*deed)(&self.sim.aws);
+            }
+        }
+        self.arrange(twists, |it| if let Twist::InApply(n, it) = it { Some((*n, it)) } else { None });
+        let report = self.sim.apply_plan(&plan).await;
+        self.sim.aws.clear_faults();
+        self.sim.aws.lag(Duration::ZERO);
+
+        let (Period { losses, calls, written }, after) = (self.ledger.close(), self.ledger.holdings());
+        self.tell(|| format!("{report}{}", account(&planning.calls, &calls, &after)));
+        let case = Case {
+            blocks: &self.blocks,
+            options: &options,
+            plan: &plan,
+            holdings: (&before, &after),
+            unseen: &written,
+            report: &report,
+            sim: &self.sim,
+        };
+        losses.iter().try_for_each(|loss| case.judge(loss))?;
+
+        self.errors.clone_from(&report.errors);
+        for block in self.blocks.all.values_mut() {
+            if options.goal == Goal::Normal && report.has_finished(&block.address) {
+                (block.is_edited, block.is_only_imported) = (false, false);
+            }
+            block.import_id.take_if(|_| self.sim.has(&block.address));
+        }
+        // Some runs follow at once, and others after the provider has stopped allowing for lag.
+        sleep(Duration::from_secs(if calls.len().is_multiple_of(2) { 5 } else { 3600 })).await;
+        Ok(report)
+    }
+
+    fn set_up(&mut self, twists: &[Twist]) -> Options {
+        let (mut options, mut hidden) = (Options::default(), Vec::new());
+        let address = |name| self.blocks.all.get(name).map(|block| block.address.clone());
+        for twist in twists {
+            match twist {
+                Twist::Destroy => options.goal = Goal::Destroy,
+                Twist::RefreshOnly => options.goal = Goal::RefreshOnly,
+                Twist::SkipRefresh => options.skip_refresh = true,
+                Twist::Replace(name) => options.replace.extend(address(name)),
+                Twist::Target(name) => options.targets.extend(address(name)),
+                Twist::Unknown(name, argument) => hidden.push((*name, argument.as_str())),
+                Twist::Lag(seconds) => self.sim.aws.lag(Duration::from_secs(*seconds)),
+                Twist::AfterPlan(_) | Twist::InPlan(..) | Twist::InApply(..) => {}
+            }
+        }
+        // The CLIs refuse these combinations.
+        options.skip_refresh &= options.goal != Goal::RefreshOnly;
+        options.replace.retain(|_| options.goal == Goal::Normal);
+        self.blocks.write(&mut self.sim, &self.outsider, &hidden);
+        options
+    }
+
+    fn arrange(&self, twists: &[Twist], mishap: fn(&Twist) -> Option<(usize, &Mishap)>) {
+        let aws = &self.sim.aws;
+        aws.clear_faults();
+        self.ledger.watch(aws);
+        for (n, mishap) in twists.iter().filter_map(mishap) {
+            let (when, stopper) = (When::nth_call(n), self.sim.stopper());
+            match mishap {
+                Mishap::Fault(fault) => aws.inject(when, fault.clone()),
+                Mishap::Interrupt => aws.before(when, move |_| stopper.stop()),
+                Mishap::Kill => aws.before(when, move |_| stopper.kill()),
+                Mishap::Outside(deed) => aws.before(when, self.prepare(*deed)),
+            }
+        }
+    }
+
+    /// The object is chosen now, and the deed is done when the result is called.
+    fn prepare(&self, Deed(name, act): Deed) -> impl Fn(&Aws) + Send + use<> {
+        let (outsider, arn) = (self.outsider.clone(), self.object_of(name));
+        move |aws| arn.iter().for_each(|arn| outsider.act(aws, arn, act))
+    }
+
+    /// The ARN of the key or secret that a block manages, or else of the one that it belongs to.
+    pub fn object_of(&self, name: Name) -> Option<String> {
+        let block = self.blocks.all.get(name)?;
+        let stored = self.stored_address(name).map(|address| self.sim.state(&address));
+        match (stored.filter(|it| it.get("deletion_protection").is_some()), block.kind.target, block.target) {
+            (Some(whole), ..) => Some(text(&whole["arn"])),
+            (_, None, _) => None,
+            (_, Some((_, owner)), Target::Managed) => self.object_of(owner),
+            (_, _, Target::Theirs(it) | Target::TheirsByName(it)) => Some(self.outsider.arn(it).to_owned()),
+        }
+    }
+
+    fn stored_address(&self, name: Name) -> Option<String> {
+        Some(self.blocks.all.get(name)?.address.clone()).filter(|address| self.sim.has(address))
+    }
+
+    async fn import(&mut self, name: Name, way: Way) -> Option<()> {
+        let block = self.blocks.all.get(name)?;
+        let (address, has_target) = (block.address.clone(), block.kind.target.is_some());
+        let objects = Vec::from_iter(
+            self.sim.addresses().into_iter().filter(|it| it.starts_with(&format!("hardened_{name}."))),
+        );
+        // Two addresses for one object are the user's mistake, which no provider can make safe.
+        let id = match objects[..] {
+            [only] if only == address => {
+                let stored = self.sim.state(&address);
+                self.sim.state_rm(&address);
+                text(&stored[if stored.get("deletion_protection").is_some() { "arn" } else { "id" }])
+            }
+            [] if !has_target => self.outsider.arn(SPARE).to_owned(),
+            [] if block.kind.has_id_of_target => self.object_of(name)?,
+            _ => return None,
+        };
+        let block = self.blocks.all.get_mut(name)?;
+        block.import_id = matches!(way, Way::Block).then(|| id.clone());
+        if matches!(way, Way::Command) {
+            self.blocks.write(&mut self.sim, &self.outsider, &[]);
+            let report = self.sim.import(&address, &id).await;
+            self.sim.aws.take_calls();
+            self.tell(|| report.to_string());
+            if !report.errors.is_empty() {
+                self.blocks.all.get_mut(name)?.is_edited = true;
+                return None;
+            }
+        }
+        let block = self.blocks.all.get_mut(name)?;
+        (block.is_edited, block.is_only_imported) = (false, true);
+        Some(())
+    }
+}
+
+/// The calls of a plan and of its apply, with `!` after those that failed, and what AWS then held.
+fn account(planning: &[Call], applying: &[Call], holdings: &Holdings) -> String {
+    let [planning, applying] = [planning, applying].map(|calls| {
+        let word =
+            |call: &Call| format!(" {}{}", call.operation, if call.error.is_some() { "!" } else { "" });
+        String::from_iter(calls.iter().map(word))
+    });
+    let held = holdings.iter().map(|(arn, it)| format!("{arn} {:?} {:?}\n", it.life, it.members));
+    format!("Plan:{planning}\nApply:{applying}\n{}", String::from_iter(held))
+}
