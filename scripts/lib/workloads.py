@@ -43,6 +43,35 @@ resource "aws_secretsmanager_secret_version" "version" {{
 """
 
 
+def mixed_estate(secret_count: int, key_count: int) -> str:
+    aliases = f"""
+resource "aws_kms_alias" "alias" {{
+  count         = {key_count}
+  name          = "alias/key-${{count.index}}"
+  target_key_id = aws_kms_key.key[count.index].id
+}}
+"""
+    return secrets(secret_count) + keys(key_count) + aliases
+
+
+def floor(secret_count: int, key_count: int) -> str:
+    """The graph of `mixed_estate`, in resources that need no provider."""
+    return "".join(
+        f"""
+resource "terraform_data" "{name}" {{
+  count = {count}
+  input = "{name} ${{count.index}}"
+}}
+
+resource "terraform_data" "of_{name}" {{
+  count = {count}
+  input = terraform_data.{name}[count.index].id
+}}
+"""
+        for name, count in (("secret", secret_count), ("key", key_count))
+    )
+
+
 def write_estate(root: Path, modules: int) -> None:
     """A root over downloaded modules of five resources each, laid out as `terraform get` leaves them."""
     alias = """

@@ -96,6 +96,9 @@ impl Cx {
         if self.budget.remaining().is_zero() {
             return Err(AwsError::new(action, Cause::OutOfTime).saying("no time was left to send it"));
         }
+        if mode != Mode::Read {
+            self.note_write();
+        }
         let connection = self.provider.connection().ok();
         let max_retries = connection.and_then(Connection::max_retries);
         let mut wait = Wait::new(&self.budget).backing_off(BACKOFF);

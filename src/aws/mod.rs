@@ -8,6 +8,7 @@ mod connection;
 mod error;
 mod key_ref;
 pub mod region;
+mod sharing;
 pub mod tags;
 
 pub use call::{LAG, Sending, pages};

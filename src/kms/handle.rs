@@ -67,9 +67,18 @@ impl<'a> Handle<'a> {
         Command::aws("kms", operation, &self.region).option("key-id", &self.id)
     }
 
+    /// For a read whose only parameter is the key.
+    async fn read<S: Sending<Reply: Clone + Sync + 'static>>(
+        &self,
+        action: &'static str,
+        send: impl Fn() -> S,
+    ) -> Result<S::Reply, AwsError> {
+        self.cx.shared_read(&[&self.region, &self.id], self.cx.read(action, send)).await
+    }
+
     pub async fn describe(&self) -> Result<KeyMetadata, AwsError> {
         let send = || self.kms.describe_key().key_id(&self.id).send();
-        let reply = self.cx.read("kms:DescribeKey", send).await?;
+        let reply = self.read("kms:DescribeKey", send).await?;
         reply.key_metadata.ok_or_else(|| AwsError::incomplete("kms:DescribeKey"))
     }
 
@@ -96,8 +105,7 @@ impl<'a> Handle<'a> {
     }
 
     pub async fn rotation(&self) -> Result<GetKeyRotationStatusOutput, AwsError> {
-        self.cx
-            .read("kms:GetKeyRotationStatus", || self.kms.get_key_rotation_status().key_id(&self.id).send())
+        self.read("kms:GetKeyRotationStatus", || self.kms.get_key_rotation_status().key_id(&self.id).send())
             .await
     }
 
@@ -107,7 +115,8 @@ impl<'a> Handle<'a> {
             let reply = self.cx.read("kms:ListResourceTags", send).await?;
             Ok::<_, AwsError>((reply.tags.unwrap_or_default(), reply.next_marker))
         };
-        Ok(pages(page).await?.into_iter().map(|tag| (tag.tag_key, tag.tag_value)).collect())
+        let tags = self.cx.shared_read(&[&self.region, &self.id], pages(page)).await?;
+        Ok(tags.into_iter().map(|tag| (tag.tag_key, tag.tag_value)).collect())
     }
 
     /// Repeats a call for as long as KMS has not caught up with a key that we know to exist.
@@ -149,7 +158,7 @@ impl Holder for Handle<'_> {
 
     async fn policy(&self) -> Result<KeyPolicy, AwsError> {
         let send = || self.kms.get_key_policy().key_id(&self.id).policy_name(POLICY_NAME).send();
-        let reply = self.cx.read("kms:GetKeyPolicy", send).await?;
+        let reply = self.read("kms:GetKeyPolicy", send).await?;
         reply.policy.map(KeyPolicy).ok_or_else(|| AwsError::incomplete("kms:GetKeyPolicy"))
     }
 

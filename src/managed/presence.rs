@@ -114,6 +114,7 @@ where
             Self::Failed(gave_up.into())
         }
     }
+    cx.end_first_look();
     let absent = || async {
         look().await.map_err(Ended::Failed)?.map_or(Ok(Probe::Ready(())), |found| Err(Ended::Found(found)))
     };
@@ -142,6 +143,13 @@ pub async fn find<T, F>(cx: &Cx, arn: Option<&str>, look: impl Fn() -> F) -> Res
 where
     F: Future<Output = Result<Option<T>>>,
 {
+    // What a shared read shows is there. That it shows nothing counts for nothing.
+    if cx.shares_reads()
+        && let Some(found) = look().await?
+    {
+        note_seen(cx);
+        return Ok(Some(found));
+    }
     let young =
         cx.recall::<Created>().filter(|created| now().as_second().saturating_sub(created.at) < YOUNG_SECONDS);
     let mut search =

@@ -67,7 +67,8 @@ impl<'a> Handle<'a> {
 
     pub async fn describe(&self) -> Result<Described, AwsError> {
         let action = "secretsmanager:DescribeSecret";
-        let reply = self.cx.read(action, || self.client.describe_secret().secret_id(&self.id).send()).await?;
+        let read = self.cx.read(action, || self.client.describe_secret().secret_id(&self.id).send());
+        let reply = self.cx.shared_read(&[&self.region, &self.id], read).await?;
         if reply.arn.is_some() { Ok(reply) } else { Err(AwsError::incomplete(action)) }
     }
 

@@ -47,6 +47,7 @@ pub trait Note: Serialize + DeserializeOwned {
 #[derive(Default)]
 struct Shared {
     warnings: Vec<Diagnostic>,
+    is_first_look: bool,
     /// A JSON object, with other providers' members left alone, since the state may go back to them.
     private: serde_json::Map<String, serde_json::Value>,
 }
@@ -100,6 +101,19 @@ impl<P> Context<P> {
         work: impl FnOnce(&mut T) -> R,
     ) -> R {
         work(self.memory.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default())
+    }
+
+    /// Whether this is a refresh that has had no reason yet to doubt a read.
+    pub fn is_first_look(&self) -> bool {
+        self.shared().is_first_look
+    }
+
+    pub(super) fn begin_first_look(&self) {
+        self.shared().is_first_look = true;
+    }
+
+    pub fn end_first_look(&self) {
+        self.shared().is_first_look = false;
     }
 
     /// Shows a warning, once however often it is given.

@@ -20,6 +20,7 @@ mod provider_block;
 mod recovery;
 mod releases;
 mod replacing;
+mod round_trips;
 mod rules;
 mod secrets;
 mod switching;

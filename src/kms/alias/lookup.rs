@@ -25,8 +25,11 @@ pub async fn page(
     key: Option<&str>,
     marker: Option<String>,
 ) -> Result<(Vec<AliasListEntry>, Option<String>), AwsError> {
-    let request = kms.list_aliases().limit(LARGEST_PAGE).set_key_id(key.map(Into::into)).set_marker(marker);
-    let reply = cx.read("kms:ListAliases", || request.clone().send()).await?;
+    let request =
+        kms.list_aliases().limit(LARGEST_PAGE).set_key_id(key.map(Into::into)).set_marker(marker.clone());
+    let region = kms.config().region().map(AsRef::as_ref);
+    let subject = [region, key, marker.as_deref()].map(Option::unwrap_or_default);
+    let reply = cx.shared_read(&subject, cx.read("kms:ListAliases", || request.clone().send())).await?;
     Ok((reply.aliases.unwrap_or_default(), reply.next_marker.filter(|marker| !marker.is_empty())))
 }
 

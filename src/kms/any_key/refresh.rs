@@ -5,13 +5,26 @@ use std::future::Future;
 use aws_sdk_kms::types::{KeyMetadata, KeyState};
 
 use super::deletion::DeletionDate;
-use super::model::{Rotation, Settings};
+use super::model::{Core, Rotation, Settings};
 use crate::aws::{AwsError, unless_denied};
 use crate::kms::handle::{Handle, can_rotate, is_being_deleted, name_of};
 use crate::managed::policy::{self, Holder};
 use crate::tfplugin::{Diagnostic, Result};
 
 impl Handle<'_> {
+    /// A look that also starts the reads of [`Handle::refresh`], so that both take one round trip.
+    pub async fn look_ahead(&self, known: &Core, rotates: bool) -> Result<Option<KeyMetadata>> {
+        if !self.cx.shares_reads() || known.key_state.is_empty() {
+            return self.look().await;
+        }
+        let rotation = async {
+            if rotates && !known.is_pending_deletion() {
+                _ = self.rotation().await
+            }
+        };
+        tokio::join!(self.look(), self.policy(), self.tags(), rotation).0
+    }
+
     /// Brings `known` up to date, and returns whether KMS rotates the key. A setting that this caller may not read
     /// keeps its known value.
     pub async fn refresh(&self, key: &KeyMetadata, known: Settings<'_>) -> Result<Option<bool>> {

@@ -24,8 +24,20 @@ pub struct Made {
 impl Handle<'_> {
     /// `None` if a read finds neither the grant nor its key.
     pub async fn grant(&self, grant_id: &str) -> Result<Option<GrantListEntry>> {
-        let grants = self.grants(self.kms.list_grants().grant_id(grant_id)).await.or_missing()?;
+        let grants = if self.cx.shares_reads() {
+            self.first_grants().await
+        } else {
+            self.grants(self.kms.list_grants().grant_id(grant_id)).await
+        };
+        let grants = grants.or_missing()?;
         Ok(grants.into_iter().flatten().find(|grant| grant.grant_id() == Some(grant_id)))
+    }
+
+    /// One page serves the refresh of every grant on it. A key can have too many grants to list them all.
+    async fn first_grants(&self) -> Result<Vec<GrantListEntry>, AwsError> {
+        let page =
+            self.cx.read("kms:ListGrants", || self.kms.list_grants().key_id(&self.id).limit(100).send());
+        Ok(self.cx.shared_read(&[&self.region, &self.id], page).await?.grants.unwrap_or_default())
     }
 
     async fn grants(&self, request: ListGrantsFluentBuilder) -> Result<Vec<GrantListEntry>, AwsError> {

@@ -79,7 +79,8 @@ impl AwsResource for Key {
     }
 
     async fn look(&self, cx: &Cx) -> Result<Option<KeyMetadata>> {
-        self.open(cx).await?.look().await
+        let rotates = self.customer_master_key_spec == spec::SYMMETRIC && self.custom_key_store_id.is_empty();
+        self.open(cx).await?.look_ahead(&self.core, rotates).await
     }
 
     async fn refresh(&mut self, cx: &Cx, live: KeyMetadata) -> Result<()> {

@@ -1,6 +1,6 @@
 //! `hardened_kms_replica_key`.
 
-use aws_sdk_kms::types::{KeyMetadata, KeyState, MultiRegionKeyType};
+use aws_sdk_kms::types::{KeyMetadata, KeySpec, KeyState, MultiRegionKeyType};
 
 use super::any_key::{self, AnyKey, Core, Settings};
 use super::handle::{
@@ -104,7 +104,7 @@ impl AwsResource for ReplicaKey {
     }
 
     async fn look(&self, cx: &Cx) -> Result<Option<KeyMetadata>> {
-        self.open(cx).await?.look().await
+        self.open(cx).await?.look_ahead(&self.core, self.key_spec == KeySpec::SymmetricDefault.as_str()).await
     }
 
     async fn refresh(&mut self, cx: &Cx, live: KeyMetadata) -> Result<()> {

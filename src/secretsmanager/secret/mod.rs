@@ -76,7 +76,14 @@ impl AwsResource for SecretResource {
     }
 
     async fn look(&self, cx: &Cx) -> Result<Option<Described>> {
-        Handle::of(cx, self).await?.look().await
+        let secret = Handle::of(cx, self).await?;
+        // `refresh` then finds the policy read already.
+        let policy = async {
+            if cx.shares_reads() && !self.scheduled_for_deletion {
+                _ = secret.policy().await
+            }
+        };
+        tokio::join!(secret.look(), policy).0
     }
 
     async fn refresh(&mut self, cx: &Cx, live: Described) -> Result<()> {

@@ -34,8 +34,10 @@ impl<P: Provider> Managed<'_, P> {
     async fn read_past_own_writes(&self, cx: &Context<P>, prior: &Value) -> Result<Value> {
         let block = self.ty.block();
         let mut pauses = P::REREAD_PAUSES_MS.iter().copied().map(Duration::from_millis);
+        cx.begin_first_look();
         loop {
             let fresh = guarded(self.ty.read(cx, prior)).await?;
+            cx.end_first_look();
             if fresh.is_null() {
                 return Ok(fresh);
             }

@@ -41,6 +41,7 @@
 //! | `evict-versions` | `secret_id` | `evicted`: the version ids |
 //! | `live-value` | `secret_id` | `value`, `version_id` |
 //! | `add-group` | `name`, `instances`: a count, optional `public`: how many have a public address | `ids` |
+//! | `keep-distance` | `latency_ms` | Nothing. From then on, calls take that long and meet AWS's quotas |
 //! | `calls` | optional `reset` | a count for each operation |
 
 mod access;

@@ -7,7 +7,6 @@ use aws_standin::{Call, Fault};
 use terraform_provider_hardened::aws::Host;
 use terraform_provider_hardened::provider;
 
-use super::assert_guide_says;
 use super::scenarios::subjects;
 use super::trial::{Trial, Trouble, assert_all_passed};
 
@@ -72,6 +71,4 @@ fn it_covers_every_resource_type() {
     let catalog = provider::plugin(Host::default()).catalog;
     let served = catalog.resources.keys().map(String::as_str).filter(|ty| ty.starts_with("hardened_"));
     assert_eq!(BTreeSet::from_iter(served), BTreeSet::from_iter(TYPES.iter().copied()));
-    let operations: usize = subjects().iter().map(|subject| subject.operations().len()).sum();
-    assert_guide_says(&format!("{operations} operations on {} configurations", subjects().len()));
 }

@@ -1,6 +1,7 @@
 //! The routes by which a script acts as the outsider. The crate's docs list them.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Response, StatusCode};
@@ -21,6 +22,7 @@ struct Input {
     instances: usize,
     public: usize,
     reset: bool,
+    latency_ms: u64,
 }
 
 pub(super) fn handle(aws: &Aws, route: &str, body: &[u8]) -> Response<Bytes> {
@@ -49,6 +51,11 @@ fn perform(aws: &Aws, route: &str, input: &Input) -> Reply {
             let instance = |n| if n < input.public { Instance::new().public() } else { Instance::new() };
             let group = (0..input.instances).map(instance).fold(Group::new(&input.name), Group::instance);
             Ok(json!({"ids": aws.add_group(group)}))
+        }
+        "keep-distance" => {
+            aws.latency(Duration::from_millis(input.latency_ms));
+            aws.enforce_quotas();
+            Ok(json!({}))
         }
         "calls" => {
             let mut counts = BTreeMap::<String, usize>::new();

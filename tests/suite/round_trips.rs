@@ -1,0 +1,71 @@
+//! What a plan without changes costs against a distant AWS.
+
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+
+use crate::rig::{Action, Sim};
+
+const LATENCY: Duration = Duration::from_millis(50);
+const KEY: &str = "hardened_kms_key.k";
+const SECRET: &str = "hardened_secretsmanager_secret.s";
+const VERSION: &str = "hardened_secretsmanager_secret_version.v";
+
+fn with_secret() -> Sim {
+    let mut sim = Sim::new();
+    sim.set(SECRET, json!({"name": "db"}));
+    sim.set(VERSION, json!({"secret_id": format!("${{{SECRET}.id}}"), "secret_string": "first"}));
+    sim
+}
+
+fn with_forty(ty: &str) -> Sim {
+    let (mut sim, key) = (Sim::new(), format!("${{{KEY}.id}}"));
+    sim.set(KEY, json!({}));
+    for n in 0..40 {
+        let grantee = "arn:aws:iam::111122223333:role/app";
+        let config = match ty {
+            "alias" => json!({"target_key_id": key, "name": format!("alias/n{n}")}),
+            _ => {
+                json!({"key_id": key, "name": format!("n{n}"), "grantee_principal": grantee, "operations": ["Decrypt"]})
+            }
+        };
+        sim.set(&format!("hardened_kms_{ty}.n{n}"), config);
+    }
+    sim
+}
+
+/// The calls of a plan, and how many of them were in a row.
+async fn cost(sim: &mut Sim) -> (usize, u128) {
+    sim.apply().await.ok();
+    sim.aws.latency(LATENCY);
+    sim.aws.take_calls();
+    let started = Instant::now();
+    sim.plan().await.assert_empty().assert_no_warnings();
+    (sim.aws.calls().len(), started.elapsed().as_millis() / LATENCY.as_millis())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_a_secret_and_its_version_take_one_round_trip() {
+    assert_eq!(cost(&mut with_secret()).await, (2, 1));
+    assert_eq!(cost(with_secret().set(KEY, json!({}))).await, (6, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_grants_or_aliases_of_a_key_take_one_call() {
+    for ty in ["grant", "alias"] {
+        assert_eq!(cost(&mut with_forty(ty)).await, (5, 2), "{ty}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shared_read_is_no_evidence_that_something_is_gone() {
+    let mut sim = with_forty("grant");
+    sim.apply().await.ok();
+    sleep(Duration::from_hours(1)).await;
+    let (key, grant) = (sim.text(&format!("{KEY}.id")), sim.text("hardened_kms_grant.n7.grant_id"));
+    sim.aws.kms("RevokeGrant", json!({"KeyId": key, "GrantId": grant})).unwrap();
+    sim.aws.take_calls();
+    sim.plan().await.assert_changes(&[("hardened_kms_grant.n7", Action::Create)]);
+    assert_eq!(sim.aws.calls().iter().filter(|call| call.input["GrantId"] == grant).count(), 5);
+}
