@@ -1,8 +1,9 @@
 name: Test
 
+# A branch is tested through its pull request, so that it does not run twice.
 on:
   push:
-    branches: ["**"]
+    branches: [main]
   pull_request:
   workflow_call:
 
@@ -10,7 +11,11 @@ permissions:
   contents: read
 
 jobs:
-  test:
+  check:
+    strategy:
+      fail-fast: false
+      matrix:
+        part: [lint, test]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -18,4 +23,11 @@ jobs:
         with:
           persist-credentials: false
       - uses: ./.github/actions/rust
-      - run: bash .ci/run
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cargo/registry
+            target
+          key: ${{ matrix.part }}-${{ hashFiles('Cargo.lock', 'Cargo.toml') }}
+          restore-keys: ${{ matrix.part }}-
+      - run: bash .ci/run ${{ matrix.part }}
