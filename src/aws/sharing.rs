@@ -29,22 +29,23 @@ impl Cx {
     }
 
     /// `read`, or the reply to an earlier read of the same `subject` and type. Of errors, only a denial is kept.
-    pub async fn shared_read<T: Clone + Send + Sync + 'static>(
+    pub fn shared_read<T: Clone + Send + Sync + 'static>(
         &self,
         subject: &[&str],
         read: impl Future<Output = Result<T, AwsError>>,
-    ) -> Result<T, AwsError> {
-        if !self.shares_reads() {
-            return read.await;
+    ) -> impl Future<Output = Result<T, AwsError>> {
+        let shared = || self.run_wide(|Replies::<T>(all)| all.entry(subject.join(" ")).or_default().clone());
+        let (reply, read) = (self.shares_reads().then(shared), Box::pin(read));
+        async move {
+            let Some(reply) = reply else { return read.await };
+            let lasting = || async {
+                match read.await {
+                    Err(error) if !error.is_denied() => Err(error),
+                    reply => Ok(reply),
+                }
+            };
+            reply.get_or_try_init(lasting).await?.clone()
         }
-        let reply = self.run_wide(|Replies::<T>(all)| all.entry(subject.join(" ")).or_default().clone());
-        let lasting = || async {
-            match read.await {
-                Err(error) if !error.is_denied() => Err(error),
-                reply => Ok(reply),
-            }
-        };
-        reply.get_or_try_init(lasting).await?.clone()
     }
 
     pub(super) fn note_write(&self) {

@@ -1,4 +1,6 @@
 //! Makes a resource of each [`AwsResource`], with every rule around its calls.
+//!
+//! Those calls are boxed, since every layer that holds one by value copies it on the stack.
 
 use std::future::Future;
 
@@ -42,7 +44,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
             place::plan_owner(plan, owner, prior.as_ref().map(|prior| prior.facts().home))?;
         }
         tags::plan(cx, plan)?;
-        <R as AwsResource>::plan(cx, plan).await?;
+        Box::pin(<R as AwsResource>::plan(cx, plan)).await?;
         match prior {
             Some(prior) => prior.facts().loss.warn_of_replacement(cx, &title(&prior), plan),
             None => protection::note_successor(cx, &plan.config),
@@ -79,7 +81,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
         settle(cx, self).await?;
         self.set_part(&self.part::<Tagging>().with_default_tags(cx));
         let _turn = turn(cx, self).await;
-        let created = presence::creating(cx, AwsResource::create(self, cx)).await;
+        let created = presence::creating(cx, Box::pin(AwsResource::create(self, cx))).await;
         if self.to_value().get("id").is_blank() {
             return created;
         }
@@ -99,9 +101,9 @@ impl<R: AwsResource> tfplugin::Resource for R {
 
     async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
         settle(cx, &mut self).await?;
-        let Some(live) = find(cx, &self, || self.look(cx)).await? else { return Ok(None) };
+        let Some(live) = find(cx, &self, || Box::pin(self.look(cx))).await? else { return Ok(None) };
         let (known, was_scheduled) = (self.part::<Tagging>(), self.facts().loss.is_already_scheduled());
-        self.refresh(cx, live).await?;
+        Box::pin(self.refresh(cx, live)).await?;
         let Facts { home, loss, .. } = self.facts();
         protection::note_revival(cx, was_scheduled && !loss.is_already_scheduled());
         if let Loss::Data { .. } = loss {
@@ -119,7 +121,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
         planned.set_part(&Place { region: self.part::<Place>().region, ..planned.part() });
         let _turn = turn(cx, self).await;
         cede_taken(cx, self);
-        let updated = AwsResource::update(self, cx, &planned).await;
+        let updated = Box::pin(AwsResource::update(self, cx, &planned)).await;
         claims::stake(cx, self.facts().home, &planned.facts().claim);
         imported::settle(cx);
         protection::note_revival(cx, false);
@@ -143,7 +145,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
             // The state says that its deletion is scheduled. That may have been undone since.
             return state.read(cx).await?.map_or(Ok(()), |fresh| fresh.facts().loss.allow(true));
         }
-        find(cx, &state, || AwsResource::delete(&state, cx)).await.map(drop)
+        find(cx, &state, || Box::pin(AwsResource::delete(&state, cx))).await.map(drop)
     }
 
     async fn import(cx: &Cx, import: Import<<R as AwsResource>::Identity>) -> Result<Self> {

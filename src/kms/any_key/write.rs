@@ -120,7 +120,7 @@ impl Handle<'_> {
             self.write("kms:DisableKey", disable).await.map_err(explain_key_state)?;
             current.set_enabled(false);
         }
-        self.confirm(&written, current).await;
+        Box::pin(self.confirm(&written, current)).await;
         Ok(())
     }
 
