@@ -11,6 +11,11 @@ use super::Cx;
 use super::cause::{Cause, causes};
 use crate::tfplugin::{Diagnostic, Result};
 
+const DENIAL: &str = "denial";
+const TAG_REFUSAL: &str = "tag refusal";
+/// All that Secrets Manager says when KMS denies the caller a secret's key.
+const KEY_DENIED: &str = "Access to KMS is not allowed";
+
 #[derive(Clone, Debug)]
 pub struct AwsError {
     /// Such as `kms:DescribeKey`.
@@ -113,6 +118,30 @@ impl AwsError {
         self.cause == Cause::Denied
     }
 
+    /// Whether Secrets Manager allowed the call, and KMS denied the use of the secret's key.
+    pub fn is_denied_by_key(&self) -> bool {
+        self.is_denied() && self.message.contains(KEY_DENIED)
+    }
+
+    /// Whether AWS refused a tag's text, which it does without naming the tag.
+    pub fn is_invalid_tag(&self) -> bool {
+        let message = self.message.to_lowercase();
+        self.cause == Cause::Refused
+            && ["invalid tag", "tagging service"].iter().any(|it| message.contains(it))
+    }
+
+    /// What the caller lacks, if the call was denied.
+    pub fn needed_actions(&self) -> &'static str {
+        match self.action.strip_prefix("secretsmanager:").filter(|_| self.is_denied_by_key()) {
+            None => self.action,
+            Some("GetSecretValue" | "BatchGetSecretValue") => "kms:Decrypt",
+            Some("UpdateSecret" | "ReplicateSecretToRegions") => {
+                "kms:Encrypt, kms:GenerateDataKey and kms:Decrypt"
+            }
+            Some(_) => "kms:GenerateDataKey and kms:Decrypt",
+        }
+    }
+
     /// KMS also answers NotFound to a malformed id or another region's ARN, and neither means "does not exist".
     pub fn is_not_found(&self) -> bool {
         self.is("ResourceNotFoundException")
@@ -124,10 +153,10 @@ impl AwsError {
         let mut words = secret.split(|letter: char| !letter.is_alphanumeric()).filter(|word| word.len() >= 4);
         let quoted = self.message.contains(secret) || words.any(|word| self.message.contains(word));
         let replied = !self.code.is_empty();
-        if quoted && replied {
-            self.saying("(AWS's message is withheld, since it may quote the value)")
-        } else {
-            self
+        match (quoted && replied, self.is_denied_by_key()) {
+            (true, true) => self.saying(KEY_DENIED),
+            (true, false) => self.saying("(AWS's message is withheld, since it may quote the value)"),
+            (false, _) => self,
         }
     }
 
@@ -146,11 +175,18 @@ impl AwsError {
         if let Some(origin) = self.origin.as_ref().filter(|_| !self.code.is_empty()) {
             account = format!("{account}\n\n{origin}");
         }
-        Diagnostic::failure(account).and(advice)
+        let kind = self.is_denied().then_some(DENIAL).or(self.is_invalid_tag().then_some(TAG_REFUSAL));
+        Diagnostic::failure(account).and(advice).of_kind(kind)
     }
 
     fn advice(&self) -> String {
         let advice = match self.cause {
+            Cause::Denied if self.is_denied_by_key() => {
+                return format!(
+                    "Allow {} on the secret's KMS key for this caller, in IAM and in the key's policy.",
+                    self.needed_actions()
+                );
+            }
             Cause::Denied => {
                 return format!(
                     "Allow {} for this caller, in IAM and in the resource's own policy.",
@@ -159,6 +195,9 @@ impl AwsError {
             }
             Cause::Refused if self.is("LimitExceededException") => {
                 "An AWS quota is used up. Free some of it, or raise it in Service Quotas."
+            }
+            Cause::Refused if self.is_invalid_tag() => {
+                "AWS does not say which tag it means. Use only letters, digits, spaces and _.:/=+-@ in keys and values."
             }
             Cause::Refused if self.is_not_found() => "Check the name or id, the region and the account.",
             Cause::Refused if self.says("NotFoundException", "Invalid keyId") => {
@@ -217,6 +256,14 @@ impl From<AwsError> for Diagnostic {
     }
 }
 
+pub fn is_denial(error: &Diagnostic) -> bool {
+    error.kind == Some(DENIAL)
+}
+
+pub fn is_tag_refusal(error: &Diagnostic) -> bool {
+    error.kind == Some(TAG_REFUSAL)
+}
+
 pub trait OrMissing<T> {
     /// Turns NotFound into `None`. One such answer can be stale: see `managed::presence`.
     fn or_missing(self) -> Result<Option<T>, AwsError>;
@@ -244,7 +291,7 @@ pub fn required<T>(part: Option<T>, what: &str) -> Result<T> {
 pub fn unless_denied<T>(cx: &Cx, read: Result<T, AwsError>) -> Result<Option<T>> {
     match read {
         Err(error) if error.is_denied() => {
-            let summary = format!("Not allowed to call {}", error.action);
+            let summary = format!("Not allowed to call {}", error.needed_actions());
             cx.warn(
                 Diagnostic::from(error)
                     .into_warning(summary)

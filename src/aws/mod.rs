@@ -16,7 +16,7 @@ pub use cause::Cause;
 pub use command::Command;
 pub use config::Config;
 pub use connection::{Environment, Host, Platform};
-pub use error::{AwsError, OrMissing, required, unless_denied};
+pub use error::{AwsError, OrMissing, is_denial, is_tag_refusal, required, unless_denied};
 pub use key_ref::KeyRef;
 
 use self::connection::Connection;
@@ -67,6 +67,11 @@ pub fn timestamp(time: Option<&aws_smithy_types::DateTime>) -> Option<String> {
 
 /// AWS refuses a request whose time is further than this from its own.
 pub const CLOCK_SKEW_SECONDS: i64 = 5 * 60;
+
+/// For a flag that a policy may allow only when it is absent, so that even `false` is denied.
+pub fn if_true(flag: bool) -> Option<bool> {
+    flag.then_some(true)
+}
 
 /// For an optional parameter that an attribute holds as `""` when it is not set.
 pub fn non_empty(text: &str) -> Option<String> {

@@ -10,11 +10,14 @@ pub type Tags = BTreeMap<String, String>;
 /// Marks a key while it is being created, so that it can be found if the reply is lost.
 pub const CREATION_MARKER: &str = "terraform-provider-hardened:creating";
 pub const MAX_TAGS: usize = 50;
+const DEFAULT_TAG_VARIABLES: &str = "TF_AWS_DEFAULT_TAGS_";
 
 /// The provider block's `default_tags` and `ignore_tags`.
 pub struct TagRules {
     /// `None` while either block is unknown.
     pub defaults: Option<Tags>,
+    /// The keys of those that the block sets. The others come from the environment.
+    defaults_in_block: BTreeSet<String>,
     ignored_keys: BTreeSet<String>,
     ignored_prefixes: BTreeSet<String>,
 }
@@ -22,10 +25,11 @@ pub struct TagRules {
 impl TagRules {
     pub(super) fn new(config: &Draft<Config>, environment: &Environment) -> Self {
         let ignored = config.get(Config::ignore_tags);
-        let defaults = config.get(Config::default_tags).filter(|_| ignored.is_some()).map(|blocks| {
-            let in_block = blocks.into_iter().filter_map(|block| block.tags).flatten();
-            environment.under("TF_AWS_DEFAULT_TAGS_").chain(in_block).collect()
-        });
+        let blocks = config.get(Config::default_tags).filter(|_| ignored.is_some());
+        let in_block =
+            blocks.map(|blocks| Tags::from_iter(blocks.into_iter().filter_map(|it| it.tags).flatten()));
+        let defaults_in_block = in_block.iter().flat_map(Tags::keys).cloned().collect();
+        let defaults = in_block.map(|tags| environment.under(DEFAULT_TAG_VARIABLES).chain(tags).collect());
         let ignored = ignored.into_iter().flatten().next().unwrap_or_default();
         let merged = |in_block: Option<BTreeSet<String>>, variable| {
             let outside =
@@ -35,6 +39,7 @@ impl TagRules {
         };
         Self {
             defaults,
+            defaults_in_block,
             ignored_keys: merged(ignored.keys, "TF_AWS_IGNORE_TAGS_KEYS"),
             ignored_prefixes: merged(ignored.key_prefixes, "TF_AWS_IGNORE_TAGS_KEY_PREFIXES"),
         }
@@ -44,6 +49,17 @@ impl TagRules {
         is_reserved(key)
             || self.ignored_keys.contains(key)
             || self.ignored_prefixes.iter().any(|prefix| key.starts_with(prefix))
+    }
+
+    /// Where a tag was set, for a resource with these `own` tags.
+    pub fn origin(&self, key: &str, own: &Tags) -> String {
+        if own.contains_key(key) {
+            "`tags`".to_owned()
+        } else if self.defaults_in_block.contains(key) {
+            "the provider's `default_tags`".to_owned()
+        } else {
+            format!("the environment variable {DEFAULT_TAG_VARIABLES}{key}")
+        }
     }
 
     /// `tags` without those that are ignored.

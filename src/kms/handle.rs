@@ -9,11 +9,11 @@ use aws_sdk_kms::types::{KeyMetadata, KeySpec, KeyState, OriginType, Tag};
 
 use crate::aws::tags::Tags;
 use crate::aws::{
-    AwsError, CLOCK_SKEW_SECONDS, Command, Cx, KeyRef, OrMissing, Sending, pages, region, required,
+    AwsError, CLOCK_SKEW_SECONDS, Command, Cx, KeyRef, OrMissing, Sending, if_true, pages, region, required,
 };
 use crate::managed::policy::{self, Holder, KeyPolicy, PolicyText};
 use crate::managed::tags::Taggable;
-use crate::managed::{Owner, Whereabouts, presence};
+use crate::managed::{Grace, Owner, Whereabouts, presence};
 use crate::tfplugin::{Diagnostic, Result, model};
 
 /// The only policy name that KMS lets anyone write.
@@ -47,12 +47,14 @@ pub struct Handle<'a> {
     pub id: String,
     /// Set once we have changed the key's state, after which KMS may for a while still act on the old one.
     pub state_is_fresh: bool,
+    pub grace: Grace,
 }
 
 impl<'a> Handle<'a> {
     pub async fn open(cx: &'a Cx, id: &str, region: &str) -> Result<Self> {
         let region = region::resolve(cx, region, id).await?;
-        Ok(Self { cx, kms: cx.client(&region).await?, region, id: id.to_owned(), state_is_fresh: false })
+        let kms = cx.client(&region).await?;
+        Ok(Self { cx, kms, region, id: id.to_owned(), state_is_fresh: false, grace: Grace::default() })
     }
 
     pub fn other(&self, id: &str) -> Self {
@@ -73,7 +75,8 @@ impl<'a> Handle<'a> {
         action: &'static str,
         send: impl Fn() -> S,
     ) -> Result<S::Reply, AwsError> {
-        self.cx.shared_read(&[&self.region, &self.id], self.cx.read(action, send)).await
+        let read = self.grace.cover(self.cx, || self.cx.read(action, &send));
+        self.cx.shared_read(&[&self.region, &self.id], read).await
     }
 
     pub async fn describe(&self) -> Result<KeyMetadata, AwsError> {
@@ -112,7 +115,7 @@ impl<'a> Handle<'a> {
     pub async fn tags(&self) -> Result<Tags, AwsError> {
         let page = |marker: Option<String>| async move {
             let send = || self.kms.list_resource_tags().key_id(&self.id).set_marker(marker.clone()).send();
-            let reply = self.cx.read("kms:ListResourceTags", send).await?;
+            let reply = self.grace.cover(self.cx, || self.cx.read("kms:ListResourceTags", &send)).await?;
             Ok::<_, AwsError>((reply.tags.unwrap_or_default(), reply.next_marker))
         };
         let tags = self.cx.shared_read(&[&self.region, &self.id], pages(page)).await?;
@@ -139,7 +142,7 @@ impl<'a> Handle<'a> {
         action: &'static str,
         send: impl Fn() -> S,
     ) -> Result<(), AwsError> {
-        self.patiently(|| self.cx.write(action, &send)).await.map(drop)
+        self.patiently(|| self.grace.cover(self.cx, || self.cx.write(action, &send))).await.map(drop)
     }
 
     pub async fn remove_tags(&self, keys: Vec<String>) -> Result<(), AwsError> {
@@ -165,8 +168,9 @@ impl Holder for Handle<'_> {
     async fn put_policy(&self, policy: &KeyPolicy, bypass_lockout_check: bool) -> Result<Option<String>> {
         let document = policy.document()?;
         let request = self.kms.put_key_policy().key_id(&self.id).policy_name(POLICY_NAME);
-        let request =
-            request.policy(document.to_json()).bypass_policy_lockout_safety_check(bypass_lockout_check);
+        let request = request
+            .policy(document.to_json())
+            .set_bypass_policy_lockout_safety_check(if_true(bypass_lockout_check));
         let written = self.write("kms:PutKeyPolicy", || request.clone().send()).await;
         written.map(|()| None).map_err(|error| policy::explain_rejection(error, Some(&document)))
     }

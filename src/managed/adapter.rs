@@ -81,7 +81,9 @@ impl<R: AwsResource> tfplugin::Resource for R {
         settle(cx, self).await?;
         self.set_part(&self.part::<Tagging>().with_default_tags(cx));
         let _turn = turn(cx, self).await;
+        let tagging: Tagging = self.part();
         let created = presence::creating(cx, Box::pin(AwsResource::create(self, cx))).await;
+        let created = created.map_err(|error| tagging.explain(cx, error));
         if self.to_value().get("id").is_blank() {
             return created;
         }
@@ -128,7 +130,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
         if self.part::<Tagging>().tags_all == tagging.tags_all {
             self.set_part(&tagging);
         }
-        updated
+        updated.map_err(|error| tagging.explain(cx, error))
     }
 
     async fn delete(&self, cx: &Cx) -> Result<()> {

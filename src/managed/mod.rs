@@ -5,9 +5,11 @@
 mod adapter;
 mod claims;
 mod facts;
+mod grace;
 mod identity;
 mod imported;
 pub mod name;
+pub mod order;
 mod place;
 pub mod policy;
 pub mod presence;
@@ -16,6 +18,7 @@ pub mod tags;
 
 pub use claims::Claim;
 pub use facts::{AwsResource, Facts, Unfinished};
+pub use grace::Grace;
 pub use identity::Whereabouts;
 pub use place::{Owner, Place};
 pub use protection::{Loss, Protection};

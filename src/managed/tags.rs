@@ -1,10 +1,11 @@
 //! A resource's tags: its own, the provider's defaults, and those that are none of our business.
 
+use std::collections::BTreeSet;
 use std::future::Future;
 
 use super::presence;
-use crate::aws::Cx;
 use crate::aws::tags::{Tags, problem};
+use crate::aws::{Cx, is_tag_refusal};
 use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result, model};
 
 model! {
@@ -61,6 +62,19 @@ impl Tagging {
         Self { tags_all: cx.provider.tags.all(&self.tags), ..self }
     }
 
+    /// Names the likely tags, if AWS refused one. A plan does not refuse them, since AWS may take more than it documents.
+    pub(super) fn explain(&self, cx: &Cx, error: Diagnostic) -> Diagnostic {
+        let is_odd = |letter: char| !letter.is_alphanumeric() && !" _.:/=+-@".contains(letter);
+        let odd = self.tags_all.iter().filter(|(key, value)| key.contains(is_odd) || value.contains(is_odd));
+        let line = |(key, value): (&String, &String)| {
+            format!("\n  {key:?} = {value:?}, set in {}", cx.provider.tags.origin(key, &self.tags))
+        };
+        match odd.map(line).collect::<String>() {
+            lines if lines.is_empty() || !is_tag_refusal(&error) => error,
+            lines => error.and(format!("These have other characters:{lines}")),
+        }
+    }
+
     /// Brought up to date with what AWS holds.
     pub(super) fn refreshed(self, cx: &Cx, live: Tags) -> Self {
         let rules = &cx.provider.tags;
@@ -98,6 +112,7 @@ pub(super) fn plan<M: Model>(cx: &Cx, plan: &mut Plan<M>) -> Result<()> {
     if let Some(problem) = all.as_ref().and_then(problem) {
         return Err(Diagnostic::invalid(tags, problem));
     }
+    own.iter().for_each(|own| warn_of_ignored(cx, own));
     if !plan.config.lacks(tags_all) {
         if all.is_some() && plan.config.get(tags_all) != all {
             let advice =
@@ -107,13 +122,10 @@ pub(super) fn plan<M: Model>(cx: &Cx, plan: &mut Plan<M>) -> Result<()> {
         plan.keep_prior(tags_all);
         return Ok(());
     }
-    let (Some(own), Some(all)) = (own, all) else {
+    let Some(all) = all else {
         plan.set_unknown(tags_all);
         return Ok(());
     };
-    if plan.changes(tags) {
-        warn_of_ignored(cx, &own);
-    }
     if let (Some(own_before), Some(all_before)) = (plan.before(tags), plan.before(tags_all)) {
         let is_lost = |key: &&String| !all.contains_key(*key) && !own_before.contains_key(*key);
         warn_of_lost_defaults(cx, &Vec::from_iter(all_before.keys().filter(is_lost)));
@@ -126,12 +138,15 @@ pub(super) fn plan<M: Model>(cx: &Cx, plan: &mut Plan<M>) -> Result<()> {
 }
 
 fn warn_of_ignored(cx: &Cx, own: &Tags) {
-    let ignored: Vec<_> = own.keys().filter(|key| cx.provider.tags.ignores(key)).collect();
+    let rules = &cx.provider.tags;
+    let keys = BTreeSet::from_iter(rules.defaults.iter().flat_map(Tags::keys).chain(own.keys()));
+    let line = |key: &String| format!("\n  {key:?}, set in {}", rules.origin(key, own));
+    let ignored: String = keys.into_iter().filter(|key| rules.ignores(key)).map(line).collect();
     if !ignored.is_empty() {
         cx.warn(Diagnostic::warning(
             "Some tags will not be written",
             format!(
-                "The provider's `ignore_tags` covers {ignored:?}. Remove them from there or from `tags`."
+                "The provider's `ignore_tags` covers these. Remove each from there, or from where it is set:{ignored}"
             ),
         ));
     }

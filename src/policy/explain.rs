@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 
 use super::meaning::{Access, Meaning, Rule, Term, ValueSets};
-use super::principal::{Kind, deleted_identity};
+use super::principal::{Kind, kind_of_unique_id};
 use super::problem::{excerpt, quoted};
 use super::statement::Selector;
 
@@ -129,7 +129,7 @@ fn selector_changes(
 fn item_changes(noun: &str, old: &BTreeSet<Term>, new: &BTreeSet<Term>) -> Vec<String> {
     let removed: Vec<_> = old.difference(new).collect();
     let added: Vec<_> = new.difference(old).collect();
-    let deleted = |term: &Term| deleted_identity(term.written.0).filter(|_| term.kind == Some(Kind::Aws));
+    let deleted = |term: &Term| kind_of_unique_id(term.written.0).filter(|_| term.kind == Some(Kind::Aws));
     if let ([arn], [id]) = (&removed[..], &added[..])
         && let Some(identity) = deleted(id)
         && arn.written.0.contains(&format!("{identity}/"))

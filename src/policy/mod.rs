@@ -3,6 +3,7 @@
 //! A [`Document`] keeps the spelling of every value, so what is sent grants exactly what was written.
 //! Spellings are folded together only to compare, and only where AWS treats them alike.
 
+mod audience;
 mod check;
 mod explain;
 mod json;
@@ -23,6 +24,7 @@ mod warnings;
 use std::collections::BTreeSet;
 
 pub use explain::Difference;
+pub use principal::kind_of_unique_id;
 pub use problem::Problem;
 pub use warnings::Warning;
 
@@ -89,9 +91,15 @@ impl Document {
         named.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
     }
 
-    /// Whether it holds the unique id that AWS shows in place of a deleted role or user.
-    pub fn names_a_deleted_principal(&self) -> bool {
-        self.aws_principals().any(|name| principal::deleted_identity(name).is_some())
+    /// Whether `stored` is this policy with unique ids in place of some roles or users, which is how AWS
+    /// shows one that is very new, or deleted.
+    pub fn reads_with_ids(&self, stored: &Self) -> bool {
+        rewrite::has_ids_for_arns(self, stored)
+    }
+
+    /// Whether `stored` holds a unique id that this policy does not.
+    pub fn lacks_an_id_of(&self, stored: &Self) -> bool {
+        !stored.unique_ids().is_subset(&self.unique_ids())
     }
 
     /// Whether `stored` may be remembered as AWS's own spelling of this policy.
@@ -100,6 +108,10 @@ impl Document {
     /// renamed `Sid` passes too, so the caller must rule out a stale read.
     pub fn tolerates_rewrite(&self, stored: &Self) -> bool {
         rewrite::is_respelling(self, stored)
+    }
+
+    fn unique_ids(&self) -> BTreeSet<&str> {
+        self.aws_principals().filter(|name| principal::kind_of_unique_id(name).is_some()).collect()
     }
 
     fn version(&self) -> &'static str {

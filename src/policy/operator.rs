@@ -53,7 +53,12 @@ pub fn takes_variables(operator: &str) -> bool {
 
 /// Whether the condition holds only if one of its values matches.
 pub fn needs_a_match(operator: &str) -> bool {
-    !["Not", "IfExists", "ForAllValues:", "Null"].iter().any(|part| operator.contains(part))
+    asks_for_a_match(operator) && !["IfExists", "ForAllValues:"].iter().any(|part| operator.contains(part))
+}
+
+/// The same, for a request that has the key.
+pub fn asks_for_a_match(operator: &str) -> bool {
+    !["Not", "Null"].iter().any(|part| operator.contains(part))
 }
 
 pub fn fault(operator: &str) -> Option<String> {

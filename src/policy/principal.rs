@@ -81,9 +81,9 @@ pub fn account_of(name: &str) -> Option<&str> {
     whole_account(name).or_else(|| Arn::identity(name).map(|arn| arn.account))
 }
 
-/// "role" or "user", if this is the unique id that AWS shows in place of a deleted one.
-pub fn deleted_identity(name: &str) -> Option<&'static str> {
-    // A session of a deleted role shows as "id:session".
+/// "role" or "user", if this is the unique id of one, which AWS shows while it is very new and once it is deleted.
+pub fn kind_of_unique_id(name: &str) -> Option<&'static str> {
+    // A session of such a role shows as "id:session".
     let id = name.split(':').next()?;
     let is_id = id.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit());
     match id.get(..4)? {
@@ -144,10 +144,7 @@ fn aws_fault(name: &str) -> Option<&'static str> {
         None if name.bytes().all(|b| b.is_ascii_digit() || b == b'-') => {
             "is not an account id. Write all 12 digits in quotes, with leading zeros and without dashes."
         }
-        None if deleted_identity(name).is_some() => {
-            "is a unique id, which AWS shows in place of a deleted role or user. Remove it, or use the \
-             ARN of one that exists."
-        }
+        None if kind_of_unique_id(name).is_some() => return None,
         None if is_service_name(name) => "looks like a service. List it under \"Service\", not \"AWS\".",
         None => {
             "is not a principal. Use an account id, or an ARN such as arn:aws:iam::111122223333:role/NAME."

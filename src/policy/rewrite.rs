@@ -4,24 +4,47 @@ use std::collections::BTreeSet;
 
 use super::Document;
 use super::meaning::{self, Access, Accounts};
-use super::principal::{Kind, Principal};
+use super::principal::{Kind, Principal, kind_of_unique_id};
 use crate::arn::Arn;
 
 pub fn is_respelling(sent: &Document, stored: &Document) -> bool {
     if sent.version() != stored.version()
         || stored.statements.len() > sent.statements.len()
-        || stored.names_a_deleted_principal()
+        || sent.lacks_an_id_of(stored)
     {
         return false;
     }
     let accounts = Accounts::named_in([sent, stored]);
-    let stored = accesses(stored, &accounts);
-    accesses(sent, &accounts) == stored || accesses(&sessions_as_roles(sent), &accounts) == stored
+    let name = |principal: &Principal| identity(principal, &accounts);
+    let shown = accesses(stored, name);
+    accesses(sent, name) == shown
+        || accesses(&sessions_as_roles(sent), name) == shown
+        || has_ids_for_arns(stored, sent)
 }
 
-fn accesses<'a>(document: &'a Document, accounts: &Accounts) -> BTreeSet<Access<'a>> {
-    let meaning = meaning::of(document, |principal| identity(principal, accounts));
-    meaning.rules.into_iter().map(|rule| rule.access).collect()
+/// Whether the two differ only in that `by_id` has unique ids where `by_arn` has as many roles or users.
+/// Which id is whose cannot be told from here.
+pub fn has_ids_for_arns(by_arn: &Document, by_id: &Document) -> bool {
+    let accounts = Accounts::named_in([by_arn, by_id]);
+    let name = |principal: &Principal| identity(principal, &accounts);
+    let [ours, theirs] = [by_arn, by_id].map(|document| {
+        document.aws_principals().map(|it| name(&Principal::aws(it))).collect::<BTreeSet<_>>()
+    });
+    let (arns, ids) = (&ours - &theirs, &theirs - &ours);
+    let masked = |principal: &Principal| match name(principal) {
+        name if arns.contains(&name) || ids.contains(&name) => "(someone)".to_owned(),
+        name => name,
+    };
+    !ids.is_empty()
+        && ids.len() == arns.len()
+        && ids.iter().all(|id| kind_of_unique_id(id).is_some())
+        && arns.iter().all(|arn| arn.contains('/'))
+        && by_arn.version() == by_id.version()
+        && accesses(by_arn, masked) == accesses(by_id, masked)
+}
+
+fn accesses(document: &Document, name: impl Fn(&Principal) -> String) -> BTreeSet<Access<'_>> {
+    meaning::of(document, name).rules.into_iter().map(|rule| rule.access).collect()
 }
 
 /// One name for all spellings of a principal. In an account, the name of a role or user is unique

@@ -2,7 +2,7 @@
 
 use super::problem::quoted;
 use super::statement::{Effect, Statement};
-use super::{CURRENT_VERSION, Document, Target, lockout};
+use super::{CURRENT_VERSION, Document, Target, audience, lockout, principal};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
@@ -23,6 +23,7 @@ pub fn all(document: &Document, target: Target) -> Vec<Warning> {
     }
     for statement in &document.statements {
         found.extend(dropped_principal(statement));
+        found.extend(unique_id(statement));
         found.extend(idle(statement, target).or_else(|| public(statement, target)));
         if !document.expands_variables() {
             found.extend(literal_variable(statement));
@@ -42,6 +43,18 @@ fn dropped_principal(statement: &Statement) -> Option<Warning> {
     })
 }
 
+fn unique_id(statement: &Statement) -> Option<Warning> {
+    let (id, kind) =
+        statement.aws_principals().find_map(|name| Some((name, principal::kind_of_unique_id(name)?)))?;
+    let detail = format!(
+        "In {}, {} is the unique id of a {kind}. AWS shows one in place of a {kind} that was deleted, and \
+         may then refuse it. If you copied it from AWS, remove it. If the {kind} exists, its ARN is clearer.",
+        statement.label(),
+        quoted(id)
+    );
+    Some(Warning::new("A principal is named by its unique id", detail))
+}
+
 fn idle(statement: &Statement, target: Target) -> Option<Warning> {
     let reason = statement.why_idle(target)?;
     let detail = format!(
@@ -54,13 +67,16 @@ fn idle(statement: &Statement, target: Target) -> Option<Warning> {
 }
 
 fn public(statement: &Statement, target: Target) -> Option<Warning> {
-    let is_public =
-        statement.effect == Effect::Allow && statement.names_the_public() && statement.conditions.is_empty();
+    let is_public = statement.effect == Effect::Allow
+        && statement.names_the_public()
+        && !audience::is_narrowed(statement);
     is_public.then(|| {
         let who = if statement.has_not_principal() { "everyone but its NotPrincipal" } else { "\"*\"" };
+        let about_who = if statement.conditions.is_empty() { "" } else { " on who calls" };
         let detail = format!(
-            "The policy's {} allows {who} with no condition, which opens this {} to every AWS account. Name \
-             the principals, or add a condition such as aws:PrincipalAccount or aws:PrincipalOrgID.",
+            "The policy's {} allows {who} with no condition{about_who}, which opens this {} to every AWS \
+             account. Name the principals, or add a condition such as aws:PrincipalAccount or \
+             aws:PrincipalOrgID.",
             statement.label(),
             target.noun()
         );

@@ -9,12 +9,14 @@ use aws_sdk_secretsmanager::operation::get_secret_value::GetSecretValueOutput;
 
 use crate::aws::tags::Tags;
 use crate::aws::{AwsError, Command, Cx, OrMissing, Sending, region};
-use crate::managed::{AwsResource, Place, presence};
+use crate::managed::{AwsResource, Grace, Place, presence};
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Wait;
 
 /// How long a secret that should exist may be reported missing. It is short, since the name may be a typo.
 const PATIENCE: Duration = Duration::from_secs(30);
+
+pub const CURRENT: &str = "AWSCURRENT";
 
 pub type Described = DescribeSecretOutput;
 
@@ -32,12 +34,13 @@ pub struct Handle<'a> {
     pub region: String,
     /// A name or an ARN.
     pub id: String,
+    pub grace: Grace,
 }
 
 impl<'a> Handle<'a> {
     pub async fn open(cx: &'a Cx, id: &str, region: &str) -> Result<Self> {
         let region = region::resolve(cx, region, id).await?;
-        Ok(Self { cx, client: cx.client(&region).await?, region, id: id.to_owned() })
+        Ok(Self { cx, client: cx.client(&region).await?, region, id: id.to_owned(), grace: Grace::default() })
     }
 
     /// The secret that a resource is, or belongs to.
@@ -47,7 +50,21 @@ impl<'a> Handle<'a> {
 
     /// The same secret, under another time limit.
     pub fn under<'b>(&self, cx: &'b Cx) -> Handle<'b> {
-        Handle { cx, client: self.client.clone(), region: self.region.clone(), id: self.id.clone() }
+        Handle {
+            cx,
+            client: self.client.clone(),
+            region: self.region.clone(),
+            id: self.id.clone(),
+            grace: self.grace,
+        }
+    }
+
+    pub async fn read<S: Sending>(
+        &self,
+        action: &'static str,
+        send: impl Fn() -> S,
+    ) -> Result<S::Reply, AwsError> {
+        self.grace.cover(self.cx, || self.cx.read(action, &send)).await
     }
 
     pub fn title(&self) -> String {
@@ -67,7 +84,7 @@ impl<'a> Handle<'a> {
 
     pub async fn describe(&self) -> Result<Described, AwsError> {
         let action = "secretsmanager:DescribeSecret";
-        let read = self.cx.read(action, || self.client.describe_secret().secret_id(&self.id).send());
+        let read = self.read(action, || self.client.describe_secret().secret_id(&self.id).send());
         let reply = self.cx.shared_read(&[&self.region, &self.id], read).await?;
         if reply.arn.is_some() { Ok(reply) } else { Err(AwsError::incomplete(action)) }
     }
@@ -90,7 +107,36 @@ impl<'a> Handle<'a> {
             Which::Id(version_id) => request.version_id(version_id),
             Which::Label(label) => request.version_stage(label),
         };
-        self.cx.read("secretsmanager:GetSecretValue", || request.clone().send()).await
+        let action = "secretsmanager:GetSecretValue";
+        match (self.past_restore(|| self.cx.read(action, || request.clone().send())).await, which) {
+            // A role may be limited to the current version, which the request then has to name by its label.
+            (Err(denial), Which::Id(_)) if denial.is_denied() && !denial.is_denied_by_key() => {
+                let current = || request.clone().version_stage(CURRENT).send();
+                let read = self.past_restore(|| self.cx.read(action, current)).await;
+                read.map_err(|error| if error.is("InvalidRequestException") { denial } else { error })
+            }
+            (read, _) => read,
+        }
+    }
+
+    /// Repeats a call that still takes a restored secret for a deleted one.
+    async fn past_restore<T, F>(&self, attempt: impl Fn() -> F) -> Result<T, AwsError>
+    where
+        F: Future<Output = Result<T, AwsError>>,
+    {
+        let restored = || async { Ok(self.look().await?.filter(|live| live.deleted_date.is_none())) };
+        let mut wait = self.wait();
+        loop {
+            match attempt().await {
+                Err(error)
+                    if error.says("InvalidRequestException", "marked for deletion")
+                        && matches!(presence::look_until_sure(self.cx, restored).await, Ok(Some(_))) =>
+                {
+                    wait.pause("AWS has not caught up with the secret's restore").await.map_err(|_| error)?;
+                }
+                result => return result,
+            }
+        }
     }
 
     /// A wait for AWS to catch up with a recent write to this secret.
@@ -112,7 +158,8 @@ impl<'a> Handle<'a> {
         action: &'static str,
         send: impl Fn() -> S,
     ) -> Result<S::Reply, AwsError> {
-        self.patiently(|| self.cx.write(action, &send)).await
+        let attempt = || self.grace.cover(self.cx, || self.cx.write(action, &send));
+        self.past_restore(|| self.patiently(attempt)).await
     }
 
     /// Removes something from the secret, unless that is on its way out. `None` if AWS does not find it.

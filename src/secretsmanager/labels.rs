@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use super::handle::CURRENT;
 use super::handle::{Handle, Which};
 use crate::aws::{AwsError, OrMissing, pages};
 use crate::tfplugin::Result;
 use crate::wait::Probe;
 
-pub const CURRENT: &str = "AWSCURRENT";
 pub const PREVIOUS: &str = "AWSPREVIOUS";
 pub const PENDING: &str = "AWSPENDING";
 /// Held by a new version of ours for the moment before it becomes current.

@@ -17,7 +17,7 @@ impl Holder for Handle<'_> {
     /// Empty if the secret has none.
     async fn policy(&self) -> Result<SecretPolicy, AwsError> {
         let send = || self.client.get_resource_policy().secret_id(&self.id).send();
-        let read = self.cx.read("secretsmanager:GetResourcePolicy", send);
+        let read = self.read("secretsmanager:GetResourcePolicy", send);
         let reply = self.cx.shared_read(&[&self.region, &self.id], read).await?;
         Ok(SecretPolicy(reply.resource_policy.unwrap_or_default()))
     }

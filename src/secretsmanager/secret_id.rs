@@ -29,7 +29,12 @@ pub fn argument() -> Spec<String> {
     required().described("The secret's name or ARN.").check(check)
 }
 
+/// Services such as RDS put a `!` in the names of their secrets.
 pub fn check_name(text: &str) -> Result<(), String> {
+    name::check_characters(text, "/_+=.@-!")
+}
+
+pub fn check_new_name(text: &str) -> Result<(), String> {
     name::check_characters(text, "/_+=.@-")
 }
 

@@ -26,6 +26,9 @@ pub struct Diagnostic {
     pub detail: String,
     #[serde(skip)]
     pub path: Vec<Step>,
+    /// What sort of failure it is, for code that handles some. It is never shown.
+    #[serde(skip)]
+    pub kind: Option<&'static str>,
     #[serde(skip)]
     pub(super) awaits_title: bool,
 }
@@ -33,7 +36,7 @@ pub struct Diagnostic {
 impl Diagnostic {
     pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
         let (summary, detail) = (summary.into(), detail.into());
-        Self { severity: Severity::Error, summary, detail, path: Vec::new(), awaits_title: false }
+        Self { severity: Severity::Error, summary, detail, path: Vec::new(), kind: None, awaits_title: false }
     }
 
     pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
@@ -54,6 +57,10 @@ impl Diagnostic {
     pub fn at<M, T>(mut self, field: Field<M, T>) -> Self {
         self.path = vec![Step::Attribute(field.name())];
         self
+    }
+
+    pub fn of_kind(self, kind: Option<&'static str>) -> Self {
+        Self { kind, ..self }
     }
 
     /// Adds a paragraph.

@@ -17,6 +17,7 @@ mod kms;
 mod permissions;
 mod protocol;
 mod provider_block;
+mod real_aws;
 mod recovery;
 mod releases;
 mod replacing;

@@ -86,6 +86,11 @@ pub struct Settings<'a> {
 }
 
 impl Settings<'_> {
+    pub fn reborrow(&mut self) -> Settings<'_> {
+        let Self { core, description, enabled, tags_all, rotation } = self;
+        Settings { core, description, enabled, tags_all, rotation: rotation.as_deref_mut() }
+    }
+
     pub fn set_enabled(&mut self, enabled: bool) {
         *self.enabled = enabled;
         self.core.key_state = if enabled { KeyState::Enabled } else { KeyState::Disabled }.to_string();

@@ -5,8 +5,9 @@ use aws_sdk_kms::types::KeyState;
 use super::confirm::Written;
 use super::model::{Core, Rotation, Settings};
 use crate::kms::handle::{Handle, explain_key_state, name_of};
+use crate::managed::order::{self, Stepwise};
 use crate::managed::policy::{self, Holder, KeyPolicy};
-use crate::managed::{presence, tags};
+use crate::managed::{Grace, presence, tags};
 use crate::tfplugin::{Attr, Diagnostic, Result};
 use crate::wait::{Probe, Wait};
 
@@ -19,7 +20,7 @@ impl Handle<'_> {
     pub async fn finish_creation(&mut self, mut current: Settings<'_>, wanted: Settings<'_>) -> Result<()> {
         let (cx, has_policy) = (self.cx, !wanted.core.policy.is_empty());
         policy::warn_of_rival(cx, &current.core.arn, OWN_POLICY, &wanted.core.policy);
-        self.state_is_fresh = true;
+        (self.state_is_fresh, self.grace) = (true, Grace::starting_now());
         if let Err(slow) = self.await_usable(current.core).await {
             presence::warn_unfinished(
                 cx,
@@ -84,43 +85,15 @@ impl Handle<'_> {
     }
 
     /// Writes what differs, recording each write in `current`, and confirms that and what is `written` already.
-    /// Rotation needs an enabled key, so the key is enabled first and disabled last.
     async fn write_changes(
-        &mut self,
+        &self,
         current: &mut Settings<'_>,
         wanted: Settings<'_>,
-        mut written: Written,
+        written: Written,
     ) -> Result<()> {
-        written.state |= current.enabled != wanted.enabled;
-        if *wanted.enabled && !*current.enabled {
-            let enable = || self.kms.enable_key().key_id(&self.id).send();
-            self.write("kms:EnableKey", enable).await.map_err(explain_key_state)?;
-            current.set_enabled(true);
-            self.state_is_fresh = true;
-        }
-        let policy = &wanted.core.policy;
-        if !policy.is_empty() && !current.core.policy.equivalent(policy) {
-            self.put_policy(policy, wanted.core.bypass_policy_lockout_safety_check).await?;
-            written.previous_policy = Some(std::mem::replace(&mut current.core.policy, policy.clone()));
-        }
-        if current.description != wanted.description {
-            let request =
-                self.kms.update_key_description().key_id(&self.id).description(&*wanted.description);
-            self.write("kms:UpdateKeyDescription", || request.clone().send())
-                .await
-                .map_err(explain_key_state)?;
-            (*current.description, written.description) = (wanted.description.clone(), true);
-        }
-        written.tags.extend(tags::write(self.cx, self, current.tags_all, wanted.tags_all).await?);
-        if let Some((current, wanted)) = current.rotation.as_deref_mut().zip(wanted.rotation) {
-            written.rotation = self.write_rotation(current, wanted).await?;
-        }
-        if !*wanted.enabled && *current.enabled {
-            let disable = || self.kms.disable_key().key_id(&self.id).send();
-            self.write("kms:DisableKey", disable).await.map_err(explain_key_state)?;
-            current.set_enabled(false);
-        }
-        Box::pin(self.confirm(&written, current)).await;
+        let mut update = Update { key: self.clone(), current: current.reborrow(), wanted, written };
+        order::write(self.cx, &mut update, &[Step::State, Step::Description]).await?;
+        Box::pin(update.key.confirm(&update.written, &update.current)).await;
         Ok(())
     }
 
@@ -145,5 +118,77 @@ impl Handle<'_> {
         *current =
             Rotation { enable_key_rotation: on, rotation_period_in_days: period.or(Some(implied_period)) };
         Ok(true)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    /// Whether it is enabled, and its rotation.
+    State,
+    Description,
+    Tags,
+    Policy,
+}
+
+struct Update<'k, 'c, 'w> {
+    key: Handle<'k>,
+    current: Settings<'c>,
+    wanted: Settings<'w>,
+    written: Written,
+}
+
+impl Stepwise for Update<'_, '_, '_> {
+    type Step = Step;
+
+    const ACCESS: &'static [Step] = &[Step::Tags, Step::Policy];
+
+    async fn write(&mut self, step: Step) -> Result<bool> {
+        let Self { key, current, wanted, written } = self;
+        let policy = &wanted.core.policy;
+        match step {
+            Step::State => return self.write_state().await,
+            Step::Description if current.description != wanted.description => {
+                let request =
+                    key.kms.update_key_description().key_id(&key.id).description(&*wanted.description);
+                key.write("kms:UpdateKeyDescription", || request.clone().send())
+                    .await
+                    .map_err(explain_key_state)?;
+                (*current.description, written.description) = (wanted.description.clone(), true);
+            }
+            Step::Tags => {
+                let changed = tags::write(key.cx, key, current.tags_all, wanted.tags_all).await?;
+                written.tags.extend_from_slice(&changed);
+                return Ok(!changed.is_empty());
+            }
+            Step::Policy if !policy.is_empty() && !current.core.policy.equivalent(policy) => {
+                key.put_policy(policy, wanted.core.bypass_policy_lockout_safety_check).await?;
+                written.previous_policy = Some(std::mem::replace(&mut current.core.policy, policy.clone()));
+            }
+            Step::Description | Step::Policy => return Ok(false),
+        }
+        Ok(true)
+    }
+}
+
+impl Update<'_, '_, '_> {
+    /// Rotation needs an enabled key, so the key is enabled first and disabled last.
+    async fn write_state(&mut self) -> Result<bool> {
+        let Self { key, current, wanted, written } = self;
+        written.state |= current.enabled != wanted.enabled;
+        if *wanted.enabled && !*current.enabled {
+            let enable = || key.kms.enable_key().key_id(&key.id).send();
+            key.write("kms:EnableKey", enable).await.map_err(explain_key_state)?;
+            current.set_enabled(true);
+            key.state_is_fresh = true;
+        }
+        if let Some((current, wanted)) = current.rotation.as_deref_mut().zip(wanted.rotation.as_deref()) {
+            written.rotation |= key.write_rotation(current, wanted).await?;
+        }
+        if !*wanted.enabled && *current.enabled {
+            let disable = || key.kms.disable_key().key_id(&key.id).send();
+            key.write("kms:DisableKey", disable).await.map_err(explain_key_state)?;
+            current.set_enabled(false);
+        }
+        Ok(written.state || written.rotation)
     }
 }

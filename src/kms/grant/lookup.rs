@@ -10,10 +10,12 @@ use aws_sdk_kms::types::{GrantConstraints, GrantListEntry, GrantOperation};
 use crate::aws::{AwsError, LAG, OrMissing, pages};
 use crate::kms::handle::{Handle, explain_key_state};
 use crate::tfplugin::{Diagnostic, Result};
-use crate::wait::Wait;
+use crate::wait::{Probe, Wait};
 
-/// How long a grant gets to show up before we conclude that it was not made.
-const SEARCH: Duration = Duration::from_secs(20);
+/// How long a grant gets to show up before we conclude that it was not made. A new grantee can read as its
+/// unique id for a minute, and is not recognised until then.
+const SEARCH: Duration = Duration::from_secs(90);
+const SEARCH_AFTER_STOP: Duration = Duration::from_secs(20);
 
 pub struct Made {
     pub grant_id: String,
@@ -40,6 +42,17 @@ impl Handle<'_> {
         Ok(self.cx.shared_read(&[&self.region, &self.id], page).await?.grants.unwrap_or_default())
     }
 
+    /// Whether reads agree that the grant is gone. They get time to catch up if we `may_have_ended` it.
+    pub async fn await_end(&self, grant_id: &str, may_have_ended: bool) -> bool {
+        let probe = || async {
+            Ok::<_, Diagnostic>(match self.grant(grant_id).await? {
+                Some(_) if may_have_ended => Probe::Pending("reads still show the grant".to_owned()),
+                found => Probe::Ready(found.is_none()),
+            })
+        };
+        self.cx.wait_out_lag().until_steady(probe, PartialEq::eq).await.unwrap_or(false)
+    }
+
     async fn grants(&self, request: ListGrantsFluentBuilder) -> Result<Vec<GrantListEntry>, AwsError> {
         let request = &request.key_id(&self.id).limit(100);
         let page = |marker: Option<String>| async move {
@@ -52,8 +65,7 @@ impl Handle<'_> {
 
     pub async fn create_grant(&self, request: &CreateGrantFluentBuilder) -> Result<Made> {
         if request.get_name().is_some() {
-            // With a name and the same parameters, KMS answers a repeat with the same grant.
-            return self.send_grant(request).await.map_err(explain_rejection);
+            return self.create_named_grant(request).await.map_err(explain_rejection);
         }
         // Without one, ours is the matching grant that was not there before.
         let before = self
@@ -68,7 +80,11 @@ impl Handle<'_> {
         };
         let cx = self.cx.shielded(self.cx.budget.remaining().min(LAG));
         let key = Handle { cx: &cx, ..self.clone() };
-        let mut wait = Wait::new(&cx.budget).at_most(SEARCH);
+        let mut wait = Wait::new(&cx.budget).at_most(if self.cx.budget.is_stopped() {
+            SEARCH_AFTER_STOP
+        } else {
+            SEARCH
+        });
         while let Ok(now) = key.grants_like(request).await {
             if let Some(grant_id) = now.difference(&before).next().cloned() {
                 cx.warn(Diagnostic::warning(
@@ -88,6 +104,26 @@ impl Handle<'_> {
              and otherwise apply again. A grant with a `name` is retried automatically.",
             self.id
         )))
+    }
+
+    /// With a name and the same parameters, KMS answers a repeat with the same grant, whoever made that.
+    async fn create_named_grant(&self, request: &CreateGrantFluentBuilder) -> Result<Made, AwsError> {
+        // It only serves the warning, so a role that may not list still creates.
+        let brief = self.cx.within(self.cx.budget.remaining() / 2);
+        let before = Handle { cx: &brief, ..self.clone() }.grants_like(request).await.unwrap_or_default();
+        let made = self.send_grant(request).await?;
+        if before.contains(&made.grant_id) {
+            self.cx.warn(Diagnostic::warning(
+                format!("KMS grant {:?} existed already", request.get_name().as_deref().unwrap_or_default()),
+                format!(
+                    "KMS made no new grant, since {} has the same name and terms. If another resource or state manages \
+                     that one, a destroy of either ends it for both: give this one another `name` after \
+                     `terraform state rm`. If this resource has just replaced its owner, there is nothing to do.",
+                    made.grant_id
+                ),
+            ));
+        }
+        Ok(made)
     }
 
     async fn send_grant(&self, request: &CreateGrantFluentBuilder) -> Result<Made, AwsError> {
@@ -111,7 +147,7 @@ impl Handle<'_> {
                 .unwrap_or_default()
         };
         let is_like = |grant: &GrantListEntry| {
-            grant.name().is_none_or(str::is_empty)
+            grant.name().unwrap_or_default() == request.get_name().as_deref().unwrap_or_default()
                 && set(grant.operations()) == set(request.get_operations().as_deref().unwrap_or_default())
                 && stated(grant.constraints()) == stated(request.get_constraints().as_ref())
         };

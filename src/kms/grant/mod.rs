@@ -11,6 +11,7 @@ use crate::aws::{Arn, Cx, KeyRef, OrMissing};
 use crate::managed::{
     AwsResource, Claim, Facts, Loss, Owner, Place, Unfinished, Whereabouts, name, presence,
 };
+use crate::policy::kind_of_unique_id;
 use crate::tfplugin::{Diagnostic, Draft, Model, Result, Secret, model};
 
 type EncryptionContext = BTreeMap<String, String>;
@@ -141,6 +142,12 @@ impl AwsResource for Grant {
         (self.grant_id, self.grant_token) = (made.grant_id, made.token.map(Secret::new));
         if let Some(grant) = presence::await_visible(cx, || key.grant(&self.grant_id)).await {
             self.record_key(&grant);
+            // A new role can read as its unique id, which a refresh would take for its deletion.
+            if shows_unique_id(&grant) {
+                let named =
+                    || async { Ok(key.grant(&self.grant_id).await?.filter(|it| !shows_unique_id(it))) };
+                presence::await_visible(cx, named).await;
+            }
         }
         Ok(())
     }
@@ -150,7 +157,7 @@ impl AwsResource for Grant {
     }
 
     async fn refresh(&mut self, cx: &Cx, grant: GrantListEntry) -> Result<()> {
-        if grant.grantee_principal().is_some_and(|id| id.starts_with("AROA") || id.starts_with("AIDA")) {
+        if shows_unique_id(&grant) {
             cx.warn(Diagnostic::warning(
                 format!("The grantee of KMS grant {:?} was deleted", self.facts().label),
                 format!(
@@ -179,7 +186,16 @@ impl AwsResource for Grant {
             let revoke = || key.kms.revoke_grant().key_id(&key.id).grant_id(&self.grant_id).send();
             cx.write("kms:RevokeGrant", revoke).await.map(drop)
         };
-        Ok(ended.or_missing()?)
+        match ended {
+            // The right to retire a grant goes with the grant, so this is also the answer for one that is gone.
+            Err(error) if error.is_denied() && self.retire_on_delete => {
+                let gone = key.await_end(&self.grant_id, error.in_doubt).await;
+                let advice = "Only the grant's `retiring_principal`, its account, or a grantee with the operation \
+                              RetireGrant may retire it. To revoke it instead, first apply `retire_on_delete = false`.";
+                if gone { Ok(Some(())) } else { Err(Diagnostic::from(error).and(advice)) }
+            }
+            ended => Ok(ended.or_missing()?),
+        }
     }
 
     async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {
@@ -230,6 +246,10 @@ impl Grant {
             arn.clone_into(&mut self.key_arn);
         }
     }
+}
+
+fn shows_unique_id(grant: &GrantListEntry) -> bool {
+    grant.grantee_principal().and_then(kind_of_unique_id).is_some()
 }
 
 fn contexts(blocks: &BTreeSet<Constraints>) -> Vec<EncryptionContext> {

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep};
 use crate::aws::tags::{CREATION_MARKER, MAX_TAGS, Tags};
 use crate::aws::{AwsError, Cx, LAG, OrMissing, pages};
 use crate::kms::handle::{Handle, is_being_deleted, may_date_from, name_of, spec_of, tag_list};
-use crate::managed::{policy, presence};
+use crate::managed::{Grace, policy, presence};
 use crate::policy::Document;
 use crate::tfplugin::{Diagnostic, Result, now};
 use crate::wait::Wait;
@@ -203,7 +203,7 @@ impl<'a> Creation<'a> {
                 format!("Another key with the tag {CREATION_MARKER} may exist. It is unused: delete it.");
             cx.warn(error.into_warning("Could not rule out a second key").and(advice));
         }
-        let key = Handle { cx: &cx, ..self.keys.other(&kept.key_id) };
+        let key = Handle { cx: &cx, grace: Grace::starting_now(), ..self.keys.other(&kept.key_id) };
         if let Err(error) = key.remove_tags(vec![CREATION_MARKER.to_owned()]).await {
             let advice = format!(
                 "The tag {CREATION_MARKER} is harmless, and never shows in `tags`. You may remove it."

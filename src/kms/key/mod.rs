@@ -13,7 +13,7 @@ pub use model::Key;
 use self::create_once::Creation;
 use super::any_key::{self, AnyKey, Rotation, Settings};
 use super::handle::{Handle, KeyIdentity, is_being_deleted, name_of, spec_of};
-use crate::aws::{Cx, OrMissing, non_empty, region};
+use crate::aws::{Cx, OrMissing, if_true, non_empty, region};
 use crate::managed::policy::PolicyText;
 use crate::managed::{AwsResource, Facts, Owner, Place, Unfinished};
 use crate::tfplugin::{Diagnostic, Draft, Field, Listable, Model, Page, Plan, Result};
@@ -131,7 +131,7 @@ impl Key {
             .set_origin(origin)
             .set_custom_key_store_id(non_empty(&self.custom_key_store_id))
             .set_xks_key_id(non_empty(&self.xks_key_id))
-            .bypass_policy_lockout_safety_check(self.core.bypass_policy_lockout_safety_check)
+            .set_bypass_policy_lockout_safety_check(if_true(self.core.bypass_policy_lockout_safety_check))
     }
 
     /// These never change, and a difference replaces the key: so what a reply leaves out stays as it is.

@@ -8,7 +8,7 @@ use super::handle::{
     tag_list,
 };
 use super::primary::is_multi_region;
-use crate::aws::{Arn, AwsError, Cx, KeyRef, unless_denied};
+use crate::aws::{Arn, AwsError, Cx, KeyRef, if_true, unless_denied};
 use crate::managed::policy::{self, KeyPolicy, PolicyText};
 use crate::managed::{AwsResource, Facts, Owner, Place, Protection, Tagging, Unfinished};
 use crate::tfplugin::{Diagnostic, Field, Model, Plan, Result, model, now};
@@ -161,7 +161,7 @@ impl ReplicaKey {
             let request = request
                 .description(&self.description)
                 .set_policy(document.clone())
-                .bypass_policy_lockout_safety_check(self.core.bypass_policy_lockout_safety_check)
+                .set_bypass_policy_lockout_safety_check(if_true(self.core.bypass_policy_lockout_safety_check))
                 .set_tags(tags.clone());
             let sent = primary.patiently(|| cx.write("kms:ReplicateKey", || request.clone().send())).await;
             sent.map_err(|error| error.sent_to(&primary.region))

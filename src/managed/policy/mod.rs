@@ -22,7 +22,7 @@ pub fn plan<M: Model, P: PolicyText>(cx: &Cx, plan: &Plan<M>, field: Field<M, P>
         cx.warn(Diagnostic::warning(warning.summary, warning.detail).at(field));
     }
     let stored = plan.before(field).unwrap_or_default();
-    if Document::parse(&stored).is_ok_and(|stored| stored.names_a_deleted_principal()) {
+    if Document::parse(&stored).is_ok_and(|stored| document.lacks_an_id_of(&stored)) {
         let detail = format!(
             "In AWS's copy, {}.\n\nApplying writes the configured policy again, which works once the principal \
              exists again. If it is gone for good, remove it from the policy.",

@@ -91,6 +91,9 @@ async fn await_stored<P: PolicyText>(
                 "reads still show the previous policy, in which {}",
                 explain(sent, &stored)
             )),
+            Some(stored) if reads_with_ids(sent, &stored) => Probe::Pending(
+                "reads show a role or user as its unique id, as they can while it is new".to_owned(),
+            ),
             Some(stored) => Probe::Ready(stored),
         })
     };
@@ -110,6 +113,10 @@ async fn await_stored<P: PolicyText>(
             explain(sent, &stored)
         ))),
     }
+}
+
+fn reads_with_ids(sent: &str, stored: &str) -> bool {
+    matches!((Document::parse(sent), Document::parse(stored)), (Ok(sent), Ok(stored)) if sent.reads_with_ids(&stored))
 }
 
 /// Brings the policy in the state up to date with the one that AWS holds.
@@ -158,7 +165,7 @@ pub async fn is_anothers<H: Holder>(cx: &Cx, holder: &H, known: &H::Policy) -> R
         };
         let mut recognised = own.clone();
         refresh(cx, &mut recognised, &live);
-        let lost_a_principal = Document::parse(&live).is_ok_and(|live| live.names_a_deleted_principal());
+        let lost_a_principal = reads_with_ids(&own, &live);
         Ok((live.is_none() || recognised == own || lost_a_principal).then_some(()))
     };
     // One stale read would pass the policy before ours off as someone else's.

@@ -148,10 +148,25 @@ fn a_respelling_is_tolerated() {
         (allowing(json!([SESSION, ACCOUNT])), allowing(json!([APP.replace("app", "deploy"), ROOT]))),
         (allowing(json!(ROOT.replace("iam", "sts"))), plain()),
         (allowing(json!(APP)), allowing(json!(APP.replace("app", "team/App")))),
+        (allowing(json!([ROOT, DELETED_ROLE])), allowing(json!([ROOT, APP]))),
         (plain(), policy(json!({"Sid": "Stmt1"})).replacen('{', r#"{"Id":"key-1","#, 1)),
     ] {
         assert!(!parse(&sent).equivalent(&parse(&stored)), "{stored}");
         assert!(parse(&sent).tolerates_rewrite(&parse(&stored)), "{stored}");
+    }
+}
+
+#[test]
+fn a_unique_id_stands_in_for_one_role_and_for_nothing_else() {
+    let sent = parse(&allowing(json!([ACCOUNT, APP])));
+    assert!(sent.reads_with_ids(&parse(&allowing(json!([ROOT, DELETED_ROLE])))));
+    for stored in [
+        allowing(json!([ROOT, APP])),
+        allowing(json!([APP, DELETED_ROLE])),
+        allowing(json!([ROOT, APP, DELETED_ROLE])),
+        policy(json!({"Principal": {"AWS": [ROOT, DELETED_ROLE]}, "Action": "kms:Decrypt"})),
+    ] {
+        assert!(!sent.reads_with_ids(&parse(&stored)), "{stored}");
     }
 }
 
@@ -173,6 +188,9 @@ fn any_other_rewrite_stays_drift() {
         (allowing(json!(APP)), allowing(json!(deploy))),
         (allowing(json!(APP)), allowing(json!(APP.replace("role", "user")))),
         (allowing(json!(APP)), allowing(json!(DELETED_ROLE))),
+        (allowing(json!(DELETED_ROLE)), plain()),
+        (allowing(json!(DELETED_ROLE)), allowing(json!("*"))),
+        (allowing(json!(DELETED_ROLE)), allowing(json!([APP, deploy]))),
         (allowing(json!(deploy)), allowing(json!(SESSION))),
         (sparing(SESSION), sparing(&deploy)),
         (with_extra(json!({"Effect": "Deny"})), plain()),

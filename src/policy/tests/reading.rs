@@ -150,7 +150,6 @@ fn a_malformed_or_missing_principal_is_refused() {
         (json!({"AWS": "arn:aws:iam::111122223333:group/dev"}), "is a group"),
         (json!({"AWS": "arn:aws:iam::111122223333:role/"}), "is not an account, role, user or session"),
         (json!({"AWS": "app"}), "is not a principal"),
-        (json!({"AWS": DELETED_ROLE}), "deleted role or user"),
         (json!({"AWS": "logs.amazonaws.com"}), "List it under \"Service\""),
         (json!({"Service": APP}), "is not a service"),
     ] {

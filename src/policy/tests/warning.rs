@@ -85,6 +85,40 @@ fn an_allow_to_everyone() {
 }
 
 #[test]
+fn only_a_condition_on_who_calls_narrows_an_allow_to_everyone() {
+    for (operator, key, value, narrows) in [
+        ("StringEquals", "kms:ViaService", "s3.us-east-1.amazonaws.com", false),
+        ("Bool", "aws:SecureTransport", "true", false),
+        ("StringEquals", "aws:PrincipalTag/team", "ours", false),
+        ("StringEquals", "aws:ResourceAccount", ACCOUNT, false),
+        ("StringNotEquals", "aws:PrincipalAccount", ACCOUNT, false),
+        ("Null", "aws:PrincipalOrgID", "false", false),
+        ("StringEqualsIfExists", "aws:PrincipalOrgID", "o-1", false),
+        ("StringLike", "aws:PrincipalOrgID", "*", false),
+        ("ArnLike", "aws:PrincipalArn", "arn:aws:iam::*:role/app", false),
+        ("ArnLike", "aws:SourceArn", "arn:aws:s3:::*", false),
+        ("IpAddress", "aws:SourceIp", "0.0.0.0/0", false),
+        ("StringEquals", "KMS:calleraccount", ACCOUNT, true),
+        ("StringEqualsIfExists", "aws:PrincipalAccount", ACCOUNT, true),
+        ("ForAnyValue:StringLike", "aws:PrincipalOrgPaths", "o-1/*", true),
+        ("StringEquals", "aws:ResourceOrgID", "${aws:PrincipalOrgID}", true),
+        ("ArnLike", "aws:PrincipalArn", "arn:aws:iam::111122223333:role/*", true),
+        ("ArnLike", "aws:SourceArn", "arn:aws:s3:::logs", true),
+        ("IpAddress", "aws:SourceIp", "192.0.2.0/24", true),
+    ] {
+        let text = with_extra(json!({"Principal": "*", "Condition": {operator: {key: value}}}));
+        let found = warnings(Target::KmsKey, &text);
+        assert_eq!(found.iter().any(|it| it.contains("no condition on who calls")), !narrows, "{text}");
+    }
+}
+
+#[test]
+fn a_unique_id() {
+    let cases = [(allowing(json!([ROOT, DELETED_ROLE])), "unique id of a role")];
+    assert_one_warning("A principal is named by its unique id", &cases);
+}
+
+#[test]
 fn a_statement_that_does_nothing() {
     assert_one_warning(
         "A policy statement does nothing",

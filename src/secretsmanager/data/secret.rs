@@ -23,6 +23,8 @@ model! {
         description: String = computed(),
         /// The KMS key that encrypts it; empty for the key that AWS manages.
         kms_key_id: String = computed(),
+        /// For a managed external secret, the partner's type; otherwise empty.
+        r#type: String = computed(),
         /// The resource policy, as JSON; empty if there is none.
         policy: Option<String> = computed(),
         /// When the secret was created, in RFC 3339.
@@ -65,6 +67,7 @@ impl Lookup for SecretData {
             name: live.name.unwrap_or_default(),
             description: live.description.unwrap_or_default(),
             kms_key_id: live.kms_key_id.unwrap_or_default(),
+            r#type: live.r#type.unwrap_or_default(),
             id: arn.clone(),
             arn,
             region: secret.region,

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::model::SecretResource;
-use super::{delete, replicas, settings};
+use super::settings::{self, Step};
+use super::{delete, replication};
 use crate::aws::{AwsError, CLOCK_SKEW_SECONDS, Cx, non_empty};
 use crate::managed::policy::{self, SecretPolicy};
-use crate::managed::{name, presence};
+use crate::managed::{Grace, name, presence};
 use crate::secretsmanager::handle::{Described, Handle};
 use crate::secretsmanager::write::TIME_TO_FINISH;
 use crate::tfplugin::{Diagnostic, Result, now};
@@ -36,6 +37,7 @@ pub async fn create(cx: &Cx, state: &mut SecretResource) -> Result<()> {
         Origin::Created(arn) => {
             (state.id, state.arn) = (arn.clone(), arn.clone());
             state.name_prefix = name::prefix_of(&state.name).to_owned();
+            secret.grace = Grace::starting_now();
         }
         Origin::Restored(live) => {
             state.record(live);
@@ -47,7 +49,7 @@ pub async fn create(cx: &Cx, state: &mut SecretResource) -> Result<()> {
     policy::warn_of_rival(cx, &state.id, settings::OWN_POLICY, &planned.policy);
     presence::await_visible(cx, || secret.look()).await;
 
-    if let Err(error) = settings::converge(&secret, state, &planned).await {
+    if let Err(error) = settings::converge(&secret, state, &planned, &[Step::Properties]).await {
         if matches!(origin, Origin::Created(_)) && !cx.budget.is_stopped() && take_back(&secret).await {
             state.id.clear();
             return Err(
@@ -56,7 +58,8 @@ pub async fn create(cx: &Cx, state: &mut SecretResource) -> Result<()> {
         }
         return Err(error);
     }
-    replicas::converge(&secret, state, &planned).await
+    // These come last, since a secret that has replicas cannot be taken back.
+    replication::converge(&secret, state, &planned).await
 }
 
 async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Origin> {
@@ -65,6 +68,7 @@ async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Ori
         secret.client.create_secret().name(&planned.name).set_description(non_empty(&planned.description));
     let request = request
         .set_kms_key_id(non_empty(&planned.kms_key_id))
+        .set_type(non_empty(&planned.r#type))
         .set_tags(settings::tag_list(&planned.tagging.tags_all));
     let started = now().as_second();
     let mut wait = cx.wait_out_lag();
@@ -86,7 +90,7 @@ async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Ori
             });
         }
         let exists = error.is("ResourceExistsException");
-        if !exists && !error.is("InvalidRequestException") {
+        if error.is_invalid_tag() || (!exists && !error.is("InvalidRequestException")) {
             return Err(error.into());
         }
         match holder_of_name(secret).await.map_err(|_| error.advising(ways_out(&planned.name)))? {

@@ -1,10 +1,12 @@
 //! Deleting a secret, and restoring one.
 
+use aws_sdk_secretsmanager::types::StatusType;
+
 use super::model::SecretResource;
-use super::replicas;
+use super::replication;
 use crate::aws::{AwsError, Cause};
 use crate::managed::presence;
-use crate::secretsmanager::handle::Handle;
+use crate::secretsmanager::handle::{Described, Handle};
 use crate::secretsmanager::lineage;
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Probe;
@@ -17,7 +19,11 @@ const WAYS_OUT: &str = "That may have been deliberate, so it is not undone unask
 pub fn warning(name: &str, will_restore: bool) -> Diagnostic {
     let summary = format!("Secret {name:?} is scheduled for deletion");
     if will_restore {
-        Diagnostic::warning(summary, "Applying restores it, since `restore_if_deleted` is set.")
+        Diagnostic::warning(
+            summary,
+            "Applying restores it, since `restore_if_deleted` is set. A deletion switches rotation off, and only a \
+             rotation resource switches it on again.",
+        )
     } else {
         Diagnostic::warning(summary, "It was scheduled outside Terraform, and applying this plan fails.")
             .and(WAYS_OUT)
@@ -48,8 +54,11 @@ pub async fn delete(secret: &Handle<'_>, state: &SecretResource) -> Result<Optio
         if live.deleted_date.is_some() && was_refused {
             return Ok(Some(()));
         }
+        if !live.replication_status().is_empty() || link_to_another_account(secret, &live).is_some() {
+            refuse_if_linked(secret).await?;
+        }
         // AWS deletes no secret that has replicas.
-        replicas::remove(
+        replication::remove(
             secret,
             live.replication_status().iter().filter_map(|it| it.region.clone()).collect(),
         )
@@ -76,6 +85,38 @@ pub async fn delete(secret: &Handle<'_>, state: &SecretResource) -> Result<Optio
     };
     _ = secret.cx.wait_out_lag().until(is_shown).await;
     Ok(Some(()))
+}
+
+/// AWS would refuse only after the replicas in other regions are gone, so several reads must agree beforehand.
+async fn refuse_if_linked(secret: &Handle<'_>) -> Result<()> {
+    let probe = || async {
+        Ok::<_, Diagnostic>(Probe::Ready(
+            secret.look().await?.and_then(|live| link_to_another_account(secret, &live)),
+        ))
+    };
+    secret.wait().until_steady(probe, PartialEq::eq).await?.map_or(Ok(()), Err)
+}
+
+/// What keeps AWS from deleting the secret, and how to end that.
+fn link_to_another_account(secret: &Handle<'_>, live: &Described) -> Option<Diagnostic> {
+    let attached =
+        live.cross_account_replicas().iter().find(|it| it.replication_status != Some(StatusType::Detached));
+    let (role, other, command) = match (attached, live.cross_account_primary()) {
+        (Some(replica), _) => {
+            let arn = replica.replica_secret_arn().unwrap_or_default();
+            let command =
+                secret.command("disassociate-cross-account-replica").option("cross-account-replica-arn", arn);
+            ("has a replica", arn, command)
+        }
+        (None, primary) => {
+            let arn = primary?.primary_secret_arn().unwrap_or_default();
+            ("is the replica of a secret", arn, secret.command("stop-replication-to-replica"))
+        }
+    };
+    Some(Diagnostic::failure(format!(
+        "It {role} in another account, {other}, so AWS would not delete it. It stays, with all of its replicas. End \
+         that link, which deletes neither secret, and apply again:\n\n{command}"
+    )))
 }
 
 /// A window of zero days deletes the secret beyond recovery.

@@ -2,13 +2,17 @@
 
 mod create;
 mod delete;
+mod encryption_key;
 mod model;
 mod replicas;
+mod replication;
 mod settings;
 
 pub use model::SecretResource;
 
+use self::settings::Step;
 use super::handle::{Described, Handle};
+use super::secret_id;
 use crate::aws::{Cx, non_empty, region, unless_denied};
 use crate::managed::policy::{self, Holder};
 use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Place, Unfinished, name};
@@ -56,8 +60,16 @@ impl AwsResource for SecretResource {
 
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
         policy::plan(cx, plan, Self::policy);
-        replicas::plan(plan)?;
-        let Some(prior) = plan.prior.clone().filter(|_| plan.replacing().is_empty()) else { return Ok(()) };
+        replicas::plan(cx, plan)?;
+        let Some(prior) = plan.prior.clone().filter(|_| plan.replacing().is_empty()) else {
+            return [Self::name, Self::name_prefix].into_iter().try_for_each(|field| {
+                let name = plan.config.get(field).unwrap_or_default();
+                secret_id::check_new_name(&name).map_err(|problem| Diagnostic::invalid(field, problem))
+            });
+        };
+        if plan.planned.get(Self::kms_key_id).is_some_and(|key| prior.kms_key_id.serves(&key, &prior.arn)) {
+            plan.keep_prior(Self::kms_key_id);
+        }
         policy::warn_of_rival(
             cx,
             &prior.id,
@@ -111,8 +123,7 @@ impl AwsResource for SecretResource {
             delete::restore(&secret).await?;
             self.scheduled_for_deletion = false;
         }
-        settings::converge(&secret, self, planned).await?;
-        replicas::converge(&secret, self, planned).await
+        settings::converge(&secret, self, planned, &[Step::Properties, Step::Replicas]).await
     }
 
     async fn delete(&self, cx: &Cx) -> Result<Option<()>> {

@@ -2,23 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::aws::{KeyRef, region};
+use super::encryption_key::EncryptionKey;
+use crate::aws::region;
 use crate::managed::policy::SecretPolicy;
 use crate::managed::{Place, Protection, Tagging, name};
 use crate::secretsmanager::secret_id::{self, MAX_NAME};
-use crate::tfplugin::{model, text};
-
-const DEFAULT_KEY: &str = "alias/aws/secretsmanager";
-
-text! {
-    /// The key that encrypts a secret. Empty is the default key, which AWS sometimes names and sometimes leaves out.
-    pub struct EncryptionKey {
-        fn equivalent(&self, other: &Self) -> bool {
-            let named = |key: &str| KeyRef::from(if key.is_empty() { DEFAULT_KEY } else { key });
-            named(self).equivalent(&named(other))
-        }
-    }
-}
+use crate::tfplugin::model;
 
 model! {
     /// A secret, without its value. One that someone schedules for deletion stays in the state, and can be restored.
@@ -35,8 +24,11 @@ model! {
         description: String = empty_by_default().length(0, 2048),
         /// The id, ARN or alias of the KMS key that encrypts it. Defaults to the key that AWS manages.
         /// On a change, AWS encrypts the current, previous and pending versions again only if the caller has
-        /// `kms:Encrypt` on the new key. Any other version still needs the old key.
+        /// `kms:Encrypt` on the new key. Any other version still needs the old key. Callers in other accounts need the ARN.
         kms_key_id: EncryptionKey = empty_by_default(),
+        /// For a managed external secret, the partner's type, such as `SalesforceClientSecret`. It changes in place, and
+        /// removing the argument leaves it as it is.
+        r#type: String = optional_computed().empty_is_omitted().length(0, 256),
         /// The resource policy, as JSON, compared by meaning. Removing the argument leaves the policy as it is;
         /// `"{}"` removes it.
         policy: SecretPolicy = optional_computed().empty_is_omitted(),
@@ -62,11 +54,13 @@ model! {
 }
 
 model! {
-    /// A copy of the secret in another region. Apply waits for it. One that has failed is tried again by the next apply.
+    /// A copy of the secret in another region. Apply waits for it. One that has failed is tried again by each apply,
+    /// and never removed for that.
     pub struct Replica {
         /// The replica's region.
         region: String = required().check(region::check),
-        /// The KMS key that encrypts it, in that region. Defaults to the key that AWS manages.
+        /// The KMS key that encrypts it, in that region. A new replica defaults to the key that AWS manages. It changes in
+        /// place where AWS allows that, and otherwise by making the replica anew.
         kms_key_id: EncryptionKey = optional_computed().empty_is_omitted(),
         /// `InSync`, `InProgress` or `Failed`.
         status: String = computed(),

@@ -37,8 +37,9 @@ pub trait Embeds<E>: Model {}
 pub struct Field<M, T>(&'static str, PhantomData<fn(M) -> T>);
 
 impl<M, T> Field<M, T> {
+    /// A name that Rust reserves is declared raw, as in `r#type`.
     pub const fn new(name: &'static str) -> Self {
-        Self(name, PhantomData)
+        Self(if let [b'r', b'#', ..] = name.as_bytes() { name.split_at(2).1 } else { name }, PhantomData)
     }
 
     pub fn name(self) -> &'static str {
@@ -159,7 +160,7 @@ macro_rules! model {
             fn attributes() -> Vec<$crate::tfplugin::schema::Attribute> {
                 #[allow(unused_imports)]
                 use $crate::tfplugin::schema::spec::*;
-                let own = [$(Spec::<$ty>::named($spec, stringify!($field), concat!($($field_doc),*))),*];
+                let own = [$(Spec::<$ty>::named($spec, Self::$field.name(), concat!($($field_doc),*))),*];
                 own.into_iter()$(.chain(<$part_ty as $crate::tfplugin::Model>::attributes()))*.collect()
             }
         }
@@ -171,13 +172,13 @@ macro_rules! model {
 
             fn from_value(value: &$crate::tfplugin::Value) -> Self {
                 Self {
-                    $($field: $crate::tfplugin::Attr::from_value(value.get(stringify!($field))),)*
+                    $($field: $crate::tfplugin::Attr::from_value(value.get(Self::$field.name())),)*
                     $($part: $crate::tfplugin::Attr::from_value(value),)*
                 }
             }
 
             fn to_value(&self) -> $crate::tfplugin::Value {
-                let members = [$((stringify!($field).to_owned(), $crate::tfplugin::Attr::to_value(&self.$field))),*];
+                let members = [$((Self::$field.name().to_owned(), $crate::tfplugin::Attr::to_value(&self.$field))),*];
                 $crate::tfplugin::Value::Map(members.into())$(.joined($crate::tfplugin::Attr::to_value(&self.$part)))*
             }
 

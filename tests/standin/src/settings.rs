@@ -27,6 +27,7 @@ pub(crate) struct Settings {
     pub rotation_takes: Duration,
     pub evicted_error: EvictedError,
     pub restore_takes: Duration,
+    pub deletion_keeps_rotation: bool,
     pub rigid_replicas: bool,
     pub strict_tags: bool,
     pub enforces_policies: bool,
@@ -114,6 +115,11 @@ impl Aws {
     /// For how long after a restore GetSecretValue still says that the secret is marked for deletion.
     pub fn restore_takes(&self, time: Duration) {
         self.set(|settings| settings.restore_takes = time);
+    }
+
+    /// DeleteSecret leaves rotation on. That it switches it off is only reported.
+    pub fn deletion_keeps_rotation(&self) {
+        self.set(|settings| settings.deletion_keeps_rotation = true);
     }
 
     /// A secret's replica can be neither given another key nor tried again, only removed.

@@ -79,6 +79,13 @@ fn secret_and_rotation(aws: &Aws, arn: &str) -> Vec<Object> {
     facts.extend(tags(&live["Tags"], "Key", "Value"));
     facts.extend(statements(&ask("GetResourcePolicy", json!({}))["ResourcePolicy"]));
     facts.extend(items(&live["ReplicationStatus"]).map(|it| format!("replica in {}", text(&it["Region"]))));
+    let with_own_key =
+        items(&live["ReplicationStatus"]).filter(|it| text(&it["KmsKeyId"]).starts_with("arn:"));
+    facts.extend(with_own_key.map(|it| format!("own key in {}", text(&it["Region"]))));
+    facts.extend(live.get("Type").map(|it| format!("type {}", text(it))));
+    let settings = items(&live["ExternalSecretRotationMetadata"]);
+    facts.extend(settings.map(|it| format!("partner setting {}={}", text(&it["Key"]), text(&it["Value"]))));
+    facts.extend((live["RotationEnabled"] == false).then(|| "rotation is off".to_owned()));
     let mut objects = Vec::new();
     if live["RotationEnabled"] == true {
         objects.push(Object {

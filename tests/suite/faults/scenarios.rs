@@ -61,11 +61,18 @@ impl Subject {
 pub fn fixtures(aws: &Aws) -> impl Fn(&Json) -> Json + use<> {
     let key = |input| text(&aws.kms("CreateKey", input).unwrap()["KeyMetadata"]["Arn"]);
     let secret = |input| text(&aws.secrets("CreateSecret", input).unwrap()["ARN"]);
+    let far_key = json!({"Description": "far"});
     let arns = [
         ("$KEY", key(json!({"Description": "first"}))),
         ("$PRIMARY", key(json!({"Description": "second", "MultiRegion": true}))),
+        (
+            "$FAR_KEY",
+            text(&aws.in_region(OTHER_REGION).kms("CreateKey", far_key).unwrap()["KeyMetadata"]["Arn"]),
+        ),
         ("$EMPTY", secret(json!({"Name": "empty"}))),
         ("$TEXT", secret(json!({"Name": "text", "SecretString": "theirs"}))),
+        ("$TYPED", secret(json!({"Name": "typed", "SecretString": "theirs", "Type": "DatadogApiKey"}))),
+        ("$RDS", aws.add_rds_secret("rds!db-0000", "theirs")),
         ("$JSON", secret(json!({"Name": "json", "SecretString": r#"{"password":"theirs"}"#}))),
     ];
     let key_id = arns[0].1.rsplit('/').next().unwrap().to_owned();
@@ -225,6 +232,16 @@ fn secrets() -> Vec<Subject> {
         ),
         subject(secret, "without recovery", json!({"name": "db", "recovery_window_in_days": 0, "policy": old}), &["name db"])
             .then(json!({"policy": "{}"}), &["name db"]),
+        subject(
+            secret,
+            "of a partner, with a replica's key",
+            json!({"name": "db", "type": "DatadogApiKey", "replica": {"region": OTHER_REGION}}),
+            &["type DatadogApiKey"],
+        )
+        .then(
+            json!({"type": "DatadogAdminKey", "replica": {"region": OTHER_REGION, "kms_key_id": "$FAR_KEY"}}),
+            &["type DatadogAdminKey", "own key in eu-west-1"],
+        ),
         subject(secret, "restorable", json!({"name": "db"}), &["name db"])
             .meanwhile(|aws| _ = aws.rotate_secret("db", "theirs"))
             .restorable(delete_secret),
@@ -243,6 +260,22 @@ fn secrets() -> Vec<Subject> {
             &["rotates every 30", "label AWSCURRENT on (rotated)", "label AWSPREVIOUS on theirs"],
         )
         .then(json!({"rotation_rules": {"automatically_after_days": 7}}), &["rotates every 7"]),
+        subject(
+            "hardened_secretsmanager_secret_rotation",
+            "switched off",
+            json!({"secret_id": "$RDS", "rotation_enabled": false}),
+            &["name rds!db-0000", "rotation is off"],
+        )
+        .then(json!({"rotation_enabled": true}), &["name rds!db-0000", "rotates every 7", "label AWSCURRENT on theirs"]),
+        subject(
+            "hardened_secretsmanager_secret_rotation",
+            "by a partner",
+            json!({"secret_id": "$TYPED", "external_secret_rotation_role_arn": GRANTEE,
+                   "external_secret_rotation_metadata": {"key": "site", "value": "eu"},
+                   "rotation_rules": {"automatically_after_days": 30}}),
+            &["partner setting site=eu", "label AWSCURRENT on (rotated)"],
+        )
+        .then(json!({"rotation_enabled": false}), &["name typed", "rotation is off"]),
     ]
 }
 

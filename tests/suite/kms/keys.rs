@@ -120,7 +120,7 @@ async fn values_that_are_unknown_at_plan_give_a_consistent_final_plan() {
         "tags": unknown(json!({"team": "a"})),
     });
     sim.set(KEY, late).apply().await.ok();
-    assert_eq!(writes(&sim.aws), ["PutKeyPolicy", "TagResource"]);
+    assert_eq!(writes(&sim.aws), ["TagResource", "PutKeyPolicy"]);
 }
 
 #[tokio::test(start_paused = true)]

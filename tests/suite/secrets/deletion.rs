@@ -21,12 +21,13 @@ async fn scheduled() -> Sim {
 #[tokio::test(start_paused = true)]
 async fn a_scheduled_secret_stays_in_the_state_and_is_restored_only_if_asked() {
     let mut sim = scheduled().await;
-    sim.plan().await.assert_changes(&[(SECRET, Action::Update)]).assert_warning("scheduled for deletion");
+    let restoring = [(SECRET, Action::Update), (ROTATION, Action::Update)];
+    sim.plan().await.assert_changes(&restoring).assert_warning("scheduled for deletion");
     sim.apply().await.assert_error("restore_if_deleted");
     assert_no_writes(&sim.aws);
     assert_eq!(sim.addresses().len(), 5);
     converge(sim.patch(SECRET, json!({"restore_if_deleted": true}))).await;
-    assert_eq!((live(&sim.aws), sim.aws.writes().len()), (r#"{"host":"a"}"#.into(), 1));
+    assert_eq!((live(&sim.aws), sim.aws.writes().len()), (r#"{"host":"a"}"#.into(), 2));
 }
 
 #[tokio::test(start_paused = true)]

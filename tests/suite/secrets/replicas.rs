@@ -34,7 +34,7 @@ async fn a_replica_with_a_bad_key_is_reported_and_tried_again() {
     let mut sim = configured(json!({"replica": {"region": "eu-west-1", "kms_key_id": "alias/app"}}));
     sim.apply().await.ok().assert_warning("The replica in eu-west-1 has failed");
     assert_eq!((sim.is_tainted(SECRET), &sim.state(SECRET)["replica_arns"]), (false, &json!({})));
-    sim.apply().await.assert_error("Check that its KMS key");
+    sim.apply().await.ok().assert_warning("Check that its KMS key");
     let there = sim.aws.in_region("eu-west-1");
     let key = there.kms("CreateKey", json!({})).unwrap()["KeyMetadata"]["KeyId"].take();
     there.kms("CreateAlias", json!({"AliasName": "alias/app", "TargetKeyId": key})).unwrap();

@@ -10,7 +10,7 @@ use super::key::Key;
 use super::lookup::{find, target};
 use super::spec::{SYMMETRIC, invalid};
 use super::{page_reply, paging};
-use crate::model::{Arn, Reply, Request, Result, Time, World, epoch_date, fail, made_of};
+use crate::model::{ApiError, Arn, Reply, Request, Result, Time, World, epoch_date, fail, made_of};
 
 const PRINCIPALS: [&str; 2] = ["GranteePrincipal", "RetiringPrincipal"];
 
@@ -187,6 +187,10 @@ pub(super) fn retire(world: &mut World, request: &Request) -> Reply {
 fn end(world: &mut World, request: &Request, key: &str, id: &str) -> Reply {
     let filed = format!("{}/{id}", find(world, request, key)?.arn);
     if world.grants.get(request, &filed).is_none() {
+        // With the grant goes the right to retire it.
+        if request.operation == "RetireGrant" {
+            return Err(ApiError::denied(request, &request.action()));
+        }
         return fail("NotFoundException", format!("Grant ID {id} not found"));
     }
     world.grants.remove(request, &filed);

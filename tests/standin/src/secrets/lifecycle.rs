@@ -114,6 +114,9 @@ pub(super) fn delete(world: &mut World, request: &Request) -> Reply {
     let gone =
         request.now + if forced { world.settings.force_delete_lingers } else { days(window.unwrap_or(30)) };
     let name_free = gone.max(request.now + world.settings.force_delete_blocks);
+    if !world.settings.deletion_keeps_rotation {
+        secret.rotation.switch_off();
+    }
     secret.deletion = Some(Deletion { requested: request.now, gone, name_free, forced });
     Ok(secret.commit(world, request, json!({"DeletionDate": epoch_date(gone)})))
 }

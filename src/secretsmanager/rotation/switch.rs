@@ -1,0 +1,177 @@
+//! Switching rotation on and off.
+
+use std::time::Duration;
+
+use aws_sdk_secretsmanager::types::ExternalSecretRotationMetadataItem;
+
+use super::model::{PartnerSetting, Rotation};
+use crate::aws::{AwsError, LAG, non_empty};
+use crate::managed::presence;
+use crate::secretsmanager::handle::{Described, Handle};
+use crate::secretsmanager::labels::PENDING;
+use crate::secretsmanager::schedule::Schedule;
+use crate::tfplugin::{Diagnostic, Result};
+use crate::wait::{GaveUp, Wait};
+
+/// A rotation that takes longer than this has most likely failed.
+const PATIENCE: Duration = Duration::from_secs(300);
+const CANCEL: &str = "secretsmanager:CancelRotateSecret";
+
+/// Returns the secret's ARN.
+pub async fn on(secret: &Handle<'_>, wanted: &Rotation, rotate_now: bool) -> Result<String> {
+    if wanted.rotation_rules.is_empty() {
+        require_schedule(secret).await?;
+    }
+    let pair = |it: &PartnerSetting| {
+        ExternalSecretRotationMetadataItem::builder().key(&it.key).value(&it.value).build()
+    };
+    let pairs: Vec<_> = wanted.external_secret_rotation_metadata.iter().map(pair).collect();
+    // The token names the version that the rotation makes, so a repeated request makes no second one.
+    let request =
+        secret.client.rotate_secret().secret_id(&secret.id).client_request_token(uuid::Uuid::new_v4());
+    let request = request
+        .set_rotation_lambda_arn(non_empty(&wanted.rotation_lambda_arn))
+        .set_rotation_rules(wanted.rotation_rules.first().map(Schedule::to_sdk))
+        .set_external_secret_rotation_role_arn(non_empty(&wanted.external_secret_rotation_role_arn))
+        .set_external_secret_rotation_metadata((!pairs.is_empty()).then_some(pairs))
+        .rotate_immediately(rotate_now);
+    let attempt = || secret.write("secretsmanager:RotateSecret", || request.clone().send());
+    let mut wait = Wait::new(&secret.cx.budget).at_most(PATIENCE);
+    let error = loop {
+        match secret.cx.wait_out_lag().retry(cannot_invoke, attempt).await {
+            Ok(reply) => {
+                confirm_on(secret, wanted).await;
+                return Ok(reply.arn.unwrap_or_else(|| secret.id.clone()));
+            }
+            Err(error) if error.in_doubt || !is_busy(&error) => break error,
+            // Each refused request runs the function again, so this looks before it sends another.
+            Err(error) => {
+                if wait.pause(&error.to_string()).await.is_err()
+                    || await_idle(secret, &mut wait).await.is_err()
+                {
+                    break error;
+                }
+            }
+        }
+    };
+    // A repeat is refused while the rotation that the first attempt started is running.
+    if error.in_doubt {
+        let shielded = secret.cx.shielded(secret.cx.budget.remaining());
+        if let Some(arn) = confirm_on(&secret.under(&shielded), wanted).await.and_then(|live| live.arn) {
+            return Ok(arn);
+        }
+    }
+    Err(explain(secret, error).await)
+}
+
+/// Without one, the request would rotate once and set nothing up.
+async fn require_schedule(secret: &Handle<'_>) -> Result<()> {
+    let scheduled = || async { Ok(secret.patiently(|| secret.describe()).await?.rotation_rules) };
+    let missing =
+        || Diagnostic::invalid(Rotation::rotation_rules, "The secret has no schedule yet. Add this block.");
+    presence::look_until_sure(secret.cx, scheduled).await?.map(drop).ok_or_else(missing)
+}
+
+fn cannot_invoke(error: &AwsError) -> bool {
+    error.says("AccessDeniedException", "cannot invoke")
+}
+
+fn is_busy(error: &AwsError) -> bool {
+    error.says("InvalidRequestException", "previous rotation")
+}
+
+async fn explain(secret: &Handle<'_>, error: AwsError) -> Diagnostic {
+    if cannot_invoke(&error) {
+        error.advising("Allow secretsmanager.amazonaws.com, and this caller, to invoke the function (lambda:InvokeFunction).")
+    } else if error.says("AccessDeniedException", "iam:PassRole") {
+        error.advising("Allow iam:PassRole on `external_secret_rotation_role_arn` for this caller.")
+    } else if is_busy(&error) {
+        error
+            .advising("Wait for that rotation to finish. If it has failed, remove its label:")
+            .and(unlabelling(secret).await)
+    } else if error.says("InvalidRequestException", "No Lambda") {
+        error.advising("Set `rotation_lambda_arn`, or for a secret that has a `type`, `external_secret_rotation_role_arn`.")
+    } else if error.in_doubt {
+        Diagnostic::from(error).and(
+            "If rotation is on now and not in the state, import it: applying again would rotate once more.",
+        )
+    } else {
+        secret.explain(error).await
+    }
+}
+
+/// The command that ends an unfinished rotation.
+async fn unlabelling(secret: &Handle<'_>) -> String {
+    let labels = secret.described_labels().await.unwrap_or_default();
+    secret
+        .command("update-secret-version-stage")
+        .option("version-stage", PENDING)
+        .option("remove-from-version-id", labels.holder(PENDING).unwrap_or("VERSION_ID"))
+        .to_string()
+}
+
+async fn confirm_on(secret: &Handle<'_>, wanted: &Rotation) -> Option<Described> {
+    let shows =
+        |live: &Described| live.rotation_enabled == Some(true) && wanted.is_met_by(&wanted.as_shown_by(live));
+    presence::await_visible(secret.cx, || async { Ok(secret.look().await?.filter(shows)) }).await
+}
+
+/// Waits while reads show a rotation in progress. A caller that cannot read goes on at once.
+async fn await_idle(secret: &Handle<'_>, wait: &mut Wait) -> Result<(), GaveUp> {
+    while secret
+        .described_labels()
+        .await
+        .is_ok_and(|it| it.rotation_is_in_progress() && !it.scheduled_for_deletion)
+    {
+        wait.pause("a rotation is in progress").await?;
+    }
+    Ok(())
+}
+
+/// A rotation that is cancelled half way may leave the database with a password that is not current.
+async fn let_rotation_finish(secret: &Handle<'_>) -> Result<()> {
+    let brief = secret.cx.within(LAG.min(secret.cx.budget.remaining() / 2));
+    match await_idle(&secret.under(&brief), &mut Wait::new(&brief.budget)).await {
+        Err(gave_up) if gave_up.stopped => return Err(gave_up.into()),
+        Err(_) => {
+            let detail = format!(
+                "Its version keeps the label {PENDING}. If the database was changed already, that version holds the \
+                 only working password: make it current. If not, remove the label, which blocks later rotations:"
+            );
+            let summary = format!("A rotation of {} has not finished, and is cancelled", secret.title());
+            secret.cx.warn(Diagnostic::warning(summary, detail).and(unlabelling(secret).await));
+        }
+        Ok(()) => {}
+    }
+    Ok(())
+}
+
+/// Returns the secret's ARN.
+pub async fn off(secret: &Handle<'_>) -> Result<String> {
+    let_rotation_finish(secret).await?;
+    let is_off = || async { Ok(secret.look().await?.filter(|live| live.rotation_enabled != Some(true))) };
+    let arn = match secret
+        .write(CANCEL, || secret.client.cancel_rotate_secret().secret_id(&secret.id).send())
+        .await
+    {
+        Ok(reply) => {
+            presence::await_visible(secret.cx, is_off).await;
+            reply.arn
+        }
+        // AWS may refuse to cancel what is not on.
+        Err(error) if error.is("InvalidRequestException") => {
+            match presence::look_until_sure(secret.cx, is_off).await? {
+                Some(live) => live.arn,
+                None => return Err(secret.explain(error).await),
+            }
+        }
+        Err(error) => return Err(error.into()),
+    };
+    Ok(arn.unwrap_or_else(|| secret.id.clone()))
+}
+
+/// For a destroy. `None` if AWS does not find the secret.
+pub async fn remove(secret: &Handle<'_>) -> Result<Option<()>> {
+    let_rotation_finish(secret).await?;
+    secret.remove(CANCEL, || secret.client.cancel_rotate_secret().secret_id(&secret.id).send()).await
+}

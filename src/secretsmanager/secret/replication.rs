@@ -1,0 +1,189 @@
+//! Adding, changing and removing a secret's replicas. One that has failed keeps the versions that it has, so it is
+//! never removed to mend it.
+
+use std::time::Duration;
+
+use aws_sdk_secretsmanager::types::{ReplicaRegionType, ReplicationStatusType, StatusType};
+
+use super::encryption_key::EncryptionKey;
+use super::model::{Replica, SecretResource};
+use super::replicas;
+use crate::aws::{Arn, AwsError, Cause, LAG, if_true, non_empty};
+use crate::managed::presence;
+use crate::secretsmanager::handle::Handle;
+use crate::tfplugin::{Diagnostic, Result};
+use crate::wait::{Probe, Wait};
+
+/// How long reads may still show the failure of a replica that is being tried again.
+const OLD_FAILURE_LINGERS: Duration = Duration::from_secs(10);
+
+/// Waits for the outcome. A replica that fails is an error only if the plan added or changed it.
+pub async fn converge(
+    secret: &Handle<'_>,
+    current: &mut SecretResource,
+    planned: &SecretResource,
+) -> Result<()> {
+    let dropped = current.replica.iter().filter(|it| planned.replica_in(&it.region).is_none());
+    remove_from(secret, dropped.map(|it| it.region.clone()).collect(), current).await?;
+
+    let is_protected = current.protection.deletion_protection || planned.protection.deletion_protection;
+    let (mut new, mut failed, mut edited) = (Vec::new(), Vec::new(), Vec::new());
+    for wanted in &planned.replica {
+        let Some(existing) = current.replica_in(&wanted.region).cloned() else {
+            new.push(wanted.clone());
+            edited.push(&wanted.region);
+            continue;
+        };
+        let mut next = existing.clone();
+        if !existing.has_key_of(wanted, &current.arn) {
+            next.kms_key_id = wanted.kms_key_id.clone();
+            edited.push(&wanted.region);
+            let refusal = change_key(secret, &existing, &next.kms_key_id).await?;
+            match refusal.filter(|_| !existing.has_failed()) {
+                Some(refusal) if is_protected => {
+                    return Err(protected(&refusal, wanted));
+                }
+                Some(_) => {
+                    remove_from(secret, vec![wanted.region.clone()], current).await?;
+                    new.push(wanted.clone());
+                }
+                None if existing.has_failed() => {}
+                None => replicas::put(current, next.clone()),
+            }
+        }
+        failed.extend(existing.has_failed().then_some(next));
+    }
+    let force = planned.force_overwrite_replica_secret;
+    add(secret, &new, force, current).await?;
+    match add(secret, &failed, force, current).await {
+        Err(error) if failed.iter().all(|it| !edited.contains(&&it.region)) => {
+            secret.cx.warn(error.into_warning("Could not try a failed replica again"));
+        }
+        retried => retried?,
+    }
+    replicas::failures(current, |replica| edited.contains(&&replica.region)).map_or(Ok(()), Err)
+}
+
+/// Changes the key in the replica's own region. Returns the refusal, if it cannot be done there.
+async fn change_key(secret: &Handle<'_>, replica: &Replica, key: &EncryptionKey) -> Result<Option<AwsError>> {
+    let arn = Arn::parse(&secret.id).map(|arn| Arn { region: &replica.region, ..arn }.to_string());
+    let copy = Handle::open(secret.cx, &arn.unwrap_or_default(), &replica.region).await?;
+    let request = copy.client.update_secret().secret_id(&copy.id).kms_key_id(&**key);
+    let (action, send) = ("secretsmanager:UpdateSecret", || request.clone().send());
+    // One that has failed may never have been made, so there is no point in waiting for it.
+    let sent =
+        if replica.has_failed() { copy.cx.write(action, send).await } else { copy.write(action, send).await };
+    let is_impossible = |error: &AwsError| {
+        let is_about_replicas = ["InvalidRequestException", "InvalidParameterException"]
+            .iter()
+            .any(|code| error.says(code, "replica"));
+        is_about_replicas || error.is_not_found() || (error.is_denied() && !error.is_denied_by_key())
+    };
+    match sent {
+        Err(error) if is_impossible(&error) => return Ok(Some(error)),
+        sent => drop(sent?),
+    }
+    let shows = |it: &ReplicationStatusType| {
+        it.region() == Some(&replica.region)
+            && EncryptionKey::from(it.kms_key_id().unwrap_or_default()).serves(key, &secret.id)
+    };
+    let look =
+        || async { Ok(secret.look().await?.filter(|live| live.replication_status().iter().any(shows))) };
+    presence::await_visible(secret.cx, look).await;
+    Ok(None)
+}
+
+fn protected(refusal: &AwsError, replica: &Replica) -> Diagnostic {
+    refusal.advising(format!(
+        "The key of the replica in {} can then change only by deleting the replica and making it anew, which \
+         `deletion_protection` forbids. Allow secretsmanager:UpdateSecret in that region, or switch protection off first.",
+        replica.region
+    ))
+}
+
+/// Makes new replicas, or tries failed ones again, and records the outcome.
+async fn add(
+    secret: &Handle<'_>,
+    wanted: &[Replica],
+    force: bool,
+    current: &mut SecretResource,
+) -> Result<()> {
+    if wanted.is_empty() {
+        return Ok(());
+    }
+    let to_sdk = |it: &Replica| {
+        ReplicaRegionType::builder().region(&it.region).set_kms_key_id(non_empty(&it.kms_key_id)).build()
+    };
+    let request = secret.client.replicate_secret_to_regions().secret_id(&secret.id);
+    let request = request
+        .set_add_replica_regions(Some(wanted.iter().map(to_sdk).collect()))
+        .set_force_overwrite_replica_secret(if_true(force));
+    let first_that = |live: &[ReplicationStatusType], lags: fn(Option<&StatusType>) -> bool| {
+        let status = |region: &str| live.iter().find(|it| it.region() == Some(region))?.status();
+        let replica = wanted.iter().find(|it| lags(status(&it.region)))?;
+        Some(format!("the replica in {} is not in sync", replica.region))
+    };
+    let sent = secret.write("secretsmanager:ReplicateSecretToRegions", || request.clone().send()).await;
+    tolerate_if_done(secret, sent, |live| first_that(live, |status| status.is_none())).await?;
+    for replica in wanted.iter().filter(|it| !it.has_failed()) {
+        replicas::put(current, Replica { status: StatusType::InProgress.to_string(), ..replica.clone() });
+    }
+    if wanted.iter().any(Replica::has_failed) {
+        let brief = secret.cx.within(OLD_FAILURE_LINGERS);
+        let has_failed = |status: Option<&StatusType>| status == Some(&StatusType::Failed);
+        _ = await_statuses(&secret.under(&brief), |live| first_that(live, has_failed)).await;
+    }
+    // The call succeeds even if a replica fails.
+    let is_open =
+        |status: Option<&StatusType>| !matches!(status, Some(StatusType::InSync | StatusType::Failed));
+    replicas::record(current, &await_statuses(secret, |live| first_that(live, is_open)).await?);
+    Ok(())
+}
+
+async fn remove_from(secret: &Handle<'_>, regions: Vec<String>, current: &mut SecretResource) -> Result<()> {
+    remove(secret, regions.clone()).await?;
+    current.replica.retain(|it| !regions.contains(&it.region));
+    replicas::record_arns(current);
+    Ok(())
+}
+
+pub async fn remove(secret: &Handle<'_>, regions: Vec<String>) -> Result<()> {
+    if regions.is_empty() {
+        return Ok(());
+    }
+    let request = secret.client.remove_regions_from_replication().secret_id(&secret.id);
+    let request = request.set_remove_replica_regions(Some(regions.clone()));
+    let sent = secret.write("secretsmanager:RemoveRegionsFromReplication", || request.clone().send()).await;
+    let remaining = |live: &[ReplicationStatusType]| {
+        let remaining = regions.iter().find(|region| live.iter().any(|it| it.region() == Some(region)));
+        remaining.map(|region| format!("the replica in {region} is still there"))
+    };
+    tolerate_if_done(secret, sent, remaining).await?;
+    await_statuses(secret, remaining).await.map(drop)
+}
+
+/// AWS refuses what is done already: the request may be a repeat, or the read that called for it stale.
+async fn tolerate_if_done<T>(
+    secret: &Handle<'_>,
+    sent: Result<T, AwsError>,
+    pending: impl Fn(&[ReplicationStatusType]) -> Option<String>,
+) -> Result<()> {
+    match sent {
+        Err(error) if error.cause == Cause::Refused => {
+            let brief = secret.cx.within(LAG);
+            await_statuses(&secret.under(&brief), pending).await.map(drop).map_err(|_| error.into())
+        }
+        other => Ok(other.map(drop)?),
+    }
+}
+
+async fn await_statuses(
+    secret: &Handle<'_>,
+    pending: impl Fn(&[ReplicationStatusType]) -> Option<String>,
+) -> Result<Vec<ReplicationStatusType>> {
+    let probe = || async {
+        let live = secret.patiently(|| secret.describe()).await?.replication_status.unwrap_or_default();
+        Ok(pending(&live).map_or(Probe::Ready(live), Probe::Pending))
+    };
+    Wait::new(&secret.cx.budget).until(probe).await
+}

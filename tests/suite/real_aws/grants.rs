@@ -1,0 +1,69 @@
+//! Grants that are gone already, there already, or hard to recognise.
+
+use super::*;
+
+fn live_grants(sim: &Sim, key: &Json) -> usize {
+    sim.aws.kms("ListGrants", json!({"KeyId": key})).unwrap()["Grants"].as_array().unwrap().len()
+}
+
+async fn retiring() -> (Sim, Json) {
+    let mut sim = creating(GRANT);
+    converge(sim.patch(GRANT, json!({"retire_on_delete": true}))).await;
+    let key = sim.state(GRANT)["key_arn"].take();
+    (sim, key)
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retirement_whose_reply_is_lost_is_looked_up_whatever_the_repeat_says() {
+    for repeat in [None, Some(Fault::error("NotFoundException", "Grant ID not found"))] {
+        let (mut sim, key) = retiring().await;
+        sim.aws.lag(seconds(5));
+        sim.aws.inject(When::next("RetireGrant"), Fault::ReplyLost);
+        repeat.into_iter().for_each(|fault| sim.aws.inject(When::always("RetireGrant"), fault));
+        sim.destroy().await.ok();
+        assert_eq!(live_grants(&sim, &key), 0);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_grant_that_ends_after_the_plan_is_no_error() {
+    let (mut sim, key) = retiring().await;
+    let plan = sim.plan_destroy().await;
+    sim.aws.kms("RevokeGrant", json!({"KeyId": key, "GrantId": sim.state(GRANT)["grant_id"]})).unwrap();
+    sim.apply_plan(&plan).await.ok();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_grant_that_may_not_be_retired_stays_in_the_state() {
+    let (mut sim, key) = retiring().await;
+    sim.aws.deny("kms:RetireGrant");
+    sim.destroy().await.assert_error("retiring_principal");
+    assert_eq!((sim.has(GRANT), live_grants(&sim, &key)), (true, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_named_grant_that_another_state_made_is_adopted_with_a_warning() {
+    let mut first = creating(GRANT);
+    let mut second = first.patch(GRANT, json!({"name": "app"})).clone();
+    first.aws.inject(When::next("CreateGrant"), Fault::ReplyLost);
+    converge_quietly(&mut first).await;
+    second.apply().await.ok().assert_warning("existed already");
+    assert_eq!(first.state(GRANT)["grant_id"], second.state(GRANT)["grant_id"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_named_grant_is_still_made_by_a_role_that_cannot_list() {
+    let mut sim = creating(GRANT);
+    sim.aws.deny("kms:ListGrants");
+    sim.patch(GRANT, json!({"name": "app"})).apply().await.ok();
+    assert_eq!(live_grants(&sim, &sim.state(GRANT)["key_id"]), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lost_grant_for_a_new_role_is_found() {
+    let mut sim = creating(GRANT);
+    sim.aws.show_principal_as_id_for(APP, seconds(60));
+    sim.aws.inject(When::next("CreateGrant"), Fault::ReplyLost);
+    converge(&mut sim).await;
+    assert_eq!(live_grants(&sim, &sim.state(GRANT)["key_id"]), 1);
+}

@@ -1,0 +1,57 @@
+//! Unique ids, and statements that allow more than they seem to, in every type that has a policy.
+
+use super::*;
+
+const WITH_POLICIES: [&str; 5] = [KEY, REPLICA_KEY, KEY_POLICY, SECRET, SECRET_POLICY];
+
+fn allowing(address: &str, principal: &str) -> Json {
+    let action = if address.contains("_kms_") { "kms:*" } else { "secretsmanager:*" };
+    json!({"policy": policy(&[statement("Allow", ROOT, action), statement("Allow", principal, action)])})
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_role_that_reads_back_as_its_id_is_waited_for() {
+    for address in WITH_POLICIES {
+        let mut sim = creating(address);
+        for role in [APP, &format!("{APP}2")] {
+            sim.aws.show_principal_as_id_for(role, seconds(20));
+            converge_quietly(sim.patch(address, allowing(address, role))).await;
+        }
+    }
+    let mut sim = creating(GRANT);
+    sim.aws.show_principal_as_id_for(APP, seconds(20));
+    converge_quietly(&mut sim).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_principal_may_be_named_by_its_id_whichever_form_aws_shows() {
+    for (address, shows_id) in WITH_POLICIES.into_iter().flat_map(|it| [(it, false), (it, true)]) {
+        let mut sim = creating(address);
+        let id = sim.aws.principal_id(APP);
+        if shows_id {
+            sim.aws.show_principal_as_id_for(APP, seconds(86_400));
+        }
+        sim.patch(address, allowing(address, &id));
+        sim.apply()
+            .await
+            .ok()
+            .assert_warning("named by its unique id")
+            .assert_never_says("Could not confirm");
+        sim.plan().await.assert_empty();
+        let mut edited = allowing(address, &id);
+        edited["policy"]["Statement"][0]["Sid"] = "Admin".into();
+        sim.patch(address, edited).plan().await.ok().assert_never_says("in the policy was deleted");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_condition_that_does_not_narrow_who_calls_leaves_the_door_open() {
+    for address in WITH_POLICIES {
+        let (mut sim, mut open) = (creating(address), allowing(address, "*"));
+        let via = json!({"StringEquals": {"kms:ViaService": "s3.us-east-1.amazonaws.com"}});
+        open["policy"]["Statement"][1]["Condition"] = via;
+        sim.patch(address, open.clone()).plan().await.assert_warning_at("policy", "allows everyone");
+        open["policy"]["Statement"][1]["Condition"]["StringEquals"]["aws:PrincipalOrgID"] = "o-1".into();
+        sim.patch(address, open).plan().await.ok().assert_no_warnings();
+    }
+}
