@@ -2,6 +2,7 @@
 
 pub mod json;
 pub mod msgpack;
+mod typing;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -20,6 +21,8 @@ pub enum Value {
     String(String),
     List(Vec<Value>),
     Map(BTreeMap<String, Value>),
+    /// A value of [`Type::Dynamic`], after the JSON of the type that the configuration gave it.
+    Typed(String, Box<Value>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +34,8 @@ pub enum Type {
     Set(Box<Type>),
     Map(Box<Type>),
     Object(BTreeMap<&'static str, Type>),
+    /// Whichever the configuration chooses.
+    Dynamic,
 }
 
 /// Encoded data that does not fit its type. It never quotes the data, which may be secret.
@@ -48,6 +53,7 @@ impl Value {
             Self::Unknown => false,
             Self::List(items) => items.iter().all(Self::is_known),
             Self::Map(members) => members.values().all(Self::is_known),
+            Self::Typed(_, value) => value.is_known(),
             _ => true,
         }
     }
@@ -131,6 +137,7 @@ impl fmt::Debug for Value {
             Self::String(text) => write!(f, "({} bytes)", text.len()),
             Self::List(items) => items.fmt(f),
             Self::Map(members) => members.fmt(f),
+            Self::Typed(_, value) => value.fmt(f),
         }
     }
 }
@@ -143,6 +150,7 @@ impl Type {
             Self::Bool => json!("bool"),
             Self::Number => json!("number"),
             Self::String => json!("string"),
+            Self::Dynamic => json!("dynamic"),
             Self::List(item) => json!(["list", item.to_json()]),
             Self::Set(item) => json!(["set", item.to_json()]),
             Self::Map(item) => json!(["map", item.to_json()]),

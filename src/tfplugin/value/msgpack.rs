@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use rmp::Marker;
 use rmp::decode;
 use rmp::encode::{self, ByteBuf};
+use serde_json::Value as Json;
 
-use super::{Malformed, Type, Value};
+use super::{Malformed, Type, Value, typing};
 
 const WRONG: Malformed = Malformed("a value is cut short or has the wrong type");
 
@@ -17,29 +18,59 @@ pub fn decode(mut bytes: &[u8], ty: &Type) -> Result<Value, Malformed> {
 }
 
 fn read(input: &mut &[u8], ty: &Type) -> Result<Value, Malformed> {
-    use Marker::{Ext8, Ext16, Ext32, FixExt1, FixExt2, FixExt4, FixExt8, FixExt16};
-    let marker = Marker::from_u8(*input.first().ok_or(WRONG)?);
-    Ok(match (marker, ty) {
-        (Marker::Null, _) => take(input, 1).map(|_| Value::Null)?,
-        // Every extension is an unknown. Its payload only narrows what the value may become.
-        (FixExt1 | FixExt2 | FixExt4 | FixExt8 | FixExt16 | Ext8 | Ext16 | Ext32, _) => {
-            let size = decode::read_ext_meta(input).map_err(|_| WRONG)?.size;
-            take(input, size).map(|_| Value::Unknown)?
+    if let Some(absent) = read_absent(input)? {
+        return Ok(absent);
+    }
+    Ok(match ty {
+        Type::Bool => Value::Bool(decode::read_bool(input).map_err(|_| WRONG)?),
+        Type::Number => Value::number(&read_decimal(input).ok_or(WRONG)?)?,
+        Type::String => Value::String(read_string(input)?),
+        Type::List(item) => Value::List(read_items(input, |input, _| read(input, item))?),
+        Type::Set(item) => Value::set_of(read_items(input, |input, _| read(input, item))?),
+        Type::Map(item) => Value::Map(read_members(input, |input, _| read(input, item))?),
+        Type::Dynamic => {
+            decode::read_array_len(input).ok().filter(|length| *length == 2).ok_or(WRONG)?;
+            let length = decode::read_bin_len(input).map_err(|_| WRONG)?;
+            // The parser limits the type's depth.
+            let ty: Json = serde_json::from_slice(take(input, length)?).map_err(|_| typing::MISFIT)?;
+            Value::Typed(ty.to_string(), Box::new(read_as(input, &ty)?))
         }
-        (_, Type::Bool) => Value::Bool(decode::read_bool(input).map_err(|_| WRONG)?),
-        (_, Type::Number) => Value::number(&read_decimal(input, marker).ok_or(WRONG)?)?,
-        (_, Type::String) => Value::String(read_string(input)?),
-        (_, Type::List(item)) => Value::List(read_items(input, item)?),
-        (_, Type::Set(item)) => Value::set_of(read_items(input, item)?),
-        (_, Type::Map(item)) => Value::Map(read_members(input, |_| Some(item))?),
-        (_, Type::Object(attributes)) => {
-            let members = read_members(input, |name| attributes.get(name))?;
+        Type::Object(attributes) => {
+            let members = read_members(input, |input, name| {
+                read(input, attributes.get(name).ok_or(Malformed("an object has an extra attribute"))?)
+            })?;
             if members.len() != attributes.len() {
                 return Err(Malformed("an object lacks an attribute"));
             }
             Value::Map(members)
         }
     })
+}
+
+/// A null or an unknown, which may stand in for a value of any type.
+fn read_absent(input: &mut &[u8]) -> Result<Option<Value>, Malformed> {
+    use Marker::{Ext8, Ext16, Ext32, FixExt1, FixExt2, FixExt4, FixExt8, FixExt16};
+    match Marker::from_u8(*input.first().ok_or(WRONG)?) {
+        Marker::Null => take(input, 1).map(|_| Some(Value::Null)),
+        // Every extension is an unknown. Its payload only narrows what the value may become.
+        FixExt1 | FixExt2 | FixExt4 | FixExt8 | FixExt16 | Ext8 | Ext16 | Ext32 => {
+            let size = decode::read_ext_meta(input).map_err(|_| WRONG)?.size;
+            take(input, size).map(|_| Some(Value::Unknown))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// The inside of a dynamic value.
+fn read_as(input: &mut &[u8], ty: &Json) -> Result<Value, Malformed> {
+    match (read_absent(input)?, typing::primitive(ty)) {
+        (Some(absent), _) => Ok(absent),
+        (None, Some(primitive)) => read(input, &primitive),
+        _ if typing::is_sequence(ty) => {
+            read_items(input, |input, index| read_as(input, typing::of_item(ty, index)?)).map(Value::List)
+        }
+        _ => read_members(input, |input, name| read_as(input, typing::of_member(ty, name)?)).map(Value::Map),
+    }
 }
 
 fn take<'a>(input: &mut &'a [u8], length: u32) -> Result<&'a [u8], Malformed> {
@@ -51,8 +82,8 @@ fn read_string(input: &mut &[u8]) -> Result<String, Malformed> {
     String::from_utf8(take(input, length)?.to_vec()).map_err(|_| Malformed("a string is not UTF-8"))
 }
 
-fn read_decimal(input: &mut &[u8], marker: Marker) -> Option<String> {
-    Some(match marker {
+fn read_decimal(input: &mut &[u8]) -> Option<String> {
+    Some(match Marker::from_u8(*input.first()?) {
         Marker::F32 => decode::read_f32(input).ok()?.to_string(),
         Marker::F64 => decode::read_f64(input).ok()?.to_string(),
         Marker::FixStr(_) | Marker::Str8 | Marker::Str16 | Marker::Str32 => read_string(input).ok()?,
@@ -60,20 +91,23 @@ fn read_decimal(input: &mut &[u8], marker: Marker) -> Option<String> {
     })
 }
 
-fn read_items(input: &mut &[u8], item: &Type) -> Result<Vec<Value>, Malformed> {
+fn read_items(
+    input: &mut &[u8],
+    read_item: impl Fn(&mut &[u8], usize) -> Result<Value, Malformed>,
+) -> Result<Vec<Value>, Malformed> {
     let length = decode::read_array_len(input).map_err(|_| WRONG)?;
-    (0..length).map(|_| read(input, item)).collect()
+    (0..length as usize).map(|index| read_item(input, index)).collect()
 }
 
-fn read_members<'t>(
+fn read_members(
     input: &mut &[u8],
-    type_of: impl Fn(&str) -> Option<&'t Type>,
+    read_member: impl Fn(&mut &[u8], &str) -> Result<Value, Malformed>,
 ) -> Result<BTreeMap<String, Value>, Malformed> {
     let length = decode::read_map_len(input).map_err(|_| WRONG)?;
     (0..length)
         .map(|_| {
             let name = read_string(input)?;
-            let member = read(input, type_of(&name).ok_or(Malformed("an object has an extra attribute"))?)?;
+            let member = read_member(input, &name)?;
             Ok((name, member))
         })
         .collect()
@@ -93,6 +127,11 @@ fn write(output: &mut ByteBuf, value: &Value) {
         Value::Bool(flag) => _ = encode::write_bool(output, *flag),
         Value::Integer(number) => _ = encode::write_sint(output, *number),
         Value::Decimal(text) | Value::String(text) => _ = encode::write_str(output, text),
+        Value::Typed(ty, value) => {
+            _ = encode::write_array_len(output, 2);
+            _ = encode::write_bin(output, ty.as_bytes());
+            write(output, value);
+        }
         Value::List(items) => {
             _ = encode::write_array_len(output, items.len() as u32);
             items.iter().for_each(|item| write(output, item));
@@ -141,6 +180,18 @@ mod tests {
         let set = Type::Set(Box::new(Type::Number));
         assert_eq!(decode(&[0x93, 2, 1, 2], &set), decode(&[0x92, 1, 2], &set));
         assert_eq!(decode(&[0x92, 0xd4, 0, 0, 0xd4, 0, 0], &set).unwrap().items().len(), 2);
+    }
+
+    #[test]
+    fn a_dynamic_value_is_the_same_in_a_call_and_in_stored_state() {
+        let ty = r#"["object",{"a":["tuple",["number","string"]],"b":"dynamic"}]"#;
+        let header = [0x92, 0xc4, u8::try_from(ty.len()).unwrap()];
+        let bytes = [&header, ty.as_bytes(), b"\x82\xa1a\x92\xa90.0000001\xa17\xa1b\xc0"].concat();
+        let value = decode(&bytes, &Type::Dynamic).unwrap();
+        assert_eq!(encode(&value), bytes);
+        let stored = format!(r#"{{"value":{{"a":[0.0000001,"7"],"b":null}},"type":{ty}}}"#);
+        assert_eq!(super::super::json::decode(stored.as_bytes(), &Type::Dynamic), Ok(value));
+        assert!((1..bytes.len()).all(|length| decode(&bytes[..length], &Type::Dynamic).is_err()));
     }
 
     #[test]

@@ -74,6 +74,6 @@ pub fn type_name(ty: &Type) -> String {
         Type::List(item) => format!("list of {}", type_name(item)),
         Type::Set(item) => format!("set of {}", type_name(item)),
         Type::Map(item) => format!("map of {}", type_name(item)),
-        Type::Object(_) => "object".to_owned(),
+        Type::Object(_) | Type::Dynamic => "object".to_owned(),
     }
 }
