@@ -6,8 +6,9 @@ resource "hardened_secretsmanager_secret" "database" {
 resource "hardened_secretsmanager_secret_fields" "connection" {
   secret_id = hardened_secretsmanager_secret.database.id
 
-  fields = {
+  settings = {
     host   = "orders.db.example.com"
+    port   = 5432
     dbname = "orders"
   }
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::model::{Fields, Values};
+use super::members::Configured;
+use super::model::Fields;
 
 /// What the configuration asks of a member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Asked {
-    /// It is in `fields`, or in `fields_wo` at a create or under a new number.
+    /// It is in `fields` or `settings`, or in `fields_wo` at a create or under a new number.
     Value,
     /// It is new to `fields_wo`, or the plan found it missing or could not look.
     Gain,
@@ -54,7 +55,7 @@ pub fn decide(asked: Asked, held: Held) -> Step {
 
 pub struct Edit {
     pub asked: BTreeMap<String, Asked>,
-    pub values: Values,
+    pub values: Configured,
 }
 
 impl Edit {
@@ -71,9 +72,14 @@ impl Edit {
         // A write-only value may differ on every run, so only a new number or a missing member has it written.
         let is_unchanged =
             prior.fields == planned.fields && prior.fields_wo_version == planned.fields_wo_version;
+        let (old_settings, settings) = (prior.setting_values(), planned.setting_values());
+        let is_in_place =
+            |name: &String| prior.field_names.contains(name) && old_settings.get(name) == settings.get(name);
         let mut edit = Self::asking(planned, |name| match planned.fields {
+            _ if settings.contains_key(name) && is_in_place(name) => Asked::NoChange,
+            _ if settings.contains_key(name) => Asked::Value,
             None if imported => Asked::Seed,
-            _ if is_unchanged && prior.field_names.contains(name) => Asked::NoChange,
+            _ if is_unchanged && is_in_place(name) => Asked::NoChange,
             None if is_unchanged => Asked::Gain,
             _ => Asked::Value,
         });
@@ -88,7 +94,7 @@ impl Edit {
     }
 
     fn asking(planned: &Fields, ask: impl Fn(&String) -> Asked) -> Self {
-        let values = planned.fields.clone().or_else(|| planned.fields_wo.clone()).unwrap_or_default();
+        let values = planned.configured();
         Self { asked: values.keys().map(|name| (name.clone(), ask(name))).collect(), values }
     }
 

@@ -1,14 +1,24 @@
 //! A secret's value as a JSON object, whose members keep their order and their exact text.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use aws_sdk_secretsmanager::operation::get_secret_value::GetSecretValueOutput;
 use indexmap::IndexMap;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
+use serde_json::Value as Json;
 use serde_json::value::{RawValue, to_raw_value};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::tfplugin::Secret;
+
+/// A configured value.
+pub enum Member {
+    Text(Secret),
+    Setting(Json),
+}
+
+pub type Configured = BTreeMap<String, Member>;
 
 #[derive(Default)]
 pub struct Members(IndexMap<String, Box<RawValue>>);
@@ -39,23 +49,30 @@ impl Members {
         self.raw(name).is_some()
     }
 
-    /// Terraform turns `5432` and `true` into strings, so a number or a boolean that is spelt the same counts.
-    pub fn holds(&self, name: &str, value: &Secret) -> bool {
-        self.raw(name).is_some_and(|raw| match serde_json::from_str::<String>(raw) {
-            Ok(text) => text.nfc().eq(value.expose().nfc()),
-            Err(_) => raw == value.expose(),
+    pub fn holds(&self, name: &str, member: &Member) -> bool {
+        self.raw(name).is_some_and(|raw| match (member, serde_json::from_str::<Json>(raw)) {
+            (Member::Text(value), Ok(Json::String(text))) => text.nfc().eq(value.expose().nfc()),
+            // Terraform turns `5432` and `true` into strings, so a number or a boolean that is spelt the same counts.
+            (Member::Text(value), _) => raw == value.expose(),
+            (Member::Setting(value), live) => {
+                live.is_ok_and(|live| live.to_string().nfc().eq(value.to_string().nfc()))
+            }
         })
     }
 
     /// Whether both have the member, with one value. A job may write the same value with other escapes.
     pub fn agrees_with(&self, other: &Self, name: &str) -> bool {
-        let value = |members: &Self| serde_json::from_str::<serde_json::Value>(members.raw(name)?).ok();
+        let value = |members: &Self| serde_json::from_str::<Json>(members.raw(name)?).ok();
         value(self).is_some_and(|own| Some(own) == value(other))
     }
 
-    pub fn set(&mut self, name: &str, value: &Secret) {
+    pub fn set(&mut self, name: &str, member: &Member) {
         let name = self.spelling(name).to_owned();
-        self.0.extend(to_raw_value(value.expose()).map(|member| (name, member)));
+        let raw = match member {
+            Member::Text(value) => to_raw_value(value.expose()),
+            Member::Setting(value) => to_raw_value(value),
+        };
+        self.0.extend(raw.map(|raw| (name, raw)));
     }
 
     pub fn remove(&mut self, name: &str) {

@@ -55,10 +55,10 @@ pub async fn merge(secret: &Handle<'_>, edit: &Edit, state: &mut Fields) -> Resu
             // A member that this edit leaves alone may have drifted since the plan, and the next refresh has to see that.
             let drifted =
                 survey.names(|it| edit.asked.get(&it.name) == Some(&Asked::NoChange) && it.held != Held::Own);
-            (state.id, state.current_version_id) = (
-                arn,
-                current.filter(|_| drifted.iter().all(|name| members.has(name) && basis.fields.is_none())),
-            );
+            let stored = basis.configured();
+            let is_sound =
+                |name: &String| stored.get(name).map_or(members.has(name), |it| members.holds(name, it));
+            (state.id, state.current_version_id) = (arn, current.filter(|_| drifted.iter().all(is_sound)));
             state.added_fields.retain(|name| edit.asked.get(name) != Some(&Asked::Removal));
             warn_of_spared(secret, edit, &survey);
             presence::note_seen(cx);

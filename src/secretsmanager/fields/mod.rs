@@ -5,6 +5,7 @@ mod members;
 mod merge;
 mod model;
 mod plan;
+mod settings;
 mod survey;
 
 pub use model::Fields;
@@ -12,6 +13,7 @@ pub use model::Fields;
 use self::decide::Edit;
 use self::members::Members;
 use self::model::ONE_FORM;
+use self::settings::Settings;
 use super::handle::{Handle, Which};
 use super::labels::Labels;
 use super::lineage;
@@ -59,15 +61,23 @@ impl AwsResource for Fields {
                 "It has no effect without `fields_wo`. Set both, or neither.",
             ));
         }
-        for form in [Self::fields, Self::fields_wo] {
-            let mut alone = Members::default();
-            config.get(form).flatten().iter().flatten().for_each(|(name, value)| alone.set(name, value));
-            if alone.to_json().expose().len() > MAX_BYTES {
-                errors.push(Diagnostic::invalid(
-                    form,
-                    format!("A secret holds at most {MAX_BYTES} bytes. Keep some of this elsewhere."),
-                ));
-            }
+        let known = config.known_part();
+        let settings = known.setting_values();
+        let repeated =
+            known.fields.iter().chain(&known.fields_wo).flatten().find(|it| settings.contains_key(it.0));
+        let repeated =
+            repeated.map(|(name, _)| format!("{name:?} is among the fields too. Keep it in one place."));
+        let problem = known.settings.as_ref().and_then(Settings::problem).or(repeated);
+        errors.extend(problem.map(|problem| Diagnostic::invalid(Self::settings, problem)));
+        let mut all = Members::default();
+        known.configured().iter().for_each(|(name, value)| all.set(name, value));
+        if all.to_json().expose().len() > MAX_BYTES {
+            let advice = format!("A secret holds at most {MAX_BYTES} bytes. Keep some of this elsewhere.");
+            errors.push(match known.fields {
+                _ if !settings.is_empty() => Diagnostic::invalid(Self::settings, advice),
+                Some(_) => Diagnostic::invalid(Self::fields, advice),
+                None => Diagnostic::invalid(Self::fields_wo, advice),
+            });
         }
         errors
     }
@@ -170,10 +180,9 @@ impl Fields {
 
     /// Drops each member that is missing or differs, which plans its rewrite and keeps the other value out of the state.
     fn forget_drifted(&mut self, live: &Members) {
-        self.field_names.retain(|name| live.has(name));
-        if let Some(fields) = &mut self.fields {
-            fields.retain(|name, value| live.holds(name, value));
-            self.field_names.retain(|name| fields.contains_key(name));
-        }
+        let stored = self.configured();
+        let is_sound = |name: &String| stored.get(name).map_or(live.has(name), |it| live.holds(name, it));
+        self.field_names.retain(is_sound);
+        self.fields.iter_mut().for_each(|fields| fields.retain(|name, _| is_sound(name)));
     }
 }

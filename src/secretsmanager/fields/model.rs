@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::members::{Configured, Member};
+use super::settings::Settings;
 use crate::aws::Cx;
 use crate::managed::{Place, presence};
 use crate::secretsmanager::secret_id;
@@ -10,7 +12,8 @@ use crate::tfplugin::{Secret, model};
 pub type Values = BTreeMap<String, Secret>;
 pub type Names = BTreeSet<String>;
 
-pub const ONE_FORM: &str = "Set exactly one of `fields` and `fields_wo`.";
+pub const ONE_FORM: &str =
+    "Set exactly one of `fields` and `fields_wo`, or `settings` alone or beside either.";
 
 model! {
     /// Owns some members of a JSON secret, such as the host, while something else rotates the others. It writes by
@@ -23,6 +26,9 @@ model! {
         fields_wo: Option<Values> = optional().write_only(),
         /// Change this number to write `fields_wo` again.
         fields_wo_version: Option<i64> = optional(),
+        /// Members to own that are not secret, such as the host and the port. A plan shows them, and they are written
+        /// with their JSON types. Use them alone, or beside `fields` or `fields_wo`.
+        settings: Option<Settings> = optional(),
         /// The secret's ARN.
         id: String = computed(),
         /// The names of the members that this resource owns.
@@ -39,10 +45,25 @@ model! {
 }
 
 impl Fields {
+    /// The members whose values it has: in a state, all but the write-only ones.
+    pub fn configured(&self) -> Configured {
+        let texts = self.fields.iter().chain(&self.fields_wo).flatten();
+        let texts = texts.map(|(name, value)| (name.clone(), Member::Text(value.clone())));
+        texts
+            .chain(self.setting_values().into_iter().map(|(name, value)| (name, Member::Setting(value))))
+            .collect()
+    }
+
+    pub fn setting_values(&self) -> BTreeMap<String, serde_json::Value> {
+        self.settings.as_ref().map(Settings::members).unwrap_or_default()
+    }
+
     /// Whether the state is still what an import left.
     pub fn is_imported(&self, cx: &Cx) -> bool {
-        let owns_nothing =
-            self.fields.is_none() && self.field_names.is_empty() && self.added_fields.is_empty();
+        let owns_nothing = self.fields.is_none()
+            && self.settings.is_none()
+            && self.field_names.is_empty()
+            && self.added_fields.is_empty();
         owns_nothing && self.fields_wo_version.is_none() && !presence::is_our_creation(cx)
     }
 }

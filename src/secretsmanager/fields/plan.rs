@@ -2,25 +2,43 @@
 
 use super::decide::{Edit, Step};
 use super::members::Members;
-use super::model::{Fields, ONE_FORM};
-use super::survey::Survey;
+use super::model::{Fields, Names, ONE_FORM};
+use super::survey::{Finding, Survey};
 use crate::aws::Cx;
 use crate::secretsmanager::handle::{Handle, Which};
 use crate::secretsmanager::labels::CURRENT;
 use crate::tfplugin::{Diagnostic, Plan, Result};
 
 pub async fn plan(cx: &Cx, plan: &mut Plan<Fields>) -> Result<()> {
-    if plan.config.lacks(Fields::fields) && plan.config.lacks(Fields::fields_wo) {
+    let config = &plan.config;
+    let mut names: Names = config.known_part().configured().into_keys().collect();
+    let is_known = config.get(Fields::fields).is_some()
+        && config.get(Fields::fields_wo).is_some()
+        && config.get(Fields::settings).is_some();
+    if config.lacks(Fields::fields) && config.lacks(Fields::fields_wo) {
         // None come from a configuration that an import generated, nor through `ignore_changes` on `fields_wo`.
-        let stays =
-            plan.prior.is_some() && !plan.changes(Fields::fields) && !plan.changes(Fields::fields_wo_version);
-        return if stays { Ok(()) } else { Err(Diagnostic::error("The fields are missing", ONE_FORM)) };
-    }
-    match plan.config.get(Fields::fields).zip(plan.config.get(Fields::fields_wo)) {
-        Some((plain, write_only)) => {
-            plan.set(Fields::field_names, &plain.or(write_only).unwrap_or_default().into_keys().collect());
+        let stays = !plan.changes(Fields::fields) && !plan.changes(Fields::fields_wo_version);
+        let missing = Diagnostic::error("The fields are missing", ONE_FORM);
+        if config.lacks(Fields::settings) {
+            return if plan.prior.is_some() && stays && !plan.changes(Fields::settings) {
+                Ok(())
+            } else {
+                Err(missing)
+            };
         }
-        None => plan.set_unknown(Fields::field_names),
+        match &plan.prior {
+            Some(prior) if stays && plan.replacing().is_empty() => {
+                let settings = prior.setting_values();
+                names.extend(prior.field_names.iter().filter(|name| !settings.contains_key(*name)).cloned());
+            }
+            _ if config.has(Fields::fields_wo_version) => return Err(missing),
+            _ => {}
+        }
+    }
+    if is_known {
+        plan.set(Fields::field_names, &names)
+    } else {
+        plan.set_unknown(Fields::field_names)
     }
     let drops_added = plan
         .planned
@@ -28,6 +46,7 @@ pub async fn plan(cx: &Cx, plan: &mut Plan<Fields>) -> Result<()> {
         .zip(plan.before(Fields::added_fields))
         .is_some_and(|(names, added)| !added.is_subset(&names));
     if plan.changes(Fields::fields)
+        || plan.changes(Fields::settings)
         || plan.changes(Fields::fields_wo_version)
         || plan.changes(Fields::field_names)
         || drops_added
@@ -40,7 +59,7 @@ pub async fn plan(cx: &Cx, plan: &mut Plan<Fields>) -> Result<()> {
     Ok(())
 }
 
-/// Plain `fields` ask for their values whatever is live, and the plan shows them as changed.
+/// Plain `fields` and `settings` ask for their values whatever is live, and the plan shows them as changed.
 async fn warn_of_foreign_values(cx: &Cx, plan: &Plan<Fields>) {
     let planned = Fields { fields_wo: plan.config.known_part().fields_wo, ..plan.planned.known_part() };
     if plan.config.lacks(Fields::fields_wo) || planned.secret_id.is_empty() {
@@ -93,7 +112,10 @@ async fn superseded(cx: &Cx, edit: &Edit, prior: &Fields, planned: &Fields) -> S
         return Superseded::Nothing;
     };
     let survey = Survey::of(&secret, edit, prior, &members, live.version_id()).await;
-    match survey.map(|survey| survey.names(|it| it.is_foreign() && it.step == Step::Write)) {
+    let settings = planned.setting_values();
+    let is_superseded =
+        |it: &Finding| it.is_foreign() && it.step == Step::Write && !settings.contains_key(&it.name);
+    match survey.map(|survey| survey.names(is_superseded)) {
         Ok(names) if !names.is_empty() => Superseded::Members(Vec::from_iter(names)),
         Ok(_) if planned.fields_wo.is_some() => Superseded::Nothing,
         _ => Superseded::Unknown,

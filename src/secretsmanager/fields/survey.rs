@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::decide::{Asked, Edit, Held, Step, decide};
-use super::members::Members;
-use super::model::{Fields, Names, Values};
+use super::members::{Configured, Members};
+use super::model::{Fields, Names};
 use crate::aws::OrMissing;
 use crate::managed::presence;
 use crate::secretsmanager::handle::{Handle, Which, is_unreadable};
@@ -36,13 +36,12 @@ impl Survey {
         live: &Members,
         current: Option<&str>,
     ) -> Result<Self> {
-        let holds = |values: Option<&Values>, name: &str| {
-            values.and_then(|all| all.get(name)).is_some_and(|value| live.holds(name, value))
-        };
+        let holds =
+            |values: &Configured, name: &str| values.get(name).is_some_and(|value| live.holds(name, value));
+        // Those of a create's `fields_wo` are not written yet.
+        let stored = Fields { fields_wo: None, ..prior.clone() }.configured();
         let is_in_doubt = |(name, asked): (&String, &Asked)| {
-            live.has(name)
-                && !holds(prior.fields.as_ref(), name)
-                && (*asked != Asked::Value || prior.fields.is_none())
+            live.has(name) && !holds(&stored, name) && (*asked != Asked::Value || prior.fields.is_none())
         };
         let written = prior.written_version_id.as_deref();
         let witness = match written.filter(|_| written != current && edit.asked.iter().any(is_in_doubt)) {
@@ -55,9 +54,9 @@ impl Survey {
             let is_witnessed = (written == current || live.agrees_with(&witness, name)) && own.contains(name);
             let held = if !live.has(name) {
                 Held::Nothing
-            } else if holds(Some(&edit.values), name) {
+            } else if holds(&edit.values, name) {
                 Held::Configured
-            } else if is_witnessed || holds(prior.fields.as_ref(), name) {
+            } else if is_witnessed || holds(&stored, name) {
                 Held::Own
             } else if was_seen {
                 Held::Foreign

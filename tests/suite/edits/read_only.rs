@@ -15,7 +15,7 @@ fn example_of(ty: &Type) -> Json {
         Type::Number => json!(1),
         Type::String => json!("theirs"),
         Type::List(_) | Type::Set(_) => json!([]),
-        Type::Map(_) | Type::Object(_) => json!({}),
+        Type::Map(_) | Type::Object(_) | Type::Dynamic => json!({}),
     }
 }
 

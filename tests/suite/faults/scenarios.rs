@@ -319,9 +319,12 @@ fn values() -> Vec<Subject> {
         subject(
             fields,
             "write-only, first value",
-            json!({"secret_id": "$SEALED", "fields_wo": {"host": "a"}, "fields_wo_version": 1}),
-            &[r#"label AWSCURRENT on {"host":"a"}"#],
+            json!({"secret_id": "$SEALED", "fields_wo": {"host": "a"}, "fields_wo_version": 1, "settings": {"port": 1}}),
+            &[r#"label AWSCURRENT on {"host":"a","port":1}"#],
         )
-        .then(json!({"fields_wo": {"host": "b"}, "fields_wo_version": 2}), &[r#"label AWSCURRENT on {"host":"b"}"#]),
+        .then(
+            json!({"fields_wo": {"host": "b"}, "fields_wo_version": 2, "settings": {"port": 2}}),
+            &[r#"label AWSCURRENT on {"host":"b","port":2}"#],
+        ),
     ]
 }

@@ -11,6 +11,7 @@ mod reading;
 mod replicas;
 mod roles;
 mod secret;
+mod settings;
 mod takeover;
 mod values;
 

@@ -22,6 +22,7 @@ pub fn shown(value: &Value) -> Json {
         Value::Unknown => UNKNOWN.into(),
         Value::List(items) => items.iter().map(shown).collect(),
         Value::Map(members) => members.iter().map(|(name, member)| (name, shown(member))).collect(),
+        Value::Typed(_, value) => shown(value),
         known => to_json(known),
     }
 }
@@ -133,6 +134,11 @@ impl Scope {
         }
         let all = |items: &[Json], ty| items.iter().map(|item| self.value(item, ty)).collect();
         match (json, ty) {
+            (Json::Null, _) => Value::Null,
+            (_, Type::Dynamic) => {
+                let (ty, value) = self.typed(json);
+                Value::Typed(ty.to_string(), Box::new(value))
+            }
             (Json::String(text), _) if references(text).next().is_some() => self.template(text, ty),
             (Json::String(text), Type::String) => Value::String(text.nfc().collect()),
             (Json::Array(items), Type::List(item)) => Value::List(all(items, item)),
@@ -146,6 +152,32 @@ impl Scope {
             // As if by `jsonencode`, for policies.
             (Json::Object(_), Type::String) => self.value(&json.to_string().into(), ty),
             _ => from_json(json, ty).unwrap_or_else(|_| panic!("{json} is not a {}", ty.to_json())),
+        }
+    }
+
+    /// The type that HCL gives to a literal, and its value. A reference is taken for a string.
+    fn typed(&self, json: &Json) -> (Json, Value) {
+        let primitive = |ty: Type| (ty.to_json(), self.value(json, &ty));
+        match json {
+            Json::Object(_) if json.get(LATE).is_some() => {
+                let (ty, value) = self.typed(&json[LATE]);
+                (ty, if self.applying { value } else { Value::Unknown })
+            }
+            Json::Object(members) => {
+                let (types, values): (BTreeMap<_, _>, _) = (members.iter())
+                    .map(|(name, member)| (name.nfc().collect::<String>(), self.typed(member)))
+                    .map(|(name, (ty, value))| ((name.clone(), ty), (name, value)))
+                    .unzip();
+                (json!(["object", types]), Value::Map(values))
+            }
+            Json::Array(items) => {
+                let (types, values): (Vec<_>, _) = items.iter().map(|item| self.typed(item)).unzip();
+                (json!(["tuple", types]), Value::List(values))
+            }
+            Json::Null => primitive(Type::Dynamic),
+            Json::Bool(_) => primitive(Type::Bool),
+            Json::Number(_) => primitive(Type::Number),
+            Json::String(_) => primitive(Type::String),
         }
     }
 

@@ -1,5 +1,7 @@
 //! What core demands of a provider's answers. Each check panics where core would blame the provider.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value as Json;
 use terraform_provider_hardened::tfplugin::lifecycle::Instance;
 use terraform_provider_hardened::tfplugin::schema::Block;
@@ -78,22 +80,29 @@ pub fn consistent(what: &str, address: &str, block: &Block, earlier: &Value, lat
 fn recurs(ty: &Type, earlier: &Value, later: &Value) -> bool {
     match (ty, earlier, later) {
         (_, Value::Unknown, _) => true,
-        (Type::List(item), Value::List(a), Value::List(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| recurs(item, a, b))
-        }
+        (Type::List(item), Value::List(a), Value::List(b)) => items_recur(item, a, b),
+        (Type::Dynamic, Value::List(a), Value::List(b)) => items_recur(ty, a, b),
+        (Type::Dynamic, Value::Typed(_, a), Value::Typed(_, b)) => recurs(ty, a, b),
         (Type::Set(item), Value::List(a), Value::List(b)) => {
             b.len() <= a.len()
                 && a.iter().all(|a| b.iter().any(|b| recurs(item, a, b)))
                 && b.iter().all(|b| a.iter().any(|a| recurs(item, a, b)))
         }
-        (Type::Map(item), Value::Map(a), Value::Map(b)) => {
-            a.keys().eq(b.keys()) && a.iter().all(|(key, a)| recurs(item, a, &b[key]))
-        }
+        (Type::Map(item), Value::Map(a), Value::Map(b)) => members_recur(item, a, b),
+        (Type::Dynamic, Value::Map(a), Value::Map(b)) => members_recur(ty, a, b),
         (Type::Object(members), Value::Map(_), Value::Map(_)) => {
             members.iter().all(|(name, ty)| recurs(ty, earlier.get(name), later.get(name)))
         }
         _ => earlier == later,
     }
+}
+
+fn items_recur(item: &Type, earlier: &[Value], later: &[Value]) -> bool {
+    earlier.len() == later.len() && earlier.iter().zip(later).all(|(a, b)| recurs(item, a, b))
+}
+
+fn members_recur(member: &Type, earlier: &BTreeMap<String, Value>, later: &BTreeMap<String, Value>) -> bool {
+    earlier.keys().eq(later.keys()) && earlier.iter().all(|(key, a)| recurs(member, a, &later[key]))
 }
 
 /// A check that cannot fail would let every test pass.
