@@ -1,7 +1,7 @@
 //! The one place that decides that an object is gone. A resource that leaves the state is created anew,
 //! so neither a stale read nor credentials for another account may pass for absence.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::future::Future;
 use std::time::Duration;
 
@@ -71,12 +71,13 @@ pub fn warn_unconfirmed(cx: &Cx, what: &str, error: Diagnostic) {
 }
 
 #[derive(Clone, Default)]
-struct Watched(HashSet<String>);
+struct Watched(HashMap<String, uuid::Uuid>);
 
 /// Whether the caller is the first in this run to mind this key's or secret's deletion. Its own resource comes
-/// before those that belong to it, so they speak up only if there is none.
+/// before those that belong to it, so they speak up only if there is none. A refresh that reads again is still first.
 pub fn take_up_watch(cx: &Cx, arn: &str) -> bool {
-    cx.run_wide(|Watched(all)| all.insert(arn.to_owned()))
+    let call = cx.call_id();
+    cx.run_wide(|Watched(all)| *all.entry(arn.to_owned()).or_insert(call) == call)
 }
 
 /// `restore` is the command that undoes the deletion.

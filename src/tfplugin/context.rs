@@ -46,6 +46,7 @@ pub trait Note: Serialize + DeserializeOwned {
 
 #[derive(Default)]
 struct Shared {
+    call_id: uuid::Uuid,
     warnings: Vec<Diagnostic>,
     is_first_look: bool,
     /// A JSON object, with other providers' members left alone, since the state may go back to them.
@@ -69,7 +70,11 @@ impl<P> Context<P> {
             provider,
             budget,
             memory,
-            shared: Arc::new(Mutex::new(Shared { private, ..Shared::default() })),
+            shared: Arc::new(Mutex::new(Shared {
+                call_id: uuid::Uuid::new_v4(),
+                private,
+                ..Shared::default()
+            })),
         }
     }
 
@@ -114,6 +119,11 @@ impl<P> Context<P> {
 
     pub fn end_first_look(&self) {
         self.shared().is_first_look = false;
+    }
+
+    /// Tells this call from the others of its run.
+    pub fn call_id(&self) -> uuid::Uuid {
+        self.shared().call_id
     }
 
     /// Shows a warning, once however often it is given.
