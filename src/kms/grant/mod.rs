@@ -189,7 +189,8 @@ impl AwsResource for Grant {
         match ended {
             // The right to retire a grant goes with the grant, so this is also the answer for one that is gone.
             Err(error) if error.is_denied() && self.retire_on_delete => {
-                let gone = key.await_end(&self.grant_id, error.in_doubt).await;
+                // By ARN, since another account's credentials would not find the key by its id either.
+                let gone = key.other(self.facts().home).await_end(&self.grant_id, error.in_doubt).await;
                 let advice = "Only the grant's `retiring_principal`, its account, or a grantee with the operation \
                               RetireGrant may retire it. To revoke it instead, first apply `retire_on_delete = false`.";
                 if gone { Ok(Some(())) } else { Err(Diagnostic::from(error).and(advice)) }

@@ -6,18 +6,28 @@ mod switch;
 use std::collections::BTreeSet;
 
 pub use model::Rotation;
+use serde::{Deserialize, Serialize};
 
 use super::handle::{Described, Handle};
 use super::secret_id;
 use crate::aws::{Arn, Cx};
 use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Unfinished};
-use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result, model};
+use crate::tfplugin::{Diagnostic, Draft, Model, Note, Plan, Result, model};
 
 model! {
     pub struct RotationIdentity {
         /// The secret's ARN.
         secret_id: String = required(),
     }
+}
+
+/// Rotation has been off while this resource had it. A stale read or a lost reply can leave the state saying "on"
+/// all the same, and finding it off must not then plan a create, which rotates.
+#[derive(Serialize, Deserialize)]
+struct HasBeenOff {}
+
+impl Note for HasBeenOff {
+    const KEY: &'static str = "rotation_has_been_off";
 }
 
 impl AwsResource for Rotation {
@@ -92,8 +102,12 @@ impl AwsResource for Rotation {
 
     /// A rotation that someone has switched off is gone. One that a deletion has switched off is not.
     async fn look(&self, cx: &Cx) -> Result<Option<Described>> {
+        if !self.rotation_enabled {
+            cx.remember(&HasBeenOff {});
+        }
+        let may_be_off = cx.recall::<HasBeenOff>().is_some();
         let counts = |live: &Described| {
-            !self.rotation_enabled || live.rotation_enabled == Some(true) || live.deleted_date.is_some()
+            may_be_off || live.rotation_enabled == Some(true) || live.deleted_date.is_some()
         };
         Ok(Handle::of(cx, self).await?.look().await?.filter(counts))
     }
@@ -114,14 +128,19 @@ impl AwsResource for Rotation {
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
         let (secret, configures) = (Handle::of(cx, self).await?, !planned.is_met_by(self));
         match (self.rotation_enabled, planned.rotation_enabled) {
-            (true, false) => switch::off(&secret).await.map(drop),
+            (true, false) => {
+                cx.remember(&HasBeenOff {});
+                switch::off(&secret).await.map(drop)
+            }
             (false, true) => {
                 // The same apply may be restoring the secret, and core orders the two only if one refers to the other.
                 let mut wait = secret.wait();
                 while secret.describe().await.is_ok_and(|live| live.deleted_date.is_some())
                     && wait.pause("the secret is scheduled for deletion").await.is_ok()
                 {}
-                switch::on(&secret, planned, configures && planned.rotate_immediately).await.map(drop)
+                switch::on(&secret, planned, configures && planned.rotate_immediately).await?;
+                cx.forget::<HasBeenOff>();
+                Ok(())
             }
             (true, true) if configures => {
                 switch::on(&secret, planned, planned.rotate_immediately).await.map(drop)
