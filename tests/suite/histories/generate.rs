@@ -4,7 +4,7 @@ use aws_standin::Fault;
 use fastrand::Rng;
 
 use super::event::{Act, Deed, Event, Mishap, Name, Target, Twist, Way};
-use super::kinds::{KEY, KINDS, Kind};
+use super::kinds::{KINDS, Kind, SECRET};
 
 /// A few blocks and an apply, and then a few rounds of changes that each end in an apply.
 pub fn history(seed: u64) -> Vec<Event> {
@@ -90,8 +90,12 @@ impl Author {
         // Most losses take a change and someone else's write to the same object, in one order or the other.
         let deed = self.deed_to(kind);
         match self.random.u32(..100) {
-            0..25 => self.events.push(Event::Outside(deed)),
-            25..40 => self.events.push(Event::Next(Twist::AfterPlan(deed))),
+            0..30 => self.events.push(Event::Outside(deed)),
+            30..45 => self.events.push(Event::Next(Twist::AfterPlan(deed))),
+            45..60 if kind.family() == SECRET => {
+                self.events.push(Event::Next(Twist::AfterPlan(deed)));
+                return self.edit(kind);
+            }
             _ => {}
         }
         let event = match self.random.u32(..100) {
@@ -133,7 +137,7 @@ impl Author {
         let act = match self.random.u32(..100) {
             0..10 => ScheduleDeletion,
             10..15 => CancelDeletion,
-            _ if kind.family() == KEY => self.one_of([ScheduleDeletion, CancelDeletion, CancelDeletion]),
+            _ if kind.family() != SECRET => self.one_of([ScheduleDeletion, CancelDeletion, CancelDeletion]),
             15..60 => Rotate("password"),
             _ => self.one_of([Rotate("host"), Overwrite, StartRotation, FinishRotation, RotateAndEvict]),
         };

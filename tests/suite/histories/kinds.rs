@@ -10,10 +10,16 @@ pub const OTHER_REGION: &str = "eu-west-1";
 const FUNCTION: &str = "arn:aws:lambda:us-east-1:111122223333:function:rotate";
 
 pub const KEY: &str = "kms_key";
+pub const EXTERNAL_KEY: &str = "kms_external_key";
 pub const SECRET: &str = "secretsmanager_secret";
 pub const VERSION: &str = "secretsmanager_secret_version";
 pub const FIELDS: &str = "secretsmanager_secret_fields";
 pub const ROTATION: &str = "secretsmanager_secret_rotation";
+
+/// What every external key holds.
+pub const MATERIAL: [u8; 32] = [1; 32];
+/// The provider block ignores it, or a secret would take it away from its tag resource.
+pub const TAG: &str = "team";
 
 /// Every value that a configuration writes starts like this, and no other does.
 pub const OURS: &str = "ours-";
@@ -38,9 +44,9 @@ impl Kind {
         KINDS.iter().find(|kind| kind.name == name).unwrap_or_else(|| panic!("no kind is named {name}"))
     }
 
-    /// [`KEY`] or [`SECRET`]. One history stays with one of the two.
+    /// The kind that it is or belongs to. One history stays within one family.
     pub fn family(&self) -> &'static str {
-        if self.name.starts_with("kms_") { KEY } else { SECRET }
+        self.target.map_or(self.name, |(_, owner)| owner)
     }
 }
 
@@ -83,8 +89,10 @@ impl Kind {
 pub static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
     let (key_policy, secret_policy) = (policy("Ours#", "kms:*"), policy("Ours#", "secretsmanager:*"));
     let (whole, value) = (r#"{"password":"ours-whole-#"}"#, "ours-#");
-    let plain = |members| json!({"fields": members, "fields_wo": null, "fields_wo_version": null});
-    let write_only = |members| json!({"fields": null, "fields_wo": members, "fields_wo_version": "#"});
+    let plain =
+        |members| json!({"fields": members, "fields_wo": null, "fields_wo_version": null, "settings": null});
+    let write_only =
+        |members| json!({"fields": null, "fields_wo": members, "fields_wo_version": "#", "settings": null});
     vec![
         kind(
             KEY,
@@ -133,7 +141,7 @@ pub static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
             ],
         )
         .the_one_of(SECRET, "secret_id")
-        .weight(4),
+        .weight(6),
         kind(
             FIELDS,
             json!({"fields": {"host": value}}),
@@ -142,10 +150,12 @@ pub static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
                 plain(json!({"port": value})),
                 write_only(json!({"host": value, "password": value})),
                 write_only(json!({"password": value})),
+                json!({"fields": null, "fields_wo": {"password": value}, "fields_wo_version": "#",
+                       "settings": {"host": value}}),
             ],
         )
         .the_one_of(SECRET, "secret_id")
-        .weight(4),
+        .weight(6),
         kind(
             "secretsmanager_secret_policy",
             json!({"policy": secret_policy}),

@@ -106,7 +106,7 @@ impl Case<'_> {
     fn judge_merge(&self, arn: &str, (name, value): (&str, &str), live_now: &Members) -> Verdict {
         let now = live_now.get(name).ok_or("a member that someone else has written is never removed")?;
         let fields = self.changing(FIELDS).ok_or("no value is written that the plan does not show")?;
-        if fields.arguments["fields"][name] == *now {
+        if ["fields", "settings"].iter().any(|form| fields.arguments[form][name] == *now) {
             return Ok(());
         }
         require(fields.arguments["fields_wo"][name] == *now, "only configured members are written")?;

@@ -7,7 +7,7 @@ use aws_standin::Aws;
 use serde_json::{Value as Json, json};
 
 use super::event::Act;
-use super::kinds::{KEY, SECRET};
+use super::kinds::{EXTERNAL_KEY, KEY, MATERIAL, SECRET};
 use super::ledger::{Ledger, Members, members_of, text};
 
 /// Which of their keys or secrets only an import ever names.
@@ -23,9 +23,12 @@ pub struct Outsider {
 
 impl Outsider {
     pub fn new(aws: &Aws, ledger: &Ledger, family: &str) -> Self {
-        let key = |spec| {
-            let key =
-                &aws.kms("CreateKey", json!({"MultiRegion": true, "KeySpec": spec})).unwrap()["KeyMetadata"];
+        let key = |spec, origin| {
+            let input = json!({"MultiRegion": true, "KeySpec": spec, "Origin": origin});
+            let key = &aws.kms("CreateKey", input).unwrap()["KeyMetadata"];
+            if origin == "EXTERNAL" {
+                aws.import_material(&text(&key["Arn"]), &MATERIAL);
+            }
             (text(&key["Arn"]), text(&key["KeyId"]))
         };
         let secret = |name: &str, value: Option<&str>| {
@@ -34,7 +37,8 @@ impl Outsider {
         };
         let value = Some(r#"{"password":"theirs","user":"theirs"}"#);
         let objects = match family {
-            KEY => [key("SYMMETRIC_DEFAULT"), key("SYMMETRIC_DEFAULT"), key("RSA_2048")],
+            KEY => ["SYMMETRIC_DEFAULT", "SYMMETRIC_DEFAULT", "RSA_2048"].map(|spec| key(spec, "AWS_KMS")),
+            EXTERNAL_KEY => ["SYMMETRIC_DEFAULT"; 3].map(|spec| key(spec, "EXTERNAL")),
             SECRET => [secret("their/empty", None), secret("their/db", value), secret("their/spare", value)],
             _ => panic!("{family} is not a family"),
         };

@@ -9,7 +9,7 @@ use tokio::time::sleep;
 
 use super::blocks::Blocks;
 use super::event::{Deed, Event, Mishap, Name, Target, Twist, Way};
-use super::kinds::{KEY, Kind};
+use super::kinds::{KEY, Kind, TAG};
 use super::ledger::{Holdings, Ledger, Period, text};
 use super::oracle::{Case, Violation};
 use super::outsider::{Outsider, SPARE};
@@ -33,7 +33,8 @@ impl Player {
     pub fn new(seed: u64, events: &[Event]) -> Self {
         // The provider's jitter.
         fastrand::seed(seed);
-        let (sim, ledger) = (Sim::on(&Aws::with_seed(seed)), Ledger::default());
+        let (mut sim, ledger) = (Sim::on(&Aws::with_seed(seed)), Ledger::default());
+        sim.provider(json!({"ignore_tags": {"keys": [TAG]}}));
         let first = events.iter().find_map(|it| if let Event::Add(name, _) = it { Some(name) } else { None });
         let outsider = Outsider::new(&sim.aws, &ledger, first.map_or(KEY, |name| Kind::named(name).family()));
         let (blocks, errors, twists) = Default::default();
