@@ -149,7 +149,15 @@ pub async fn update(secret: &Handle<'_>, state: &mut Version, planned: &Version)
             *state = planned.clone();
             finish(secret, state, written, before).await
         }
-        _ => {
+        step => {
+            // First, so that a change of value is a way out if the labels fail on an evicted version.
+            if step == Step::Record {
+                state.secret_string.clone_from(&planned.secret_string);
+                state.secret_binary.clone_from(&planned.secret_binary);
+                state.secret_string_wo_version = planned.secret_string_wo_version;
+                state.secret_binary_wo_version = planned.secret_binary_wo_version;
+                state.has_secret_string_wo = planned.has_secret_string_wo;
+            }
             if relabelling.attach.remove(CURRENT) {
                 promote(&takeover).await?;
                 (state.is_current, state.current_version_id) = (Some(true), Some(prior.version_id.clone()));

@@ -95,8 +95,16 @@ impl<P: Provider> Managed<'_, P> {
         let (block, can_follow) = (self.ty.block(), self.ty.can_follow(prior));
         let mut undecided = replacing(block, prior, &propose(block, config, Some(prior)));
         undecided.retain(|name| !config.get(name).is_known());
+        // A refusal that rests on an unknown may lapse by then, and core lets no update become a replacement.
+        let stays_refused = || {
+            let known = |Attribute { name, .. }: &Attribute| {
+                Some(config.get(name)).filter(|it| it.is_known()).cloned()
+            };
+            self.ty.allow_destroy(cx, prior, &block.build(|it| known(it).unwrap_or_default())).is_err()
+                || self.ty.allow_replacement(cx, prior, config, &undecided).is_err()
+        };
         // Unknown is not changed. Core plans again once it is known, and it is followed or refused then.
-        if !undecided.is_empty() && (can_follow || allow_replacement(&undecided).is_err()) {
+        if !undecided.is_empty() && (can_follow || stays_refused()) {
             let unchanged = guarded(self.ty.plan(cx, prior, config, &undecided)).await?;
             if replacing(block, prior, &unchanged).is_empty() {
                 let results = if can_follow { &Value::Unknown } else { &unchanged };

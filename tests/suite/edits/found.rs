@@ -1,5 +1,6 @@
 //! What the search over histories has found, each as its shortest history.
 
+use super::subjects::wholes;
 use super::*;
 use crate::rig::unknown;
 
@@ -43,4 +44,28 @@ async fn unknown_labels_that_may_promote_a_staged_value_warn() {
     settle(&mut sim).await;
     sim.patch(VERSION, json!({"version_stages": unknown(json!(["blue", "AWSCURRENT"]))}));
     sim.plan().await.assert_warning("supersedes");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_value_gets_an_imported_version_past_its_eviction() {
+    let mut sim = with_secret(Some("imported"));
+    add(&mut sim, VERSION, json!({"secret_string": "one", "version_stages": ["blue"]}));
+    sim.import(VERSION, DB).await.ok();
+    sim.aws.rotate_secret(DB, "interim");
+    sim.aws.rotate_secret(DB, "rotated");
+    sim.aws.evict_versions(DB);
+    sim.apply().await.assert_error("Change the value");
+    sim.patch(VERSION, json!({"secret_string": "two"}));
+    settle(&mut sim).await;
+    assert_eq!(live(&sim.aws), "rotated");
+}
+
+#[tokio::test(start_paused = true)]
+async fn protection_that_is_itself_unknown_refuses_at_plan() {
+    for mut whole in wholes() {
+        whole.apply_with(json!({})).await;
+        let (name, _, other) = whole.fixed;
+        whole.sim.patch(whole.address, json!({"deletion_protection": unknown(false), name: unknown(other)}));
+        whole.sim.plan().await.assert_error("deletion_protection");
+    }
 }
