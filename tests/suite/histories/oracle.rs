@@ -113,7 +113,7 @@ impl Case<'_> {
         let is_forced = self.is_forced(&fields.address);
         let is_of_fields = |address: &str| address.contains(FIELDS);
         let action = self.plan.action(&fields.address);
-        let is_imported = fields.is_only_imported && action != Action::Create;
+        let is_imported = fields.is_only_imported && (action == Action::Update || fields.import_id.is_some());
         require(!is_imported || is_forced, "an import alone never leads to an overwrite")?;
         let is_elsewhere = action != Action::Create && self.is_new_to(fields, arn);
         // Core gives a create no memory of its plan. Alone in a plan, it is a new block like any other.

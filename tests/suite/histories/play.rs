@@ -7,20 +7,20 @@ use aws_standin::{Aws, Call, When};
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::blocks::Blocks;
+use super::blocks::{Block, Blocks};
 use super::event::{Deed, Event, Mishap, Name, Target, Twist, Way};
 use super::kinds::{KEY, Kind, TAG};
 use super::ledger::{Holdings, Ledger, Period, text};
 use super::oracle::{Case, Violation};
 use super::outsider::{Outsider, SPARE};
-use crate::rig::{Goal, Message, Options, Order, Report, Sim};
+use crate::rig::{Action, Goal, Message, Options, Order, Report, Sim};
 
 pub struct Player {
     pub sim: Sim,
     pub blocks: Blocks,
     pub ledger: Ledger,
     pub outsider: Outsider,
-    /// Whether the last event was a whole apply, which nothing disturbed and which had nothing to say.
+    /// Whether the last event was a whole apply, which nothing disturbed and which left nothing for the next.
     pub is_at_rest: bool,
     /// Kept only for a failure that is shown.
     pub transcript: Option<String>,
@@ -74,9 +74,12 @@ impl Player {
             Event::Apply(seed) => {
                 let twists = std::mem::take(&mut self.twists);
                 self.sim.order = Order::Shuffled(seed);
+                let before = self.ledger.holdings();
                 let report = self.apply(&twists).await?;
                 let is_calm = |twist: &Twist| matches!(twist, Twist::Replace(_) | Twist::Unknown(..));
-                self.is_at_rest = twists.iter().all(is_calm) && report.errors.is_empty();
+                self.is_at_rest = twists.iter().all(is_calm)
+                    && report.errors.is_empty()
+                    && !self.leaves_work(&report, &before);
             }
         }
         Ok(())
@@ -122,6 +125,24 @@ impl Player {
         // Some runs follow at once, and others after the provider has stopped allowing for lag.
         sleep(Duration::from_secs(if calls.len().is_multiple_of(2) { 5 } else { 3600 })).await;
         Ok(report)
+    }
+
+    /// No plan can read a secret that is scheduled for deletion, and no destroy knows of a successor that an
+    /// earlier apply made. What follows from either is for the next apply.
+    fn leaves_work(&self, report: &Report, before: &Holdings) -> bool {
+        let (after, changes) = (self.ledger.holdings(), report.changes());
+        let has_earlier_successor = |address: &str| {
+            let is_successor = |it: &&Block| it.address.split('.').next() == address.split('.').next();
+            self.blocks
+                .all
+                .values()
+                .filter(is_successor)
+                .any(|it| report.action(&it.address) != Action::Create)
+        };
+        before.iter().any(|(arn, it)| it.life < after[arn].life)
+            || changes
+                .iter()
+                .any(|(address, action)| *action == Action::Delete && has_earlier_successor(address))
     }
 
     fn set_up(&mut self, twists: &[Twist]) -> Options {
