@@ -30,6 +30,7 @@ const RETRIES_TO_SETTLE_DOUBT: u32 = 2;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
     Read,
+    ReadOnce,
     Write,
     WriteOnce,
 }
@@ -58,6 +59,15 @@ impl Cx {
         send: impl Fn() -> S,
     ) -> Result<S::Reply, AwsError> {
         self.call(action, Mode::Read, send).await
+    }
+
+    /// For a read that is not worth a second attempt.
+    pub async fn read_once<S: Sending>(
+        &self,
+        action: &'static str,
+        send: impl Fn() -> S,
+    ) -> Result<S::Reply, AwsError> {
+        self.call(action, Mode::ReadOnce, send).await
     }
 
     /// For a write that is safe to repeat. Stop keeps it from starting, but never cuts it off.
@@ -112,7 +122,7 @@ impl Cx {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
-            in_doubt |= mode != Mode::Read && error.cause.may_have_arrived();
+            in_doubt |= matches!(mode, Mode::Write | Mode::WriteOnce) && error.cause.may_have_arrived();
             error.in_doubt = in_doubt;
             if error.cause == Cause::Credentials {
                 if !std::mem::replace(&mut looked_for_newer, true) && self.has_renewed_credentials().await {
@@ -122,7 +132,9 @@ impl Cx {
             }
 
             retries += u32::from(error.cause != Cause::Throttled || max_retries.is_some());
-            let may_repeat = error.cause.is_transient() && !(mode == Mode::WriteOnce && in_doubt);
+            let may_repeat = error.cause.is_transient()
+                && mode != Mode::ReadOnce
+                && !(mode == Mode::WriteOnce && in_doubt);
             if !may_repeat || retries > max_retries.unwrap_or(DEFAULT_RETRIES) {
                 return Err(error);
             }
@@ -146,7 +158,7 @@ impl Cx {
         let share = if mode == Mode::WriteOnce { 2 } else { 1 };
         let limited = timeout(ATTEMPT_LIMIT.min(self.budget.remaining() / share), sending);
         let finished = match mode {
-            Mode::Read => self.budget.stop.run_until_cancelled(limited).await,
+            Mode::Read | Mode::ReadOnce => self.budget.stop.run_until_cancelled(limited).await,
             _ => Some(limited.await),
         };
         let result = match finished {

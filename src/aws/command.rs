@@ -12,10 +12,6 @@ impl Command {
         Self(vec!["aws".to_owned()]).word(service).word(operation).option("region", region)
     }
 
-    pub fn terraform(subcommand: &str) -> Self {
-        Self(vec!["terraform".to_owned()]).word(subcommand)
-    }
-
     /// `--name value`.
     pub fn option(self, name: &str, value: &str) -> Self {
         // On its own, such a value would be read as the next option.

@@ -14,7 +14,7 @@ pub mod tags;
 pub use call::{LAG, Sending, pages};
 pub use cause::Cause;
 pub use command::Command;
-pub use config::Config;
+pub use config::{Config, Safeguards};
 pub use connection::{Environment, Host, Platform};
 pub use error::{AwsError, OrMissing, is_denial, is_tag_refusal, required, unless_denied};
 pub use key_ref::KeyRef;
@@ -22,7 +22,7 @@ pub use key_ref::KeyRef;
 use self::connection::Connection;
 use self::tags::TagRules;
 pub use crate::arn::Arn;
-use crate::tfplugin::{Context, Diagnostic, Draft, Provider, Result};
+use crate::tfplugin::{Context, Diagnostic, Draft, Provider, Result, Value};
 
 /// The context of one call from the CLI.
 pub type Cx = Context<Aws>;
@@ -32,12 +32,20 @@ pub struct Aws {
     /// An error while the arguments that say where and as whom to connect are unknown.
     connection: Result<Connection>,
     pub tags: TagRules,
+    /// `None` while any of the block is unknown.
+    pub safeguards: Option<Safeguards>,
 }
 
 impl Aws {
     pub fn configure(config: &Draft<Config>, host: Host) -> Result<Self> {
         let tags = TagRules::new(config, &host.environment);
-        Ok(Self { connection: Connection::new(config, host), tags })
+        let safeguards = config.get(Config::safeguards).map(|mut blocks| blocks.pop().unwrap_or_default());
+        Ok(Self { connection: Connection::new(config, host), tags, safeguards })
+    }
+
+    /// Whether a scheduled deletion is to be undone, given the resource's `own` argument.
+    pub fn restores(&self, own: bool) -> bool {
+        own || self.safeguards.as_ref().is_some_and(|all| all.restore_if_deleted == Some(true))
     }
 
     pub fn connection(&self) -> Result<&Connection> {
@@ -57,6 +65,10 @@ impl Provider for Aws {
 
     fn unresolved(&self) -> Option<Diagnostic> {
         self.connection().err()
+    }
+
+    async fn whereabouts(cx: &Cx, label: &str, config: &Value) -> Option<String> {
+        region::resolve(cx, config.get("region").as_str().unwrap_or_default(), label).await.ok()
     }
 }
 

@@ -8,6 +8,7 @@ use super::facts::{AwsResource, Facts, Unfinished};
 use super::identity::{self, Wanted};
 use super::place::{self, Place};
 use super::protection::{self, Loss};
+use super::safeguards::Asset;
 use super::tags::{self, Tagging};
 use super::{claims, imported, presence};
 use crate::aws::{Aws, Cx};
@@ -17,7 +18,6 @@ impl<R: AwsResource> tfplugin::Resource for R {
     type Provider = Aws;
     type Identity = <R as AwsResource>::Identity;
 
-    const NOUN: &'static str = <R as AwsResource>::NOUN;
     const VERSION: i64 = R::SCHEMA_VERSION;
 
     fn migrate(version: i64, stored: &mut serde_json::Value) {
@@ -26,6 +26,14 @@ impl<R: AwsResource> tfplugin::Resource for R {
 
     fn label(&self) -> &str {
         self.facts().label
+    }
+
+    fn title(&self) -> String {
+        title(self)
+    }
+
+    fn is_named_in(&self, message: &str) -> bool {
+        message.contains(self.facts().label) && message.contains(&self.part::<Place>().region)
     }
 
     fn identity(&self) -> Option<<R as AwsResource>::Identity> {
@@ -46,7 +54,15 @@ impl<R: AwsResource> tfplugin::Resource for R {
         tags::plan(cx, plan)?;
         Box::pin(<R as AwsResource>::plan(cx, plan)).await?;
         match prior {
-            Some(prior) => prior.facts().loss.warn_of_replacement(cx, &title(&prior), plan),
+            Some(prior) => {
+                prior.facts().loss.warn_of_replacement(cx, &title(&prior), plan);
+                let is_protected = protection::is_on(&prior, &plan.config);
+                match at_stake(&prior).filter(|asset| asset.allow_destroy(cx, is_protected).is_ok()) {
+                    Some(asset) if plan.replacing().is_empty() => cx.remember(&asset),
+                    Some(asset) => asset.plan_destroy(cx).await?,
+                    None => {}
+                }
+            }
             None => protection::note_successor(cx, &plan.config),
         }
         Ok(())
@@ -56,8 +72,8 @@ impl<R: AwsResource> tfplugin::Resource for R {
         !matches!(self.facts().loss, Loss::Data { .. })
     }
 
-    fn allow_destroy(&self, _: &Cx, config: &Draft<Self>) -> Result<()> {
-        self.facts().loss.allow(protection::is_on(self, config))
+    fn allow_destroy(&self, cx: &Cx, config: &Draft<Self>) -> Result<()> {
+        at_stake(self).map_or(Ok(()), |asset| asset.allow_destroy(cx, protection::is_on(self, config)))
     }
 
     fn allow_replacement(&self, cx: &Cx, config: &Draft<Self>, causes: &[&'static str]) -> Result<()> {
@@ -71,9 +87,17 @@ impl<R: AwsResource> tfplugin::Resource for R {
                 "Its deletion was scheduled, and has been undone since, most likely by a resource that now owns it. \
                  It only leaves the state. If nothing owns it, import it again, or delete it in AWS.",
             ));
+        } else if let Some(asset) = at_stake(self) {
+            asset.plan_destroy(cx).await?;
         }
         self.facts().loss.warn_of_destroy(cx);
         Ok(())
+    }
+
+    async fn plan_succession(cx: &Cx) -> Result<()> {
+        let Some(predecessor) = cx.recall::<Asset>() else { return Ok(()) };
+        // Core shows the errors of this plan, and drops its warnings.
+        predecessor.require_idle(cx).await.map(drop)
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
@@ -117,6 +141,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
     }
 
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
+        cx.forget::<Asset>();
         settle(cx, self).await?;
         let (mut planned, tagging) = (planned.clone(), planned.part::<Tagging>().with_default_tags(cx));
         planned.set_part(&tagging);
@@ -142,10 +167,17 @@ impl<R: AwsResource> tfplugin::Resource for R {
         if cede_taken(cx, &mut state) == Left::Nothing || protection::may_be_restored_by_successor(cx, self) {
             return Ok(());
         }
-        if is_protected {
-            self.facts().loss.allow(true)?;
-            // The state says that its deletion is scheduled. That may have been undone since.
-            return state.read(cx).await?.map_or(Ok(()), |fresh| fresh.facts().loss.allow(true));
+        let is_guarded = asset(&state).is_some_and(|asset| asset.is_guarded(cx, is_protected));
+        if is_guarded && state.facts().loss.is_already_scheduled() {
+            // That may have been undone since the refresh.
+            let Some(fresh) = state.read(cx).await?.filter(|fresh| at_stake(fresh).is_some()) else {
+                return Ok(());
+            };
+            state = fresh;
+        }
+        if let Some(asset) = at_stake(&state) {
+            asset.allow_destroy(cx, is_protected)?;
+            asset.require_idle(cx).await?;
         }
         find(cx, &state, || Box::pin(AwsResource::delete(&state, cx))).await.map(drop)
     }
@@ -160,7 +192,25 @@ impl<R: AwsResource> tfplugin::Resource for R {
 }
 
 fn title<R: AwsResource>(state: &R) -> String {
-    format!("{} {:?}", <R as AwsResource>::NOUN, state.facts().label)
+    match (state.facts().label, state.part::<Place>().region.as_str()) {
+        ("", "") => R::NOUN.to_owned(),
+        ("", region) => format!("{} in {region}", R::NOUN),
+        (label, "") => format!("{} {label:?}", R::NOUN),
+        (label, region) => format!("{} {label:?} in {region}", R::NOUN),
+    }
+}
+
+/// `None` unless it is a key or a secret.
+fn asset<R: AwsResource>(state: &R) -> Option<Asset> {
+    let Facts { label, home, loss: Loss::Data { is_recoverable, .. }, .. } = state.facts() else {
+        return None;
+    };
+    Some(Asset { title: title(state), arn: home.to_owned(), names: vec![label.to_owned()], is_recoverable })
+}
+
+/// What is scheduled for deletion already has nothing left to protect.
+fn at_stake<R: AwsResource>(state: &R) -> Option<Asset> {
+    asset(state).filter(|_| !state.facts().loss.is_already_scheduled())
 }
 
 /// Completes what the state says of where the object is.
@@ -171,7 +221,7 @@ async fn settle<R: AwsResource>(cx: &Cx, state: &mut R) -> Result<()> {
 }
 
 async fn turn<R: AwsResource>(cx: &Cx, state: &R) -> claims::Turn {
-    claims::take_turn(cx, <R as AwsResource>::NOUN, &state.part::<Place>().region, state.facts().claim).await
+    claims::take_turn(cx, R::NOUN, &state.part::<Place>().region, state.facts().claim).await
 }
 
 #[derive(PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::aws::Cx;
-use crate::tfplugin::{Diagnostic, Draft, Model, Note, Plan, Result, Value, model};
+use crate::tfplugin::{Diagnostic, Draft, Model, Note, Plan, Value, model};
 
 model! {
     pub struct Protection {
@@ -19,7 +19,7 @@ pub enum Loss {
     /// Something that an apply can put back. The plan of a destroy gives this warning.
     Setting(Diagnostic),
     /// A key or a secret. `cost` tells what its replacement means, and how to avoid that.
-    Data { cost: &'static str, already_scheduled: bool },
+    Data { cost: &'static str, already_scheduled: bool, is_recoverable: bool },
 }
 
 /// Left by the plan of a create. If that replaces a tainted object, its delete gets to see nothing else of the
@@ -64,7 +64,8 @@ pub(super) fn note_revival(cx: &Cx, is_revived: bool) {
 /// A replacement under `create_before_destroy` can restore the very object that it replaces. If that apply stops
 /// half way, this is all that the next one can tell of it.
 pub(super) fn may_be_restored_by_successor(cx: &Cx, state: &impl Model) -> bool {
-    cx.recall::<Revived>().is_some() && *state.to_value().get("restore_if_deleted") == Value::Bool(true)
+    cx.recall::<Revived>().is_some()
+        && cx.provider.restores(*state.to_value().get("restore_if_deleted") == Value::Bool(true))
 }
 
 /// Protection counts as soon as either the state or the configuration has it.
@@ -75,18 +76,6 @@ pub(super) fn is_on<M: Model>(state: &M, config: &Draft<M>) -> bool {
 impl Loss {
     pub(super) fn is_already_scheduled(&self) -> bool {
         matches!(self, Self::Data { already_scheduled: true, .. })
-    }
-
-    /// What is scheduled for deletion already has nothing left to protect.
-    pub(super) fn allow(&self, is_protected: bool) -> Result<()> {
-        if !is_protected || self.is_already_scheduled() {
-            return Ok(());
-        }
-        Err(Diagnostic::failure(
-            "It has `deletion_protection`. To destroy or replace it, first apply `deletion_protection = false` with no \
-             other change to it. If it is tainted, run `terraform untaint` on it. To stop managing it and leave it in \
-             AWS, use a `removed` block with `destroy = false`.",
-        ))
     }
 
     pub(super) fn warn_of_replacement<M: Model>(self, cx: &Cx, title: &str, plan: &Plan<M>) {

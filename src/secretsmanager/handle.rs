@@ -197,9 +197,6 @@ impl<'a> Handle<'a> {
     }
 }
 
-pub const RESTORE_FIRST: &str = "The secret is scheduled for deletion. Restore it first: set `restore_if_deleted = true` \
-    on its resource, or run `aws secretsmanager restore-secret`.";
-
 pub fn tags_of(secret: &Described) -> Tags {
     let pair = |tag: &aws_sdk_secretsmanager::types::Tag| {
         Some((tag.key.clone()?, tag.value.clone().unwrap_or_default()))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use super::handle::CURRENT;
 use super::handle::{Handle, Which};
-use crate::aws::{AwsError, OrMissing, pages};
+use crate::aws::{AwsError, Command, OrMissing, pages};
 use crate::tfplugin::Result;
 use crate::wait::Probe;
 
@@ -162,6 +162,13 @@ impl Handle<'_> {
             Some(pending) if !labels.rotation_is_in_progress() => self.detach(PENDING, pending).await,
             _ => Ok(()),
         }
+    }
+
+    /// The command that gives up an unfinished rotation.
+    pub fn abandon_rotation(&self, pending: &str) -> Command {
+        self.command("update-secret-version-stage")
+            .option("version-stage", PENDING)
+            .option("remove-from-version-id", pending)
     }
 
     /// Removes a label only if this version still holds it.

@@ -11,7 +11,7 @@ impl Holder for Handle<'_> {
     type Guard = Option<bool>;
 
     fn title(&self) -> String {
-        format!("secret {:?}", self.id)
+        Handle::title(self)
     }
 
     /// Empty if the secret has none.

@@ -7,7 +7,7 @@ use super::handle::Handle;
 use super::labels::{CURRENT, Labels, MAX_LABELS, PENDING, PREVIOUS, STAGING, is_held_by_another};
 use super::lineage;
 use super::payload::Payload;
-use crate::aws::{AwsError, Command};
+use crate::aws::AwsError;
 use crate::managed::presence;
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::{Probe, Wait};
@@ -128,10 +128,7 @@ impl Handle<'_> {
                 Ok(()) => {}
                 Err(gave_up) if gave_up.stopped => return Err(gave_up.into()),
                 Err(_) => {
-                    let unblock = Command::aws("secretsmanager", "update-secret-version-stage", &self.region)
-                        .option("secret-id", &self.id)
-                        .option("version-stage", PENDING)
-                        .option("remove-from-version-id", pending);
+                    let unblock = self.abandon_rotation(pending);
                     self.cx.warn(Diagnostic::warning(
                         format!("A rotation of secret {:?} has not finished", self.id),
                         format!(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::lifecycle::{ActionType, ListType, LookupType, ResourceType, Typed};
-use super::{Action, Diagnostic, Draft, Function, Listable, Lookup, Model, Resource, Result};
+use super::{Action, Context, Diagnostic, Draft, Function, Listable, Lookup, Model, Resource, Result, Value};
 
 /// A configured provider block.
 pub trait Provider: Send + Sync + Sized + 'static {
@@ -23,6 +23,13 @@ pub trait Provider: Send + Sync + Sized + 'static {
 
     /// Why the provider cannot reach anything yet, if part of its block is unknown until apply.
     fn unresolved(&self) -> Option<Diagnostic>;
+
+    /// Where a lookup with this label and configuration looks, to follow "in" in the summary of an error.
+    fn whereabouts(
+        cx: &Context<Self>,
+        label: &str,
+        config: &Value,
+    ) -> impl Future<Output = Option<String>> + Send;
 }
 
 type Configure<P> = dyn Fn(&Draft<<P as Provider>::Config>) -> Result<P> + Send + Sync;

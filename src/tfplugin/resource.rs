@@ -10,8 +10,6 @@ pub trait Resource: Model {
     /// Required attributes are required for import, optional ones optional.
     type Identity: Model;
 
-    /// What to call one in a message, such as `KMS alias`.
-    const NOUN: &'static str;
     /// The schema version. State of this version or an earlier one is accepted.
     const VERSION: i64 = 0;
 
@@ -21,6 +19,12 @@ pub trait Resource: Model {
 
     /// The name or id to show in a message; empty if it has none yet.
     fn label(&self) -> &str;
+
+    /// What to call it in a message, such as `KMS alias "alias/app" in eu-west-1`.
+    fn title(&self) -> String;
+
+    /// Whether a message says which object it is about. One that does not is given the title.
+    fn is_named_in(&self, message: &str) -> bool;
 
     /// `None` while the state holds too little to tell.
     fn identity(&self) -> Option<Self::Identity>;
@@ -49,6 +53,10 @@ pub trait Resource: Model {
 
     /// Warns of what a destroy will cost.
     fn plan_destroy(&self, cx: &Context<Self::Provider>) -> impl Future<Output = Result<()>> + Send;
+
+    /// Comes before the plan of a create, with the private data that the plan of its predecessor left, if it has
+    /// one. A `-replace` shows in no other way.
+    fn plan_succession(cx: &Context<Self::Provider>) -> impl Future<Output = Result<()>> + Send;
 
     /// Starts as the plan, and fills in what was unknown. Set `id` the moment that the object exists:
     /// from then on it is recorded whatever happens, and an error taints it.

@@ -3,6 +3,7 @@
 mod checks;
 mod endpoints;
 mod roles;
+mod safeguards;
 pub(super) mod unknown;
 pub(super) mod whole;
 
@@ -11,6 +12,7 @@ use std::collections::BTreeSet;
 pub(super) use checks::{boolean, proxy_url, url};
 pub use endpoints::{Api, Endpoints};
 pub use roles::{AssumeRole, WebIdentity};
+pub use safeguards::Safeguards;
 
 use self::checks::text;
 use super::tags::Tags;
@@ -92,6 +94,7 @@ model! {
         default_tags: Vec<DefaultTags> = blocks(0, 1),
         /// Tags that the provider neither reports nor changes.
         ignore_tags: Vec<IgnoreTags> = blocks(0, 1),
+        safeguards: Vec<Safeguards> = blocks(0, 1),
 
         /// Has no effect: the provider never makes a call just to try the credentials.
         skip_credentials_validation: Option<bool> = optional(),

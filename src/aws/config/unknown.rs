@@ -4,13 +4,14 @@ use super::Config;
 use crate::tfplugin::{Diagnostic, Draft, Result};
 
 /// These change neither who we are nor where calls go, so a plan does without them.
-const DISPENSABLE: [&str; 10] = [
+const DISPENSABLE: [&str; 11] = [
     "default_tags",
     "ignore_tags",
     "max_retries",
     "retry_mode",
     "s3_us_east_1_regional_endpoint",
     "s3_use_path_style",
+    "safeguards",
     "skip_credentials_validation",
     "tag_policy_compliance",
     "token_bucket_rate_limiter_capacity",

@@ -21,7 +21,7 @@ pub fn plan<K: AnyKey>(cx: &Cx, plan: &mut Plan<K>) {
     let configured = plan.config.get(Core::policy.of()).unwrap_or_default();
     policy::warn_of_rival(cx, &prior.arn, write::OWN_POLICY, &configured);
     if prior.is_pending_deletion() {
-        let restores = plan.planned.get(Core::restore_if_deleted.of()) == Some(true);
+        let restores = cx.provider.restores(plan.planned.get(Core::restore_if_deleted.of()) == Some(true));
         cx.warn(deletion::warning(cx, &prior.id, &region, restores));
     } else {
         failover::plan(cx, plan, whole, &format!("KMS key {:?} in {region}", prior.id));

@@ -63,7 +63,7 @@ impl Core {
             home: &self.arn,
             identity: KeyIdentity::of(&self.id),
             claim: Claim { turn: turn.map(Into::into), parts: ["key".to_owned()].into() },
-            loss: Loss::Data { cost, already_scheduled: self.is_pending_deletion() },
+            loss: Loss::Data { cost, already_scheduled: self.is_pending_deletion(), is_recoverable: true },
         }
     }
 }

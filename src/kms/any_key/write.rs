@@ -48,7 +48,7 @@ impl Handle<'_> {
     /// For an existing key, which is restored first if it may be.
     pub async fn converge(&mut self, mut current: Settings<'_>, wanted: Settings<'_>) -> Result<()> {
         let restoring = current.core.is_pending_deletion();
-        if restoring && !wanted.core.restore_if_deleted {
+        if restoring && !self.cx.provider.restores(wanted.core.restore_if_deleted) {
             return Err(self.not_undone_unasked());
         }
         if restoring {

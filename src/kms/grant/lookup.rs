@@ -100,9 +100,9 @@ impl Handle<'_> {
             }
         }
         Err(error.advising(format!(
-            "No new grant has shown up. Check with `aws kms list-grants --key-id {}`: import the grant if it is there, \
-             and otherwise apply again. A grant with a `name` is retried automatically.",
-            self.id
+            "No new grant has shown up. A grant with a `name` is retried automatically. Import the grant if this shows it, \
+             and otherwise apply again:\n{}",
+            self.command("list-grants")
         )))
     }
 

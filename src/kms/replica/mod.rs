@@ -185,7 +185,7 @@ impl ReplicaKey {
             let same = |a: &KeyMetadata, b: &KeyMetadata| is_being_deleted(a) == is_being_deleted(b);
             let existing = shielded.wait_out_lag().until_steady(probe, same).await;
             let existing = existing.map_err(|_| error.advising(&how_to_import))?;
-            return match (is_being_deleted(&existing), self.core.restore_if_deleted) {
+            return match (is_being_deleted(&existing), cx.provider.restores(self.core.restore_if_deleted)) {
                 (true, true) => Ok(existing),
                 (true, false) => Err(error.advising(
                     "The region's replica is scheduled for deletion. Set `restore_if_deleted = true` to take it back.",

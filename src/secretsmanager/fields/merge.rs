@@ -9,7 +9,7 @@ use super::survey::{Authored, Survey};
 use crate::aws::OrMissing;
 use crate::managed::presence;
 use crate::secretsmanager::handle::{Handle, Which};
-use crate::secretsmanager::labels::{CURRENT, Labels};
+use crate::secretsmanager::labels::{CURRENT, Labels, PENDING};
 use crate::secretsmanager::lineage;
 use crate::secretsmanager::payload::{MAX_BYTES, Payload};
 use crate::secretsmanager::write::{ROTATION_PATIENCE, Swap};
@@ -33,7 +33,7 @@ pub async fn merge(secret: &Handle<'_>, edit: &Edit, state: &mut Fields) -> Resu
         if labels.rotation_is_in_progress() && !labels.scheduled_for_deletion {
             wait.pause("a rotation is in progress, and its pending version would undo the change")
                 .await
-                .map_err(stuck)?;
+                .map_err(|gave_up| stuck(secret, &labels, gave_up))?;
             continue;
         }
         let is_stale =
@@ -144,9 +144,9 @@ async fn read(secret: &Handle<'_>, labels: &Labels, edit: &Edit) -> Result<Optio
     }
 }
 
-fn stuck(gave_up: GaveUp) -> Diagnostic {
-    Diagnostic::from(gave_up).and(
-        "If that rotation has failed, fix and finish it, or remove its AWSPENDING label with \
-         `aws secretsmanager update-secret-version-stage`.",
-    )
+fn stuck(secret: &Handle<'_>, labels: &Labels, gave_up: GaveUp) -> Diagnostic {
+    Diagnostic::from(gave_up).and(format!(
+        "If that rotation has failed, fix and finish it. Or, if nothing uses its value, remove its AWSPENDING label:\n{}",
+        secret.abandon_rotation(labels.holder(PENDING).unwrap_or_default())
+    ))
 }

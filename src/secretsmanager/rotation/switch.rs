@@ -103,11 +103,7 @@ async fn explain(secret: &Handle<'_>, error: AwsError) -> Diagnostic {
 /// The command that ends an unfinished rotation.
 async fn unlabelling(secret: &Handle<'_>) -> String {
     let labels = secret.described_labels().await.unwrap_or_default();
-    secret
-        .command("update-secret-version-stage")
-        .option("version-stage", PENDING)
-        .option("remove-from-version-id", labels.holder(PENDING).unwrap_or("VERSION_ID"))
-        .to_string()
+    secret.abandon_rotation(labels.holder(PENDING).unwrap_or("VERSION_ID")).to_string()
 }
 
 async fn confirm_on(secret: &Handle<'_>, wanted: &Rotation) -> Option<Described> {

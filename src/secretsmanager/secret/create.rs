@@ -93,13 +93,15 @@ async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Ori
         if error.is_invalid_tag() || (!exists && !error.is("InvalidRequestException")) {
             return Err(error.into());
         }
-        match holder_of_name(secret).await.map_err(|_| error.advising(ways_out(&planned.name)))? {
+        match holder_of_name(secret).await.map_err(|_| error.advising(ways_out(secret)))? {
             Some(holder) if holder.deleted_date.is_none() => {
                 let advice =
                     format!("Choose another name, or import the secret with the id {:?}.", planned.name);
                 return Err(if exists { error.advising(advice) } else { error.into() });
             }
-            Some(_) if !planned.restore_if_deleted => return Err(error.advising(ways_out(&planned.name))),
+            Some(_) if !cx.provider.restores(planned.restore_if_deleted) => {
+                return Err(error.advising(ways_out(secret)));
+            }
             Some(holder) => match delete::restore(secret).await {
                 // Its deletion was forced, so the name will be free soon.
                 Err(refusal) if refusal.is("InvalidRequestException") => {}
@@ -127,12 +129,13 @@ async fn holder_of_name(secret: &Handle<'_>) -> Result<Option<Described>> {
     secret.wait().until_steady(probe, same).await
 }
 
-fn ways_out(name: &str) -> String {
+fn ways_out(secret: &Handle<'_>) -> String {
     format!(
         "If a secret of this name is scheduled for deletion, the name stays taken until its recovery window ends. Choose one:\n\
          - To take that secret back, with its values, set `restore_if_deleted = true`.\n\
-         - To discard it now, run `aws secretsmanager delete-secret --secret-id {name} --force-delete-without-recovery`.\n\
-         - Use another name, or `name_prefix`."
+         - To discard it now, run:\n{}\n\
+         - Use another name, or `name_prefix`.",
+        secret.command("delete-secret").word("--force-delete-without-recovery")
     )
 }
 

@@ -4,20 +4,29 @@ use aws_sdk_secretsmanager::types::StatusType;
 
 use super::model::SecretResource;
 use super::replication;
-use crate::aws::{AwsError, Cause};
+use crate::aws::{AwsError, Cause, Command, timestamp};
 use crate::managed::presence;
 use crate::secretsmanager::handle::{Described, Handle};
 use crate::secretsmanager::lineage;
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Probe;
 
-const WAYS_OUT: &str = "That may have been deliberate, so it is not undone unasked. Choose one:\n\
-    - To keep the secret, set `restore_if_deleted = true`, or run `aws secretsmanager restore-secret`.\n\
-    - To let it go, remove the resource from the configuration.\n\
-    - For a new, empty secret in its place, give it another name.";
+fn restore_command(state: &SecretResource) -> Command {
+    Command::aws("secretsmanager", "restore-secret", &state.place.region).option("secret-id", &state.arn)
+}
 
-pub fn warning(name: &str, will_restore: bool) -> Diagnostic {
-    let summary = format!("Secret {name:?} is scheduled for deletion");
+fn ways_out(state: &SecretResource) -> String {
+    format!(
+        "That may have been deliberate, so it is not undone unasked. Choose one:\n\
+         - To keep the secret, set `restore_if_deleted = true`, or run:\n{}\n\
+         - To let it go, remove the resource from the configuration.\n\
+         - For a new, empty secret in its place, give it another name.",
+        restore_command(state)
+    )
+}
+
+pub fn warning(state: &SecretResource, will_restore: bool) -> Diagnostic {
+    let summary = format!("Secret {:?} in {} is scheduled for deletion", state.name, state.place.region);
     if will_restore {
         Diagnostic::warning(
             summary,
@@ -26,12 +35,12 @@ pub fn warning(name: &str, will_restore: bool) -> Diagnostic {
         )
     } else {
         Diagnostic::warning(summary, "It was scheduled outside Terraform, and applying this plan fails.")
-            .and(WAYS_OUT)
+            .and(ways_out(state))
     }
 }
 
-pub fn not_undone_unasked() -> Diagnostic {
-    Diagnostic::failure("The secret is scheduled for deletion.").and(WAYS_OUT)
+pub fn not_undone_unasked(state: &SecretResource) -> Diagnostic {
+    Diagnostic::failure("The secret is scheduled for deletion.").and(ways_out(state))
 }
 
 pub async fn restore(secret: &Handle<'_>) -> Result<(), AwsError> {
@@ -52,6 +61,7 @@ pub async fn delete(secret: &Handle<'_>, state: &SecretResource) -> Result<Optio
     loop {
         let Some(live) = secret.look().await? else { return Ok(None) };
         if live.deleted_date.is_some() && was_refused {
+            say_how_to_get_back(secret, state, None);
             return Ok(Some(()));
         }
         if !live.replication_status().is_empty() || link_to_another_account(secret, &live).is_some() {
@@ -64,7 +74,7 @@ pub async fn delete(secret: &Handle<'_>, state: &SecretResource) -> Result<Optio
         )
         .await?;
         match send(secret, window).await {
-            Ok(()) => break,
+            Ok(date) => break say_how_to_get_back(secret, state, date),
             // It is scheduled already, or the read above lagged behind a replica. Another look tells.
             Err(error) if error.cause == Cause::Refused => {
                 was_refused = true;
@@ -85,6 +95,23 @@ pub async fn delete(secret: &Handle<'_>, state: &SecretResource) -> Result<Optio
     };
     _ = secret.cx.wait_out_lag().until(is_shown).await;
     Ok(Some(()))
+}
+
+fn say_how_to_get_back(secret: &Handle<'_>, state: &SecretResource, date: Option<String>) {
+    if state.recovery_window_in_days == 0 {
+        return;
+    }
+    secret.cx.warn(Diagnostic::warning(
+        format!("Secret {:?} in {} can still be had back", state.name, secret.region),
+        format!(
+            "AWS deletes it for good at {}. To get it back with its values, put its block back with \
+             `restore_if_deleted = true`. Or run:\n{}\nThen put its block back, together with an `import` block that \
+             has `id = {:?}`.",
+            date.as_deref().unwrap_or("the end of its recovery window"),
+            restore_command(state),
+            state.arn,
+        ),
+    ));
 }
 
 /// AWS would refuse only after the replicas in other regions are gone, so several reads must agree beforehand.
@@ -119,12 +146,13 @@ fn link_to_another_account(secret: &Handle<'_>, live: &Described) -> Option<Diag
     )))
 }
 
-/// A window of zero days deletes the secret beyond recovery.
-pub async fn send(secret: &Handle<'_>, window_in_days: i64) -> Result<(), AwsError> {
+/// A window of zero days deletes the secret beyond recovery. Returns when it goes, in RFC 3339.
+pub async fn send(secret: &Handle<'_>, window_in_days: i64) -> Result<Option<String>, AwsError> {
     let request = secret.client.delete_secret().secret_id(&secret.id);
     let request = match window_in_days {
         0 => request.force_delete_without_recovery(true),
         days => request.recovery_window_in_days(days),
     };
-    secret.cx.write("secretsmanager:DeleteSecret", || request.clone().send()).await.map(drop)
+    let reply = secret.cx.write("secretsmanager:DeleteSecret", || request.clone().send()).await?;
+    Ok(timestamp(reply.deletion_date()))
 }

@@ -4,6 +4,7 @@ mod create;
 mod delete;
 mod encryption_key;
 mod model;
+mod promotion;
 mod replicas;
 mod replication;
 mod settings;
@@ -42,7 +43,11 @@ impl AwsResource for SecretResource {
             home: &self.id,
             identity: SecretIdentity { arn: self.id.clone() },
             claim: Claim { turn: non_empty(&self.name), parts: ["secret".to_owned()].into() },
-            loss: Loss::Data { cost, already_scheduled: self.scheduled_for_deletion },
+            loss: Loss::Data {
+                cost,
+                already_scheduled: self.scheduled_for_deletion,
+                is_recoverable: self.recovery_window_in_days != 0,
+            },
         }
     }
 
@@ -70,6 +75,8 @@ impl AwsResource for SecretResource {
         if plan.planned.get(Self::kms_key_id).is_some_and(|key| prior.kms_key_id.serves(&key, &prior.arn)) {
             plan.keep_prior(Self::kms_key_id);
         }
+        promotion::plan(cx, &prior, &plan.config.known_part()).await;
+        replicas::plan_removals(cx, &prior, &plan.config).await?;
         policy::warn_of_rival(
             cx,
             &prior.id,
@@ -77,7 +84,8 @@ impl AwsResource for SecretResource {
             &plan.config.get(Self::policy).unwrap_or_default(),
         );
         if prior.scheduled_for_deletion {
-            cx.warn(delete::warning(&prior.name, plan.planned.get(Self::restore_if_deleted) == Some(true)));
+            let restores = cx.provider.restores(plan.planned.get(Self::restore_if_deleted) == Some(true));
+            cx.warn(delete::warning(&prior, restores));
             plan.set(Self::scheduled_for_deletion, &false);
         }
         Ok(())
@@ -100,7 +108,9 @@ impl AwsResource for SecretResource {
 
     async fn refresh(&mut self, cx: &Cx, live: Described) -> Result<()> {
         let secret = Handle::of(cx, self).await?;
+        let knew = Vec::from_iter(self.replica.clone());
         self.record(&live);
+        promotion::refresh(cx, self, knew).await;
         replicas::warn_of_failures(cx, self);
         if !self.scheduled_for_deletion {
             match secret.patiently(|| secret.policy()).await {
@@ -117,8 +127,8 @@ impl AwsResource for SecretResource {
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
         let secret = Handle::of(cx, self).await?;
         if self.scheduled_for_deletion {
-            if !planned.restore_if_deleted {
-                return Err(delete::not_undone_unasked());
+            if !cx.provider.restores(planned.restore_if_deleted) {
+                return Err(delete::not_undone_unasked(self));
             }
             delete::restore(&secret).await?;
             self.scheduled_for_deletion = false;
@@ -133,7 +143,7 @@ impl AwsResource for SecretResource {
     async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {
         let secret = Handle::open(cx, id, region).await?;
         let live = secret.expect(|| secret.look()).await?;
-        if let Some(primary) = live.primary_region().filter(|primary| *primary != region) {
+        if let Some(primary) = secret.primary_of(&live) {
             return Err(Diagnostic::failure(format!(
                 "This secret is a replica. Import its primary, in {primary}."
             )));

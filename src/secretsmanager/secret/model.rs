@@ -62,7 +62,8 @@ model! {
         /// The KMS key that encrypts it, in that region. A new replica defaults to the key that AWS manages. It changes in
         /// place where AWS allows that, and otherwise by making the replica anew.
         kms_key_id: EncryptionKey = optional_computed().empty_is_omitted(),
-        /// `InSync`, `InProgress` or `Failed`.
+        /// `InSync`, `InProgress` or `Failed`; or `Promoted` once it is a secret of its own, which is then never changed
+        /// or deleted from here.
         status: String = computed(),
         /// Why it has that status.
         status_message: String = computed(),

@@ -7,10 +7,22 @@ use aws_sdk_secretsmanager::types::{ReplicationStatusType, StatusType};
 use super::encryption_key::EncryptionKey;
 use super::model::{Replica, SecretResource};
 use crate::aws::{Arn, Cx, timestamp};
-use crate::managed::Place;
-use crate::tfplugin::{Diagnostic, Plan, Result};
+use crate::managed::{Asset, Place, Protection};
+use crate::tfplugin::{Diagnostic, Draft, Plan, Result};
+
+/// Our own status for a replica that is a secret of its own now. AWS just stops listing it.
+const PROMOTED: &str = "Promoted";
 
 impl Replica {
+    pub(super) fn is_promoted(&self) -> bool {
+        self.status == PROMOTED
+    }
+
+    pub(super) fn as_promoted(&self) -> Self {
+        let status_message = "It is a secret of its own now.".to_owned();
+        Self { status: PROMOTED.to_owned(), status_message, ..self.clone() }
+    }
+
     pub(super) fn has_failed(&self) -> bool {
         self.status == StatusType::Failed.as_str()
     }
@@ -24,6 +36,16 @@ impl Replica {
 impl SecretResource {
     pub(super) fn replica_in(&self, region: &str) -> Option<&Replica> {
         self.replica.iter().find(|replica| replica.region == region)
+    }
+
+    /// One replica, which has the secret's protection. `allow_destroy` may name either.
+    pub(super) fn replica_as_asset(&self, region: &str) -> Asset {
+        Asset {
+            title: format!("the replica of secret {:?} in {region}", self.name),
+            arn: arn_in(region, &self.arn),
+            names: vec![self.name.clone(), self.arn.clone()],
+            is_recoverable: false,
+        }
     }
 }
 
@@ -51,10 +73,35 @@ pub fn plan(cx: &Cx, plan: &mut Plan<SecretResource>) -> Result<()> {
     Ok(())
 }
 
+/// While a region is unknown it cannot tell which replicas go. Core plans again before it applies.
+pub async fn plan_removals(cx: &Cx, prior: &SecretResource, config: &Draft<SecretResource>) -> Result<()> {
+    let configured = config.known_part();
+    let is_unknown = config.get(SecretResource::replica).is_none() && configured.replica.is_empty();
+    if is_unknown || configured.replica_in("").is_some() {
+        return Ok(());
+    }
+    let is_protected = prior.protection.deletion_protection
+        || config.get(Protection::deletion_protection.of()) != Some(false);
+    let kept = |replica: &&Replica| replica.is_promoted() || configured.replica_in(&replica.region).is_some();
+    for Replica { region, .. } in prior.replica.iter().filter(|replica| !kept(replica)) {
+        let replica = prior.replica_as_asset(region);
+        replica.allow_destroy(cx, is_protected).map_err(|refusal| {
+            Diagnostic::error(format!("Cannot delete {}", replica.title), refusal.detail)
+                .at(SecretResource::replica)
+        })?;
+        replica.plan_destroy(cx).await?;
+    }
+    Ok(())
+}
+
 /// Only the apply can tell whether a key changes in place.
 fn warn_of_new_keys(cx: &Cx, prior: &SecretResource, planned: &SecretResource) {
     for wanted in &planned.replica {
-        let Some(existing) = prior.replica_in(&wanted.region).filter(|it| !it.has_failed()) else { continue };
+        let Some(existing) =
+            prior.replica_in(&wanted.region).filter(|it| !it.has_failed() && !it.is_promoted())
+        else {
+            continue;
+        };
         let is_unknown = wanted.kms_key_id.is_empty() && wanted != existing;
         if is_unknown || !existing.has_key_of(wanted, &prior.arn) {
             cx.warn(Diagnostic::warning(
@@ -80,7 +127,9 @@ pub fn record(state: &mut SecretResource, live: &[ReplicationStatusType]) {
             last_accessed_date: timestamp(live.last_accessed_date()).unwrap_or_default(),
         }
     };
-    state.replica = live.iter().map(convert).collect();
+    let is_listed = |known: &Replica| live.iter().any(|it| it.region() == Some(&known.region));
+    let promoted = state.replica.iter().filter(|known| known.is_promoted() && !is_listed(known)).cloned();
+    state.replica = live.iter().map(convert).chain(promoted).collect();
     record_arns(state);
 }
 
@@ -91,13 +140,14 @@ pub fn put(state: &mut SecretResource, replica: Replica) {
     record_arns(state);
 }
 
-/// A replica's ARN differs from its primary's in the region alone.
+/// A replica's ARN differs from its primary's in the region alone, also after a promotion.
+pub fn arn_in(region: &str, primary_arn: &str) -> String {
+    Arn::parse(primary_arn).map(|arn| Arn { region, ..arn }.to_string()).unwrap_or_default()
+}
+
 pub fn record_arns(state: &mut SecretResource) {
-    let arn_of = |replica: &Replica| {
-        Some((replica.region.clone(), Arn { region: &replica.region, ..Arn::parse(&state.arn)? }.to_string()))
-    };
-    state.replica_arns =
-        state.replica.iter().filter(|replica| !replica.has_failed()).filter_map(arn_of).collect();
+    let arn_of = |replica: &Replica| (replica.region.clone(), arn_in(&replica.region, &state.arn));
+    state.replica_arns = state.replica.iter().filter(|replica| !replica.has_failed()).map(arn_of).collect();
 }
 
 pub fn failures(state: &SecretResource, counts: impl Fn(&Replica) -> bool) -> Option<Diagnostic> {

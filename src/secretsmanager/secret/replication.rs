@@ -7,8 +7,9 @@ use aws_sdk_secretsmanager::types::{ReplicaRegionType, ReplicationStatusType, St
 
 use super::encryption_key::EncryptionKey;
 use super::model::{Replica, SecretResource};
+use super::promotion::{self, Standing};
 use super::replicas;
-use crate::aws::{Arn, AwsError, Cause, LAG, if_true, non_empty};
+use crate::aws::{AwsError, Cause, LAG, if_true, non_empty};
 use crate::managed::presence;
 use crate::secretsmanager::handle::Handle;
 use crate::tfplugin::{Diagnostic, Result};
@@ -23,9 +24,11 @@ pub async fn converge(
     current: &mut SecretResource,
     planned: &SecretResource,
 ) -> Result<()> {
+    current.replica.retain(|it| !it.is_promoted() || planned.replica_in(&it.region).is_some());
     let dropped = current.replica.iter().filter(|it| planned.replica_in(&it.region).is_none());
     remove_from(secret, dropped.map(|it| it.region.clone()).collect(), current).await?;
 
+    let force = set_promoted_aside(secret, current, planned).await?;
     let is_protected = current.protection.deletion_protection || planned.protection.deletion_protection;
     let (mut new, mut failed, mut edited) = (Vec::new(), Vec::new(), Vec::new());
     for wanted in &planned.replica {
@@ -34,13 +37,19 @@ pub async fn converge(
             edited.push(&wanted.region);
             continue;
         };
+        if existing.is_promoted() {
+            replicas::put(current, wanted.as_promoted());
+            continue;
+        }
         let mut next = existing.clone();
         if !existing.has_key_of(wanted, &current.arn) {
             next.kms_key_id = wanted.kms_key_id.clone();
             edited.push(&wanted.region);
             let refusal = change_key(secret, &existing, &next.kms_key_id).await?;
             match refusal.filter(|_| !existing.has_failed()) {
-                Some(refusal) if is_protected => {
+                Some(refusal)
+                    if current.replica_as_asset(&wanted.region).is_guarded(secret.cx, is_protected) =>
+                {
                     return Err(protected(&refusal, wanted));
                 }
                 Some(_) => {
@@ -53,7 +62,6 @@ pub async fn converge(
         }
         failed.extend(existing.has_failed().then_some(next));
     }
-    let force = planned.force_overwrite_replica_secret;
     add(secret, &new, force, current).await?;
     match add(secret, &failed, force, current).await {
         Err(error) if failed.iter().all(|it| !edited.contains(&&it.region)) => {
@@ -64,10 +72,37 @@ pub async fn converge(
     replicas::failures(current, |replica| edited.contains(&&replica.region)).map_or(Ok(()), Err)
 }
 
+/// Records as promoted each replica that the plan would write to and that is. Returns whether the others may
+/// overwrite what is in their regions.
+async fn set_promoted_aside(
+    secret: &Handle<'_>,
+    current: &mut SecretResource,
+    planned: &SecretResource,
+) -> Result<bool> {
+    let is_settled = |wanted: &Replica| {
+        let existing = current.replica_in(&wanted.region);
+        existing
+            .is_some_and(|it| it.is_promoted() || (!it.has_failed() && it.has_key_of(wanted, &current.arn)))
+    };
+    let touched = Vec::from_iter(planned.replica.iter().filter(|wanted| !is_settled(wanted)));
+    let regions = Vec::from_iter(touched.iter().map(|it| it.region.as_str()));
+    let mut force = planned.force_overwrite_replica_secret;
+    for (wanted, standing) in touched.into_iter().zip(promotion::standings(secret, &regions).await?) {
+        if standing == Standing::Promoted {
+            replicas::put(current, wanted.as_promoted());
+            secret.cx.warn(promotion::warning(current, &wanted.region));
+        } else if standing == Standing::Hidden && planned.force_overwrite_replica_secret {
+            force = false;
+            secret.cx.warn(promotion::not_forced(&wanted.region));
+        }
+    }
+    Ok(force)
+}
+
 /// Changes the key in the replica's own region. Returns the refusal, if it cannot be done there.
 async fn change_key(secret: &Handle<'_>, replica: &Replica, key: &EncryptionKey) -> Result<Option<AwsError>> {
-    let arn = Arn::parse(&secret.id).map(|arn| Arn { region: &replica.region, ..arn }.to_string());
-    let copy = Handle::open(secret.cx, &arn.unwrap_or_default(), &replica.region).await?;
+    let copy =
+        Handle::open(secret.cx, &replicas::arn_in(&replica.region, &secret.id), &replica.region).await?;
     let request = copy.client.update_secret().secret_id(&copy.id).kms_key_id(&**key);
     let (action, send) = ("secretsmanager:UpdateSecret", || request.clone().send());
     // One that has failed may never have been made, so there is no point in waiting for it.
@@ -96,7 +131,7 @@ async fn change_key(secret: &Handle<'_>, replica: &Replica, key: &EncryptionKey)
 fn protected(refusal: &AwsError, replica: &Replica) -> Diagnostic {
     refusal.advising(format!(
         "The key of the replica in {} can then change only by deleting the replica and making it anew, which \
-         `deletion_protection` forbids. Allow secretsmanager:UpdateSecret in that region, or switch protection off first.",
+         its protection forbids (`deletion_protection`, or the provider's `safeguards`). Allow secretsmanager:UpdateSecret in that region, or switch protection off first.",
         replica.region
     ))
 }
@@ -147,7 +182,23 @@ async fn remove_from(secret: &Handle<'_>, regions: Vec<String>, current: &mut Se
     Ok(())
 }
 
-pub async fn remove(secret: &Handle<'_>, regions: Vec<String>) -> Result<()> {
+/// Leaves alone those that have been promoted.
+pub async fn remove(secret: &Handle<'_>, listed: Vec<String>) -> Result<()> {
+    let standings = promotion::standings(secret, &Vec::from_iter(listed.iter().map(String::as_str))).await?;
+    let mut regions = Vec::new();
+    for (region, standing) in listed.into_iter().zip(standings) {
+        if standing != Standing::Promoted {
+            regions.push(region);
+            continue;
+        }
+        let lingers = |live: &[ReplicationStatusType]| {
+            live.iter().any(|it| it.region() == Some(&region)).then(|| format!("{region} is still listed"))
+        };
+        let brief = secret.cx.within(LAG);
+        await_statuses(&secret.under(&brief), lingers)
+            .await
+            .map_err(|_| promotion::still_listed(secret, &region))?;
+    }
     if regions.is_empty() {
         return Ok(());
     }

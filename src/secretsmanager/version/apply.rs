@@ -8,7 +8,7 @@ use super::model::{ONE_VALUE, OnExternalChange, Stages, Version};
 use super::relabel::{Relabelling, attach, release};
 use crate::aws::{Command, OrMissing};
 use crate::managed::presence;
-use crate::secretsmanager::handle::{Handle, RESTORE_FIRST, Which, is_unreadable};
+use crate::secretsmanager::handle::{Handle, Which, is_unreadable};
 use crate::secretsmanager::labels::{CURRENT, INTERIM, Labels, MAX_LABELS};
 use crate::secretsmanager::payload::Payload;
 use crate::secretsmanager::write::{Swap, TIME_TO_FINISH, Written};
@@ -88,7 +88,7 @@ async fn write_first(secret: &Handle<'_>, planned: &Version) -> Result<Placed> {
             labels = secret.steady_labels().await?;
         }
         if labels.scheduled_for_deletion {
-            return Err(Diagnostic::failure(RESTORE_FIRST));
+            return Err(Diagnostic::failure(secret.restore_first()));
         }
         let before = labels.current().map(str::to_owned);
         let situation = (Edit::New, Live::in_aws(&labels, planned), Consent::to_create(planned));

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::future::Future;
 
 use super::model::{OnExternalChange, Version};
-use crate::secretsmanager::handle::{Handle, RESTORE_FIRST};
+use crate::secretsmanager::handle::Handle;
 use crate::secretsmanager::labels::Labels;
 use crate::secretsmanager::lineage;
 use crate::secretsmanager::write::{Swap, Written};
@@ -50,7 +50,7 @@ impl Takeover<'_> {
     async fn check(&self, labels: Labels) -> Result<Labels> {
         let labels = if self.may_replace(&labels) { labels } else { self.secret.steady_labels().await? };
         if labels.scheduled_for_deletion {
-            return Err(Diagnostic::failure(RESTORE_FIRST));
+            return Err(Diagnostic::failure(self.secret.restore_first()));
         }
         if self.may_replace(&labels) {
             return Ok(labels);

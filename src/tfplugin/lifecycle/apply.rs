@@ -31,7 +31,8 @@ impl<P: Provider> Managed<'_, P> {
         };
         let named_by = if state.is_null() { subject } else { &state };
         let error = error.map(|error| self.titled(error, operation.verb(), named_by));
-        Ok(Outcome::new(&cx, self.instance(state, cx.private(), planned.identity), error))
+        let instance = self.instance(state.clone(), cx.private(), planned.identity);
+        Ok(self.naming(named_by, Outcome::new(&cx, instance, error)))
     }
 
     async fn create(&self, cx: &Context<P>, planned: &Value) -> (Value, Option<Diagnostic>) {

@@ -25,11 +25,12 @@ impl<P: Provider> Plugin<P> {
                 }
                 Outcome::new(&cx, result, None)
             }
-            Err(error) => Outcome::new(
-                &cx,
-                Value::Null,
-                Some(error.or_titled(|| format!("Cannot read {}", ty.title(config)))),
-            ),
+            Err(error) => {
+                let place =
+                    P::whereabouts(&cx, &ty.label(config), config).await.map(|place| format!(" in {place}"));
+                let summary = format!("Cannot read {}{}", ty.title(config), place.unwrap_or_default());
+                Outcome::new(&cx, Value::Null, Some(error.or_titled(|| summary)))
+            }
         })
     }
 }

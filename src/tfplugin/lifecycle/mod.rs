@@ -72,6 +72,18 @@ impl<'a, P: Provider> Managed<'a, P> {
         Instance { state: self.ty.block().with_write_only(state, &Value::Null), private, identity }
     }
 
+    /// So that whoever reads a message in a log knows the object, whichever code wrote it.
+    fn naming<T>(&self, state: &Value, outcome: Outcome<T>) -> Outcome<T> {
+        let name = |diagnostic: Diagnostic| {
+            if self.ty.is_named_in(state, &format!("{} {}", diagnostic.summary, diagnostic.detail)) {
+                diagnostic
+            } else {
+                diagnostic.and(format!("This concerns {}.", self.ty.title(state)))
+            }
+        };
+        Outcome { diagnostics: outcome.diagnostics.into_iter().map(name).collect(), ..outcome }
+    }
+
     fn titled(&self, error: Diagnostic, verb: &str, state: &Value) -> Diagnostic {
         error.or_titled(|| format!("Cannot {verb} {}", self.ty.title(state)))
     }

@@ -44,6 +44,9 @@ impl<P: Provider> Managed<'_, P> {
             if let Some(Irreplaceable(refusal)) = cx.recall() {
                 return Err(refusal);
             }
+            if let Err(error) = guarded(self.ty.plan_succession(&cx)).await {
+                return Ok(Outcome::new(&cx, Planned::default(), Some(self.titled(error, "plan", subject))));
+            }
             // Whatever came with a null prior state belongs to the object that is being replaced.
             let notes = cx.take_notes();
             if !notes.is_empty() {
@@ -51,13 +54,14 @@ impl<P: Provider> Managed<'_, P> {
             }
             identity = Value::Null;
         }
-        Ok(match self.plan_state(&cx, &prior.state, config).await {
+        let outcome = match self.plan_state(&cx, &prior.state, config).await {
             Ok((state, requires_replace)) => {
                 let instance = Instance { state, private: cx.private(), identity };
                 Outcome::new(&cx, Planned { instance, requires_replace }, None)
             }
             Err(error) => Outcome::new(&cx, Planned::default(), Some(self.titled(error, "plan", subject))),
-        })
+        };
+        Ok(self.naming(&prior.state, outcome))
     }
 
     async fn plan_state(

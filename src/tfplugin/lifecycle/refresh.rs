@@ -22,13 +22,15 @@ impl<P: Provider> Managed<'_, P> {
             cx.warn(reason.into_warning("Resources were not refreshed"));
             return Ok(Outcome::new(&cx, prior, None));
         }
-        Ok(match read {
+        let subject = prior.state.clone();
+        let outcome = match read {
             Ok(state) => Outcome::new(&cx, self.instance(state, cx.private(), prior.identity), None),
             Err(error) => {
                 let error = self.titled(error, "read", &prior.state);
                 Outcome::new(&cx, prior, Some(error))
             }
-        })
+        };
+        Ok(self.naming(&subject, outcome))
     }
 
     async fn read_past_own_writes(&self, cx: &Context<P>, prior: &Value) -> Result<Value> {

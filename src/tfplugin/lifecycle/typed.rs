@@ -19,8 +19,8 @@ pub trait ResourceType<P>: Send + Sync {
     fn version(&self) -> i64;
     fn migrate(&self, version: i64, stored: &mut serde_json::Value);
     fn label(&self, state: &Value) -> String;
-    /// Such as `KMS alias "alias/app"`.
     fn title(&self, state: &Value) -> String;
+    fn is_named_in(&self, state: &Value, message: &str) -> bool;
     fn identity(&self, state: &Value) -> Option<Value>;
     fn validate(&self, config: &Value) -> Vec<Diagnostic>;
     fn can_follow(&self, state: &Value) -> bool;
@@ -33,6 +33,7 @@ pub trait ResourceType<P>: Send + Sync {
         causes: &[&'static str],
     ) -> Result<()>;
     async fn plan_destroy(&self, cx: &Context<P>, state: &Value) -> Result<()>;
+    async fn plan_succession(&self, cx: &Context<P>) -> Result<()>;
     /// The `assumed` arguments are taken to be as in `prior`, whatever `config` says.
     async fn plan(
         &self,
@@ -53,6 +54,7 @@ pub trait ResourceType<P>: Send + Sync {
 #[async_trait]
 pub trait LookupType<P>: Send + Sync {
     fn block(&self) -> &'static Block;
+    fn label(&self, config: &Value) -> String;
     fn title(&self, config: &Value) -> String;
     fn validate(&self, config: &Value) -> Vec<Diagnostic>;
     async fn read(&self, cx: &Context<P>, config: &Value) -> Result<Value>;
@@ -71,10 +73,6 @@ impl<M> Typed<M> {
     pub fn shared() -> Arc<Self> {
         Arc::new(Self(PhantomData))
     }
-}
-
-fn title(noun: &str, label: &str) -> String {
-    if label.is_empty() { noun.to_owned() } else { format!("{noun} {label:?}") }
 }
 
 #[async_trait]
@@ -100,7 +98,11 @@ impl<R: Resource> ResourceType<R::Provider> for Typed<R> {
     }
 
     fn title(&self, state: &Value) -> String {
-        title(R::NOUN, R::from_value(state).label())
+        R::from_value(state).title()
+    }
+
+    fn is_named_in(&self, state: &Value, message: &str) -> bool {
+        R::from_value(state).is_named_in(message)
     }
 
     fn identity(&self, state: &Value) -> Option<Value> {
@@ -145,6 +147,10 @@ impl<R: Resource> ResourceType<R::Provider> for Typed<R> {
         Ok(plan.planned.value)
     }
 
+    async fn plan_succession(&self, cx: &Context<R::Provider>) -> Result<()> {
+        R::plan_succession(cx).await
+    }
+
     async fn create(&self, cx: &Context<R::Provider>, planned: &Value) -> (Value, Result<()>) {
         let mut state = R::from_value(planned);
         let result = super::guarded(state.create(cx)).await;
@@ -178,8 +184,15 @@ impl<L: Lookup> LookupType<L::Provider> for Typed<L> {
         L::block()
     }
 
+    fn label(&self, config: &Value) -> String {
+        L::from_value(config).label().to_owned()
+    }
+
     fn title(&self, config: &Value) -> String {
-        title(L::NOUN, L::from_value(config).label())
+        match self.label(config).as_str() {
+            "" => L::NOUN.to_owned(),
+            label => format!("{} {label:?}", L::NOUN),
+        }
     }
 
     fn validate(&self, config: &Value) -> Vec<Diagnostic> {

@@ -18,6 +18,7 @@ pub(crate) struct Settings {
     pub shuffle_principals: bool,
     pub rewrite: Option<Rewrite>,
     pub replica_key_takes: Duration,
+    pub primaries_miss_promotions: bool,
     pub primary_moves_in: Duration,
     pub key_use_shows_after: Duration,
     pub key_rotation_takes: Duration,
@@ -95,6 +96,12 @@ impl Aws {
     /// How long a secret's replica stays `InProgress`.
     pub fn secret_replica_takes(&self, time: Duration) {
         self.set(|settings| settings.secret_replica_takes = time);
+    }
+
+    /// A secret goes on listing a replica that has been promoted, and removing that deletes it. Whether AWS does so,
+    /// say after the primary's region was down, is not documented.
+    pub fn primaries_miss_promotions(&self) {
+        self.set(|settings| settings.primaries_miss_promotions = true);
     }
 
     /// How long a forced deletion keeps the secret's name from being used again.

@@ -2,7 +2,13 @@
 
 mod actions;
 mod estate;
+mod guide;
 mod key_failover;
+mod last_use;
+mod messages;
+mod recipe;
+mod safeguards;
+mod secret_failover;
 mod shell;
 
 use aws_standin::Aws;

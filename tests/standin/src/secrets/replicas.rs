@@ -17,6 +17,8 @@ pub(super) struct Replica {
     failure: Option<String>,
     /// Whether its region holds a copy. One that fails later keeps the versions that it has.
     has_copy: bool,
+    /// Set only if the primary has missed the promotion.
+    is_promoted: bool,
 }
 
 fn unusable_key(region: &str) -> String {
@@ -52,7 +54,7 @@ pub(super) fn add(world: &World, request: &Request, secret: &mut Secret) -> Resu
             None
         };
         let settled = request.now + world.settings.secret_replica_takes;
-        let replica = Replica { key: key.map(str::to_owned), settled, failure, has_copy };
+        let replica = Replica { key: key.map(str::to_owned), settled, failure, has_copy, is_promoted: false };
         secret.replicas.insert(region.to_owned(), replica);
     }
     Ok(())
@@ -84,7 +86,9 @@ pub(super) fn synchronize(world: &mut World, request: &Request, primary: &mut Se
             replica.has_copy = true;
         }
     }
-    for (region, replica) in primary.replicas.iter().filter(|(_, replica)| replica.failure.is_none()) {
+    for (region, replica) in
+        primary.replicas.iter().filter(|(_, replica)| replica.failure.is_none() && !replica.is_promoted)
+    {
         let copy = Secret {
             arn: Arn::moved(&primary.arn, region),
             key: replica.key.clone(),
@@ -161,7 +165,11 @@ pub(super) fn promote(world: &mut World, request: &Request) -> Reply {
         return invalid_request("The secret is not a replica.");
     };
     if let Some(mut primary) = Secret::load(world, request, &Arn::moved(&replica.filed(), &region)) {
-        primary.replicas.remove(request.region);
+        if world.settings.primaries_miss_promotions {
+            primary.replicas.entry(request.region.to_owned()).and_modify(|it| it.is_promoted = true);
+        } else {
+            primary.replicas.remove(request.region);
+        }
         primary.commit(world, request, json!({}));
     }
     Ok(replica.commit(world, request, json!({})))

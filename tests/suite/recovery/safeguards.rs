@@ -1,0 +1,199 @@
+//! The provider's `safeguards` block, on every type that holds data.
+
+use serde_json::json;
+
+use super::estate::{KEY, REPLICA, SECRET, THINGS, estate, with};
+use super::{OTHER, describe_secret};
+use crate::rig::{Action, Sim, unknown};
+
+const REFUSAL: &str = "`safeguards`";
+
+fn protect(sim: &mut Sim) -> &mut Sim {
+    sim.provider(json!({"safeguards": {"deletion_protection": true}}))
+}
+
+#[tokio::test(start_paused = true)]
+async fn setting_them_changes_no_state_plans_nothing_and_calls_nothing() {
+    let mut sim = estate().await;
+    sim.apply().await.assert_empty();
+    sim.aws.take_calls();
+    sim.apply().await.assert_empty();
+    let (state, calls) = (sim.state_text(), sim.aws.take_calls().len());
+    sim.provider(json!({"safeguards": {
+        "deletion_protection": true, "restore_if_deleted": true, "protect_if_used_within_days": 30, "allow_destroy": ["x"],
+    }}));
+    sim.apply().await.assert_empty().assert_no_warnings();
+    assert_eq!((sim.state_text(), sim.aws.calls().len()), (state, calls));
+}
+
+#[tokio::test(start_paused = true)]
+async fn protection_refuses_every_way_to_a_destroy() {
+    for thing in THINGS {
+        let mut sim = with(thing).await;
+        let (address, id) = (thing.address, thing.name(&sim));
+        protect(&mut sim).aws.take_calls();
+        sim.plan_destroy().await.assert_error(REFUSAL).assert_error("allow_destroy").assert_error(&id);
+        sim.plan_replace(address).await.assert_error(REFUSAL);
+        sim.fork().patch(address, json!({"region": "us-west-2"})).plan().await.assert_error(REFUSAL);
+        sim.fork().remove(address).plan().await.assert_error(REFUSAL);
+        sim.taint(address);
+        sim.apply().await.assert_error(REFUSAL);
+        assert_eq!(sim.aws.writes(), [], "{address}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn protection_leaves_alone_what_holds_no_data_and_what_is_scheduled_already() {
+    let mut sim = estate().await;
+    sim.set("hardened_kms_alias.a", json!({"name": "alias/app", "target_key_id": format!("${{{KEY}.id}}")}));
+    protect(&mut sim).apply().await.ok();
+    sim.remove("hardened_kms_alias.a").apply().await.ok();
+
+    for thing in THINGS {
+        let mut sim = with(thing).await;
+        thing.schedule_deletion(&sim);
+        protect(&mut sim).remove(thing.address).apply().await.ok();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn allow_destroy_is_the_way_past_every_protection_for_what_it_names() {
+    for thing in THINGS {
+        let mut start = with(thing).await;
+        start.patch(thing.address, json!({"deletion_protection": true})).apply().await.ok();
+        thing.use_it(&start);
+        for name in [thing.name(&start), thing.arn(&start)] {
+            let mut sim = start.fork();
+            let allowing = |name: &str| json!({"safeguards": {"deletion_protection": true, "protect_if_used_within_days": 30, "allow_destroy": [name]}});
+            sim.remove(thing.address)
+                .provider(allowing(&name[..name.len() - 1]))
+                .plan()
+                .await
+                .assert_error("protection");
+            sim.provider(allowing(&name)).apply().await.ok().assert_warning("`allow_destroy` names it");
+            assert!(thing.is_scheduled(&sim.aws, &thing.arn(&start)), "{name}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_arn_of_a_replica_does_not_let_its_primary_go() {
+    let mut sim = estate().await;
+    let replica = sim.text(&format!("{REPLICA}.arn"));
+    sim.provider(json!({"safeguards": {"deletion_protection": true, "allow_destroy": [replica]}}));
+    sim.remove(REPLICA).apply().await.ok();
+    sim.remove(KEY).plan().await.assert_error(REFUSAL);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_protected_key_that_is_left_deposed_goes_by_allow_destroy() {
+    let mut sim = Sim::new();
+    sim.set(KEY, json!({"deletion_protection": true, "lifecycle": {"create_before_destroy": true}}));
+    sim.apply().await.ok();
+    let old = sim.text(&format!("{KEY}.arn"));
+    sim.taint(KEY);
+    sim.apply().await.assert_error("allow_destroy");
+    sim.plan().await.assert_error(&format!("allow_destroy = [{old:?}]"));
+
+    sim.provider(json!({"safeguards": {"allow_destroy": [old]}})).apply().await.ok();
+    sim.plan().await.assert_empty();
+    assert_eq!(
+        Vec::from_iter(sim.aws.keys().iter().map(|key| key["KeyState"].clone())),
+        ["PendingDeletion", "Enabled"]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn while_they_are_unknown_nothing_is_destroyed_and_the_rest_works() {
+    let late = [
+        unknown(json!([{}])),
+        json!({"deletion_protection": unknown(false)}),
+        json!({"protect_if_used_within_days": unknown(1)}),
+        json!({"deletion_protection": true, "allow_destroy": [unknown("app/db")]}),
+    ];
+    for thing in THINGS {
+        let start = with(thing).await;
+        for block in &late {
+            let mut sim = start.fork();
+            sim.provider(json!({"safeguards": block}));
+            sim.plan_destroy().await.assert_error("not known until apply");
+            sim.plan_replace(thing.address).await.assert_error("not known until apply");
+            sim.patch(thing.address, json!({"description": "new"}));
+            sim.apply().await.assert_changes(&[(thing.address, Action::Update)]).assert_no_warnings();
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_is_scheduled_outside_is_restored() {
+    for thing in THINGS {
+        let mut sim = with(thing).await;
+        thing.schedule_deletion(&sim);
+        sim.provider(json!({"safeguards": {"restore_if_deleted": true}}));
+        sim.apply().await.ok().assert_warning("since `restore_if_deleted` is set");
+        assert!(!thing.is_scheduled(&sim.aws, &thing.arn(&sim)));
+        assert_eq!(sim.state(&format!("{}.restore_if_deleted", thing.address)), false);
+        sim.plan().await.assert_empty().assert_no_warnings();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_destroyed_secret_or_replica_key_is_taken_back() {
+    let before = estate().await;
+    let mut sim = before.clone();
+    sim.remove(SECRET).remove(REPLICA).apply().await.ok();
+    let mut reverted = before.clone();
+    [SECRET, REPLICA].iter().for_each(|address| reverted.state_rm(address));
+    reverted.provider(json!({"safeguards": {"restore_if_deleted": true}})).apply().await.ok();
+    assert_eq!(reverted.text(&format!("{SECRET}.arn")), before.text(&format!("{SECRET}.arn")));
+    assert_eq!(reverted.text(&format!("{REPLICA}.key_state")), "Enabled");
+    reverted.plan().await.assert_empty();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_protected_secret_keeps_its_replicas() {
+    for own in [true, false] {
+        let mut sim = Sim::new();
+        sim.set(SECRET, json!({"name": "app/db", "deletion_protection": own, "replica": {"region": OTHER}}));
+        sim.apply().await.ok();
+        sim.provider(json!({"safeguards": {"deletion_protection": !own}}));
+        let arn = sim.text(&format!("{SECRET}.replica_arns.{OTHER}"));
+        sim.patch(SECRET, json!({"replica": null}))
+            .plan()
+            .await
+            .assert_error("deletion_protection")
+            .assert_error(&arn);
+        sim.patch(SECRET, json!({"replica": {"region": unknown("us-west-2")}}))
+            .apply()
+            .await
+            .assert_error(&arn);
+        assert_eq!(describe_secret(&sim.aws.in_region(OTHER), "app/db")["ARN"], arn);
+
+        sim.provider(json!({"safeguards": {"deletion_protection": !own, "allow_destroy": [arn]}}));
+        sim.patch(SECRET, json!({"replica": null})).apply().await.ok().assert_warning("deletes the replica");
+        assert_eq!(
+            sim.aws.in_region(OTHER).secrets("DescribeSecret", json!({"SecretId": "app/db"})).ok(),
+            None
+        );
+        sim.plan_destroy().await.assert_error("deletion_protection");
+    }
+}
+
+#[test]
+fn what_could_never_match_is_refused() {
+    let cases = [
+        (json!({"allow_destroy": ["*"]}), "allow_destroy", "no patterns"),
+        (json!({"allow_destroy": [" app/db"]}), "allow_destroy", "no patterns"),
+        (json!({"allow_destroy": [""]}), "allow_destroy", "no patterns"),
+        (
+            json!({"allow_destroy": ["arn:aws:kms:us-east-1:111122223333:alias/app"]}),
+            "allow_destroy",
+            "alias",
+        ),
+        (json!({"protect_if_used_within_days": 0}), "protect_if_used_within_days", "from 1"),
+    ];
+    for (block, argument, advice) in cases {
+        let report = Sim::new().provider(json!({"safeguards": block})).validate();
+        report.assert_error_at(&format!("safeguards[0].{argument}"), advice);
+    }
+}

@@ -1,0 +1,127 @@
+//! A secret whose replica has been promoted.
+
+use aws_standin::{Aws, Fault, When};
+use serde_json::json;
+
+use super::estate::SECRET;
+use super::{OTHER, describe_secret, text};
+use crate::rig::Sim;
+
+const AFTER: &str = "written after the failover";
+
+async fn replicated() -> Sim {
+    let mut sim = Sim::new();
+    sim.set(
+        SECRET,
+        json!({"name": "app/db", "force_overwrite_replica_secret": true, "replica": {"region": OTHER}}),
+    );
+    sim.apply().await.ok();
+    sim.aws.rotate_secret("app/db", "before");
+    sim
+}
+
+fn promote(aws: &Aws) {
+    let there = aws.in_region(OTHER);
+    there.secrets("StopReplicationToReplica", json!({"SecretId": "app/db"})).unwrap();
+    there.rotate_secret("app/db", AFTER);
+}
+
+#[track_caller]
+fn assert_untouched(sim: &Sim) {
+    assert_eq!(sim.aws.in_region(OTHER).live_value("app/db").as_deref(), Some(AFTER));
+}
+
+/// Each way in which the primary may go on reporting it: not at all, or as if nothing had happened.
+async fn promoted() -> [Sim; 2] {
+    let (told, untold) = (replicated().await, replicated().await);
+    untold.aws.primaries_miss_promotions();
+    [told, untold].map(|sim| {
+        promote(&sim.aws);
+        sim
+    })
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_plan_says_what_happened_and_the_import_that_it_gives_works() {
+    let [mut sim, _] = promoted().await;
+    let arn = text(&describe_secret(&sim.aws.in_region(OTHER), "app/db")["ARN"]);
+    for _ in 0..2 {
+        sim.apply()
+            .await
+            .assert_empty()
+            .assert_warning("in eu-west-1 has been promoted")
+            .assert_warning(&format!("id = {arn:?}"));
+        assert_untouched(&sim);
+    }
+    assert_eq!(sim.state(&format!("{SECRET}.replica[0].status")), "Promoted");
+
+    let promoted = "hardened_secretsmanager_secret.promoted";
+    sim.patch(SECRET, json!({"replica": null, "deletion_protection": true}));
+    sim.set(promoted, json!({"name": "app/db", "region": OTHER})).import(promoted, &arn).await.ok();
+    sim.apply().await.ok();
+    sim.plan().await.assert_empty().assert_no_warnings();
+    assert_untouched(&sim);
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_edit_overwrites_or_deletes_it() {
+    let edits = [
+        json!({"replica": null}),
+        json!({"replica": {"region": OTHER, "kms_key_id": "alias/other"}}),
+        json!({"replica": [{"region": OTHER}, {"region": "us-west-2"}]}),
+        json!({"name": "app/renamed"}),
+    ];
+    for edit in edits {
+        for refresh in [true, false] {
+            for mut sim in promoted().await {
+                sim.patch(SECRET, edit.clone());
+                let plan = if refresh { sim.plan().await } else { sim.plan_without_refresh().await };
+                _ = sim.apply_plan(&plan).await;
+                assert_untouched(&sim);
+                let destroy = sim.destroy().await;
+                assert!(destroy.errors.iter().all(|it| it.says("AWS still lists it")), "{destroy}");
+                assert_untouched(&sim);
+            }
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_block_that_is_removed_and_comes_back_does_not_overwrite_it() {
+    let [mut sim, _] = promoted().await;
+    sim.patch(SECRET, json!({"replica": null})).apply().await.ok();
+    let plan = sim.patch(SECRET, json!({"replica": {"region": OTHER}})).plan().await;
+    plan.ok().assert_warning("has been promoted");
+    let stale = Fault::error("ResourceNotFoundException", "stale");
+    for (times, fault) in [(3, stale), (usize::MAX, Fault::Denied), (usize::MAX, Fault::Refused)] {
+        let mut sim = sim.fork();
+        sim.aws.inject(When::next_n("DescribeSecret", times).in_region(OTHER), fault);
+        _ = sim.apply_plan(&plan).await;
+        assert_untouched(&sim);
+    }
+    sim.apply_plan(&plan).await.ok();
+    sim.plan().await.assert_empty();
+    assert_untouched(&sim);
+}
+
+#[tokio::test(start_paused = true)]
+async fn once_it_is_gone_the_replica_is_made_again() {
+    let [mut sim, _] = promoted().await;
+    sim.apply().await.ok();
+    sim.aws.in_region(OTHER).purge_secret("app/db");
+    sim.apply().await.ok();
+    assert_eq!(sim.aws.in_region(OTHER).live_value("app/db").unwrap(), "before");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_mere_namesake_is_still_overwritten_on_request() {
+    let mut sim = Sim::new();
+    let there = sim.aws.in_region(OTHER);
+    there.secrets("CreateSecret", json!({"Name": "app/db", "SecretString": "unrelated"})).unwrap();
+    sim.set(
+        SECRET,
+        json!({"name": "app/db", "force_overwrite_replica_secret": true, "replica": {"region": OTHER}}),
+    );
+    sim.apply().await.ok();
+    assert_eq!(describe_secret(&there, "app/db")["PrimaryRegion"], "us-east-1");
+}
