@@ -1,6 +1,7 @@
 //! A `safeguards` block outlasts every run, and covers every mirrored provider block.
 
-use super::project::{KEY, OVERRIDE, PROVIDERS, Project, remote};
+use super::project::{KEY, OVERRIDE, PROVIDERS, Project, STOPPED, local, remote};
+use crate::rig::Cli;
 
 const PROTECT: &str = "safeguards { deletion_protection = true }";
 const IN_MODULE: &str = ".terraform/modules/m/zz_hardened_override.tf";
@@ -94,4 +95,25 @@ fn a_block_that_cannot_take_them_is_pointed_out() {
     project.download(&[("m", &format!("provider \"aws\" {{}}\n{KEY}"))]);
     project.adopt(&[]).ok().assert_says("The safeguards do not reach .terraform/modules/m");
     assert!(!project.code(IN_MODULE).contains("safeguards"));
+}
+
+both_clis! {
+    fn they_protect_a_key_under_every_kind_of_provider_block(cli: Cli) {
+        let project = Project::with_double(cli);
+        let source = project.publish("legacy", "v1", &[("main.tf", &module())]);
+        let west = "resource \"aws_kms_key\" \"west\" { provider = aws.west }\n";
+        project.config(&(local("m", &source) + BLOCKS + KEY + west));
+        project.get_adopt_init();
+        project.tf("apply -auto-approve").ok();
+
+        type_in(&project, "us-east-1", PROTECT);
+        project.tf("destroy -auto-approve").assert_error(STOPPED);
+        project.tf("get -update").ok();
+        project.adopt(&[]).ok();
+        project.tf("plan").assert_empty();
+        for address in ["aws_kms_key.k", "aws_kms_key.west", "module.m.aws_kms_key.k"] {
+            project.tf(&format!("destroy -auto-approve -target={address}")).assert_error("deletion_protection");
+        }
+        assert_eq!(project.aws.count("ScheduleKeyDeletion"), 0);
+    }
 }
