@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD;
 use super::handle::Handle;
 use crate::aws::{AwsError, OrMissing, required};
 use crate::managed::presence;
-use crate::tfplugin::schema::spec::optional;
+use crate::tfplugin::schema::spec::empty_by_default;
 use crate::tfplugin::{Diagnostic, Result, Secret, Spec};
 
 const MAX_BYTES: usize = 4096;
@@ -17,7 +17,7 @@ const MAX_BYTES: usize = 4096;
 pub type Context = BTreeMap<String, String>;
 
 pub fn context() -> Spec<Option<Context>> {
-    optional().described("The encryption context, which a decryption must repeat. It is not secret.")
+    empty_by_default().described("The encryption context, which a decryption must repeat. It is not secret.")
 }
 
 pub fn check_plaintext(text: &str) -> Result<(), String> {

@@ -2,8 +2,10 @@
 
 mod alias;
 mod any_key;
+mod ciphertext;
 pub mod data;
 mod encryption;
+mod external;
 mod grant;
 mod handle;
 mod key;
@@ -15,6 +17,8 @@ mod rotate_now;
 pub mod swap;
 
 pub use alias::Alias;
+pub use ciphertext::Ciphertext;
+pub use external::{ExternalKey, ExternalReplica};
 pub use grant::Grant;
 pub use key::Key;
 pub use policy::PolicyOfKey;

@@ -29,7 +29,8 @@ fn run_each(cli: Cli, parent: &str, inspect: fn(&Workspace)) {
 }
 
 fn run(cli: Cli, example: &str, inspect: fn(&Workspace)) {
-    let ws = Workspace::new(cli);
+    let mut ws = Workspace::new(cli);
+    ws.env("TF_VAR_key_material", "A".repeat(43) + "=");
     ws.aws.add_group(Group::new("web").instance(Instance::new().public()).instances(2));
     ws.example(example);
     if ws.read("main.tf").contains("password.encrypted") {

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import json
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -38,6 +40,7 @@ class Bench:
         workspace = Workspace(self.cli, self.scratch / name, self.aws)
         workspace.offer(str(Address.default()), self.provider)
         required = {"terraform": {"required_providers": {"hardened": {"source": str(Address.default())}}}}
+        modules = {module: {"source": f"./{module}"} for module in examples}
         for module, example in examples.items():
             folder = workspace.folder / module
             shutil.copytree(EXAMPLES / example, folder, ignore=shutil.ignore_patterns(".*", "*.tfstate*"))
@@ -48,7 +51,8 @@ class Bench:
                 write(folder / "versions.tf.json", required)
             if any("password.encrypted" in text for text in texts.values()):
                 (folder / "password.encrypted").write_text(self.fixtures.ciphertext)
-        modules = {module: {"source": f"./{module}"} for module in examples}
+            if any('variable "key_material"' in text for text in texts.values()):
+                modules[module]["key_material"] = base64.b64encode(os.urandom(32)).decode()
         outputs = {module: {"value": f"${{module.{module}}}", "sensitive": True} for module in examples}
         write(
             workspace.folder / "main.tf.json",

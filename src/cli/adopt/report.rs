@@ -9,7 +9,8 @@ use super::record::type_of;
 use super::state::Instance;
 use super::text::shell_word;
 
-const KEY_TYPES: [&str; 2] = ["aws_kms_key", "aws_kms_replica_key"];
+const KEY_TYPES: [&str; 4] =
+    ["aws_kms_key", "aws_kms_replica_key", "aws_kms_external_key", "aws_kms_replica_external_key"];
 const VERSION_TYPE: &str = "aws_secretsmanager_secret_version";
 
 /// Paragraphs. An empty one is left out.

@@ -74,7 +74,7 @@ impl Handle<'_> {
     }
 
     /// Leaves the key disabled, as KMS does.
-    pub(super) async fn cancel_deletion(&mut self) -> Result<()> {
+    pub async fn cancel_deletion(&mut self) -> Result<()> {
         let cancel = || self.kms.cancel_key_deletion().key_id(&self.id).send();
         match self.cx.write("kms:CancelKeyDeletion", cancel).await {
             // It is not pending deletion: someone, perhaps our own lost attempt, has cancelled that already.

@@ -1,8 +1,8 @@
 //! `hardened_kms_key`.
 
-mod create_once;
+pub(super) mod create_once;
 mod model;
-mod spec;
+pub(super) mod spec;
 
 use aws_sdk_kms::Client;
 use aws_sdk_kms::operation::create_key::builders::CreateKeyFluentBuilder;
@@ -168,7 +168,7 @@ fn unsuitable(key: &KeyMetadata) -> Option<&'static str> {
     } else if role == Some(&MultiRegionKeyType::Replica) {
         Some("This key is a replica. Import it as hardened_kms_replica_key.")
     } else if key.origin() == Some(&OriginType::External) {
-        Some("This key's material was imported. Manage it with aws_kms_external_key of hashicorp/aws.")
+        Some("This key's material was imported. Import it as hardened_kms_external_key.")
     } else {
         None
     }

@@ -43,12 +43,7 @@ pub fn validate(config: &Draft<Key>) -> Vec<Diagnostic> {
     let in_custom_store = !key.custom_key_store_id.is_empty();
 
     let mut errors = Vec::new();
-    if let (Some(spec), Some(usage)) = (&spec, &usage)
-        && let Some(usages) = spec::usages(spec)
-        && !usages.contains(&usage.as_str())
-    {
-        let advice =
-            format!("A {spec} key cannot be used for {usage}. Set `key_usage` to {}.", usages.join(" or "));
+    if let Some(advice) = spec.zip(usage).and_then(|(spec, usage)| spec::mismatch(&spec, &usage)) {
         errors.push(Diagnostic::invalid(Key::key_usage, advice));
     }
     if key.rotation.enable_key_rotation && (not_symmetric || in_custom_store) {

@@ -23,7 +23,9 @@ pub fn specs() -> impl Iterator<Item = &'static str> {
     FAMILIES.iter().flat_map(|(specs, _)| specs.iter().copied())
 }
 
-/// What a key of this spec can be used for.
-pub fn usages(spec: &str) -> Option<&'static [&'static str]> {
-    FAMILIES.iter().find(|(specs, _)| specs.contains(&spec)).map(|(_, usages)| *usages)
+/// What to do if a key of this spec cannot be put to this use.
+pub fn mismatch(spec: &str, usage: &str) -> Option<String> {
+    let (_, usages) =
+        FAMILIES.iter().find(|(specs, usages)| specs.contains(&spec) && !usages.contains(&usage))?;
+    Some(format!("A {spec} key cannot be used for {usage}. Set `key_usage` to {}.", usages.join(" or ")))
 }

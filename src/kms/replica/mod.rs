@@ -1,6 +1,6 @@
 //! `hardened_kms_replica_key`.
 
-use aws_sdk_kms::types::{KeyMetadata, KeySpec, KeyState, MultiRegionKeyType};
+use aws_sdk_kms::types::{KeyMetadata, KeySpec, KeyState, MultiRegionKeyType, OriginType};
 
 use super::any_key::{self, AnyKey, Core, Settings};
 use super::handle::{
@@ -39,7 +39,7 @@ model! {
     }
 }
 
-fn check_primary(text: &str) -> Result<(), String> {
+pub(super) fn check_primary(text: &str) -> Result<(), String> {
     Arn::check(text)?;
     if is_multi_region(text) {
         return Ok(());
@@ -47,8 +47,25 @@ fn check_primary(text: &str) -> Result<(), String> {
     Err("This is not a multi-region key, whose id starts with mrk-. Create the primary with `multi_region = true`.".to_owned())
 }
 
-fn how_to_import(replica: &Handle<'_>) -> String {
+pub(super) fn how_to_import(replica: &Handle<'_>) -> String {
     format!("Import it with the id {}@{}.", replica.id, replica.region)
+}
+
+pub(super) fn plan_primary<K: AnyKey>(plan: &mut Plan<K>, field: Field<K, String>) -> Result<()> {
+    let primary = plan.config.get(field).unwrap_or_default();
+    // The role of primary can move between a key's regions, and the replica stays the same key.
+    if plan.before(Core::id.of()).is_some_and(|id| id == KeyRef::from(&*primary).short()) {
+        plan.keep_prior(field);
+    }
+    match (Arn::parse(&primary), plan.planned.get(Place::region.of())) {
+        (Some(primary), Some(region)) if plan.prior.is_none() && primary.region == region => {
+            let advice = format!(
+                "The primary key is in {region} too. Set `region` to the one that the replica is for."
+            );
+            Err(Diagnostic::invalid(Place::region, advice))
+        }
+        _ => Ok(()),
+    }
 }
 
 impl AwsResource for ReplicaKey {
@@ -65,21 +82,9 @@ impl AwsResource for ReplicaKey {
     }
 
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
-        let primary = plan.config.get(Self::primary_key_arn).unwrap_or_default();
-        // The role of primary can move between a key's regions, and the replica stays the same key.
-        if plan.prior.as_ref().is_some_and(|prior| prior.core.id == KeyRef::from(&*primary).short()) {
-            plan.keep_prior(Self::primary_key_arn);
-        }
+        plan_primary(plan, Self::primary_key_arn)?;
         any_key::plan(cx, plan);
-        match (Arn::parse(&primary), plan.planned.get(Place::region.of())) {
-            (Some(primary), Some(region)) if plan.prior.is_none() && primary.region == region => {
-                let advice = format!(
-                    "The primary key is in {region} too. Set `region` to the one that the replica is for."
-                );
-                Err(Diagnostic::invalid(Place::region, advice))
-            }
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
@@ -125,6 +130,11 @@ impl AwsResource for ReplicaKey {
     async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {
         let (live, mut stub) = (Handle::open(cx, id, region).await?.expect().await?, Self::with_defaults());
         stub.core.identify(&live);
+        if live.origin() == Some(&OriginType::External) {
+            return Err(Diagnostic::failure(
+                "This key's material was imported. Import it as hardened_kms_replica_external_key.",
+            ));
+        }
         match live.multi_region_configuration().and_then(|regions| regions.multi_region_key_type()) {
             Some(MultiRegionKeyType::Replica) => Ok(stub),
             _ => Err(Diagnostic::failure(
@@ -150,7 +160,7 @@ impl ReplicaKey {
     }
 
     /// The new replica, or an old one that is pending deletion and may be restored.
-    async fn replicate<'a>(&self, replica: &Handle<'a>) -> Result<KeyMetadata> {
+    pub(super) async fn replicate<'a>(&self, replica: &Handle<'a>) -> Result<KeyMetadata> {
         let (cx, started) = (replica.cx, now().as_second());
         let primary = Handle::open(cx, &self.primary_key_arn, "").await?;
         let policy = (!self.core.policy.is_empty()).then(|| self.core.policy.document()).transpose()?;

@@ -7,7 +7,7 @@ mod secrets;
 mod version;
 mod versions;
 
-pub use random_password::RandomPassword;
+pub use random_password::{RandomPassword, RandomPasswordData};
 pub use rotation::RotationData;
 pub use secret::SecretData;
 pub use secrets::SecretsData;

@@ -1,4 +1,4 @@
-//! `ephemeral "hardened_secretsmanager_random_password"`.
+//! `hardened_secretsmanager_random_password`, as an ephemeral resource and as a data source.
 
 use crate::aws::{Aws, Cx, region, required};
 use crate::secretsmanager::handle::Handle;
@@ -56,5 +56,30 @@ impl Lookup for RandomPassword {
             region,
             ..self
         })
+    }
+}
+
+model! {
+    /// Has Secrets Manager generate a password, a new one on every read, that is stored in the state. The ephemeral
+    /// resource of this name stores nothing.
+    pub struct RandomPasswordData {
+        /// The region.
+        id: String = computed(),
+        ..password: RandomPassword,
+    }
+}
+
+impl Lookup for RandomPasswordData {
+    type Provider = Aws;
+
+    const NOUN: &'static str = RandomPassword::NOUN;
+
+    fn label(&self) -> &str {
+        ""
+    }
+
+    async fn read(self, cx: &Cx) -> Result<Self> {
+        let password = self.password.read(cx).await?;
+        Ok(Self { id: password.region.clone(), password })
     }
 }

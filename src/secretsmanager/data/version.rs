@@ -26,6 +26,8 @@ macro_rules! version_model {
                 id: String = computed(),
                 /// The secret's ARN.
                 arn: String = computed(),
+                /// The secret's ARN.
+                secret_arn: String = computed(),
                 /// The value, if it is text; otherwise empty.
                 secret_string: Secret = computed(),
                 /// The value, if it is binary and valid UTF-8; otherwise empty. As in hashicorp/aws, it is not encoded.
@@ -99,6 +101,7 @@ impl Lookup for VersionData {
             secret_string: Secret::new(live.secret_string.unwrap_or_default()),
             version_stages: live.version_stages.into_iter().flatten().collect(),
             version_id: live.version_id.unwrap_or_default(),
+            secret_arn: live.arn.clone().unwrap_or_default(),
             arn: live.arn.unwrap_or_default(),
             region: secret.region.clone(),
             ..self.clone()

@@ -57,11 +57,12 @@ impl Page {
     }
 
     pub fn with_import(mut self, identity: &Block) -> Self {
-        self.reference.push("## Import".to_owned());
-        if let Some(script) = read(&self.example_folder(), "import.sh") {
-            let lines: Vec<_> = script.lines().filter(|line| !line.starts_with("#!")).collect();
-            self.reference.push(fenced("shell", &lines.join("\n")));
-        }
+        let Some(script) = read(&self.example_folder(), "import.sh") else {
+            assert!(self.introduction[0].contains("cannot be imported"), "{} needs an import.sh", self.name);
+            return self;
+        };
+        let lines: Vec<_> = script.lines().filter(|line| !line.starts_with("#!")).collect();
+        self.reference.extend(["## Import".to_owned(), fenced("shell", &lines.join("\n"))]);
         self.reference.push("In place of `id`, an `import` block can give an `identity` with:".to_owned());
         self.reference.push(schema::list(&identity.attributes));
         self

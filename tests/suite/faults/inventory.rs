@@ -44,14 +44,27 @@ pub fn lines(objects: &[Object]) -> Vec<String> {
 
 fn key_and_dependents(aws: &Aws, metadata: &Json) -> Vec<Object> {
     let ask = |operation| aws.kms(operation, json!({"KeyId": metadata["Arn"]})).unwrap();
-    let (description, rotation) = (text(&metadata["Description"]), ask("GetKeyRotationStatus"));
+    let is_imported = metadata["Origin"] == "EXTERNAL";
+    let (description, rotation) =
+        (text(&metadata["Description"]), if is_imported { Json::Null } else { ask("GetKeyRotationStatus") });
     let mut facts =
         vec![format!("description {description}"), format!("state {}", text(&metadata["KeyState"]))];
     facts.extend(rotation.get("RotationPeriodInDays").map(|days| format!("rotates every {days}")));
     facts.extend(statements(&ask("GetKeyPolicy")["Policy"]));
     facts.extend(tags(&ask("ListResourceTags")["Tags"], "TagKey", "TagValue"));
     let is_replica = metadata["MultiRegionConfiguration"]["MultiRegionKeyType"] == "REPLICA";
-    let ty = if is_replica { "hardened_kms_replica_key" } else { "hardened_kms_key" };
+    let ty = match (is_replica, is_imported) {
+        (false, false) => "hardened_kms_key",
+        (true, false) => "hardened_kms_replica_key",
+        (false, true) => "hardened_kms_external_key",
+        (true, true) => "hardened_kms_replica_external_key",
+    };
+    if is_imported && let Some(material) = aws.current_material(&text(&metadata["Arn"])) {
+        let all = json!({"KeyId": metadata["Arn"], "IncludeKeyMaterial": "ALL_KEY_MATERIAL"});
+        let generations = items(&aws.kms("ListKeyRotations", all).unwrap()["Rotations"]).count();
+        facts.push(format!("material {} of {generations}", material[0]));
+        facts.extend(metadata.get("ValidTo").map(|_| "expires".to_owned()));
+    }
 
     let mut objects = vec![Object { ty, id: text(&metadata["Arn"]), facts }];
     objects.extend(items(&ask("ListAliases")["Aliases"]).map(|alias| Object {

@@ -29,7 +29,7 @@ pub async fn run(trial: &Trial) -> Vec<Result<(), String>> {
 
 #[tokio::test(start_paused = true)]
 async fn a_refresh_that_cannot_see_a_resource_keeps_it() {
-    for subject in subjects().iter().filter(|subject| subject.variant == "plain") {
+    for subject in subjects().iter().filter(|subject| subject.variant == "plain" && subject.is_in_aws()) {
         let trials = Trial::all_of(subject).await;
         let trial = trials.iter().find(|trial| trial.operation == Operation::Refresh).unwrap();
         println!("{}", trial.title());

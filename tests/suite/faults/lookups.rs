@@ -3,7 +3,7 @@
 use aws_standin::{Group, Instance};
 use serde_json::{Value as Json, json};
 
-use super::scenarios::fixtures;
+use super::scenarios::{fixtures, policy};
 use crate::rig::{Report, Sim};
 
 /// Each data source, ephemeral resource and list: its plainest configuration, and then those with features.
@@ -29,6 +29,7 @@ pub fn lookups() -> Vec<(&'static str, Vec<Json>)> {
         ("ephemeral.hardened_kms_secrets", sealed()),
         ("data.hardened_kms_public_key", vec![json!({"key_id": "alias/app"})]),
         ("data.hardened_secretsmanager_secret", vec![json!({"name": "text"})]),
+        ("data.hardened_secretsmanager_random_password", vec![json!({})]),
         ("data.hardened_secretsmanager_secrets", vec![json!({})]),
         ("data.hardened_secretsmanager_secret_rotation", vec![json!({"secret_id": "text"})]),
         ("data.hardened_secretsmanager_secret_versions", vec![json!({"secret_id": "text"})]),
@@ -38,6 +39,8 @@ pub fn lookups() -> Vec<(&'static str, Vec<Json>)> {
         ("list.hardened_kms_alias", vec![json!({})]),
         ("list.hardened_kms_key", vec![json!({})]),
         ("list.hardened_secretsmanager_secret", vec![json!({})]),
+        ("list.hardened_secretsmanager_secret_policy", vec![json!({})]),
+        ("list.hardened_secretsmanager_secret_version", vec![json!({"secret_id": "text"})]),
     ]
 }
 
@@ -56,6 +59,8 @@ impl Lookup {
             aws.kms("CreateKey", json!({"KeySpec": "ECC_NIST_P256", "KeyUsage": "SIGN_VERIFY"})).unwrap();
         aws.kms("CreateAlias", json!({"AliasName": "alias/app", "TargetKeyId": key["KeyMetadata"]["KeyId"]}))
             .unwrap();
+        let policy = policy("Own", "secretsmanager:*").to_string();
+        aws.secrets("PutResourcePolicy", json!({"SecretId": "text", "ResourcePolicy": policy})).unwrap();
         aws.rotate_secret("sealed", "theirs");
         let targets = "arn:aws:elasticloadbalancing:us-east-1:111122223333:targetgroup/http/0123456789abcdef";
         let group = Group::new("web").instances(1).instance(Instance::new().lifecycle("Warmed:Stopped"));

@@ -55,15 +55,19 @@ macro_rules! matrix {
 
 matrix!(
     kms_alias,
+    kms_ciphertext,
+    kms_external_key,
     kms_grant,
     kms_key,
     kms_key_policy,
+    kms_replica_external_key,
     kms_replica_key,
     secretsmanager_secret,
     secretsmanager_secret_fields,
     secretsmanager_secret_policy,
     secretsmanager_secret_rotation,
-    secretsmanager_secret_version
+    secretsmanager_secret_version,
+    secretsmanager_tag
 );
 
 #[test]

@@ -1,5 +1,6 @@
 //! What `docs/guides/faults.md` promises, checked for every resource type.
 
+mod imported;
 mod inventory;
 mod lasting;
 pub mod lookups;
@@ -9,6 +10,7 @@ mod reading;
 pub mod scenarios;
 mod schedules;
 mod signals;
+mod subject;
 pub mod trial;
 mod watch;
 

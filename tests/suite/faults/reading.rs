@@ -29,7 +29,9 @@ async fn settle(sim: &mut Sim, address: &str) -> Vec<String> {
 #[tokio::test(start_paused = true)]
 async fn an_import_that_meets_a_fault_ends_as_one_that_does_not() {
     // An evicted version has no id left to import.
-    for subject in subjects().iter().filter(|subject| subject.variant != "rotated and evicted") {
+    for subject in
+        subjects().iter().filter(|subject| subject.is_in_aws() && subject.variant != "rotated and evicted")
+    {
         let trials = Trial::all_of(subject).await;
         let mut start = trials.iter().find(|trial| trial.operation == Operation::Refresh).unwrap().start();
         let address = subject.address();

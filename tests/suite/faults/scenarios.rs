@@ -1,61 +1,14 @@
-//! The configurations that faults are tried on, and the operations that each goes through.
+//! The configurations that faults are tried on.
 
 use aws_standin::{ACCOUNT, Aws};
 use serde_json::{Value as Json, json};
 
 use super::inventory::{OTHER_REGION, text};
-use crate::rig::Sim;
+pub use super::subject::{Operation, Subject};
+use super::subject::{delete_key, delete_secret, subject};
 
 pub const GRANTEE: &str = "arn:aws:iam::111122223333:role/app";
 const FUNCTION: &str = "arn:aws:lambda:us-east-1:111122223333:function:rotate";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operation {
-    Create,
-    Refresh,
-    Update,
-    Destroy,
-    /// Someone has scheduled its deletion, and an update takes that back.
-    Restore,
-    /// Likewise, but it has left the state too, so a create does.
-    Reclaim,
-}
-
-/// One resource. `$KEY` and the like stand for what [`fixtures`] makes.
-#[derive(Clone, Default)]
-pub struct Subject {
-    pub ty: &'static str,
-    /// `plain` has only the required arguments.
-    pub variant: &'static str,
-    pub config: Json,
-    /// Facts that one object in AWS must have after the create.
-    pub created: &'static [&'static str],
-    /// A change of arguments, and the facts after it.
-    pub update: Option<(Json, &'static [&'static str])>,
-    /// What someone else does once it exists.
-    pub meanwhile: Option<fn(&Aws)>,
-    pub delete_outside: Option<fn(&Sim, &str)>,
-}
-
-impl Subject {
-    pub fn address(&self) -> String {
-        format!("{}.it", self.ty)
-    }
-
-    pub fn operations(&self) -> Vec<Operation> {
-        let restorable = self.delete_outside.is_some();
-        let all = [
-            (Operation::Create, true),
-            (Operation::Refresh, true),
-            (Operation::Update, self.update.is_some()),
-            (Operation::Destroy, true),
-            (Operation::Restore, restorable),
-            // A primary key has no name to be found by.
-            (Operation::Reclaim, restorable && self.ty != "hardened_kms_key"),
-        ];
-        all.into_iter().filter_map(|(operation, applies)| applies.then_some(operation)).collect()
-    }
-}
 
 /// Makes what the subjects refer to, and gives the function that fills it into a configuration.
 pub fn fixtures(aws: &Aws) -> impl Fn(&Json) -> Json + use<> {
@@ -65,6 +18,7 @@ pub fn fixtures(aws: &Aws) -> impl Fn(&Json) -> Json + use<> {
     let arns = [
         ("$KEY", key(json!({"Description": "first"}))),
         ("$PRIMARY", key(json!({"Description": "second", "MultiRegion": true}))),
+        ("$IMPORTED", key(json!({"Description": "third", "MultiRegion": true, "Origin": "EXTERNAL"}))),
         (
             "$FAR_KEY",
             text(&aws.in_region(OTHER_REGION).kms("CreateKey", far_key).unwrap()["KeyMetadata"]["Arn"]),
@@ -75,6 +29,7 @@ pub fn fixtures(aws: &Aws) -> impl Fn(&Json) -> Json + use<> {
         ("$RDS", aws.add_rds_secret("rds!db-0000", "theirs")),
         ("$JSON", secret(json!({"Name": "json", "SecretString": r#"{"password":"theirs"}"#}))),
     ];
+    aws.import_material(&arns[2].1, &[1; 32]);
     let key_id = arns[0].1.rsplit('/').next().unwrap().to_owned();
     let ciphertext = aws.encrypt(&key_id, b"text", Json::Null);
     let sealed = secret(json!({"Name": "sealed", "KmsKeyId": arns[0].1}));
@@ -93,40 +48,7 @@ pub fn policy(sid: &str, action: &str) -> Json {
 }
 
 pub fn subjects() -> Vec<Subject> {
-    [keys(), key_dependents(), secrets(), values()].concat()
-}
-
-fn subject(
-    ty: &'static str,
-    variant: &'static str,
-    config: Json,
-    created: &'static [&'static str],
-) -> Subject {
-    Subject { ty, variant, config, created, ..Subject::default() }
-}
-
-impl Subject {
-    fn then(self, change: Json, facts: &'static [&'static str]) -> Self {
-        Self { update: Some((change, facts)), ..self }
-    }
-
-    fn meanwhile(self, event: fn(&Aws)) -> Self {
-        Self { meanwhile: Some(event), ..self }
-    }
-
-    fn restorable(mut self, delete: fn(&Sim, &str)) -> Self {
-        self.config["restore_if_deleted"] = true.into();
-        Self { delete_outside: Some(delete), ..self }
-    }
-}
-
-fn delete_key(sim: &Sim, address: &str) {
-    let aws = sim.aws.in_region(&sim.text(&format!("{address}.region")));
-    aws.kms("ScheduleKeyDeletion", json!({"KeyId": sim.text(&format!("{address}.arn"))})).unwrap();
-}
-
-fn delete_secret(sim: &Sim, address: &str) {
-    sim.aws.secrets("DeleteSecret", json!({"SecretId": sim.text(&format!("{address}.arn"))})).unwrap();
+    [keys(), super::imported::subjects(), key_dependents(), secrets(), values()].concat()
 }
 
 fn keys() -> Vec<Subject> {
@@ -203,6 +125,7 @@ fn key_dependents() -> Vec<Subject> {
             granting(json!({"key_id": "$ID_OF_KEY", "name": "app", "retire_on_delete": true})),
             &["name app"],
         ),
+        subject("hardened_kms_ciphertext", "plain", json!({"key_id": "$KEY", "plaintext": "text"}), &[]),
         subject(
             "hardened_kms_key_policy",
             "plain",
@@ -245,6 +168,8 @@ fn secrets() -> Vec<Subject> {
         subject(secret, "restorable", json!({"name": "db"}), &["name db"])
             .meanwhile(|aws| _ = aws.rotate_secret("db", "theirs"))
             .restorable(delete_secret),
+        subject("hardened_secretsmanager_tag", "plain", json!({"secret_id": "$TEXT", "key": "a", "value": "1"}), &["tag a=1"])
+            .then(json!({"value": "2"}), &["tag a=2"]),
         subject(
             "hardened_secretsmanager_secret_policy",
             "plain",

@@ -104,7 +104,7 @@ impl Watch {
         let is_discarded = |key: &Object| {
             let was_named =
                 self.tainted.contains(&key.id) || self.was_told(key.id.rsplit('/').next().unwrap());
-            key.ty == "hardened_kms_key"
+            matches!(key.ty, "hardened_kms_key" | "hardened_kms_external_key")
                 && key.has(PENDING_DELETION)
                 && was_named
                 && !self.handed_out.contains(&key.id)

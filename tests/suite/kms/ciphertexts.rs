@@ -103,3 +103,25 @@ both_clis! {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_resource_keeps_one_ciphertext_until_its_text_changes() {
+    const IT: &str = "hardened_kms_ciphertext.c";
+    let mut sim = configured(json!({}));
+    let blob = |sim: &Sim| sim.text(&format!("{IT}.ciphertext_blob"));
+    sim.set(IT, json!({"key_id": KEY_ID, "plaintext_wo": PLAINTEXT, "plaintext_wo_version": "1"}))
+        .settle()
+        .await;
+    let first = blob(&sim);
+    assert_eq!(sim.aws.decrypt(&first, Json::Null).unwrap(), PLAINTEXT.as_bytes());
+    assert!(!sim.state_text().contains(PLAINTEXT));
+
+    sim.patch(IT, json!({"key_id": KEY_ARN, "plaintext_wo": "other", "context": {}})).settle().await;
+    assert_eq!(blob(&sim), first);
+    sim.patch(IT, json!({"plaintext_wo_version": "2"})).settle().await;
+    assert_eq!(sim.aws.decrypt(&blob(&sim), Json::Null).unwrap(), b"other");
+
+    sim.patch(IT, json!({"plaintext": "both"})).plan().await.assert_error_at("plaintext", "exactly one");
+    sim.state_rm(IT);
+    sim.import(IT, &first).await.assert_error("nothing to import");
+}

@@ -6,6 +6,7 @@ mod cli;
 mod confirming;
 mod creating_once;
 mod deleting;
+mod external;
 mod finding;
 mod grants;
 mod keys;

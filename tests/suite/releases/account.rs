@@ -6,6 +6,8 @@ use serde_json::{Value as Json, json};
 
 /// AWS has no such call: it evicts versions by itself.
 pub const EVICT: &str = "(evict versions)";
+/// The only key material of a recording, since it travels wrapped under a key that does not last.
+pub const MATERIAL: &str = "AQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQE=";
 
 #[derive(Serialize, Deserialize)]
 pub struct Write {
@@ -19,7 +21,10 @@ pub struct Write {
 
 impl Write {
     pub fn of(call: Call) -> Self {
-        let Call { service, region, operation, input, output, .. } = call;
+        let Call { service, region, operation, mut input, output, .. } = call;
+        if operation == "ImportKeyMaterial" {
+            input["KeyMaterial"] = MATERIAL.into();
+        }
         Self { ids: chosen_ids(&operation, &output), service, region, operation, input }
     }
 
@@ -45,6 +50,7 @@ fn chosen_ids(operation: &str, output: &Json) -> Vec<String> {
     let pointers: &[&str] = match operation {
         "CreateKey" => &["/KeyMetadata/KeyId"],
         "CreateGrant" => &["/GrantId", "/GrantToken"],
+        "ImportKeyMaterial" => &["/KeyMaterialId"],
         "CreateSecret" => &["/ARN"],
         _ => &[],
     };

@@ -6,7 +6,7 @@ use aws_standin::Aws;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::account::{EVICT, Write};
+use super::account::{EVICT, MATERIAL, Write};
 
 const ROOT: &str = "arn:aws:iam::111122223333:root";
 const READER: &str = "arn:aws:iam::111122223333:role/reader";
@@ -37,12 +37,13 @@ impl Estate {
 
     pub fn first() -> Self {
         let mut estate = Self {
-            provider: json!({"default_tags": {"tags": {"team": "platform"}}}),
+            provider: json!({"default_tags": {"tags": {"team": "platform"}}, "ignore_tags": {"key_prefixes": ["outside-"]}}),
             resources: BTreeMap::new(),
             import_ids: BTreeMap::new(),
         };
         estate.add_keys();
         estate.add_what_hangs_on_keys();
+        estate.add_material_and_ciphertexts();
         estate.add_secrets();
         estate.add_values();
         estate
@@ -149,6 +150,29 @@ impl Estate {
         self.add_imported("kms_grant.imported", grant(imported), &["${.id}", "${.key_arn}:${.grant_id}"]);
     }
 
+    fn add_material_and_ciphertexts(&mut self) {
+        let stored = json!({"key_material_base64": MATERIAL});
+        let write_only = json!({"key_material_base64_wo": MATERIAL, "key_material_base64_wo_version": 1});
+        let replica = |region| json!({"primary_key_arn": at("kms_external_key.full.arn"), "region": region});
+        let full = json!({"multi_region": true, "deletion_protection": true});
+        self.add("kms_external_key.plain", json!({}));
+        self.add("kms_external_key.full", with(write_only.clone(), full));
+        self.add_imported("kms_external_key.imported", stored.clone(), &["${.id}", "${.arn}"]);
+        self.add("kms_replica_external_key.plain", with(write_only, replica("us-west-2")));
+        let ids = ["${.arn}", "${.id}@eu-west-1"];
+        self.add_imported("kms_replica_external_key.imported", with(stored, replica("eu-west-1")), &ids);
+
+        let key = json!({"key_id": at("kms_key.plain.id")});
+        self.add(
+            "kms_ciphertext.plain",
+            with(key.clone(), json!({"plaintext": "first", "context": {"a": "b"}})),
+        );
+        self.add(
+            "kms_ciphertext.write_only",
+            with(key, json!({"plaintext_wo": "first", "plaintext_wo_version": "1"})),
+        );
+    }
+
     fn add_secrets(&mut self) {
         let readers = policy("secretsmanager:GetSecretValue", &[READER]);
         self.add(
@@ -171,6 +195,16 @@ impl Estate {
         self.add("secretsmanager_secret_policy.plain", policy);
         let policy = json!({"secret_arn": imported, "policy": readers});
         self.add_imported("secretsmanager_secret_policy.imported", policy, &ids);
+
+        // The secret's own resource would take any other tag off again.
+        let tag =
+            |key| json!({"secret_id": at("secretsmanager_secret.protected.arn"), "key": key, "value": "1"});
+        self.add("secretsmanager_tag.plain", tag("outside-plain"));
+        self.add_imported(
+            "secretsmanager_tag.imported",
+            tag("outside-imported"),
+            &["${.id}", "protected,outside-imported"],
+        );
 
         let rotation = |version: &str, rules: Json| {
             let secret = at(&format!("secretsmanager_secret_version.{version}.secret_arn"));

@@ -76,3 +76,32 @@ async fn a_rotation_is_told_whether_or_not_there_is_one() {
     outside(&sim.aws, "DeleteSecret", json!({}));
     read().await.assert_error("scheduled for deletion");
 }
+
+#[tokio::test(start_paused = true)]
+async fn versions_and_policies_are_listed_with_identities_that_import() {
+    let sim = existing(Some("first"));
+    sim.aws.secrets("CreateSecret", json!({"Name": "without-a-policy"})).unwrap();
+    outside(
+        &sim.aws,
+        "PutResourcePolicy",
+        json!({"ResourcePolicy": policy_allowing("GetSecretValue").to_string()}),
+    );
+    sim.aws.rotate_secret("db", "second");
+    sim.aws.rotate_secret("db", "third");
+    sim.aws.page_size(1);
+    let cases = [
+        (VERSION, json!({"secret_id": "db"}), 2),
+        (VERSION, json!({"secret_id": "db", "include_deprecated": true}), 3),
+        (POLICY, json!({}), 1),
+    ];
+    for (address, query, count) in cases {
+        let found = sim.list_with(address.trim_end_matches(".db"), query, true, usize::MAX).await.value();
+        assert_eq!(found.as_array().unwrap().len(), count);
+        for listed in found.as_array().unwrap() {
+            let mut importer = Sim::on(&sim.aws);
+            importer.import_identity(address, listed["identity"].clone()).await.ok();
+            assert_eq!(importer.state(address)["id"], listed["state"]["id"]);
+        }
+    }
+    assert_eq!(sim.aws.count("GetSecretValue"), 0);
+}

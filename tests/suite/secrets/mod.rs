@@ -12,6 +12,7 @@ mod replicas;
 mod roles;
 mod secret;
 mod settings;
+mod tag;
 mod takeover;
 mod values;
 

@@ -2,6 +2,7 @@
 
 mod estate;
 mod imports;
+mod material;
 mod peer;
 mod role;
 mod schema;

@@ -46,6 +46,7 @@ pub(super) struct Materials {
     pub generations: Vec<Generation>,
     /// The ids of those that are imported in this Region, and when each expires.
     pub imported: BTreeMap<String, Option<Time>>,
+    pub has_imported: bool,
     pub descriptions: BTreeMap<String, String>,
 }
 
@@ -90,7 +91,7 @@ impl Materials {
 
     /// Adds what DescribeKey says about material.
     pub fn describe(&self, kind: Kind, now: Time, metadata: &mut Value) {
-        if kind.spec == SYMMETRIC && !kind.in_custom_store() {
+        if kind.spec == SYMMETRIC && !kind.in_custom_store() && (self.has_imported || !kind.is_imported()) {
             metadata["CurrentKeyMaterialId"] = json!(self.current(now).map(|generation| &generation.id));
         }
         if let Some(expiries) = self.expiries(now) {

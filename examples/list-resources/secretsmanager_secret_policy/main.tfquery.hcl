@@ -1,0 +1,3 @@
+list "hardened_secretsmanager_secret_policy" "policies" {
+  provider = hardened
+}

@@ -1,0 +1,91 @@
+//! Whether to import. Plan and apply both ask here.
+
+use super::material::{Material, Status};
+use crate::tfplugin::Attr;
+
+/// What the configuration asks for, beside what the state records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edit {
+    /// No material is configured.
+    NoMaterial,
+    Unchanged,
+    Expiry,
+    /// The first material to be configured for a key that was made elsewhere.
+    Adopt,
+    Material,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Situation {
+    pub status: Status,
+    pub edit: Edit,
+    /// Whether the configured `valid_to` has passed.
+    pub lapsed: bool,
+    pub restore_if_deleted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// The arguments are recorded, and KMS is not called.
+    Record,
+    /// Material that the key knows, or its first.
+    Import,
+    /// The same, but material that it does not know becomes a new generation.
+    ImportOrRotate,
+    /// Other material is configured for a key that someone may have switched off.
+    Refuse,
+}
+
+impl Situation {
+    pub fn new(prior: &Material, wanted: &Material, is_our_creation: bool, restore_if_deleted: bool) -> Self {
+        let same_expiry = wanted.valid_to.equivalent(&prior.valid_to);
+        let edit = match (wanted.is_given(), prior.is_given() || is_our_creation) {
+            (false, _) => Edit::NoMaterial,
+            (true, true) if wanted.differs_from(prior) => Edit::Material,
+            _ if !same_expiry => Edit::Expiry,
+            (true, true) => Edit::Unchanged,
+            (true, false) => Edit::Adopt,
+        };
+        Self { status: prior.status(), edit, lapsed: wanted.valid_to.has_passed(), restore_if_deleted }
+    }
+
+    pub fn step(self) -> Step {
+        use Status::{Deleted, Expired, Imported, Incomplete, NotImported};
+        match (self.status, self.edit) {
+            (_, Edit::NoMaterial) | (Imported | Incomplete, Edit::Unchanged | Edit::Adopt) => Step::Record,
+            (Deleted | Incomplete, Edit::Material) if !self.restore_if_deleted => Step::Refuse,
+            (Deleted, _) if !self.restore_if_deleted => Step::Record,
+            (Expired | Deleted | NotImported, Edit::Unchanged | Edit::Adopt) if self.lapsed => Step::Record,
+            (Imported, Edit::Material) => Step::ImportOrRotate,
+            _ => Step::Import,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Status::{Deleted, Expired, Imported, Incomplete, NotImported};
+    use super::Step::{Import, ImportOrRotate, Record, Refuse};
+    use super::*;
+
+    #[test]
+    fn each_status_and_edit_has_its_step() {
+        let edits = [Edit::NoMaterial, Edit::Unchanged, Edit::Adopt, Edit::Expiry, Edit::Material];
+        // Status, lapsed, restore_if_deleted, and the step for each of the edits.
+        let table = [
+            (NotImported, false, false, [Record, Import, Import, Import, Import]),
+            (Imported, false, false, [Record, Record, Record, Import, ImportOrRotate]),
+            (Expired, true, true, [Record, Record, Record, Import, Import]),
+            (Expired, false, false, [Record, Import, Import, Import, Import]),
+            (Deleted, false, false, [Record, Record, Record, Record, Refuse]),
+            (Deleted, false, true, [Record, Import, Import, Import, Import]),
+            (Deleted, true, true, [Record, Record, Record, Import, Import]),
+            (Incomplete, false, false, [Record, Record, Record, Import, Refuse]),
+            (Incomplete, false, true, [Record, Record, Record, Import, Import]),
+        ];
+        for (status, lapsed, restore_if_deleted, steps) in table {
+            let step = |edit| Situation { status, edit, lapsed, restore_if_deleted }.step();
+            assert_eq!(edits.map(step), steps, "{status:?}, lapsed {lapsed}, restore {restore_if_deleted}");
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Sending material to one key.
+
+use aws_sdk_kms::primitives::{Blob, DateTime};
+use aws_sdk_kms::types::ImportType;
+
+use super::material::Expiry;
+use super::wrap;
+use crate::aws::{AwsError, Command, required};
+use crate::kms::handle::{Handle, explain_key_state};
+use crate::tfplugin::{Diagnostic, Result};
+
+/// It has no `Debug`, so that no log can show it.
+#[derive(Clone, Copy)]
+pub struct Parcel<'a> {
+    pub bytes: &'a [u8],
+    pub key_spec: &'a str,
+    pub valid_to: &'a Expiry,
+}
+
+pub enum Answer {
+    /// With its id, which is empty unless the key is symmetric.
+    Taken(String),
+    /// Other bytes than the key knows.
+    Unknown,
+}
+
+impl Handle<'_> {
+    /// Without a `kind`, KMS takes a key's first material, and after that only what it knows. That is safe to repeat.
+    pub(super) async fn import(&self, parcel: Parcel<'_>, kind: Option<ImportType>) -> Result<Answer> {
+        match self.send(parcel, kind).await? {
+            Ok(id) => Ok(Answer::Taken(id)),
+            Err(error) if error.is("IncorrectKeyMaterialException") => Ok(Answer::Unknown),
+            Err(error) => Err(explain(error)),
+        }
+    }
+
+    /// Adds a generation, which then waits for a rotation. Gives its id.
+    pub(super) async fn import_new(&self, parcel: Parcel<'_>) -> Result<String> {
+        let error = match self.send(parcel, Some(ImportType::NewKeyMaterial)).await? {
+            Ok(id) => return Ok(id),
+            Err(error) => error,
+        };
+        // A repeat is refused if the attempt before it went through.
+        if error.in_doubt
+            && (error.is("IncorrectKeyMaterialException") || error.is("KMSInvalidStateException"))
+            && let Answer::Taken(id) = self.import(parcel, None).await?
+        {
+            return Ok(id);
+        }
+        if !error.says("KMSInvalidStateException", "pending rotation") {
+            return Err(explain(error));
+        }
+        let command = |name| Command::aws("kms", name, &self.region).option("key-id", &self.id);
+        Err(error.advising(format!(
+            "Other material has been imported, and waits for its rotation. Apply with that material to finish the \
+             rotation. Or find its id and delete it, which loses nothing, since it has never been used:\n{}\n{}",
+            command("list-key-rotations").option("include-key-material", "ALL_KEY_MATERIAL"),
+            command("delete-imported-key-material").option("key-material-id", "ID"),
+        )))
+    }
+
+    /// The inner result is that of ImportKeyMaterial.
+    async fn send(&self, parcel: Parcel<'_>, kind: Option<ImportType>) -> Result<Result<String, AwsError>> {
+        let (cx, algorithm) = (self.cx, wrap::algorithm(parcel.key_spec));
+        let ask = self.kms.get_parameters_for_import().key_id(&self.id);
+        let ask = ask.wrapping_algorithm(algorithm.clone()).wrapping_key_spec(wrap::KEY_SPEC);
+        let parameters =
+            self.patiently(|| cx.read("kms:GetParametersForImport", || ask.clone().send())).await;
+        let parameters = parameters.map_err(explain)?;
+        let public_key = required(parameters.public_key, "the wrapping key")?;
+        let wrapped = wrap::wrap(parcel.bytes, &algorithm, public_key.as_ref()).map_err(|_| {
+            Diagnostic::failure(format!(
+                "The material cannot be encrypted under KMS's wrapping key. Check that it is that of a {} key, and any \
+                 `endpoints` setting.",
+                parcel.key_spec
+            ))
+        })?;
+        let request = (self.kms.import_key_material().key_id(&self.id))
+            .set_import_token(parameters.import_token)
+            .encrypted_key_material(Blob::new(wrapped))
+            .expiration_model(parcel.valid_to.model())
+            .set_valid_to(parcel.valid_to.second().map(DateTime::from_secs))
+            .set_import_type(kind);
+        // In the state that it was in a moment ago, a key refuses; while material is pending it does so for good.
+        let is_lag = |error: &AwsError| {
+            error.is_not_found()
+                || (self.state_is_fresh
+                    && error.is("KMSInvalidStateException")
+                    && !error.says("KMSInvalidStateException", "pending rotation"))
+        };
+        let attempt = || cx.write("kms:ImportKeyMaterial", || request.clone().send());
+        Ok(cx
+            .wait_out_lag()
+            .retry(is_lag, attempt)
+            .await
+            .map(|reply| reply.key_material_id.unwrap_or_default()))
+    }
+}
+
+fn explain(error: AwsError) -> Diagnostic {
+    if error.says("KMSInvalidStateException", "disabled") {
+        error.advising(
+            "KMS imports into no disabled key. Apply with `enabled = true`, and then disable it again.",
+        )
+    } else if error.is("ExpiredImportTokenException") || error.is("InvalidImportTokenException") {
+        error.advising("Apply again, which fetches a new token.")
+    } else {
+        explain_key_state(error)
+    }
+}

@@ -1,0 +1,169 @@
+//! `hardened_kms_replica_external_key`.
+
+use aws_sdk_kms::types::{KeyMetadata, MultiRegionKeyType, OriginType};
+
+use super::material::{self, Importing, Material};
+use super::{apply, holding, plan};
+use crate::aws::{Cx, KeyRef};
+use crate::kms::any_key::{AnyKey, Core, Settings};
+use crate::kms::handle::{Handle, KeyIdentity, is_being_deleted, name_of, spec_of};
+use crate::kms::key::spec::SYMMETRIC;
+use crate::kms::replica::{self, ReplicaKey};
+use crate::managed::policy::KeyPolicy;
+use crate::managed::{AwsResource, Facts, Owner, Place, Protection, Tagging, Unfinished};
+use crate::tfplugin::{Diagnostic, Draft, Field, Model, Plan, Result, model};
+
+model! {
+    /// A replica of a multi-region KMS key whose material you supply. It needs its own import of the primary's material.
+    /// `restore_if_deleted` also imports again material that someone has deleted.
+    pub struct ExternalReplica {
+        /// ARN of the multi-region primary key, which is in another region.
+        primary_key_arn: String = required().check(replica::check_primary).forces_replacement(),
+        /// What the key is for.
+        description: String = empty_by_default().length(0, 8192),
+        /// Days between a destroy and the replica's deletion.
+        deletion_window_in_days: i32 = default(30).between(7, 30),
+        /// The kind of key material, as on the primary.
+        key_spec: String = computed(),
+        /// The operations that the key is for, as on the primary.
+        key_usage: String = computed(),
+        ..material: Material,
+        ..core: Core,
+        ..tagging: Tagging,
+        ..protection: Protection,
+        ..place: Place,
+    }
+}
+
+impl AwsResource for ExternalReplica {
+    type Identity = KeyIdentity;
+    type Live = KeyMetadata;
+
+    const NOUN: &'static str = "KMS replica external key";
+    const OWNER: Option<Owner> = None;
+    // A tainted replica would be scheduled for deletion, and then block its region for the whole window.
+    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
+
+    fn facts(&self) -> Facts<'_, KeyIdentity> {
+        self.core.facts(Some(KeyRef::from(&*self.primary_key_arn).short()))
+    }
+
+    fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
+        Vec::from_iter(material::validate(config))
+    }
+
+    async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
+        replica::plan_primary(plan, Self::primary_key_arn)?;
+        let spec = plan.planned.get(Self::key_spec).filter(|spec| !spec.is_empty());
+        plan::plan(cx, plan, spec.as_deref())
+    }
+
+    async fn create(&mut self, cx: &Cx) -> Result<()> {
+        let mut key = self.open(cx).await?.other(KeyRef::from(&*self.primary_key_arn).short());
+        let made = self.part::<ReplicaKey>().replicate(&key).await?;
+        self.record_origin(&made);
+        if made.origin().is_some_and(|origin| *origin != OriginType::External) {
+            self.core.identify(&made);
+            return Err(Diagnostic::failure(
+                "The primary's material was not imported, so the replica has it already. Remove this resource from \
+                 the state, and import the key as hardened_kms_replica_key.",
+            ));
+        }
+        if is_being_deleted(&made) {
+            return self.take_back(&mut key, &made).await;
+        }
+        apply::finish_creation(self, &mut key, &made).await
+    }
+
+    async fn look(&self, cx: &Cx) -> Result<Option<KeyMetadata>> {
+        self.open(cx).await?.look().await
+    }
+
+    async fn refresh(&mut self, cx: &Cx, live: KeyMetadata) -> Result<()> {
+        self.record_origin(&live);
+        let key = self.open(cx).await?;
+        holding::refresh(self, &key, &live).await
+    }
+
+    async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
+        let mut key = self.open(cx).await?;
+        apply::update(self, &mut key, planned).await
+    }
+
+    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
+        self.open(cx).await?.schedule_deletion(self.deletion_window_in_days).await
+    }
+
+    async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {
+        let (live, mut stub) = (Handle::open(cx, id, region).await?.expect().await?, Self::with_defaults());
+        stub.core.identify(&live);
+        let role = live.multi_region_configuration().and_then(|regions| regions.multi_region_key_type());
+        let advice = match (live.origin(), role) {
+            (Some(OriginType::External), Some(MultiRegionKeyType::Replica)) => return Ok(stub),
+            (Some(OriginType::External), _) => {
+                "This key is no replica. Import it as hardened_kms_external_key, or name the replica's region: `id@region`."
+            }
+            _ => {
+                "This key's material was not imported. Import it as hardened_kms_key or hardened_kms_replica_key."
+            }
+        };
+        Err(Diagnostic::failure(advice))
+    }
+}
+
+impl AnyKey for ExternalReplica {
+    const ENABLED: Field<Self, bool> = Field::new("enabled");
+    const IS_REPLICA: bool = true;
+
+    fn settings(&mut self) -> Settings<'_> {
+        let Self { core, description, material, tagging, .. } = self;
+        Settings {
+            core,
+            description,
+            enabled: &mut material.enabled,
+            tags_all: &mut tagging.tags_all,
+            rotation: None,
+        }
+    }
+}
+
+impl Importing for ExternalReplica {
+    fn material(&mut self) -> &mut Material {
+        &mut self.material
+    }
+
+    fn spec(&self) -> &str {
+        if self.key_spec.is_empty() { SYMMETRIC } else { &self.key_spec }
+    }
+}
+
+impl ExternalReplica {
+    async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
+        Handle::open(cx, &self.core.id, &self.place.region).await
+    }
+
+    /// Takes back a replica that is pending deletion. It is recorded only once that deletion is cancelled.
+    async fn take_back(&mut self, key: &mut Handle<'_>, live: &KeyMetadata) -> Result<()> {
+        let mut found = Self { material: Material::default(), ..self.clone() };
+        found.core.policy = KeyPolicy::default();
+        found.tagging.tags_all.clear();
+        found.core.identify(live);
+        holding::refresh(&mut found, key, live).await?;
+        let restored = apply::update(&mut found, key, self).await;
+        if found.core.is_pending_deletion() {
+            let advice =
+                format!("If the replica is no longer pending deletion: {}", replica::how_to_import(key));
+            return restored.map_err(|error| error.and(advice));
+        }
+        *self = found;
+        restored
+    }
+
+    fn record_origin(&mut self, key: &KeyMetadata) {
+        (self.key_spec, self.key_usage) = (spec_of(key), name_of(key.key_usage()));
+        if self.primary_key_arn.is_empty() {
+            let primary = key.multi_region_configuration().and_then(|regions| regions.primary_key()?.arn());
+            self.primary_key_arn = primary.unwrap_or_default().to_owned();
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Keys with imported material, and what their tests share.
+
+mod absence;
+mod importing;
+mod rotating;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use terraform_provider_hardened::tfplugin::now;
+
+use super::*;
+use crate::rig::Action;
+
+const EXTERNAL: &str = "hardened_kms_external_key.k";
+const REPLICA: &str = "hardened_kms_replica_external_key.r";
+const WEST: &str = "us-west-2";
+
+/// The material whose every byte is `generation`.
+fn material(generation: u8) -> String {
+    BASE64_STANDARD.encode([generation; 32])
+}
+
+fn write_only(generation: u8) -> Json {
+    json!({"key_material_base64_wo": material(generation), "key_material_base64_wo_version": generation})
+}
+
+fn in_days(days: i64) -> String {
+    jiff::Timestamp::from_second(now().as_second() + days * 86_400).unwrap().to_string()
+}
+
+async fn pass_days(days: u64) {
+    tokio::time::sleep(seconds(days * 86_400)).await;
+}
+
+/// A key with the first generation, and these further arguments.
+async fn imported(arguments: Json) -> Sim {
+    let mut sim = Sim::new();
+    sim.set(EXTERNAL, write_only(1)).patch(EXTERNAL, arguments).settle().await;
+    sim
+}
+
+impl Sim {
+    fn add_replica(&mut self, generation: u8) -> &mut Self {
+        let place = json!({"primary_key_arn": "${hardened_kms_external_key.k.arn}", "region": WEST});
+        self.set(REPLICA, write_only(generation)).patch(REPLICA, place)
+    }
+
+    fn external_id(&self) -> String {
+        self.text(&format!("{EXTERNAL}.id"))
+    }
+
+    /// Calls KMS on the key, as an outsider.
+    #[track_caller]
+    fn on_external(&self, operation: &str, mut input: Json) -> Json {
+        input["KeyId"] = self.external_id().into();
+        self.aws.kms(operation, input).unwrap()
+    }
+
+    /// The state of the one key in the region, and the generation that it encrypts with.
+    #[track_caller]
+    fn assert_live(&self, region: &str, state: &str, generation: Option<u8>) {
+        let aws = self.aws.in_region(region);
+        assert_eq!(key_states(&aws), [state]);
+        assert_eq!(aws.current_material(&self.external_id()), generation.map(|byte| vec![byte; 32]));
+    }
+}

@@ -1,0 +1,101 @@
+//! Further generations of material.
+
+use aws_standin::{Fault, REGION, When};
+
+use super::*;
+
+async fn replicated() -> Sim {
+    let mut sim = imported(json!({"multi_region": true})).await;
+    sim.add_replica(1).settle().await;
+    sim
+}
+
+#[tokio::test(start_paused = true)]
+async fn new_material_is_rotated_to_and_old_ciphertexts_still_open() {
+    let mut sim = Sim::new();
+    sim.set(EXTERNAL, json!({"key_material_base64": material(1), "deletion_protection": true}))
+        .settle()
+        .await;
+    let blob = sim.aws.encrypt(&sim.external_id(), b"text", Json::Null);
+    sim.aws.key_rotation_takes(seconds(8));
+    sim.aws.lag(seconds(5));
+    let report = sim.patch(EXTERNAL, json!({"key_material_base64": material(2)})).apply().await;
+    report.assert_changes(&[(EXTERNAL, Action::Update)]).assert_warning("cannot be undone");
+    sim.assert_live(REGION, "Enabled", Some(2));
+    assert_eq!(sim.aws.decrypt(&blob, Json::Null).unwrap(), b"text");
+    sim.plan().await.assert_empty().assert_no_warnings();
+}
+
+#[tokio::test(start_paused = true)]
+async fn replicas_rotate_with_their_primary_whether_or_not_they_are_given_the_material() {
+    let mut sim = replicated().await;
+    sim.patch(REPLICA, json!({"valid_to": in_days(100)})).settle().await;
+    sim.patch(EXTERNAL, write_only(2)).settle().await;
+    sim.assert_live(WEST, "Enabled", Some(2));
+    sim.patch(EXTERNAL, write_only(3)).patch(REPLICA, write_only(3)).settle().await;
+    [REGION, WEST].iter().for_each(|region| sim.assert_live(region, "Enabled", Some(3)));
+    sim.patch(REPLICA, write_only(4)).apply().await.assert_error("Give it to the primary first");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_disabled_key_or_replica_stops_a_rotation_before_it_starts() {
+    for (disabled, advice) in [(REPLICA, "disabled one in us-west-2"), (EXTERNAL, "`enabled = true`")] {
+        let mut sim = replicated().await;
+        sim.patch(disabled, json!({"enabled": false})).settle().await;
+        sim.patch(EXTERNAL, write_only(2)).apply().await.assert_error(advice);
+        let listed = sim.on_external("ListKeyRotations", json!({"IncludeKeyMaterial": "ALL_KEY_MATERIAL"}));
+        assert_eq!(listed["Rotations"].as_array().unwrap().len(), 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rotation_that_stops_half_way_is_finished_by_the_next_apply() {
+    let mut sim = replicated().await;
+    sim.aws.inject(When::always("ImportKeyMaterial").in_region(WEST), Fault::Denied);
+    sim.patch(EXTERNAL, write_only(2)).apply().await.assert_error("the replica in us-west-2");
+    sim.aws.clear_faults();
+    sim.assert_live(REGION, "Enabled", Some(1));
+    sim.patch(EXTERNAL, write_only(3)).apply().await.assert_error("delete-imported-key-material");
+    sim.patch(EXTERNAL, write_only(2)).settle().await;
+    sim.assert_live(WEST, "Enabled", Some(2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_new_number_rotates_to_write_only_material() {
+    let mut sim = imported(json!({})).await;
+    sim.patch(EXTERNAL, json!({"key_material_base64_wo": material(2)})).plan().await.assert_empty();
+    sim.patch(EXTERNAL, json!({"valid_to": in_days(100)})).apply().await.assert_error("_wo_version");
+    sim.assert_live(REGION, "Enabled", Some(1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn earlier_material_does_not_rotate_back() {
+    let mut sim = imported(json!({})).await;
+    sim.patch(EXTERNAL, write_only(2)).settle().await;
+    sim.patch(EXTERNAL, write_only(1)).apply().await.ok().assert_warning("does not rotate back");
+    sim.assert_live(REGION, "Enabled", Some(2));
+    sim.plan().await.assert_empty();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_replica_of_a_rotated_key_names_the_generation_that_it_lacks() {
+    let mut sim = imported(json!({"multi_region": true})).await;
+    let first = sim.text(&format!("{EXTERNAL}.key_material_id"));
+    sim.patch(EXTERNAL, write_only(2)).settle().await;
+    sim.add_replica(2).apply().await.assert_warning(&format!("generation 1 of 2: {first}"));
+    assert!(!sim.is_tainted(REPLICA));
+    sim.plan().await.assert_empty().assert_warning(&first);
+    sim.patch(REPLICA, write_only(1)).patch(REPLICA, json!({"restore_if_deleted": true})).settle().await;
+    sim.assert_live(WEST, "Enabled", Some(2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn either_resource_rotates_the_key_once_the_primary_has_moved() {
+    let mut sim = imported(json!({"multi_region": true})).await;
+    sim.add_replica(1).patch(REPLICA, json!({"primary_region": WEST})).settle().await;
+    assert_eq!(sim.aws.keys()[0]["MultiRegionConfiguration"]["PrimaryKey"]["Region"], WEST);
+    for (address, generation) in [(EXTERNAL, 2), (REPLICA, 3)] {
+        sim.patch(address, write_only(generation)).settle().await;
+        [REGION, WEST].iter().for_each(|region| sim.assert_live(region, "Enabled", Some(generation)));
+    }
+}
