@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value as Json, json};
 
 use crate::faults::scenarios::{GRANTEE, policy};
@@ -93,6 +95,9 @@ pub static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
         |members| json!({"fields": members, "fields_wo": null, "fields_wo_version": null, "settings": null});
     let write_only =
         |members| json!({"fields": null, "fields_wo": members, "fields_wo_version": "#", "settings": null});
+    let material = STANDARD.encode(MATERIAL);
+    let hidden_material = json!({"key_material_base64": null, "key_material_base64_wo": material,
+                                 "key_material_base64_wo_version": "#"});
     vec![
         kind(
             KEY,
@@ -115,6 +120,22 @@ pub static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
             [json!({"name": null}), json!({"operations": ["Encrypt"]}), json!({"retire_on_delete": true})],
         )
         .of(KEY, "key_id"),
+        kind(
+            EXTERNAL_KEY,
+            json!({"multi_region": true, "key_material_base64": material}),
+            [hidden_material.clone()],
+        )
+        .protectable(),
+        kind(
+            "kms_replica_external_key",
+            json!({"region": OTHER_REGION, "key_material_base64": material}),
+            [hidden_material],
+        )
+        .of(EXTERNAL_KEY, "primary_key_arn")
+        .protectable(),
+        // These keys are all symmetric.
+        kind("kms_ciphertext", json!({"plaintext": value}), [json!({"plaintext": value})])
+            .of(EXTERNAL_KEY, "key_id"),
         kind(
             SECRET,
             json!({"name": "app/db"}),
@@ -172,5 +193,7 @@ pub static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
             ],
         )
         .the_one_of(SECRET, "secret_id"),
+        kind("secretsmanager_tag", json!({"key": TAG, "value": value}), [json!({"value": value})])
+            .of(SECRET, "secret_id"),
     ]
 });
