@@ -1,6 +1,6 @@
 //! `hardened_secretsmanager_tag`.
 
-use super::handle::{Described, Handle, RESTORE_FIRST, tags_of};
+use super::handle::{Described, Handle, tags_of};
 use super::secret_id;
 use crate::aws::Cx;
 use crate::aws::tags::{self, Tags};
@@ -65,7 +65,7 @@ impl AwsResource for Tag {
         let secret = Handle::of(cx, self).await?;
         let live = secret.patiently(|| secret.describe()).await?;
         if live.deleted_date.is_some() {
-            return Err(Diagnostic::failure(RESTORE_FIRST));
+            return Err(Diagnostic::failure(secret.restore_first()));
         }
         let previous = self.value_in(&live).filter(|previous| *previous != self.value);
         self.secret_arn = live.arn.unwrap_or_default();
@@ -88,7 +88,7 @@ impl AwsResource for Tag {
         if live.deleted_date.is_some() {
             cx.warn(Diagnostic::warning(
                 format!("The tags of secret {:?} cannot be changed", self.secret_id),
-                RESTORE_FIRST,
+                Handle::of(cx, self).await?.restore_first(),
             ));
         }
         self.value = self.value_in(&live).unwrap_or_default();

@@ -35,7 +35,7 @@ pub async fn finish_creation<K: Importing>(
 }
 
 pub async fn update<K: Importing>(state: &mut K, key: &mut Handle<'_>, planned: &K) -> Result<()> {
-    if state.part::<Core>().is_pending_deletion() && planned.part::<Core>().restore_if_deleted {
+    if state.part::<Core>().is_pending_deletion() && restores(key, planned) {
         restore(state, key).await?;
     }
     // A key without material cannot be switched, and a disabled one takes none: so enabling goes first, disabling last.
@@ -47,6 +47,10 @@ pub async fn update<K: Importing>(state: &mut K, key: &mut Handle<'_>, planned: 
     }
     key.converge(state.settings(), wanted.settings()).await?;
     converge_material(state, key, planned).await
+}
+
+fn restores<K: Importing>(key: &Handle<'_>, planned: &K) -> bool {
+    key.cx.provider.restores(planned.part::<Core>().restore_if_deleted)
 }
 
 fn has_material<K: Importing>(state: &K) -> bool {
@@ -70,7 +74,7 @@ async fn restore<K: Importing>(state: &mut K, key: &mut Handle<'_>) -> Result<()
 }
 
 async fn converge_material<K: Importing>(state: &mut K, key: &mut Handle<'_>, planned: &K) -> Result<()> {
-    let (wanted, restores) = (planned.part::<Material>(), planned.part::<Core>().restore_if_deleted);
+    let (wanted, restores) = (planned.part::<Material>(), restores(key, planned));
     match Situation::new(state.material(), &wanted, presence::is_our_creation(key.cx), restores).step() {
         Step::Record => state.material().record_arguments(&wanted),
         Step::Refuse => {

@@ -45,11 +45,15 @@ fn plan_material<K: Importing>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) 
             plan.set(valid_to, &wanted.valid_to);
         }
     }
-    let restores = plan.config.get(Core::restore_if_deleted.of()) == Some(true);
+    let asks_to_restore = plan.config.get(Core::restore_if_deleted.of()) == Some(true);
+    let restores = cx.provider.restores(asks_to_restore);
+    let is_being_deleted = prior.as_ref().is_some_and(|prior| prior.part::<Core>().is_pending_deletion());
     // A restored key is disabled. Unless the plan says otherwise, an interrupted restore would leave it so for good.
     let starts = before.status() == Status::NotImported && wanted.is_given();
-    if plan.config.lacks(enabled) && (prior.is_none() || starts || restores) {
-        plan.set(enabled, &(starts || restores));
+    // The provider's `safeguards` must plan nothing for a key that is merely disabled.
+    let enables = starts || asks_to_restore || (restores && is_being_deleted);
+    if plan.config.lacks(enabled) && (prior.is_none() || enables) {
+        plan.set(enabled, &enables);
     }
     let situation = Situation::new(&before, &wanted, presence::is_our_creation(cx), restores);
     let imports = matches!(situation.step(), Step::Import | Step::ImportOrRotate);
@@ -59,7 +63,6 @@ fn plan_material<K: Importing>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) 
     let Some(prior) = prior else { return Ok(()) };
 
     // Write-only material may read differently at apply, so its number alone decides what is known.
-    let is_being_deleted = prior.part::<Core>().is_pending_deletion();
     if imports || is_being_deleted || plan.changes(Material::key_material_base64_wo_version.of()) {
         forget_outcome(plan);
     }

@@ -94,3 +94,16 @@ async fn the_role_of_hashicorp_aws_is_enough_short_of_a_rotation() {
     }
     assert_eq!(sim.aws.keys()[0]["ExpirationModel"], "KEY_MATERIAL_DOES_NOT_EXPIRE");
 }
+
+#[tokio::test(start_paused = true)]
+async fn safeguards_bring_back_a_key_and_its_material_but_leave_a_disabled_key_alone() {
+    let mut sim = imported(json!({})).await;
+    sim.provider(json!({"safeguards": {"restore_if_deleted": true}}));
+    sim.on_external("DeleteImportedKeyMaterial", json!({}));
+    sim.on_external("ScheduleKeyDeletion", json!({}));
+    sim.settle().await;
+    sim.assert_live(REGION, "Enabled", Some(1));
+
+    sim.on_external("DisableKey", json!({}));
+    sim.plan().await.assert_empty();
+}
