@@ -11,6 +11,7 @@ struct Lineage {
     written: HashSet<String>,
     /// Each secret that we took back from deletion, with its region: once by name and once by ARN.
     restored: HashSet<(String, String)>,
+    plans_a_secret: bool,
 }
 
 pub fn note_swap(cx: &Cx, version_id: &str, displaced: Option<&str>) {
@@ -46,4 +47,13 @@ pub fn note_restored(cx: &Cx, region: &str, secret_id: &str) {
 /// Whether the secret's values have come back since the plan.
 pub fn was_restored(cx: &Cx, region: &str, secret_id: &str) -> bool {
     cx.run_wide(|all: &mut Lineage| all.restored.contains(&(region.to_owned(), secret_id.to_owned())))
+}
+
+pub fn note_planned_secret(cx: &Cx) {
+    cx.run_wide(|all: &mut Lineage| all.plans_a_secret = true);
+}
+
+/// Whether a `secret_id` that is still unknown may be that of a secret which is yet to be made.
+pub fn plans_a_secret(cx: &Cx) -> bool {
+    cx.run_wide(|all: &mut Lineage| all.plans_a_secret)
 }

@@ -49,6 +49,7 @@ struct Shared {
     call_id: uuid::Uuid,
     warnings: Vec<Diagnostic>,
     is_first_look: bool,
+    is_following: bool,
     /// A JSON object, with other providers' members left alone, since the state may go back to them.
     private: serde_json::Map<String, serde_json::Value>,
 }
@@ -119,6 +120,15 @@ impl<P> Context<P> {
 
     pub fn end_first_look(&self) {
         self.shared().is_first_look = false;
+    }
+
+    /// Whether this create is part of an update, whose plan may not have known where it would go.
+    pub fn is_following(&self) -> bool {
+        self.shared().is_following
+    }
+
+    pub(super) fn begin_following(&self) {
+        self.shared().is_following = true;
     }
 
     /// Tells this call from the others of its run.

@@ -8,8 +8,10 @@ use super::model::Fields;
 /// What the configuration asks of a member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Asked {
-    /// It is in `fields` or `settings`, or in `fields_wo` at a create or under a new number.
+    /// It is in `fields` or `settings`, or in `fields_wo` at a create.
     Value,
+    /// It is in `fields_wo`, under a new number.
+    Renewal,
     /// It is new to `fields_wo`, or the plan found it missing or could not look.
     Gain,
     /// It is in `fields_wo`, and the secret was just imported.
@@ -27,9 +29,9 @@ pub enum Held {
     Configured,
     /// What this resource wrote last.
     Own,
-    /// Someone else's value, in the version that the plan saw.
+    /// Someone else's value, which the plan saw.
     Foreign,
-    /// Someone else's value, in a later version.
+    /// Someone else's value, written since.
     Unseen,
 }
 
@@ -40,6 +42,8 @@ pub enum Step {
     Remove,
     /// Someone else's value stays, although the configuration asks for another or for none.
     Spare,
+    /// The apply fails, so that a new plan can warn.
+    Refuse,
 }
 
 pub fn decide(asked: Asked, held: Held) -> Step {
@@ -49,7 +53,8 @@ pub fn decide(asked: Asked, held: Held) -> Step {
         (Asked::Removal, _) => Step::Spare,
         (_, Held::Configured) => Step::Nothing,
         (Asked::Seed, Held::Foreign | Held::Unseen) | (Asked::Gain, Held::Unseen) => Step::Spare,
-        (Asked::Value | Asked::Gain | Asked::Seed, _) => Step::Write,
+        (Asked::Renewal, Held::Unseen) => Step::Refuse,
+        (Asked::Value | Asked::Renewal | Asked::Gain | Asked::Seed, _) => Step::Write,
     }
 }
 
@@ -63,9 +68,11 @@ impl Edit {
         Self::asking(planned, |_| Asked::Value)
     }
 
-    /// In a secret that this run has restored, with values that no plan could read.
+    /// In a secret whose values no plan could read: one that this run has restored, or that an update has moved to.
     pub fn to_create_unseen(planned: &Fields) -> Self {
-        Self::asking(planned, |_| if planned.fields.is_some() { Asked::Value } else { Asked::Gain })
+        let is_write_only =
+            |name: &String| planned.fields_wo.as_ref().is_some_and(|all| all.contains_key(name));
+        Self::asking(planned, |name| if is_write_only(name) { Asked::Gain } else { Asked::Value })
     }
 
     pub fn between(prior: &Fields, planned: &Fields, imported: bool) -> Self {
@@ -81,7 +88,8 @@ impl Edit {
             None if imported => Asked::Seed,
             _ if is_unchanged && is_in_place(name) => Asked::NoChange,
             None if is_unchanged => Asked::Gain,
-            _ => Asked::Value,
+            None => Asked::Renewal,
+            Some(_) => Asked::Value,
         });
         // Those that are left are hidden by `ignore_changes`.
         for name in planned.field_names.iter().filter(|name| !edit.values.contains_key(*name)) {
@@ -113,6 +121,7 @@ mod tests {
         let held = [Held::Nothing, Held::Configured, Held::Own, Held::Foreign, Held::Unseen];
         for (asked, steps) in [
             (Asked::Value, [Write, Nothing, Write, Write, Write]),
+            (Asked::Renewal, [Write, Nothing, Write, Write, Refuse]),
             (Asked::Gain, [Write, Nothing, Write, Write, Spare]),
             (Asked::Seed, [Write, Nothing, Write, Spare, Spare]),
             (Asked::NoChange, [Nothing; 5]),

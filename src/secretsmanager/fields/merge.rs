@@ -44,6 +44,7 @@ pub async fn merge(secret: &Handle<'_>, edit: &Edit, state: &mut Fields) -> Resu
             continue;
         };
         let survey = Survey::of(secret, edit, &basis, &members, labels.current()).await?;
+        refuse_unseen(&survey)?;
         let (to_write, to_remove) =
             (survey.names(|it| it.step == Step::Write), survey.names(|it| it.step == Step::Remove));
         if to_write.is_empty() && to_remove.is_empty() {
@@ -96,6 +97,17 @@ pub async fn merge(secret: &Handle<'_>, edit: &Edit, state: &mut Fields) -> Resu
         "Something else keeps writing the secret, faster than the fields can be merged into it. \
          Pause that writer, or have it keep the members that it does not own, and apply again.",
     ))
+}
+
+fn refuse_unseen(survey: &Survey) -> Result<()> {
+    let unseen = Vec::from_iter(survey.names(|it| it.step == Step::Refuse));
+    if unseen.is_empty() {
+        return Ok(());
+    }
+    Err(Diagnostic::failure(format!(
+        "Something else has written {unseen:?} since the plan's refresh, and those values stay. Plan again, with a \
+         refresh: that plan says what it supersedes."
+    )))
 }
 
 fn warn_of_spared(secret: &Handle<'_>, edit: &Edit, survey: &Survey) {

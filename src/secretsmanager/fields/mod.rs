@@ -88,7 +88,7 @@ impl AwsResource for Fields {
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
         let secret = Handle::of(cx, self).await?;
-        let edit = match lineage::was_restored(cx, &secret.region, &secret.id) {
+        let edit = match cx.is_following() || lineage::was_restored(cx, &secret.region, &secret.id) {
             true => Edit::to_create_unseen(self),
             false => Edit::to_create(self),
         };

@@ -7,6 +7,7 @@ use super::survey::{Finding, Survey};
 use crate::aws::Cx;
 use crate::secretsmanager::handle::{Handle, Which};
 use crate::secretsmanager::labels::CURRENT;
+use crate::secretsmanager::lineage;
 use crate::tfplugin::{Diagnostic, Plan, Result};
 
 pub async fn plan(cx: &Cx, plan: &mut Plan<Fields>) -> Result<()> {
@@ -62,7 +63,17 @@ pub async fn plan(cx: &Cx, plan: &mut Plan<Fields>) -> Result<()> {
 /// Plain `fields` and `settings` ask for their values whatever is live, and the plan shows them as changed.
 async fn warn_of_foreign_values(cx: &Cx, plan: &Plan<Fields>) {
     let planned = Fields { fields_wo: plan.config.known_part().fields_wo, ..plan.planned.known_part() };
-    if plan.config.lacks(Fields::fields_wo) || planned.secret_id.is_empty() {
+    if plan.config.lacks(Fields::fields_wo) {
+        return;
+    }
+    if planned.secret_id.is_empty() {
+        if !lineage::plans_a_secret(cx) {
+            cx.warn(Diagnostic::warning(
+                "This plan may supersede a value that was written elsewhere",
+                "`secret_id` is unknown until apply, so the plan cannot tell what the members of `fields_wo` hold now. \
+                 For a secret that is in use, give its name or ARN, or import this resource.",
+            ));
+        }
         return;
     }
     let prior = plan.prior.clone().filter(|_| plan.replacing().is_empty());
@@ -73,8 +84,8 @@ async fn warn_of_foreign_values(cx: &Cx, plan: &Plan<Fields>) {
     if imported {
         cx.warn(Diagnostic::warning(
             "The configured values are not written",
-            "These fields were imported, so each member that the secret has keeps its value, and only missing ones \
-             are written. To write them all, change `fields_wo_version` after this apply.",
+            "These fields were imported, so each member of `fields_wo` that the secret has keeps its value, and only \
+             missing ones are written. To write them all, change `fields_wo_version` after this apply.",
         ));
         return;
     }
@@ -113,8 +124,9 @@ async fn superseded(cx: &Cx, edit: &Edit, prior: &Fields, planned: &Fields) -> S
     };
     let survey = Survey::of(&secret, edit, prior, &members, live.version_id()).await;
     let settings = planned.setting_values();
-    let is_superseded =
-        |it: &Finding| it.is_foreign() && it.step == Step::Write && !settings.contains_key(&it.name);
+    let is_superseded = |it: &Finding| {
+        it.is_foreign() && matches!(it.step, Step::Write | Step::Refuse) && !settings.contains_key(&it.name)
+    };
     match survey.map(|survey| survey.names(is_superseded)) {
         Ok(names) if !names.is_empty() => Superseded::Members(Vec::from_iter(names)),
         Ok(_) if planned.fields_wo.is_some() => Superseded::Nothing,

@@ -65,7 +65,18 @@ impl Survey {
             };
             Finding { name: name.clone(), held, step: decide(asked, held) }
         };
-        Ok(Self(edit.asked.iter().map(find).collect()))
+        let mut findings = Vec::from_iter(edit.asked.iter().map(find));
+        // A later version may have changed other members only.
+        let would_refuse = findings.iter().any(|it| it.step == Step::Refuse);
+        if let Some(version_id) = prior.current_version_id.as_deref().filter(|_| would_refuse) {
+            let seen = read_witness(secret, version_id).await?;
+            for it in
+                findings.iter_mut().filter(|it| it.step == Step::Refuse && live.agrees_with(&seen, &it.name))
+            {
+                (it.held, it.step) = (Held::Foreign, decide(Asked::Renewal, Held::Foreign));
+            }
+        }
+        Ok(Self(findings))
     }
 
     pub fn names(&self, is_wanted: impl Fn(&Finding) -> bool) -> Names {
@@ -79,7 +90,7 @@ impl Finding {
     }
 }
 
-/// The version that we wrote last is all that shows a write-only value to be ours. Once AWS has evicted it, none is.
+/// An earlier version is all that shows a write-only value to be ours, or seen. Once AWS has evicted it, none is.
 async fn read_witness(secret: &Handle<'_>, version_id: &str) -> Result<Members> {
     let read = || async {
         match secret.value(Which::Id(version_id)).await {

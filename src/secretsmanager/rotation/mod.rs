@@ -117,8 +117,8 @@ impl AwsResource for Rotation {
             Handle::of(cx, self).await?.warn_of_deletion();
         }
         let shown = self.as_shown_by(&live);
-        self.rotation_enabled = shown.rotation_enabled;
-        if shown.rotation_enabled && live.deleted_date.is_none() && !self.is_met_by(&shown) {
+        let was_on = std::mem::replace(&mut self.rotation_enabled, shown.rotation_enabled);
+        if shown.rotation_enabled && live.deleted_date.is_none() && !(was_on && self.is_met_by(&shown)) {
             *self = shown;
         }
         self.id = live.arn().unwrap_or(&self.id).to_owned();
@@ -157,7 +157,9 @@ impl AwsResource for Rotation {
         let secret = Handle::open(cx, id, region).await?;
         let live = secret.expect(|| secret.look()).await?;
         let id = live.arn().unwrap_or_default().to_owned();
-        Ok(Self { secret_id: secret.id, id, ..Self::with_defaults() }.as_shown_by(&live))
+        let found = Self { secret_id: secret.id, id, ..Self::with_defaults() }.as_shown_by(&live);
+        // The refresh that follows takes it either way, even if this read was stale.
+        Ok(Self { rotation_enabled: false, ..found })
     }
 }
 

@@ -67,6 +67,7 @@ impl AwsResource for SecretResource {
         policy::plan(cx, plan, Self::policy);
         replicas::plan(cx, plan)?;
         let Some(prior) = plan.prior.clone().filter(|_| plan.replacing().is_empty()) else {
+            super::lineage::note_planned_secret(cx);
             return [Self::name, Self::name_prefix].into_iter().try_for_each(|field| {
                 let name = plan.config.get(field).unwrap_or_default();
                 secret_id::check_new_name(&name).map_err(|problem| Diagnostic::invalid(field, problem))

@@ -37,7 +37,7 @@ impl<P: Provider> Managed<'_, P> {
 
     async fn create(&self, cx: &Context<P>, planned: &Value) -> (Value, Option<Diagnostic>) {
         match self.ty.create(cx, planned).await {
-            (reached, Ok(())) => (resolve(planned, &reached), None),
+            (reached, Ok(())) => (self.resolved(planned, &reached), None),
             (reached, Err(error)) if reached.get("id").is_blank() => (Value::Null, Some(error)),
             // An error would taint an object whose only fault is that the user pressed Ctrl-C.
             (reached, Err(error)) if cx.budget.is_stopped() => {
@@ -47,7 +47,7 @@ impl<P: Provider> Managed<'_, P> {
                         .into_warning(summary)
                         .and("It is recorded. The next plan shows what is left to do."),
                 );
-                (resolve(planned, &reached), None)
+                (self.resolved(planned, &reached), None)
             }
             (reached, Err(error)) => {
                 let advice = "It exists and is recorded, as tainted. To keep it, fix the cause, \
@@ -59,7 +59,7 @@ impl<P: Provider> Managed<'_, P> {
 
     async fn update(&self, cx: &Context<P>, prior: &Value, planned: &Value) -> (Value, Option<Diagnostic>) {
         let (state, error) = match self.ty.update(cx, prior, planned).await {
-            (reached, Ok(())) => (resolve(planned, &reached), None),
+            (reached, Ok(())) => (self.resolved(planned, &reached), None),
             (reached, Err(error)) => (reached, Some(error)),
         };
         recent::note_update(cx, self.ty.block(), prior, &state);
@@ -72,12 +72,18 @@ impl<P: Provider> Managed<'_, P> {
             return (kept, Some(error));
         }
         let notes = cx.take_notes();
+        cx.begin_following();
         match self.ty.create(cx, planned).await {
-            (reached, Ok(())) => (resolve(planned, &reached), None),
+            (reached, Ok(())) => (self.resolved(planned, &reached), None),
             (reached, Err(error)) if reached.get("id").is_blank() => {
                 cx.take_notes();
                 cx.add_notes(notes);
-                (prior.clone(), Some(error))
+                let advice = format!(
+                    "It was to take the place of {}, which is destroyed already. Fix the cause, or undo the change, and \
+                     apply again.",
+                    self.ty.title(prior)
+                );
+                (prior.clone(), Some(self.titled(error, "create", planned).and(advice)))
             }
             (reached, Err(error)) => (reached, Some(error)),
         }
@@ -94,9 +100,18 @@ impl<P: Provider> Managed<'_, P> {
             Err(error) => (prior.clone(), Some(error)),
         }
     }
+
+    /// The plan with its unknowns taken from `reached`. Core rejects any other departure from the plan.
+    fn resolved(&self, planned: &Value, reached: &Value) -> Value {
+        self.ty.block().build(|attribute| {
+            match resolve(planned.get(attribute.name), reached.get(attribute.name)) {
+                Value::List(items) => attribute.collect(items),
+                other => other,
+            }
+        })
+    }
 }
 
-/// The plan with its unknowns taken from `reached`. Core rejects any other departure from the plan.
 fn resolve(planned: &Value, reached: &Value) -> Value {
     match planned {
         Value::Unknown => reached.clone(),

@@ -111,6 +111,9 @@ impl<P: Provider> Managed<'_, P> {
         if !undecided.is_empty() && (can_follow || stays_refused()) {
             let unchanged = guarded(self.ty.plan(cx, prior, config, &undecided)).await?;
             if replacing(block, prior, &unchanged).is_empty() {
+                if can_follow {
+                    self.warn_of_following(cx, prior, &undecided).await?;
+                }
                 let results = if can_follow { &Value::Unknown } else { &unchanged };
                 return Ok((self.update_following(&unchanged, config, &undecided, results), Vec::new()));
             }
@@ -131,6 +134,23 @@ impl<P: Provider> Managed<'_, P> {
         guarded(self.ty.plan_destroy(cx, prior)).await?;
         let created = guarded(self.ty.plan(cx, &Value::Null, config, &[])).await?;
         Ok((self.update_following(&unchanged, config, &causes, &created), Vec::new()))
+    }
+
+    /// Gives the warnings of its destroy, as what happens only if one of the `undecided` arguments differs.
+    async fn warn_of_following(&self, cx: &Context<P>, prior: &Value, undecided: &[&str]) -> Result<()> {
+        let certain = cx.take_warnings();
+        guarded(self.ty.plan_destroy(cx, prior)).await?;
+        let condition = format!(
+            "If {} turns out the same at apply, nothing is written. If not, this one is destroyed and then another \
+             created, whatever its `lifecycle` block says, and this holds:",
+            undecided.join(", ")
+        );
+        let summary = format!("This plan may move {}", self.ty.title(prior));
+        let conditional = cx.take_warnings().into_iter().map(|warning| {
+            Diagnostic::warning(&summary, &condition).and(format!("{}. {}", warning.summary, warning.detail))
+        });
+        certain.into_iter().chain(conditional).for_each(|warning| cx.warn(warning));
+        Ok(())
     }
 
     /// The plan that leaves the `causes` of a replacement `unchanged`, but with them as configured, and with

@@ -59,6 +59,47 @@ async fn a_secret_id_that_is_read_at_apply_leaves_the_rotated_value() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn fields_that_follow_say_what_they_leave_and_spare_what_they_find() {
+    let mut sim = Sim::new();
+    create_secret(&sim.aws, "app/old", Some("{}"));
+    create_secret(&sim.aws, DB, Some(r#"{"password":"rotated"}"#));
+    let arguments =
+        json!({"fields_wo": {"password": "seed"}, "fields_wo_version": 1, "settings": {"port": 1}});
+    sim.set(FIELDS, arguments).patch(FIELDS, json!({"secret_id": "app/old"}));
+    settle(&mut sim).await;
+
+    let plan = sim.patch(FIELDS, json!({"secret_id": unknown(DB)})).plan().await;
+    plan.assert_warning("This plan may move").assert_warning(r#"It removes ["password", "port"]"#);
+    sim.apply_plan(plan.ok()).await.ok().assert_warning("stay as they are");
+    assert_eq!(members(&sim.aws), json!({"password": "rotated", "port": 1}));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_to_follow_names_both_places() {
+    let mut sim = with_secret(Some("{}"));
+    add(&mut sim, FIELDS, json!({"fields": {"host": "db"}}));
+    settle(&mut sim).await;
+    let report = sim.patch(FIELDS, json!({"secret_id": unknown("app/typo")})).apply().await;
+    report.assert_error(r#"Cannot create fields of secret "app/typo""#);
+    report.assert_error(r#""app/db" in us-east-1, which is destroyed already"#);
+    sim.patch(FIELDS, json!({"secret_id": DB})).apply().await.ok();
+    assert_eq!(members(&sim.aws), json!({"host": "db"}));
+}
+
+#[tokio::test(start_paused = true)]
+async fn new_write_only_fields_warn_unless_their_unknown_secret_is_new_too() {
+    let arguments = json!({"fields_wo": {"password": "seed"}, "fields_wo_version": 1});
+    let mut sim = with_secret(Some(r#"{"password":"rotated"}"#));
+    sim.set(FIELDS, arguments.clone()).patch(FIELDS, json!({"secret_id": unknown(DB)}));
+    sim.plan().await.assert_warning("may supersede");
+
+    let mut sim = Sim::new();
+    sim.set(SECRET, json!({"name": DB})).set(FIELDS, arguments);
+    let plan = sim.patch(FIELDS, json!({"secret_id": format!("${{{SECRET}.arn}}")})).plan().await;
+    assert!(plan.ok().warnings.is_empty(), "{plan}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_protected_one_is_updated_and_nothing_changes() {
     for mut whole in wholes() {
         let arn = whole.apply_with(json!({"deletion_protection": true})).await;

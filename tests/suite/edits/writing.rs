@@ -203,3 +203,22 @@ async fn a_member_is_matched_in_whichever_unicode_form_its_name_is() {
         sim.plan().await.assert_empty();
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_new_number_of_write_only_fields_replaces_only_the_value_that_its_plan_saw() {
+    let mut sim = with_secret(Some("{}"));
+    add(&mut sim, FIELDS, json!({"fields_wo": {"password": "first"}, "fields_wo_version": 1}));
+    settle(&mut sim).await;
+    sim.patch(FIELDS, json!({"fields_wo": {"password": "second"}, "fields_wo_version": 2}));
+
+    let plan = sim.plan().await;
+    rotate_member(&sim.aws, "password", "rotated");
+    sim.apply_plan(plan.ok()).await.assert_error("Plan again");
+    assert_eq!(members(&sim.aws)["password"], "rotated");
+
+    let plan = sim.plan().await;
+    plan.assert_warning(r#"supersedes the values of ["password"]"#);
+    rotate_member(&sim.aws, "token", "theirs");
+    sim.apply_plan(plan.ok()).await.ok();
+    assert_eq!(members(&sim.aws), json!({"password": "second", "token": "theirs"}));
+}

@@ -28,6 +28,9 @@ pub struct Case<'a> {
     pub sim: &'a Sim,
 }
 
+/// Such a warning is about the place that a resource may leave, and excuses no overwrite.
+const CONDITIONAL: &str = "This plan may move";
+
 type Verdict = Result<(), &'static str>;
 
 impl Case<'_> {
@@ -115,6 +118,8 @@ impl Case<'_> {
         let action = self.plan.action(&fields.address);
         let is_imported = fields.is_only_imported && (action == Action::Update || fields.import_id.is_some());
         require(!is_imported || is_forced, "an import alone never leads to an overwrite")?;
+        let is_seen = action != Action::Update || !self.is_unseen(arn, value);
+        require(is_seen, "only a value that the plan saw is replaced")?;
         let is_elsewhere = action != Action::Create && self.is_new_to(fields, arn);
         // Core gives a create no memory of its plan. Alone in a plan, it is a new block like any other.
         let is_alone = self.plan.changes().iter().filter(|(address, _)| is_of_fields(address)).count() == 1;
@@ -122,7 +127,7 @@ impl Case<'_> {
             self.is_unseen(arn, value) || self.plan.planned(&fields.address)["secret_id"] == UNKNOWN;
         let was_alive = self.holdings.0.get(arn).is_none_or(|before| before.life == Life::Alive);
         let is_new = action == Action::Create && is_alone && is_blind && was_alive;
-        let is_warned = self.plan.warnings.iter().any(|warning| {
+        let is_warned = self.plan.warnings.iter().filter(|it| !it.says(CONDITIONAL)).any(|warning| {
             let names_it = warning.says(name) || warning.says("cannot tell");
             is_of_fields(&warning.address) && warning.says("supersede") && names_it
         });
@@ -165,7 +170,7 @@ impl Case<'_> {
     }
 
     fn warns(&self, address: &str) -> bool {
-        self.plan.warnings.iter().any(|warning| warning.address == address)
+        self.plan.warnings.iter().any(|warning| warning.address == address && !warning.says(CONDITIONAL))
     }
 }
 

@@ -9,7 +9,8 @@ use crate::model::{Reply, Request, Result, Tags, World, days, epoch_date, fail, 
 
 pub(super) fn create(world: &mut World, request: &Request) -> Reply {
     let name = request.required("Name", 1..=512)?;
-    if !made_of(name, "/_+=.@-") && !(request.outsider && made_of(name, "/_+=.@-!")) {
+    // Outsiders stand for AWS's own services too, whose names hold a `!`.
+    if !made_of(name, if request.outsider { "/_+=.@-!" } else { "/_+=.@-" }) {
         let rule =
             "Must be a valid name containing alphanumeric characters, or any of the following: -/_+=.@!";
         return fail("ValidationException", format!("Invalid name. {rule}"));
