@@ -169,10 +169,10 @@ impl<'a> Run<'a> {
         record.source = Some(source.clone());
         let next = match (record.is_undone(), options.undo) {
             (true, _) => {
-                "Next: `terraform init`, and apply the plan, which should be empty, in each workspace. Then run \
+                "Next: `terraform init`, and apply the plan if it is empty, in each workspace. Then run \
                  `adopt --undo` again, to remove the generated files."
             }
-            (false, true) => "Next: `terraform init`, and apply the plan, which should be empty.",
+            (false, true) => "Next: `terraform init`, and apply the plan if it is empty.",
             (false, false) => {
                 "Next: `terraform init` and `terraform plan`. A switch plans no changes. Apply it all the same, so \
                  that the state records the provider."

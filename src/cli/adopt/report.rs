@@ -63,7 +63,7 @@ impl Report {
         match verdicts.values().filter(|verdict| ***verdict == Verdict::OutOfScope).count() {
             0 => {}
             count => {
-                self.say(format!("Left out by --only or --undo: {count}. `adopt --all` takes everything."))
+                self.say(format!("Staying with hashicorp/aws, as --only or --undo asked: {count}. `adopt --all` hands them over."))
             }
         }
     }

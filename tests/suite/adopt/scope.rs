@@ -24,7 +24,7 @@ fn overridden(project: &Project) -> Vec<String> {
 #[test]
 fn only_is_remembered_and_adds_up() {
     let project = three_modules();
-    project.adopt(&["--only", "module.a"]).ok().assert_says("Left out by --only or --undo: 3");
+    project.adopt(&["--only", "module.a"]).ok().assert_says("as --only or --undo asked: 3");
     project.adopt(&[]).ok();
     assert_eq!(overridden(&project), ["a.k"]);
     project.adopt(&["--only", "module.c.aws_kms_key.k"]).ok();
