@@ -6,9 +6,9 @@
 use std::collections::BTreeSet;
 
 use super::principal::{account_of, whole_account};
-use super::problem::excerpt;
+use super::problem::{Warning, excerpt};
 use super::statement::{Effect, Statement};
-use super::{Document, Target, Warning};
+use super::{Document, Target};
 use crate::arn::Arn;
 
 const ADMINISTER: &str = "kms:PutKeyPolicy";

@@ -17,6 +17,7 @@ mod render;
 mod rewrite;
 mod statement;
 mod syntax;
+mod target;
 #[cfg(test)]
 mod tests;
 mod warnings;
@@ -25,8 +26,8 @@ use std::collections::BTreeSet;
 
 pub use explain::Difference;
 pub use principal::kind_of_unique_id;
-pub use problem::Problem;
-pub use warnings::Warning;
+pub use problem::{Problem, Warning};
+pub use target::Target;
 
 use statement::Statement;
 
@@ -36,13 +37,6 @@ pub struct Document {
     version: Option<&'static str>,
     id: Option<String>,
     statements: Vec<Statement>,
-}
-
-/// What a policy is attached to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    KmsKey,
-    Secret,
 }
 
 const CURRENT_VERSION: &str = "2012-10-17";
@@ -124,22 +118,5 @@ impl Document {
 
     fn aws_principals(&self) -> impl Iterator<Item = &str> {
         self.statements.iter().flat_map(Statement::aws_principals)
-    }
-}
-
-impl Target {
-    /// The prefix of its actions, and the service in its ARN.
-    fn service(self) -> &'static str {
-        match self {
-            Self::KmsKey => "kms",
-            Self::Secret => "secretsmanager",
-        }
-    }
-
-    fn noun(self) -> &'static str {
-        match self {
-            Self::KmsKey => "key",
-            Self::Secret => "secret",
-        }
     }
 }

@@ -1,6 +1,18 @@
-//! Why a policy was refused, and the wording that messages share.
+//! Why a policy was refused or is warned of, and the wording that messages share.
 
 use std::fmt;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    pub summary: String,
+    pub detail: String,
+}
+
+impl Warning {
+    pub(super) fn new(summary: &str, detail: String) -> Self {
+        Self { summary: summary.to_owned(), detail }
+    }
+}
 
 /// A refusal: the place, what is wrong there, and what to do.
 #[derive(Clone, Debug, PartialEq, Eq)]

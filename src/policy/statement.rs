@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::operator;
 use super::principal::{Kind, Principal};
 use super::problem::excerpt;
-use super::{Target, operator};
+use super::target::Target;
 use crate::arn::Arn;
 
 #[derive(Clone, Debug)]

@@ -1,20 +1,8 @@
 //! What AWS would accept but the user may not have meant.
 
-use super::problem::quoted;
+use super::problem::{Warning, quoted};
 use super::statement::{Effect, Statement};
 use super::{CURRENT_VERSION, Document, Target, audience, lockout, principal};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Warning {
-    pub summary: String,
-    pub detail: String,
-}
-
-impl Warning {
-    pub(super) fn new(summary: &str, detail: String) -> Self {
-        Self { summary: summary.to_owned(), detail }
-    }
-}
 
 pub fn all(document: &Document, target: Target) -> Vec<Warning> {
     let mut found = Vec::new();

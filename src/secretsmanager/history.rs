@@ -1,5 +1,7 @@
 //! Listing the versions of a secret.
 
+use std::collections::BTreeMap;
+
 use aws_sdk_secretsmanager::types::SecretVersionsListEntry;
 
 use super::handle::Handle;
@@ -12,6 +14,15 @@ pub struct History {
     pub arn: String,
     pub name: String,
     pub versions: Vec<SecretVersionsListEntry>,
+}
+
+impl History {
+    /// The labels of each version, by its id.
+    pub fn labels(self) -> BTreeMap<String, Vec<String>> {
+        let labelled =
+            |it: SecretVersionsListEntry| Some((it.version_id?, it.version_stages.unwrap_or_default()));
+        self.versions.into_iter().filter_map(labelled).collect()
+    }
 }
 
 pub async fn of(secret: &Handle<'_>, with_unlabelled: bool) -> Result<History, AwsError> {

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use super::handle::CURRENT;
 use super::handle::{Handle, Which};
-use crate::aws::{AwsError, Command, OrMissing, pages};
+use super::history;
+use crate::aws::{AwsError, Command, OrMissing};
 use crate::tfplugin::Result;
 use crate::wait::Probe;
 
@@ -84,9 +85,9 @@ impl Handle<'_> {
             Err(error) if error.is_denied() => error,
             described => return described,
         };
-        match self.versions(false).await {
+        match history::of(self, false).await {
             Err(error) if error.is_denied() => {}
-            listed => return listed.map(|(arn, versions)| Labels::new(arn, versions)),
+            listed => return listed.map(|it| Labels::new(Some(it.arn.clone()), it.labels())),
         }
         match self.value(Which::Label(CURRENT)).await {
             Ok(live) => Ok(Labels::new(live.arn, live.version_id.zip(live.version_stages))),
@@ -110,32 +111,6 @@ impl Handle<'_> {
             a.current() == b.current() && a.scheduled_for_deletion == b.scheduled_for_deletion
         };
         self.cx.wait_out_lag().until_steady(probe, same).await
-    }
-
-    /// The secret's ARN, and each version with its labels.
-    pub async fn versions(
-        &self,
-        also_unlabelled: bool,
-    ) -> Result<(Option<String>, Vec<(String, Vec<String>)>), AwsError> {
-        let request = &self
-            .client
-            .list_secret_version_ids()
-            .secret_id(&self.id)
-            .include_deprecated(also_unlabelled)
-            .max_results(100);
-        let page = |token: Option<String>| async move {
-            let send = || request.clone().set_next_token(token.clone()).send();
-            let reply = self.cx.read("secretsmanager:ListSecretVersionIds", send).await?;
-            let next = reply.next_token.clone();
-            Ok::<_, AwsError>((vec![reply], next))
-        };
-        let replies = pages(page).await?;
-        let arn = replies.first().and_then(|reply| reply.arn.clone());
-        let versions = replies.into_iter().flat_map(|reply| reply.versions.unwrap_or_default());
-        Ok((
-            arn,
-            versions.filter_map(|it| Some((it.version_id?, it.version_stages.unwrap_or_default()))).collect(),
-        ))
     }
 
     /// Moves a label only if `from` holds it, or nobody does.

@@ -7,7 +7,7 @@ mod safeguards;
 pub(super) mod unknown;
 pub(super) mod whole;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) use checks::{boolean, proxy_url, url};
 pub use endpoints::{Api, Endpoints};
@@ -15,7 +15,6 @@ pub use roles::{AssumeRole, WebIdentity};
 pub use safeguards::Safeguards;
 
 use self::checks::text;
-use super::tags::Tags;
 use crate::tfplugin::schema::{Block, spec};
 use crate::tfplugin::{Attr, Model, Secret, Spec, Value, model};
 
@@ -108,7 +107,7 @@ model! {
 model! {
     pub struct DefaultTags {
         /// A resource's own `tags` win over these, and these over `TF_AWS_DEFAULT_TAGS_<key>` variables.
-        tags: Option<Tags> = optional(),
+        tags: Option<BTreeMap<String, String>> = optional(),
     }
 }
 

@@ -1,9 +1,8 @@
 //! The blocks that name a role to assume.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::checks::{self, text};
-use crate::aws::tags::Tags;
 use crate::tfplugin::schema::spec;
 use crate::tfplugin::{Secret, Span, Spec, model};
 
@@ -20,7 +19,7 @@ model! {
         /// Who is behind the session, as CloudTrail shows it.
         source_identity: Option<String> = text().check(checks::session_name),
         /// Session tags.
-        tags: Option<Tags> = optional(),
+        tags: Option<BTreeMap<String, String>> = optional(),
         /// Keys of the session tags that pass on to the next role in a chain.
         transitive_tag_keys: Option<BTreeSet<String>> = optional(),
     }

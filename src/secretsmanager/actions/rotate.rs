@@ -6,7 +6,7 @@ use super::target;
 use crate::aws::{Arn, Aws, AwsError, Command, Cx, region, timestamp};
 use crate::secretsmanager::handle::{Described, Handle};
 use crate::secretsmanager::labels::{PENDING, PREVIOUS};
-use crate::secretsmanager::secret_id;
+use crate::secretsmanager::{history, secret_id};
 use crate::tfplugin::{Action, ActionTimeouts, Diagnostic, Moment, Progress, Result, model};
 use crate::wait::{Probe, Wait};
 
@@ -148,10 +148,8 @@ async fn where_it_stuck(secret: &Handle<'_>, live: &Described, version_id: &str)
     }
     let shielded = secret.cx.shielded(TIME_TO_DIAGNOSE);
     // The list leaves out a version that has no value yet.
-    let listed = secret.under(&shielded).versions(true).await;
-    let labels =
-        listed.map(|(_, versions)| versions.into_iter().find(|(id, _)| id == version_id).map(|it| it.1));
-    let step = match labels {
+    let listed = history::of(&secret.under(&shielded), true).await;
+    let step = match listed.map(|it| it.labels().remove(version_id)) {
         Ok(None) => "The function has stored no new value: it stuck in its createSecret step, or never ran.",
         Ok(Some(labels)) if labels.iter().any(|label| label == PENDING) => {
             "The function has stored a new value under AWSPENDING, and stuck in setSecret, testSecret or \

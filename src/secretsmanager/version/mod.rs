@@ -15,7 +15,7 @@ pub use model::Version;
 use self::model::{FORMS, Imported, ONE_VALUE, OnExternalChange, Stages};
 use super::handle::Handle;
 use super::labels::{CURRENT, Labels, MAX_LABELS, PREVIOUS, is_reserved};
-use super::secret_id;
+use super::{history, secret_id};
 use crate::aws::Cx;
 use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Unfinished, Whereabouts};
 use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result, model};
@@ -132,7 +132,7 @@ impl AwsResource for Version {
         let labels = secret.expect(|| secret.look_at_labels()).await?;
         let version_id = labels.holder(which).unwrap_or(which).to_owned();
         if labels.of(&version_id).is_empty()
-            && !secret.versions(true).await?.1.iter().any(|(id, _)| *id == version_id)
+            && !history::of(&secret, true).await?.labels().contains_key(&version_id)
         {
             return Err(Diagnostic::failure(format!(
                 "The secret {secret_id:?} has no version or label {which:?}; AWS evicts old versions. If the secret has a \

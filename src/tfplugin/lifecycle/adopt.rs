@@ -77,3 +77,18 @@ impl<P: Provider> Plugin<P> {
         Ok(target.instance(target.upgrade(version, stored.to_string().as_bytes())?, Vec::new(), Value::Null))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stored_state_is_migrated_before_its_types_are_checked() {
+        let (stored, ty) =
+            (br#"{"names": "a"}"#, Type::Object([("names", Type::List(Type::String.into()))].into()));
+        assert!(decode_stored(stored, &ty, |_| {}).is_err());
+        let migrated = decode_stored(stored, &ty, |it| it["names"] = serde_json::json!([it["names"]]));
+        let names = Value::List(vec![Value::String("a".into())]);
+        assert!(migrated.is_ok_and(|it| it == Value::Map([("names".to_owned(), names)].into())));
+    }
+}
