@@ -103,7 +103,7 @@ fn of_secret(reply: &DescribeSecretOutput, region: &str) -> Result<LastUse> {
             format!("It was last read on {date}, in {region}. Terraform's own reads of the value count too.")
         }
         None => {
-            format!("AWS has recorded no read of its value. {SILENCE}: that may be kept for an emergency.")
+            format!("AWS has recorded no read of its value. {SILENCE}: it may be kept for an emergency.")
         }
     };
     // AWS gives the midnight before the read.

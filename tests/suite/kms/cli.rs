@@ -64,7 +64,8 @@ fn lifecycle(ws: &Workspace, config: &str, imports: &[(&str, &str)]) {
 
     ws.edit("main.tf", "= \"first\"", "= \"second\"");
     ws.edit("main.tf", "key.first.arn", "key.second.arn");
-    ws.apply().ok().assert_no_warnings();
+    // The grant is renamed, which replaces it.
+    ws.apply().ok().assert_only_warning("This plan ends KMS grant");
 
     let block = |(address, by): &(&str, &str)| {
         format!("import {{\n  to = {address}\n  id = {}\n}}\n", ws.state(address)[by])

@@ -172,7 +172,7 @@ async fn an_import_of_what_this_type_cannot_manage_says_what_to_use() {
     let external = sim.aws.kms("CreateKey", json!({"Origin": "EXTERNAL"})).unwrap();
     sim.import(KEY, external["KeyMetadata"]["KeyId"].as_str().unwrap())
         .await
-        .assert_error("aws_kms_external_key");
+        .assert_error("hardened_kms_external_key");
     sim.import(KEY, "alias/aws/s3").await.assert_error("data source");
     sim.import(KEY, "alias/none").await.assert_error("There is no KMS key \"alias/none\" in us-east-1");
 }

@@ -124,6 +124,7 @@ fn the_block_has_the_names_and_types_of_hashicorp_aws() {
     let schemas = ws.run(&["providers", "schema", "-json"]).json();
     let shapes =
         schemas["provider_schemas"].as_object().unwrap().values().map(|it| shape(&it["provider"]["block"]));
-    let [theirs, ours] = Vec::from_iter(shapes).try_into().unwrap();
+    let [theirs, mut ours] = Vec::from_iter(shapes).try_into().unwrap();
+    ours.as_object_mut().unwrap().remove("safeguards").expect("the one block that is ours alone");
     assert_eq!(ours, theirs);
 }

@@ -70,5 +70,7 @@ async fn fields_are_not_merged_by_a_role_that_cannot_see_a_rotation() {
 async fn a_plain_secret_needs_four_actions() {
     let sim = configured(json!({}));
     allow_only(&sim.aws, &["CreateSecret", "DescribeSecret", "GetResourcePolicy", "DeleteSecret"]);
-    applied(sim).await.destroy().await.ok().assert_no_warnings();
+    let mut sim = applied(sim).await;
+    sim.destroy().await.ok().assert_warning("recorded no read");
+    assert!(sim.aws.calls().iter().all(|call| call.error.as_deref() != Some("AccessDeniedException")));
 }

@@ -47,12 +47,12 @@ fn those_actions_are_enough_for_a_whole_lifecycle() {
     let ws = alone(Cli::Terraform);
     ws.aws.allow_only(peer_actions().into_values().flatten());
     live_through(&ws, &switched(&estate("app")), |_| ());
-    // Without this one a first version keeps a harmless label, as the guide says.
+    // Without these a destroy gives no last use, and a first version keeps a harmless label, as the guide says.
     let denied =
         ws.aws.calls().into_iter().filter(|call| call.error.as_deref() == Some("AccessDeniedException"));
     assert_eq!(
         BTreeSet::from_iter(denied.map(|call| call.operation)),
-        ["UpdateSecretVersionStage".into()].into()
+        ["GetKeyLastUsage".into(), "UpdateSecretVersionStage".into()].into()
     );
     assert_eq!(ws.state_json()["resources"], serde_json::json!([]));
 }

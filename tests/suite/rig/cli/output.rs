@@ -53,6 +53,12 @@ impl Output {
     }
 
     #[track_caller]
+    pub fn assert_only_warning(self, fragment: &str) -> Self {
+        assert_eq!(self.stdout.matches("Warning:").count(), 1, "expected one warning: {self}");
+        self.assert_warning(fragment)
+    }
+
+    #[track_caller]
     pub fn assert_no_warnings(self) -> Self {
         self.assert_never_says("Warning:")
     }

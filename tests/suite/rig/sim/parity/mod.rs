@@ -78,7 +78,7 @@ async fn deposing(mut pair: Pair) {
     pair.sim.set(LOOKUP, json!({"key_id": "${hardened_kms_key.k.id}"}));
     pair.sim.patch(KEY, json!({"description": "fourth"}));
     pair.sim.patch(ALIAS, json!({"name": "${data.hardened_kms_key.d.id}"}));
-    pair.fail_to_apply(&Options::default()).await;
+    pair.fail_to_apply(&replacing(ALIAS)).await;
     assert!(!pair.sim.has(ALIAS));
 
     pair.sim.remove(LOOKUP).patch(ALIAS, json!({"name": "alias/three"}));
