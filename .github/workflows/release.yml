@@ -37,14 +37,18 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes musl-tools
           rustup target add "$(uname -m)-unknown-linux-musl"
-      - name: Build, and check that the binary starts
+      - uses: hashicorp/setup-terraform@v3
+        with:
+          terraform_version: 1.15.5
+          terraform_wrapper: false
+      - name: Build, and run the examples with the binary
         id: build
         env:
           # Windows runners have no assembler for the TLS library.
           AWS_LC_SYS_PREBUILT_NASM: "1"
         run: |
           binary=$(python scripts/build-release | tr -d '\r')
-          "$binary" --version
+          python scripts/demo --binary "$binary"
           echo "binary=$binary" >> "$GITHUB_OUTPUT"
       - uses: actions/upload-artifact@v4
         with:

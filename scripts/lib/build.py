@@ -1,4 +1,4 @@
-"""The release build for this machine."""
+"""The builds that the scripts need."""
 
 from __future__ import annotations
 
@@ -13,13 +13,11 @@ from .shell import ROOT, run, say
 INSTALL_RUST = "Install the Rust version that Cargo.toml names, and a C compiler."
 
 
-def build_release() -> Binary:
+def build_release(target: str | None = None) -> Binary:
     """Builds the binary that ships. Cargo's own settings apply, CARGO_TARGET_DIR among them."""
-    target = _target()
+    target = target or _target()
     # Naming the target keeps the flag below away from build scripts and macros, which cannot be static.
     command = ["cargo", "build", "--release", "--locked", "--package", CRATE, "--target", target]
-    # AWS-LC otherwise spends 30 ms of every start on CPU jitter, where the system's random source will do.
-    command += ["--config", "env.AWS_LC_SYS_NO_JITTER_ENTROPY='1'"]
     if "-apple-" not in target:
         command += ["--config", f"target.{target}.rustflags=['-Ctarget-feature=+crt-static']"]
     say(f"Building for {target}")
@@ -32,6 +30,11 @@ def build_dev() -> tuple[Path, Path]:
     """The provider and the AWS stand-in. `--examples` turns on the tests' features, for one shared build."""
     built = _executables(["cargo", "build", "--workspace", "--locked", "--bins", "--examples"])
     return built[CRATE], built["aws-standin"]
+
+
+def build_stand_in() -> Path:
+    """Alone, it builds without the AWS SDK."""
+    return _executables(["cargo", "build", "--locked", "--package", "aws-standin"])["aws-standin"]
 
 
 def _executables(command: list[str]) -> dict[str, Path]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import http.client
 import json
 import os
+import shutil
 import subprocess
 import threading
 import time
@@ -18,6 +19,8 @@ from urllib.parse import urlsplit
 
 from .project import VERSION
 from .shell import ScriptError
+
+WINDOWS = os.name == "nt"
 
 
 class Target(Protocol):
@@ -111,13 +114,21 @@ class Workspace:
             "TF_INPUT": "0",
             "CHECKPOINT_DISABLE": "1",
         }
+        if WINDOWS:
+            # Without SYSTEMROOT, no socket opens.
+            self.environment["SYSTEMROOT"] = os.environ["SYSTEMROOT"]
+            self.environment |= dict.fromkeys(("USERPROFILE", "APPDATA", "TMP"), str(folder))
 
     def offer(self, address: str, program: Path, version: str = VERSION) -> None:
         """Puts a provider in the mirror."""
         platform = json.loads(self.run("version", "-json").output)["platform"]
         folder = self.mirror / address / version / platform
         folder.mkdir(parents=True)
-        (folder / f"terraform-provider-{address.rsplit('/', 1)[-1]}_v{version}").symlink_to(program.resolve())
+        name = f"terraform-provider-{address.rsplit('/', 1)[-1]}_v{version}"
+        if WINDOWS:
+            shutil.copy(program, folder / f"{name}.exe")
+        else:
+            (folder / name).symlink_to(program.resolve())
 
     def run(self, command: str, *arguments: str, accept: tuple[int, ...] = (0,)) -> Result:
         started = time.perf_counter()

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import re
 import shlex
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from .environments import RATTLER, TOOLS, Conda, Environment, Venv
 from .project import PUBLIC_REGISTRIES
+from .shell import ScriptError
+
+if sys.platform != "win32":
+    import fcntl
 
 BIN = TOOLS / "bin"
 MIRROR = TOOLS / "mirror"
@@ -44,6 +48,17 @@ def ensure(names: Iterable[str]) -> None:
         for name in names:
             for tool in GROUPS.get(name, [name]):
                 INSTALLERS[tool]()
+
+
+def cli(name: str) -> Path:
+    """`terraform` or `tofu`. On Windows, nothing is installed for you."""
+    if sys.platform != "win32":
+        ensure([name])
+        return BIN / name
+    found = shutil.which(name)
+    if not found:
+        raise ScriptError(f"{name} is not on PATH. Install it, and try again.")
+    return Path(found)
 
 
 def _install(environment: Environment) -> None:
