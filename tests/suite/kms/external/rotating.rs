@@ -99,3 +99,25 @@ async fn either_resource_rotates_the_key_once_the_primary_has_moved() {
         [REGION, WEST].iter().for_each(|region| sim.assert_live(region, "Enabled", Some(generation)));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn after_a_failover_the_two_resources_swap_types_without_a_write_and_still_rotate() {
+    let (key, replica) = ("hardened_kms_external_key.west", "hardened_kms_replica_external_key.east");
+    let mut sim = imported(json!({"multi_region": true})).await;
+    sim.add_replica(1).settle().await;
+    let id = sim.external_id();
+    sim.on_external("UpdatePrimaryRegion", json!({"PrimaryRegion": WEST}));
+    pass_days(1).await;
+    sim.refresh().await.ok();
+
+    sim.set(key, write_only(1)).patch(key, json!({"multi_region": true, "region": WEST}));
+    sim.set(replica, write_only(1)).patch(replica, json!({"primary_key_arn": format!("${{{key}.arn}}")}));
+    sim.moved(REPLICA, key).await.ok();
+    sim.moved(EXTERNAL, replica).await.ok();
+    sim.plan().await.assert_empty().assert_no_warnings();
+
+    sim.patch(key, write_only(2)).patch(replica, write_only(2)).settle().await;
+    for region in [REGION, WEST] {
+        assert_eq!(sim.aws.in_region(region).current_material(&id), Some(vec![2; 32]));
+    }
+}
