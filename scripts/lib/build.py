@@ -34,7 +34,9 @@ def build_dev() -> tuple[Path, Path]:
 
 def build_stand_in() -> Path:
     """Alone, it builds without the AWS SDK."""
-    return _executables(["cargo", "build", "--locked", "--package", "aws-standin"])["aws-standin"]
+    return _executables(["cargo", "build", "--locked", "--package", "aws-standin", "--examples"])[
+        "aws-standin"
+    ]
 
 
 def _executables(command: list[str]) -> dict[str, Path]:
