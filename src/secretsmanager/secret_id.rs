@@ -68,3 +68,8 @@ pub fn most_exact<'a>(candidates: &[&'a str]) -> &'a str {
     let arn = candidates.iter().find(|text| Arn::parse(text).is_some());
     arn.or_else(|| candidates.iter().rfind(|text| !text.is_empty())).unwrap_or(&"")
 }
+
+/// The CLIs show only one of the warnings that share a summary, so that of a loss names its secret, if it is known.
+pub fn summary(loss: &str, id: &str) -> String {
+    if id.is_empty() { loss.to_owned() } else { format!("{loss}: {id:?}") }
+}

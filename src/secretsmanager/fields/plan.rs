@@ -7,7 +7,7 @@ use super::survey::{Finding, Survey};
 use crate::aws::Cx;
 use crate::secretsmanager::handle::{Handle, Which};
 use crate::secretsmanager::labels::CURRENT;
-use crate::secretsmanager::lineage;
+use crate::secretsmanager::{lineage, secret_id};
 use crate::tfplugin::{Diagnostic, Plan, Result};
 
 pub async fn plan(cx: &Cx, plan: &mut Plan<Fields>) -> Result<()> {
@@ -95,11 +95,10 @@ async fn warn_of_foreign_values(cx: &Cx, plan: &Plan<Fields>) {
         Superseded::Unknown => "The plan cannot tell whose values those members have now.".to_owned(),
     };
     cx.warn(Diagnostic::warning(
-        "This plan supersedes a value that was written elsewhere",
+        secret_id::summary("This plan supersedes a value that was written elsewhere", &planned.secret_id),
         format!(
-            "Applying writes `fields_wo` to secret {:?}. {names} To keep the live values, undo the change. For a resource \
-             that is new, import it instead, or if it was renamed, add a `moved` block.",
-            planned.secret_id
+            "Applying writes `fields_wo`. {names} To keep the live values, undo the change. For a resource \
+             that is new, import it instead, or if it was renamed, add a `moved` block."
         ),
     ));
 }

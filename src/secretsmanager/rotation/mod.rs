@@ -84,7 +84,9 @@ impl AwsResource for Rotation {
             let detail = "Applying it starts a rotation, which replaces the live value. To wait for the schedule \
                           instead, set `rotate_immediately = false`.";
             let condition = if configures { "" } else { ", if that turns out to be another secret" };
-            cx.warn(Diagnostic::warning(format!("This plan rotates the secret at once{condition}"), detail));
+            let (loss, id) =
+                (format!("This plan rotates the secret at once{condition}"), planned.get(Self::secret_id));
+            cx.warn(Diagnostic::warning(secret_id::summary(&loss, &id.unwrap_or_default()), detail));
         }
         Ok(())
     }

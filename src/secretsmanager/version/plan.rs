@@ -7,6 +7,7 @@ use super::relabel::Relabelling;
 use crate::aws::Cx;
 use crate::secretsmanager::handle::Handle;
 use crate::secretsmanager::labels::{CURRENT, PREVIOUS};
+use crate::secretsmanager::secret_id;
 use crate::tfplugin::{Diagnostic, Plan, Result};
 
 pub async fn plan(cx: &Cx, plan: &mut Plan<Version>) -> Result<()> {
@@ -180,11 +181,8 @@ fn superseding(prior: &Version, planned: &Version, step: Step) -> Diagnostic {
         _ => "Applying makes the configured value current instead. To keep the live value, undo the change.",
     };
     Diagnostic::warning(
-        "This plan supersedes a value that was written elsewhere",
-        format!(
-            "The live version of {:?} is {live}, which this resource did not write. {outcome}",
-            prior.secret_id
-        ),
+        secret_id::summary("This plan supersedes a value that was written elsewhere", &prior.secret_id),
+        format!("Its live version is {live}, which this resource did not write. {outcome}"),
     )
 }
 
