@@ -115,6 +115,9 @@ impl Cx {
         let (mut retries, mut retries_after_stop, mut in_doubt) = (0, 0, false);
         let mut looked_for_newer = false;
         loop {
+            if mode == Mode::Read {
+                self.keep_pace(action).await;
+            }
             // Boxed, since the SDK's futures are large enough to overflow the stack once nested.
             let sending =
                 send().map(|result| result.map_err(|error| AwsError::from_sdk(action, error))).boxed();
@@ -166,6 +169,7 @@ impl Cx {
             Some(Err(_)) => Err(AwsError::new(action, Cause::NoReply).saying("no answer came in time")),
             None => Err(AwsError::new(action, Cause::Stopped)),
         };
+        self.learn_pace(action, &result);
         match &result {
             Ok(_) => tracing::debug!(action, "AWS call succeeded"),
             Err(error) => tracing::debug!(action, request_id = error.request_id, "{error}"),

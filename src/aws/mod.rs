@@ -7,6 +7,7 @@ mod config;
 mod connection;
 mod error;
 mod key_ref;
+mod pace;
 pub mod region;
 mod sharing;
 pub mod tags;

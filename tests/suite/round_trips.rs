@@ -38,6 +38,10 @@ fn with_forty(ty: &str) -> Sim {
 /// The calls of a plan, and how many of them were in a row.
 async fn cost(sim: &mut Sim) -> (usize, u128) {
     sim.apply().await.ok();
+    cost_of_plan(sim).await
+}
+
+async fn cost_of_plan(sim: &mut Sim) -> (usize, u128) {
     sim.aws.latency(LATENCY);
     sim.aws.take_calls();
     let started = Instant::now();
@@ -56,6 +60,24 @@ async fn the_grants_or_aliases_of_a_key_take_one_call() {
     for ty in ["grant", "alias"] {
         assert_eq!(cost(&mut with_forty(ty)).await, (5, 2), "{ty}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn many_secrets_are_read_within_a_tenth_of_what_the_quota_allows() {
+    const SECRETS: u32 = 500;
+    const POLICY_READS_A_SECOND: u32 = 50;
+    let mut sim = Sim::new();
+    for n in 0..SECRETS {
+        sim.set(&format!("{SECRET}{n}"), json!({"name": format!("s{n}")}));
+    }
+    sim.apply().await.ok();
+    sim.aws.enforce_quotas();
+    let (calls, in_a_row) = cost_of_plan(&mut sim).await;
+    let (took, allowed) =
+        (LATENCY * in_a_row as u32, Duration::from_secs(1) * SECRETS / POLICY_READS_A_SECOND);
+    assert!(took <= allowed.mul_f32(1.1), "{took:?} on the paused clock");
+    let throttled = calls as u32 - 2 * SECRETS;
+    assert!((1..SECRETS / 5).contains(&throttled), "{throttled} calls were throttled");
 }
 
 #[tokio::test(start_paused = true)]
