@@ -9,10 +9,10 @@ pub use model::Rotation;
 use serde::{Deserialize, Serialize};
 
 use super::handle::{Described, Handle};
-use super::secret_id;
+use super::{lineage, secret_id};
 use crate::aws::{Arn, Cx};
 use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Unfinished};
-use crate::tfplugin::{Diagnostic, Draft, Model, Note, Plan, Result, model};
+use crate::tfplugin::{Attr, Diagnostic, Draft, Model, Note, Plan, Result, model};
 
 model! {
     pub struct RotationIdentity {
@@ -88,6 +88,11 @@ impl AwsResource for Rotation {
                 (format!("This plan rotates the secret at once{condition}"), planned.get(Self::secret_id));
             cx.warn(Diagnostic::warning(secret_id::summary(&loss, &id.unwrap_or_default()), detail));
         }
+        // The ARN of a replaced secret was unknown, and a restore has made it the same again. Core would skip the update.
+        let is_unchanged = |prior: &&Self| prior.to_value() == planned.known_part().to_value();
+        if kept.filter(is_unchanged).is_some_and(|it| it.is_named_across_accounts() && it.has_lapsed(cx)) {
+            plan.set_unknown(Self::id);
+        }
         Ok(())
     }
 
@@ -144,8 +149,8 @@ impl AwsResource for Rotation {
                 cx.forget::<HasBeenOff>();
                 Ok(())
             }
-            (true, true) if configures => {
-                switch::on(&secret, planned, planned.rotate_immediately).await.map(drop)
+            (true, true) if configures || self.has_lapsed(cx) => {
+                switch::on(&secret, planned, configures && planned.rotate_immediately).await.map(drop)
             }
             _ => Ok(()),
         }
@@ -166,6 +171,11 @@ impl AwsResource for Rotation {
 }
 
 impl Rotation {
+    /// A deletion switches rotation off, and a restore leaves it off.
+    fn has_lapsed(&self, cx: &Cx) -> bool {
+        self.rotation_enabled && lineage::was_restored(cx, &self.place.region, &self.id)
+    }
+
     fn loss(&self) -> Loss {
         if !self.rotation_enabled {
             return Loss::Nothing;

@@ -43,6 +43,13 @@ pub async fn create(cx: &Cx, state: &mut SecretResource) -> Result<()> {
             state.record(live);
             state.scheduled_for_deletion = false;
             cx.superseded(SecretResource::scheduled_for_deletion, &true);
+            if live.rotation_rules.is_some() {
+                cx.warn(Diagnostic::warning(
+                    format!("Secret {:?} is restored without its rotation", state.name),
+                    "A deletion switches rotation off, and only a rotation resource switches it on again. If this \
+                     apply leaves that resource as it is, apply once more.",
+                ));
+            }
         }
     }
     secret.id.clone_from(&state.id);

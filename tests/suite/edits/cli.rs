@@ -1,6 +1,6 @@
 //! The worst of the edits, under the real CLIs.
 
-use super::subjects::is_alive;
+use super::subjects::{FUNCTION, is_alive};
 use super::*;
 use crate::rig::{Cli, Workspace};
 
@@ -102,6 +102,26 @@ fn import_from_the_wrong_region(cli: Cli) {
 }
 
 both_clis! {
+    fn a_secret_that_is_replaced_by_its_own_restore_keeps_rotating(cli: Cli) {
+        let ws = Workspace::new(cli);
+        ws.config(&format!(r#"
+            resource "hardened_secretsmanager_secret" "s" {{
+              name               = "app/db"
+              restore_if_deleted = true
+            }}
+            resource "hardened_secretsmanager_secret_rotation" "r" {{
+              secret_id           = hardened_secretsmanager_secret.s.id
+              rotation_lambda_arn = "{FUNCTION}"
+              rotate_immediately  = false
+              rotation_rules {{ automatically_after_days = 7 }}
+            }}
+        "#));
+        ws.apply().ok();
+        ws.run(&["apply", "-auto-approve", "-replace=hardened_secretsmanager_secret.s"]).ok();
+        assert_eq!((ws.aws.count("RestoreSecret"), ws.aws.count("RotateSecret")), (1, 2));
+        ws.plan().assert_empty();
+    }
+
     fn every_secret_that_is_superseded_is_shown(cli: Cli) {
         let ws = Workspace::new(cli);
         ws.config(r#"

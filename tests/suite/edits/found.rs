@@ -1,6 +1,6 @@
 //! What the search over histories has found, each as its shortest history.
 
-use super::subjects::wholes;
+use super::subjects::{FUNCTION, wholes};
 use super::*;
 use crate::rig::unknown;
 
@@ -68,4 +68,21 @@ async fn protection_that_is_itself_unknown_refuses_at_plan() {
         whole.sim.patch(whole.address, json!({"deletion_protection": unknown(false), name: unknown(other)}));
         whole.sim.plan().await.assert_error("deletion_protection");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn rotation_that_a_replacement_leaves_off_is_warned_of() {
+    const ROTATION: &str = "hardened_secretsmanager_secret_rotation.it";
+    let mut sim = Sim::new();
+    sim.set(SECRET, json!({"name": DB, "restore_if_deleted": true}));
+    sim.set(
+        ROTATION,
+        json!({"secret_id": format!("${{{SECRET}.name}}"), "rotation_lambda_arn": FUNCTION,
+               "rotate_immediately": false, "rotation_rules": {"automatically_after_days": 7}}),
+    );
+    settle(&mut sim).await;
+    sim.replace(SECRET).await.ok().assert_warning("restored without its rotation");
+    sim.apply().await.ok();
+    assert_eq!(sim.aws.count("RotateSecret"), 1);
+    sim.plan().await.assert_empty();
 }
