@@ -73,7 +73,12 @@ impl<R: AwsResource> tfplugin::Resource for R {
     }
 
     fn allow_destroy(&self, cx: &Cx, config: &Draft<Self>) -> Result<()> {
-        at_stake(self).map_or(Ok(()), |asset| asset.allow_destroy(cx, protection::is_on(self, config)))
+        let is_protected = protection::is_on(self, config);
+        match asset(self) {
+            Some(asset) if !self.facts().loss.is_already_scheduled() => asset.allow_destroy(cx, is_protected),
+            Some(asset) if !asset.is_released(cx) => protection::require_applied(self, config),
+            _ => Ok(()),
+        }
     }
 
     fn allow_replacement(&self, cx: &Cx, config: &Draft<Self>, causes: &[&'static str]) -> Result<()> {

@@ -167,9 +167,11 @@ where
         }
     }
     if young.is_some_and(|created| !created.seen) {
-        return Err(uncertain(
-            "It was created minutes ago, and no read has shown it yet. Wait a little, and run the command again.",
-        ));
+        return Err(uncertain(&format!(
+            "It was created minutes ago, and no read has shown it yet. Wait, and run the command again: {} minutes \
+             after the create, it counts as gone.",
+            YOUNG_SECONDS / 60
+        )));
     }
     if let Some(arn) = arn {
         require_same_account(cx, arn).await?;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::aws::Cx;
-use crate::tfplugin::{Diagnostic, Draft, Model, Note, Plan, Value, model};
+use crate::tfplugin::{Diagnostic, Draft, Model, Note, Plan, Result, Value, model};
 
 model! {
     pub struct Protection {
@@ -71,6 +71,19 @@ pub(super) fn may_be_restored_by_successor(cx: &Cx, state: &impl Model) -> bool 
 /// Protection counts as soon as either the state or the configuration has it.
 pub(super) fn is_on<M: Model>(state: &M, config: &Draft<M>) -> bool {
     state.part::<Protection>().deletion_protection || is_configured(config)
+}
+
+/// For what is scheduled for deletion. Its delete must still know of the protection, so as not to purge it or schedule
+/// it again, and under `create_before_destroy` that is shown only the state.
+pub(super) fn require_applied<M: Model>(state: &M, config: &Draft<M>) -> Result<()> {
+    if state.part::<Protection>().deletion_protection || !is_configured(config) {
+        return Ok(());
+    }
+    Err(Diagnostic::failure(
+        "It is scheduled for deletion, and has `deletion_protection` that is not applied yet. To keep it, set \
+         `restore_if_deleted = true` and apply with no other change to it. To let it go, replace it first, and add \
+         the protection afterwards.",
+    ))
 }
 
 impl Loss {

@@ -101,7 +101,7 @@ impl Asset {
         cx.provider.safeguards.as_ref()?.protect_if_used_within_days.filter(|_| !self.is_released(cx))
     }
 
-    fn is_released(&self, cx: &Cx) -> bool {
+    pub fn is_released(&self, cx: &Cx) -> bool {
         let allowed = cx.provider.safeguards.iter().flat_map(|all| all.allow_destroy.iter().flatten());
         allowed.into_iter().any(|name| *name == self.arn || self.names.contains(name))
     }

@@ -1,6 +1,6 @@
 //! Protection counts as soon as either the state or the configuration has it.
 
-use super::subjects::{is_alive, wholes};
+use super::subjects::{is_alive, schedule_deletion, wholes};
 use super::*;
 
 const PROTECTED: &str = "deletion_protection";
@@ -63,5 +63,17 @@ async fn a_tainted_protected_secret_keeps_its_rotated_member() {
         sim.taint(SECRET);
         sim.apply().await.assert_error(PROTECTED);
         assert_eq!(members(&sim.aws)["password"], "rotated");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn in_the_configuration_alone_it_refuses_to_replace_what_is_scheduled_for_deletion() {
+    for mut whole in wholes() {
+        let arn = whole.apply_with(json!({})).await;
+        schedule_deletion(&whole.sim.aws, &arn);
+        whole.sim.create_before_destroy(whole.address).patch(whole.address, json!({PROTECTED: true}));
+        whole.sim.plan_replace(whole.address).await.assert_error("not applied yet");
+        whole.apply_with(json!({"restore_if_deleted": true})).await;
+        assert!(is_alive(&whole.sim.aws, &arn), "{}", whole.case());
     }
 }

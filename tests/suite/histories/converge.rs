@@ -1,5 +1,7 @@
 //! The end of every history: with AWS at peace, further applies come to an end.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::event::{Act, Target};
@@ -49,6 +51,9 @@ impl Player {
                     promise: "an apply that succeeds leaves nothing to do",
                     detail: last.to_string(),
                 });
+            }
+            if last.errors.iter().any(|error| error.says("15 minutes after the create")) {
+                tokio::time::sleep(Duration::from_mins(15)).await;
             }
             if last.errors.is_empty() || self.follow_advice() || self.make_peace() {
                 continue;
