@@ -9,7 +9,7 @@ use tokio::time::sleep;
 
 use super::blocks::{Block, Blocks};
 use super::event::{Deed, Event, Mishap, Name, Target, Twist, Way};
-use super::kinds::{KEY, Kind, TAG};
+use super::kinds::{FIELDS, KEY, Kind, TAG};
 use super::ledger::{Holdings, Ledger, Period, text};
 use super::oracle::{Case, Violation};
 use super::outsider::{Outsider, SPARE};
@@ -128,7 +128,8 @@ impl Player {
     }
 
     /// No plan can read a secret that is scheduled for deletion, and no destroy knows of a successor that an
-    /// earlier apply made. What follows from either is for the next apply.
+    /// earlier apply made. A rotation at once changes a password that plain `fields` put back. What follows from any
+    /// of these is for the next apply.
     fn leaves_work(&self, report: &Report, before: &Holdings) -> bool {
         let (after, changes) = (self.ledger.holdings(), report.changes());
         let has_earlier_successor = |address: &str| {
@@ -139,7 +140,11 @@ impl Player {
                 .filter(is_successor)
                 .any(|it| report.action(&it.address) != Action::Create)
         };
+        let arguments = |name| self.blocks.all.get(name).map(|block| &block.arguments);
+        let rotates_a_plain_field = report.warnings.iter().any(|it| it.says("rotates the secret at once"))
+            && arguments(FIELDS).is_some_and(|it| !it["fields"]["password"].is_null());
         before.iter().any(|(arn, it)| it.life < after[arn].life)
+            || rotates_a_plain_field
             || changes
                 .iter()
                 .any(|(address, action)| *action == Action::Delete && has_earlier_successor(address))
