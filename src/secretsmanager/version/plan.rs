@@ -61,7 +61,8 @@ fn plan_update(cx: &Cx, plan: &mut Plan<Version>, prior: &Version) -> Result<()>
         ));
     }
     let writes_current = may_write && planned.stages_to_write().contains(CURRENT);
-    let live_is_foreign = prior.is_current == Some(false) || prior.is_imported(cx);
+    let is_imported = prior.is_imported(cx);
+    let live_is_foreign = prior.is_current == Some(false) || (is_imported && may_write);
     let promotes = match promotion {
         Promotion::LabelsUnknown => {
             Relabelling::between(prior, &[CURRENT.to_owned()].into()).attach.contains(CURRENT)
@@ -69,7 +70,7 @@ fn plan_update(cx: &Cx, plan: &mut Plan<Version>, prior: &Version) -> Result<()>
         known => known == Promotion::Yes,
     };
     if (writes_current || promotes) && live_is_foreign {
-        cx.warn(superseding(prior, &planned, step));
+        cx.warn(superseding(prior, &planned, step, is_imported && !may_write));
     }
     Ok(())
 }
@@ -169,9 +170,14 @@ fn as_applied(plan: &Plan<Version>) -> Version {
     Version { secret_string_wo, secret_binary_wo, ..plan.planned.known_part() }
 }
 
-fn superseding(prior: &Version, planned: &Version, step: Step) -> Diagnostic {
+fn superseding(prior: &Version, planned: &Version, step: Step, promotes_import: bool) -> Diagnostic {
     let live = prior.current_version_id.as_deref().unwrap_or_default();
     let outcome = match (planned.on_external_change, step) {
+        _ if promotes_import => {
+            "Applying makes the imported version current instead, and that need not hold the configured value. To keep \
+             the live value, undo the change. To write the configured one, change it (or its `_version`) once it is \
+             recorded."
+        }
         (OnExternalChange::Restore, _) => {
             "With `on_external_change = \"restore\"`, applying makes the configured value current again."
         }

@@ -40,7 +40,9 @@ impl Case<'_> {
             Lost::Member { .. } if loss.operation == "RotateSecret" => self.judge_rotation(&loss.arn),
             Lost::Member { name, value, live_now } => {
                 let by_fields = self.judge_merge(&loss.arn, (name, value), live_now);
-                match self.changing(VERSION).filter(|block| writes(block, live_now)) {
+                let promotes_import =
+                    self.plan.warnings.iter().any(|it| it.says("the imported version current"));
+                match self.changing(VERSION).filter(|block| promotes_import || writes(block, live_now)) {
                     Some(version) => by_fields.or_else(|_| self.judge_overwrite(version, &loss.arn, value)),
                     None => by_fields,
                 }

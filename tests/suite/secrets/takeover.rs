@@ -109,6 +109,18 @@ async fn the_first_change_after_an_import_warns_and_writes() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_plan_that_makes_an_imported_version_current_does_not_promise_the_configured_value() {
+    let mut sim = taking_over(json!({"secret_string": "first", "version_stages": ["blue"]}));
+    sim.import(VERSION, "db").await.ok();
+    sim.apply().await.ok();
+    sim.patch(VERSION, json!({"version_stages": ["blue", "AWSCURRENT"]}));
+    sim.plan().await.ok().assert_no_warnings();
+    sim.aws.rotate_secret("db", "newer");
+    sim.apply().await.ok().assert_warning("the imported version current");
+    assert_eq!(live(&sim.aws), "rotated");
+}
+
+#[tokio::test(start_paused = true)]
 async fn restore_replaces_an_imported_value_that_differs() {
     for (value, recorded_first, writes) in [("first", false, 1), ("first", true, 1), ("rotated", false, 0)] {
         let mut sim = taking_over(json!({"secret_string": value}));
