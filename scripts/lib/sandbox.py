@@ -150,9 +150,9 @@ class Workspace:
     def apply(self) -> Result:
         return self.run("apply", "-auto-approve")
 
-    def plan_nothing(self) -> Result:
+    def plan_nothing(self, *options: str) -> Result:
         """Fails unless the plan is empty."""
-        return self.run("plan", "-detailed-exitcode")
+        return self.run("plan", "-detailed-exitcode", *options)
 
     def outputs(self) -> dict[str, Any]:
         return {
