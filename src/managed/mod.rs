@@ -4,6 +4,7 @@
 
 mod adapter;
 mod claims;
+pub mod consent;
 mod facts;
 mod grace;
 mod identity;

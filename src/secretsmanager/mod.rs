@@ -18,6 +18,7 @@ mod secret_id;
 mod secret_policy;
 mod tag;
 mod version;
+mod version_id;
 mod write;
 
 pub use fields::Fields;

@@ -18,6 +18,11 @@ model! {
         protect_if_used_within_days: Option<i32> = optional().between(1, 3650),
         /// The key ids, secret names and ARNs that may be destroyed in spite of every protection, their own included.
         allow_destroy: Option<BTreeSet<String>> = optional().check(check_name),
+        /// Acts as if each had `force_destroy`. For environments whose data is of no value.
+        force_destroy: Option<bool> = optional(),
+        /// The secret names and ARNs whose live value a create, or an edit of the value, may replace although
+        /// something else wrote it. It causes no write itself.
+        allow_overwrite: Option<BTreeSet<String>> = optional().check(check_name),
     }
 }
 
