@@ -1,14 +1,17 @@
 //! The one list of the types that this provider serves.
 
 use crate::autoscaling;
-use crate::aws::{Aws, Host};
+use crate::aws::{Aws, Host, KeyFinders};
 use crate::functions;
 use crate::kms;
 use crate::secretsmanager as secrets;
 use crate::tfplugin::{Catalog, Plugin, Result};
 
+/// How the delete of a key asks each service what is still encrypted under it.
+const KEY_FINDERS: KeyFinders = &[("secretsmanager", |cx, arn| Box::pin(secrets::keys_needed(cx, arn)))];
+
 pub fn plugin(host: Host) -> Plugin<Aws> {
-    let catalog = Catalog::new(move |config| Aws::configure(config, host.clone()))
+    let catalog = Catalog::new(move |config| Aws::configure(config, host.clone(), KEY_FINDERS))
         .data_source::<autoscaling::Instances>(ours("autoscaling_instances"))
         .listable_resource::<kms::Key>(shared("kms_key"))
         .listable_resource::<kms::Alias>(shared("kms_alias"))

@@ -18,6 +18,10 @@ impl KeyRef {
         Arn::parse(self).map_or(self, |arn| arn.resource.strip_prefix("key/").unwrap_or(arn.resource))
     }
 
+    pub fn is_alias(&self) -> bool {
+        self.short().starts_with("alias/")
+    }
+
     /// The check of an attribute that goes to a KMS call that takes no alias.
     pub fn check_not_alias(text: &str) -> Result<(), String> {
         match Self::from(text).short() {

@@ -7,6 +7,7 @@ mod config;
 mod connection;
 mod error;
 mod key_ref;
+pub mod keys;
 mod pace;
 pub mod region;
 mod sharing;
@@ -16,9 +17,10 @@ pub use call::{LAG, Sending, pages};
 pub use cause::Cause;
 pub use command::Command;
 pub use config::{Config, Safeguards};
-pub use connection::{Environment, Host, Platform};
+pub use connection::{CliCommand, Environment, Host, Platform};
 pub use error::{AwsError, OrMissing, is_denial, is_tag_refusal, required, unless_denied};
 pub use key_ref::KeyRef;
+pub use keys::KeyFinder;
 
 use self::connection::Connection;
 use self::tags::TagRules;
@@ -28,6 +30,9 @@ use crate::tfplugin::{Context, Diagnostic, Draft, Provider, Result, Value};
 /// The context of one call from the CLI.
 pub type Cx = Context<Aws>;
 
+/// By the service that an ARN names.
+pub type KeyFinders = &'static [(&'static str, KeyFinder)];
+
 /// A configured provider block. It reaches for credentials and the network only when a call needs them.
 pub struct Aws {
     /// An error while the arguments that say where and as whom to connect are unknown.
@@ -35,13 +40,16 @@ pub struct Aws {
     pub tags: TagRules,
     /// `None` while any of the block is unknown.
     pub safeguards: Option<Safeguards>,
+    pub command: Option<CliCommand>,
+    pub key_finders: KeyFinders,
 }
 
 impl Aws {
-    pub fn configure(config: &Draft<Config>, host: Host) -> Result<Self> {
+    pub fn configure(config: &Draft<Config>, host: Host, key_finders: KeyFinders) -> Result<Self> {
         let tags = TagRules::new(config, &host.environment);
         let safeguards = config.get(Config::safeguards).map(|mut blocks| blocks.pop().unwrap_or_default());
-        Ok(Self { connection: Connection::new(config, host), tags, safeguards })
+        let command = host.command.clone();
+        Ok(Self { connection: Connection::new(config, host), tags, safeguards, command, key_finders })
     }
 
     /// Whether a scheduled deletion is to be undone, given the resource's `own` argument.

@@ -1,13 +1,19 @@
 //! `hardened_kms_ciphertext`. It exists only in the state, so a refresh and a destroy call nothing.
 
+use async_trait::async_trait;
+
 use super::encryption::{self, Context, Encrypted};
 use super::handle::{self, Handle};
 use crate::aws::{Cx, KeyRef};
-use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Place, Unfinished, Whereabouts};
-use crate::tfplugin::{Diagnostic, Draft, Result, Secret, model, now};
+use crate::managed::consent::{Contents, Deletion, Permit};
+use crate::managed::{
+    AwsResource, Claim, Effort, Facts, HoldsData, KeyUse, LastUse, Loss, Owner, Place, Whereabouts,
+};
+use crate::tfplugin::{Diagnostic, Draft, Plan, Result, Secret, model, now};
 
 model! {
     /// Encrypts text under a KMS key once, and keeps the ciphertext in the state. It cannot be imported.
+    /// With `plaintext_wo` it is the only copy, so no other edit than a new `plaintext_wo_version` replaces it.
     pub struct Ciphertext {
         /// The key's id or ARN, or an alias's name or ARN.
         key_id: KeyRef = required().length(1, 2048).forces_replacement(),
@@ -42,16 +48,24 @@ impl AwsResource for Ciphertext {
 
     const NOUN: &'static str = "a ciphertext from KMS key";
     const OWNER: Option<Owner> = handle::owner("key_id");
-    const IF_UNFINISHED: Unfinished = Unfinished::Taint;
 
     fn facts(&self) -> Facts<'_, CiphertextIdentity> {
         Facts {
             label: &self.key_id,
             home: self.key_arn.as_deref().unwrap_or(&self.key_id),
             identity: CiphertextIdentity { id: self.id.clone(), ..Default::default() },
-            claim: Claim { turn: None, parts: Default::default() },
-            loss: Loss::Nothing,
+            claim: Claim::default(),
+            loss: Loss::Data(self),
         }
+    }
+
+    /// A counter that only appears or goes asks for nothing.
+    fn asks_for_replacement(plan: &Plan<Self>) -> bool {
+        let counter = Self::plaintext_wo_version;
+        plan.before(counter)
+            .flatten()
+            .zip(plan.config.get(counter).flatten())
+            .is_some_and(|(old, new)| old != new)
     }
 
     fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
@@ -92,7 +106,7 @@ impl AwsResource for Ciphertext {
         Ok(())
     }
 
-    async fn delete(&self, _: &Cx) -> Result<Option<()>> {
+    async fn delete(&self, _: &Cx, _: &Permit<Deletion>) -> Result<Option<()>> {
         Ok(Some(()))
     }
 
@@ -101,5 +115,35 @@ impl AwsResource for Ciphertext {
             "KMS keeps no ciphertexts, so there is nothing to import. Apply to make a new one, or read an old one \
              with hardened_kms_secrets.",
         ))
+    }
+}
+
+#[async_trait]
+impl HoldsData for Ciphertext {
+    fn cost(&self) -> &'static str {
+        "Its plaintext is write-only, so this is the only copy. To encrypt another, change `plaintext_wo_version`."
+    }
+
+    fn is_scheduled_for_deletion(&self) -> bool {
+        false
+    }
+
+    fn is_recoverable(&self) -> bool {
+        false
+    }
+
+    async fn contents(&self, _: &Cx, _: Effort) -> Result<Contents> {
+        let is_plain = self.plaintext.as_ref().is_some_and(|text| !text.expose().is_empty());
+        Ok(if is_plain { Contents::Reproducible } else { Contents::Data })
+    }
+
+    async fn last_use(&self, _: &Cx, _: &str, _: Effort) -> Result<Option<LastUse>> {
+        Ok(None)
+    }
+
+    fn keys(&self) -> Vec<KeyUse> {
+        let title = format!("the ciphertext {:?}, made with {:?}", self.id, &*self.key_id);
+        let key = self.facts().home.to_owned();
+        vec![KeyUse { title, arn: String::new(), region: self.place.region.clone(), key }]
     }
 }

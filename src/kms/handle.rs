@@ -99,7 +99,7 @@ impl<'a> Handle<'a> {
         let brief = self.cx.within(Duration::from_secs(5));
         let key = Handle { cx: &brief, ..self.other(arn) };
         if !arn.is_empty()
-            && presence::take_up_watch(self.cx, arn)
+            && presence::first_to_report_deletion(self.cx, arn)
             && key.describe().await.is_ok_and(|key| is_being_deleted(&key))
         {
             let restore = Command::aws("kms", "cancel-key-deletion", &self.region).option("key-id", arn);

@@ -2,17 +2,19 @@
 //!
 //! Those calls are boxed, since every layer that holds one by value copies it on the stack.
 
+use std::collections::BTreeSet;
 use std::future::Future;
 
-use super::facts::{AwsResource, Facts, Unfinished};
+use super::claims::{self, Part};
+use super::facts::{AwsResource, Facts, Loss};
 use super::identity::{self, Wanted};
 use super::place::{self, Place};
-use super::protection::{self, Loss};
-use super::safeguards::Asset;
+use super::private::instance;
+use super::run::{Kept, Status, object_name, run};
 use super::tags::{self, Tagging};
-use super::{claims, imported, presence};
+use super::{imported, presence, removal, under_key, unread};
 use crate::aws::{Aws, Cx};
-use crate::tfplugin::{self, Diagnostic, Draft, Import, Plan, Result, Value};
+use crate::tfplugin::{self, Diagnostic, Draft, Import, Plan, Result};
 
 impl<R: AwsResource> tfplugin::Resource for R {
     type Provider = Aws;
@@ -45,7 +47,13 @@ impl<R: AwsResource> tfplugin::Resource for R {
         <R as AwsResource>::validate(config).into_iter().chain(tags::validate(config)).collect()
     }
 
+    async fn is_owner_replaced(&self, cx: &Cx) -> bool {
+        let Some(owner) = self.owner() else { return false };
+        claims::is_replaced(cx, &object_name(&self.part::<Place>().region, owner)).await
+    }
+
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
+        removal::note_ordinary_plan(cx)?;
         let prior = plan.prior.clone();
         place::plan_region(cx, plan).await?;
         if let Some(owner) = &R::OWNER {
@@ -53,110 +61,79 @@ impl<R: AwsResource> tfplugin::Resource for R {
         }
         tags::plan(cx, plan)?;
         Box::pin(<R as AwsResource>::plan(cx, plan)).await?;
-        match prior {
+        match prior.filter(|_| !plan.replacing().is_empty()) {
             Some(prior) => {
-                prior.facts().loss.warn_of_replacement(cx, &title(&prior), plan);
-                let is_protected = protection::is_on(&prior, &plan.config);
-                match at_stake(&prior).filter(|asset| asset.allow_destroy(cx, is_protected).is_ok()) {
-                    Some(asset) if plan.replacing().is_empty() => cx.remember(&asset),
-                    Some(asset) => asset.plan_destroy(cx).await?,
-                    None => {}
-                }
+                require_planned_as_replacement(cx, plan, &prior)?;
+                imported::allow_replacement(cx, &plan.config, &plan.replacing())?;
+                Box::pin(removal::plan_replacement(cx, plan, &prior)).await
             }
-            None => protection::note_successor(cx, &plan.config),
+            None => {
+                unread::require_read(cx, plan)?;
+                place::plan_account(cx, plan).await?;
+                removal::prepare(cx, plan);
+                Box::pin(stake_plan(cx, plan)).await
+            }
         }
-        Ok(())
-    }
-
-    fn can_follow(&self) -> bool {
-        !matches!(self.facts().loss, Loss::Data { .. })
-    }
-
-    fn allow_destroy(&self, cx: &Cx, config: &Draft<Self>) -> Result<()> {
-        let is_protected = protection::is_on(self, config);
-        match asset(self) {
-            Some(asset) if !self.facts().loss.is_already_scheduled() => asset.allow_destroy(cx, is_protected),
-            Some(asset) if !asset.is_released(cx) => protection::require_applied(self, config),
-            _ => Ok(()),
-        }
-    }
-
-    fn allow_replacement(&self, cx: &Cx, config: &Draft<Self>, causes: &[&'static str]) -> Result<()> {
-        imported::allow_replacement(cx, config, causes)
     }
 
     async fn plan_destroy(&self, cx: &Cx) -> Result<()> {
-        if protection::may_be_restored_by_successor(cx, self) {
-            cx.warn(Diagnostic::warning(
-                format!("This plan leaves {} in AWS", title(self)),
-                "Its deletion was scheduled, and has been undone since, most likely by a resource that now owns it. \
-                 It only leaves the state. If nothing owns it, import it again, or delete it in AWS.",
-            ));
-        } else if let Some(asset) = at_stake(self) {
-            asset.plan_destroy(cx).await?;
-        }
-        self.facts().loss.warn_of_destroy(cx);
-        Ok(())
+        Box::pin(removal::plan_destroy(cx, self)).await
     }
 
     async fn plan_succession(cx: &Cx) -> Result<()> {
-        let Some(predecessor) = cx.recall::<Asset>() else { return Ok(()) };
-        // Core shows the errors of this plan, and drops its warnings.
-        predecessor.require_idle(cx).await.map(drop)
+        Box::pin(removal::plan_succession::<R>(cx)).await
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
-        protection::forget_successor(cx);
-        settle(cx, self).await?;
+        removal::take(cx);
+        run(cx, |run| run.process.has_created = true);
+        complete_place(cx, self).await?;
         self.set_part(&self.part::<Tagging>().with_default_tags(cx));
-        let _turn = turn(cx, self).await;
-        let tagging: Tagging = self.part();
+        let _turn = claims::take_turn(cx, self).await?;
+        let (tagging, place) = (self.part::<Tagging>(), self.part::<Place>());
         let created = presence::creating(cx, Box::pin(AwsResource::create(self, cx))).await;
-        let created = created.map_err(|error| tagging.explain(cx, error));
-        if self.to_value().get("id").is_blank() {
-            return created;
+        self.set_part(&Place { account_id: place.account_id, ..self.part() });
+        if !id_of(self).is_empty() {
+            stake_apply(cx, self, self).await;
         }
-        claims::stake(cx, self.facts().home, &self.facts().claim);
-        match created {
-            Err(error) if R::IF_UNFINISHED == Unfinished::Warn => {
-                presence::warn_unfinished(
-                    cx,
-                    format!("Not all settings of {} were applied", title(self)),
-                    error,
-                );
-                Ok(())
-            }
-            other => other,
-        }
+        created.map_err(|error| tagging.explain(cx, error))
     }
 
     async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
-        settle(cx, &mut self).await?;
-        let Some(live) = find(cx, &self, || Box::pin(self.look(cx))).await? else { return Ok(None) };
-        let (known, was_scheduled) = (self.part::<Tagging>(), self.facts().loss.is_already_scheduled());
+        complete_place(cx, &mut self).await?;
+        if cx.is_first_look() {
+            run(cx, |run| run.process.has_refreshed = true);
+            claims::record(cx, &self, Status::Refreshed);
+        }
+        removal::take(cx);
+        unread::forget(cx);
+        let look = find(cx, &self, || Box::pin(self.look(cx)));
+        let (live, ()) = tokio::join!(look, Box::pin(under_key::warn_of_unusable_keys(cx, &self)));
+        let Some(live) = live? else { return Ok(None) };
+        let known = self.part::<Tagging>();
         Box::pin(self.refresh(cx, live)).await?;
-        let Facts { home, loss, .. } = self.facts();
-        protection::note_revival(cx, was_scheduled && !loss.is_already_scheduled());
-        if let Loss::Data { .. } = loss {
-            presence::take_up_watch(cx, home);
+        if R::OWNER.is_none() {
+            presence::first_to_report_deletion(cx, self.facts().home);
         }
         imported::note_refresh(cx);
+        place::learn_account(&mut self);
         self.set_part(&known.refreshed(cx, self.part::<Tagging>().tags_all));
         Ok(Some(self))
     }
 
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
-        cx.forget::<Asset>();
-        settle(cx, self).await?;
+        removal::take(cx);
+        complete_place(cx, self).await?;
+        place::require_own_account(cx, self).await?;
         let (mut planned, tagging) = (planned.clone(), planned.part::<Tagging>().with_default_tags(cx));
         planned.set_part(&tagging);
         planned.set_part(&Place { region: self.part::<Place>().region, ..planned.part() });
-        let _turn = turn(cx, self).await;
-        cede_taken(cx, self);
+        let _turn = claims::take_turn(cx, self).await?;
+        claims::taken(cx, self, &[]).iter().for_each(|part| self.release_claim(part));
         let updated = Box::pin(AwsResource::update(self, cx, &planned)).await;
-        claims::stake(cx, self.facts().home, &planned.facts().claim);
-        imported::settle(cx);
-        protection::note_revival(cx, false);
+        stake_apply(cx, self, &planned).await;
+        imported::forget(cx);
+        unread::forget(cx);
         if self.part::<Tagging>().tags_all == tagging.tags_all {
             self.set_part(&tagging);
         }
@@ -164,27 +141,22 @@ impl<R: AwsResource> tfplugin::Resource for R {
     }
 
     async fn delete(&self, cx: &Cx) -> Result<()> {
-        let mut state = self.clone();
-        settle(cx, &mut state).await?;
-        let _turn = turn(cx, &state).await;
-        let is_protected =
-            protection::forget_successor(cx) || protection::is_on(self, &Draft::new(Value::Null));
-        if cede_taken(cx, &mut state) == Left::Nothing || protection::may_be_restored_by_successor(cx, self) {
-            return Ok(());
+        let (removal, mut state) = (removal::take_for_delete(cx), self.clone());
+        complete_place(cx, &mut state).await?;
+        let _turn = claims::take_turn(cx, &state).await?;
+        let taken = &claims::taken(cx, &state, &removal.plans) | &removal.taken;
+        let is_all_taken =
+            taken.contains(&Part::Whole) || (!taken.is_empty() && taken == state.facts().claim.parts);
+        taken.iter().for_each(|part| state.release_claim(part));
+        if is_scheduled_for_deletion(&state) && !is_all_taken {
+            Box::pin(require_still_scheduled(cx, &state)).await?;
+        } else if !is_all_taken && !removal::goes_with_its_secret(cx, &state) {
+            place::require_own_account(cx, &state).await?;
+            let permit = Box::pin(removal::permit_delete(cx, &state, removal)).await?;
+            find(cx, &state, || Box::pin(AwsResource::delete(&state, cx, &permit))).await?;
         }
-        let is_guarded = asset(&state).is_some_and(|asset| asset.is_guarded(cx, is_protected));
-        if is_guarded && state.facts().loss.is_already_scheduled() {
-            // That may have been undone since the refresh.
-            let Some(fresh) = state.read(cx).await?.filter(|fresh| at_stake(fresh).is_some()) else {
-                return Ok(());
-            };
-            state = fresh;
-        }
-        if let Some(asset) = at_stake(&state) {
-            asset.allow_destroy(cx, is_protected)?;
-            asset.require_idle(cx).await?;
-        }
-        find(cx, &state, || Box::pin(AwsResource::delete(&state, cx))).await.map(drop)
+        claims::record(cx, &state, Status::Deleted);
+        Ok(())
     }
 
     async fn import(cx: &Cx, import: Import<<R as AwsResource>::Identity>) -> Result<Self> {
@@ -196,7 +168,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
     }
 }
 
-fn title<R: AwsResource>(state: &R) -> String {
+pub(super) fn title<R: AwsResource>(state: &R) -> String {
     match (state.facts().label, state.part::<Place>().region.as_str()) {
         ("", "") => R::NOUN.to_owned(),
         ("", region) => format!("{} in {region}", R::NOUN),
@@ -205,42 +177,89 @@ fn title<R: AwsResource>(state: &R) -> String {
     }
 }
 
-/// `None` unless it is a key or a secret.
-fn asset<R: AwsResource>(state: &R) -> Option<Asset> {
-    let Facts { label, home, loss: Loss::Data { is_recoverable, .. }, .. } = state.facts() else {
-        return None;
-    };
-    Some(Asset { title: title(state), arn: home.to_owned(), names: vec![label.to_owned()], is_recoverable })
+pub(super) fn id_of(state: &impl AwsResource) -> String {
+    state.to_value().get("id").as_str().unwrap_or_default().to_owned()
 }
 
-/// What is scheduled for deletion already has nothing left to protect.
-fn at_stake<R: AwsResource>(state: &R) -> Option<Asset> {
-    asset(state).filter(|_| !state.facts().loss.is_already_scheduled())
+fn is_scheduled_for_deletion(state: &impl AwsResource) -> bool {
+    matches!(state.facts().loss, Loss::Data(data) if data.is_scheduled_for_deletion())
+}
+
+/// Someone else's deletion is never cut short, and what they have restored since the plan is not deleted again.
+async fn require_still_scheduled<R: AwsResource>(cx: &Cx, state: &R) -> Result<()> {
+    let Some(live) = find(cx, state, || Box::pin(state.look(cx))).await? else { return Ok(()) };
+    let mut fresh = state.clone();
+    fresh.refresh(cx, live).await?;
+    if is_scheduled_for_deletion(&fresh) {
+        return Ok(());
+    }
+    Err(Diagnostic::failure(
+        "The plan found it scheduled for deletion, and someone has restored it since. It stays. Plan again, with a \
+         refresh.",
+    ))
+}
+
+/// An update never destroys. Core plans again during the apply, and would call a replacement there our bug.
+fn require_planned_as_replacement<R: AwsResource>(cx: &Cx, plan: &Plan<R>, prior: &R) -> Result<()> {
+    let own = instance(cx);
+    let was_an_update = run(cx, |run| {
+        let latest = (!run.process.has_refreshed).then(|| run.latest(|all| all.of(&own).cloned())).flatten();
+        latest.is_some_and(|entry| entry.kept().is_some_and(|kept| kept.assumes))
+    });
+    if !was_an_update {
+        return Ok(());
+    }
+    claims::record(cx, prior, Status::Kept(Kept { parts: parts_of(prior), ..Kept::default() }));
+    Err(Diagnostic::error(
+        format!("Cannot update {}", title(prior)),
+        format!(
+            "{} was unknown when the plan was made, and has turned out to differ. That takes a replacement, which the \
+             plan did not show, so nothing was written. Plan again to see it.",
+            plan.replacing().join(", ")
+        ),
+    ))
+}
+
+fn parts_of(state: &impl AwsResource) -> BTreeSet<Part> {
+    let tags = state.part::<Tagging>().tags_all.into_keys().map(Part::Tag);
+    state.facts().claim.parts.into_iter().chain(tags).collect()
+}
+
+/// A create claims its parts only once it has them.
+async fn stake_plan<R: AwsResource>(cx: &Cx, plan: &Plan<R>) -> Result<()> {
+    let planned = plan.planned.known_part();
+    let dependents = under_key::dependents(cx, plan.prior.as_ref(), &planned).await;
+    let kept = Kept {
+        is_new: plan.prior.is_none(),
+        is_applied: false,
+        assumes: !plan.assumed.is_empty(),
+        parts: if plan.prior.is_some() { parts_of(&planned) } else { BTreeSet::new() },
+        policy: plan
+            .config
+            .known_part()
+            .facts()
+            .claim
+            .policy
+            .filter(|policy| cx.is_in_configuration::<R>(policy)),
+        dependents: dependents.clone(),
+    };
+    claims::stake(cx, plan.prior.as_ref().unwrap_or(&planned), kept)?;
+    under_key::require_keys_kept(cx, &dependents)
+}
+
+async fn stake_apply<R: AwsResource>(cx: &Cx, reached: &R, planned: &R) {
+    let own = instance(cx);
+    let policy = run(cx, |run| run.entries().of(&own)?.kept()?.policy.clone());
+    let dependents = Box::pin(under_key::dependents(cx, None, reached)).await;
+    let kept = Kept { is_applied: true, parts: parts_of(planned), policy, dependents, ..Kept::default() };
+    claims::record(cx, reached, Status::Kept(kept));
 }
 
 /// Completes what the state says of where the object is.
-async fn settle<R: AwsResource>(cx: &Cx, state: &mut R) -> Result<()> {
-    place::settle(cx, state, state.facts().home.to_owned()).await?;
+async fn complete_place<R: AwsResource>(cx: &Cx, state: &mut R) -> Result<()> {
+    place::complete_region(cx, state, state.facts().home.to_owned()).await?;
     state.learn_home(cx).await;
     Ok(())
-}
-
-async fn turn<R: AwsResource>(cx: &Cx, state: &R) -> claims::Turn {
-    claims::take_turn(cx, R::NOUN, &state.part::<Place>().region, state.facts().claim).await
-}
-
-#[derive(PartialEq, Eq)]
-enum Left {
-    Nothing,
-    Something,
-}
-
-/// Gives up what a successor has claimed.
-fn cede_taken<R: AwsResource>(cx: &Cx, state: &mut R) -> Left {
-    let Facts { home, claim, .. } = state.facts();
-    let taken = claims::taken(cx, home, &claim);
-    taken.iter().for_each(|part| state.cede(part));
-    if !taken.is_empty() && taken.len() == claim.parts.len() { Left::Nothing } else { Left::Something }
 }
 
 /// What `attempt` finds, or `None` only if the object is certainly gone.

@@ -1,50 +1,200 @@
-//! Who owns what in AWS. Two resources can be one thing there: a replacement and what it replaces, or a renamed
-//! resource and its old address. Core runs the create and the destroy in any order, or both at once.
+//! A destroy never takes what the configuration still asks for.
+//!
+//! Two resources can be one thing in AWS: a replacement and what it replaces, a renamed resource and its old address,
+//! or a policy resource and the key's own `policy`. Core runs their steps in any order, or both at once. So each
+//! plan and each apply of a resource stakes a claim to its parts, and a delete leaves what another has claimed.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::time::Duration;
 
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use serde::{Deserialize, Serialize};
+use tokio::sync::OwnedMutexGuard;
 
+use super::policy::mean_the_same;
+use super::private::instance;
+use super::run::{Entry, Kept, Status, object_name, run};
+use super::{AwsResource, Loss, Place, journal};
 use crate::aws::Cx;
+use crate::tfplugin::{Diagnostic, Result};
+use crate::wait::Wait;
+
+/// How long a part waits for the plan of its key or secret, which core may be making at the same moment.
+const TIME_TO_BE_PLANNED: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Part {
+    /// The object that is the resource's home.
+    Whole,
+    Policy,
+    Rotation,
+    Tag(String),
+    Grant(String),
+    /// In this region.
+    Replica(String),
+    /// Of a JSON value.
+    Member(String),
+    Label {
+        version_id: String,
+        label: String,
+    },
+}
 
 /// What a resource owns of the object that is its home.
+#[derive(Default)]
 pub struct Claim {
     /// Names the object in a way that is known before the create. Resources of one type that agree on it take
     /// turns. `None` for an object that no other resource can come upon.
     pub turn: Option<String>,
-    pub parts: BTreeSet<String>,
+    pub parts: BTreeSet<Part>,
+    /// Its `policy` argument. It counts where the configuration sets it.
+    pub policy: Option<String>,
 }
 
 impl Claim {
-    pub fn one(turn: &str, part: &str) -> Self {
-        Self { turn: Some(turn.to_owned()), parts: [part.to_owned()].into() }
+    pub fn new(turn: Option<&str>, parts: impl IntoIterator<Item = Part>) -> Self {
+        Self { turn: turn.map(Into::into), parts: parts.into_iter().collect(), policy: None }
+    }
+
+    pub fn one(turn: &str, part: Part) -> Self {
+        Self::new(Some(turn), [part])
+    }
+
+    #[must_use]
+    pub fn with_policy(self, policy: &str) -> Self {
+        Self { policy: (!policy.is_empty()).then(|| policy.to_owned()), ..self }
     }
 }
 
-#[derive(Clone, Default)]
-struct Register {
-    turns: HashMap<String, Arc<Mutex<()>>>,
-    staked: HashSet<(String, String)>,
+pub(super) fn object_of(state: &impl AwsResource) -> String {
+    object_name(&state.part::<Place>().region, state.facts().home)
 }
 
-pub type Turn = Option<OwnedMutexGuard<()>>;
+pub(super) fn entry<R: AwsResource>(cx: &Cx, state: &R, status: Status) -> Entry {
+    let is_whole = R::OWNER.is_none() && matches!(state.facts().loss, Loss::Data(_));
+    Entry { instance: instance(cx), object: object_of(state), is_whole, status }
+}
+
+pub(super) fn record(cx: &Cx, state: &impl AwsResource, status: Status) {
+    let entry = entry(cx, state, status);
+    run(cx, |run| run.record(entry));
+}
+
+/// Stakes the claim of a plan. Refuses if another resource writes a different policy to the same object.
+pub(super) fn stake(cx: &Cx, state: &impl AwsResource, kept: Kept) -> Result<()> {
+    let (policy, object) = (kept.policy.clone(), object_of(state));
+    record(cx, state, Status::Kept(kept));
+    let Some(policy) = policy else { return Ok(()) };
+    let is_rival = |entry: &Entry| {
+        entry.kept().and_then(|it| it.policy.as_ref()).is_some_and(|other| !mean_the_same(other, &policy))
+    };
+    if !run(cx, |run| run.entries().at(&object).any(is_rival)) {
+        return Ok(());
+    }
+    Err(Diagnostic::error(
+        "Two resources write different policies",
+        format!(
+            "The policy of {} is set twice: by two policy resources, or by one and by the `policy` argument of the \
+             key or secret. Each would undo the other. Keep the policy in one of them.",
+            state.facts().home
+        ),
+    ))
+}
+
+/// The parts of `state` that another resource has claimed, in this command or in the `plans` that it applies.
+pub(super) fn taken(cx: &Cx, state: &impl AwsResource, plans: &[String]) -> BTreeSet<Part> {
+    let (own, object) = (instance(cx), object_of(state));
+    let others =
+        run(cx, |run| run.select(plans, |all| all.at(&object).filter(|it| it.instance != own).collect()));
+    let is_claimed = |part: &Part| {
+        let claims =
+            |kept: &Kept| kept.parts.contains(part) || (*part == Part::Policy && kept.policy.is_some());
+        others.iter().filter_map(Entry::kept).any(claims)
+    };
+    state.facts().claim.parts.into_iter().filter(is_claimed).collect()
+}
+
+/// Whether the plan that is being made replaces or removes the key or secret `object`.
+pub(super) async fn is_replaced(cx: &Cx, object: &str) -> bool {
+    let mut wait = Wait::new(&cx.budget).at_most(TIME_TO_BE_PLANNED);
+    loop {
+        let (statuses, has_successor) = run(cx, |run| {
+            let all = run.entries();
+            let wholes = all.at(object).filter(|it| it.is_whole);
+            (Vec::from_iter(wholes.map(|it| it.status.clone())), all.plans_a_new_whole)
+        });
+        if statuses.iter().any(|it| matches!(it, Status::Kept(_))) {
+            return false;
+        } else if statuses.iter().any(|it| matches!(it, Status::Removed(_))) {
+            return true;
+        } else if !has_successor {
+            return false;
+        } else if wait.pause("its key or secret is not planned yet").await.is_err() {
+            // One that is refreshed and never planned is tainted, or gone.
+            return !statuses.is_empty();
+        }
+    }
+}
+
+/// The entries of the object with this ARN, from the latest command that has any.
+fn latest_at(cx: &Cx, arn: &str, is_wanted: impl Fn(&Entry) -> bool) -> Vec<Entry> {
+    let object = object_name("", arn);
+    let found = run(cx, |run| {
+        run.latest(|all| {
+            Some(Vec::from_iter(all.at(&object).filter(|it| is_wanted(it)).cloned()))
+                .filter(|it| !it.is_empty())
+        })
+    });
+    found.unwrap_or_default()
+}
+
+/// Whether a resource that stands for the object with this ARN is about to be destroyed.
+pub fn is_being_removed(cx: &Cx, arn: &str) -> bool {
+    let entries = latest_at(cx, arn, |_| true);
+    entries.iter().any(|it| it.removal().is_some()) && entries.iter().all(|it| it.kept().is_none())
+}
+
+/// Whether the configuration keeps the key or secret with this ARN.
+pub fn is_kept(cx: &Cx, arn: &str) -> bool {
+    latest_at(cx, arn, |it| it.is_whole)
+        .iter()
+        .any(|it| it.removal().is_none() && !matches!(it.status, Status::Deleted))
+}
+
+pub(super) fn is_whole_being_removed(cx: &Cx, arn: &str) -> bool {
+    let entries = latest_at(cx, arn, |it| it.is_whole);
+    !entries.is_empty() && entries.iter().all(|it| it.removal().is_some())
+}
+
+/// Whether the last plan of this resource asked for `part`. Nothing else remembers a plan that changed nothing.
+pub fn was_claimed(cx: &Cx, part: &Part) -> bool {
+    let own = instance(cx);
+    run(cx, |run| run.latest(|all| Some(all.of(&own)?.kept()?.parts.contains(part)))) == Some(true)
+}
+
+/// For a create that finds its object there and may not take it: the destroy of its old address must leave it.
+pub fn keep_for_successor(cx: &Cx, arn: &str) {
+    let status = Status::Kept(Kept { parts: [Part::Whole].into(), ..Kept::default() });
+    let entry = Entry { instance: instance(cx), object: object_name("", arn), is_whole: false, status };
+    run(cx, |run| run.record(entry));
+}
 
 /// Held from before the first write until the claim is staked, so that no destroy comes in between.
-pub async fn take_turn(cx: &Cx, noun: &str, region: &str, claim: Claim) -> Turn {
-    let name = format!("{noun} {region} {}", claim.turn?);
-    Some(cx.run_wide(|all: &mut Register| all.turns.entry(name).or_default().clone()).lock_owned().await)
+pub(super) struct Turn {
+    _among_calls: OwnedMutexGuard<()>,
+    _among_processes: Option<File>,
 }
 
-pub fn stake(cx: &Cx, home: &str, claim: &Claim) {
-    let parts = claim.parts.iter().map(|part| (home.to_owned(), part.clone()));
-    cx.run_wide(|all: &mut Register| all.staked.extend(parts));
-}
-
-/// Those parts of `claim` that a successor has staked in this run.
-pub fn taken(cx: &Cx, home: &str, claim: &Claim) -> Vec<String> {
-    let is_staked = |all: &Register, part: &String| all.staked.contains(&(home.to_owned(), part.clone()));
-    cx.run_wide(|all: &mut Register| {
-        claim.parts.iter().filter(|part| is_staked(all, part)).cloned().collect()
-    })
+pub(super) async fn take_turn<R: AwsResource>(cx: &Cx, state: &R) -> Result<Option<Turn>> {
+    let Some(turn) = state.facts().claim.turn else { return Ok(None) };
+    let name = format!("{} {} {turn}", R::NOUN, state.part::<Place>().region);
+    let among_calls = run(cx, |run| run.process.turns.entry(name.clone()).or_default().clone());
+    let _among_calls = among_calls.lock_owned().await;
+    let mut wait = Wait::new(&cx.budget);
+    loop {
+        match cx.provider.command.as_ref().map_or(Ok(None), |command| journal::try_lock(command, &name)) {
+            Ok(_among_processes) => return Ok(Some(Turn { _among_calls, _among_processes })),
+            Err(journal::Busy) => wait.pause("another provider alias is writing to the same object").await?,
+        }
+    }
 }

@@ -10,7 +10,17 @@ use serde::{Deserialize, Serialize};
 
 /// Leave to do one kind of thing that can lose data: a [`Deletion`] or an [`Overwrite`].
 #[derive(Debug)]
-pub struct Permit<Kind>(PhantomData<Kind>);
+pub struct Permit<Kind> {
+    is_requested: bool,
+    kind: PhantomData<Kind>,
+}
+
+impl<Kind> Permit<Kind> {
+    /// Whether it still holds, now that a later look has found these `contents`.
+    pub fn covers(&self, contents: Contents) -> bool {
+        decide::<Kind>(self.is_requested, false, contents).is_ok()
+    }
+}
 
 /// Of a key, a secret, a replica or a parameter.
 #[derive(Debug)]
@@ -72,6 +82,11 @@ pub fn to_delete(
     decide(request.is_some(), is_protected && request != Some(DeleteRequest::AllowDestroy), contents)
 }
 
+/// For what holds no data, or was made a moment ago and given to nobody.
+pub fn to_delete_what_is_empty() -> Permit<Deletion> {
+    Permit { is_requested: false, kind: PhantomData }
+}
+
 pub fn to_overwrite(
     request: Option<OverwriteRequest>,
     contents: Contents,
@@ -83,7 +98,7 @@ fn decide<Kind>(is_requested: bool, is_protected: bool, contents: Contents) -> R
     match (is_protected, is_requested, contents) {
         (true, ..) => Err(Refusal::Protected),
         (false, false, Contents::Data) => Err(Refusal::NotRequested),
-        _ => Ok(Permit(PhantomData)),
+        _ => Ok(Permit { is_requested, kind: PhantomData }),
     }
 }
 

@@ -2,19 +2,21 @@
 
 use std::future::{Future, ready};
 
-use super::claims::Claim;
+use super::claims::{Claim, Part};
+use super::consent::{Deletion, Permit};
+use super::data::HoldsData;
 use super::place::{Owner, Place};
-use super::protection::Loss;
 use crate::aws::Cx;
 use crate::tfplugin::{Diagnostic, Draft, Embeds, Model, Plan, Result};
 
-/// What becomes of an object whose create fails after it exists.
-#[derive(PartialEq, Eq)]
-pub enum Unfinished {
-    /// It is kept, with a warning, since a taint would have the next apply destroy it.
-    Warn,
-    /// It is tainted, so that nothing is given an object that lacks what was asked for.
-    Taint,
+/// What a destroy costs.
+pub enum Loss<'a> {
+    /// Nothing beyond what core's own plan shows.
+    Nothing,
+    /// Something that an apply can put back. The plan of a destroy gives this warning.
+    Setting(Diagnostic),
+    /// What no apply can put back. It is deleted only on request.
+    Data(&'a dyn HoldsData),
 }
 
 pub struct Facts<'a, Identity> {
@@ -24,7 +26,7 @@ pub struct Facts<'a, Identity> {
     pub home: &'a str,
     pub identity: Identity,
     pub claim: Claim,
-    pub loss: Loss,
+    pub loss: Loss<'a>,
 }
 
 /// A resource type. Its model has a computed `id`, and its region is set whenever a call is asked of it.
@@ -38,14 +40,13 @@ pub trait AwsResource: Embeds<Place> {
     /// What to call one in a message, such as `KMS alias`.
     const NOUN: &'static str;
     const OWNER: Option<Owner>;
-    const IF_UNFINISHED: Unfinished;
     const SCHEMA_VERSION: i64 = 0;
     /// What joins the required attributes of an identity into an import id.
     const ID_SEPARATOR: &'static str = "|";
 
     fn facts(&self) -> Facts<'_, Self::Identity>;
 
-    /// Set `id` the moment that the object exists: from then on it is recorded whatever happens.
+    /// Set `id` the moment that the object exists: from then on it is recorded whatever happens, and an error taints it.
     fn create(&mut self, cx: &Cx) -> impl Future<Output = Result<()>> + Send;
     /// One read. `None` if it finds nothing, which need not mean that the object is gone.
     fn look(&self, cx: &Cx) -> impl Future<Output = Result<Option<Self::Live>>> + Send;
@@ -54,7 +55,7 @@ pub trait AwsResource: Embeds<Place> {
     /// Starts as the prior state. Record each change as it is made, since an error keeps `self` as it is.
     fn update(&mut self, cx: &Cx, planned: &Self) -> impl Future<Output = Result<()>> + Send;
     /// One attempt. `None` if it finds nothing to delete; it is then repeated until that is certain.
-    fn delete(&self, cx: &Cx) -> impl Future<Output = Result<Option<()>>> + Send;
+    fn delete(&self, cx: &Cx, permit: &Permit<Deletion>) -> impl Future<Output = Result<Option<()>>> + Send;
     /// Returns enough for a look.
     fn import(cx: &Cx, id: &str, region: &str) -> impl Future<Output = Result<Self>> + Send;
 
@@ -69,7 +70,17 @@ pub trait AwsResource: Embeds<Place> {
     }
 
     /// For a type that claims several parts: forgets one, so that a destroy leaves it to its successor.
-    fn cede(&mut self, _part: &str) {}
+    fn release_claim(&mut self, _part: &Part) {}
+
+    /// The key or secret that it cannot outlast. If a plan replaces that, it replaces this too.
+    fn owner(&self) -> Option<&str> {
+        Self::OWNER.map(|_| self.facts().home)
+    }
+
+    /// For a type that holds data: whether the edit that replaces it is a request to do just that.
+    fn asks_for_replacement(_plan: &Plan<Self>) -> bool {
+        false
+    }
 
     /// Whether its calls name the account, so that whose credentials ask makes no difference.
     fn is_named_across_accounts(&self) -> bool {

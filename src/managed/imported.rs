@@ -3,22 +3,10 @@
 //! Core tells a provider neither that a plan is the first after an import, nor that it was applied. But a
 //! refresh is stored only by an apply, so counting refreshes tells.
 
-use serde::{Deserialize, Serialize};
-
 use super::place::Place;
+use super::private::{FreshImport, private};
 use crate::aws::Cx;
-use crate::tfplugin::{Diagnostic, Draft, Embeds, Field, Note, Result};
-
-#[derive(Serialize, Deserialize)]
-struct FreshImport {
-    /// The import id, if it left the region to the provider block.
-    id_without_region: Option<String>,
-    refreshes: u8,
-}
-
-impl Note for FreshImport {
-    const KEY: &'static str = "fresh_import";
-}
+use crate::tfplugin::{Diagnostic, Draft, Embeds, Field, Result};
 
 /// The plan of an `import` block follows the import's own refresh.
 const IN_THE_SAME_PLAN: u8 = 1;
@@ -26,19 +14,19 @@ const IN_THE_SAME_PLAN: u8 = 1;
 const IN_THE_NEXT_PLAN: u8 = 2;
 
 pub fn note(cx: &Cx, id_without_region: Option<String>) {
-    cx.remember(&FreshImport { id_without_region, refreshes: 0 });
+    private(cx, |it| it.fresh_import = Some(FreshImport { id_without_region, refreshes: 0 }));
 }
 
 pub fn note_refresh(cx: &Cx) {
-    match cx.recall::<FreshImport>().filter(|import| import.refreshes < IN_THE_NEXT_PLAN) {
-        Some(import) => cx.remember(&FreshImport { refreshes: import.refreshes + 1, ..import }),
-        None => settle(cx),
-    }
+    private(cx, |it| {
+        let fresh = it.fresh_import.take().filter(|import| import.refreshes < IN_THE_NEXT_PLAN);
+        it.fresh_import = fresh.map(|import| FreshImport { refreshes: import.refreshes + 1, ..import });
+    });
 }
 
 /// From now on, a difference is an edit.
-pub fn settle(cx: &Cx) {
-    cx.forget::<FreshImport>();
+pub fn forget(cx: &Cx) {
+    private(cx, |it| it.fresh_import = None);
 }
 
 pub fn allow_replacement<M: Embeds<Place>>(
@@ -46,7 +34,9 @@ pub fn allow_replacement<M: Embeds<Place>>(
     config: &Draft<M>,
     causes: &[&'static str],
 ) -> Result<()> {
-    let Some(FreshImport { id_without_region, refreshes }) = cx.recall() else { return Ok(()) };
+    let Some(FreshImport { id_without_region, refreshes }) = private(cx, |it| it.fresh_import.clone()) else {
+        return Ok(());
+    };
     let misplaced = id_without_region.filter(|_| causes.contains(&Place::region.name()));
     let left_out = causes.iter().any(|name| config.lacks(Field::<M, ()>::new(name)));
     let way_out = match misplaced.zip(config.get(Place::region.of())) {
@@ -54,18 +44,11 @@ pub fn allow_replacement<M: Embeds<Place>>(
             "It was looked for in the provider's region. For the one in {region}, import with the id \"{id}@{region}\"."
         ),
         // In the next plan, an argument that is spelt out and differs is most likely an edit.
-        None if refreshes > IN_THE_SAME_PLAN && !left_out => {
-            cx.warn(Diagnostic::warning(
-                "This plan replaces something that was just imported",
-                "If that is not meant, make the configuration say what exists. If the wrong object was imported, \
-                 run `terraform state rm` on it.",
-            ));
-            return Ok(());
-        }
+        None if refreshes > IN_THE_SAME_PLAN && !left_out => return Ok(()),
         None => "Make the configuration say what exists, or import the object that it describes.".to_owned(),
     };
     Err(Diagnostic::failure(format!("It was just imported, and its configuration describes something else. {way_out}")).and(
         "If the state has it already, `terraform state rm` undoes the import. If you do mean to replace it, apply once \
          without the difference, or with `-refresh-only`, and plan again.",
-    ))
+    ).and(format!("The replacement comes from a change to {}.", causes.join(", "))))
 }

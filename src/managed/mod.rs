@@ -1,29 +1,42 @@
 //! The safety rules, and the one adapter that applies them to every resource type.
 //!
-//! A type implements [`AwsResource`]: facts about itself, and its AWS calls. `adapter` draws the consequences.
+//! A type implements [`AwsResource`]: facts about itself, and its AWS calls. One that holds data also implements
+//! [`HoldsData`], and embeds [`Protection`]. `adapter` wraps each call from core in the rules:
+//!
+//! - `removal` finds out why an object is to go, and asks `consent` for the permit that its delete takes.
+//! - `claims` keeps a destroy from taking what another resource still asks for.
+//! - `under_key` keeps a key for as long as something that the configuration keeps is encrypted under it.
+//! - `run` is what those three know of the other resources, and `private` what they know from earlier runs.
+//! - `presence` decides that an object is gone.
 
 mod adapter;
 mod claims;
 pub mod consent;
+mod data;
 mod facts;
 mod grace;
 mod identity;
 mod imported;
-mod last_use;
+mod journal;
 pub mod name;
 pub mod order;
 mod place;
 pub mod policy;
 pub mod presence;
-mod protection;
-mod safeguards;
+mod private;
+mod removal;
+mod run;
 pub mod tags;
+mod under_key;
+mod unread;
 
-pub use claims::Claim;
-pub use facts::{AwsResource, Facts, Unfinished};
+pub use claims::{Claim, Part, is_being_removed, is_kept, keep_for_successor, was_claimed};
+pub use data::{Effort, HoldsData, KeyUse, LastUse, Protection};
+pub use facts::{AwsResource, Facts, Loss};
 pub use grace::Grace;
 pub use identity::Whereabouts;
 pub use place::{Owner, Place};
-pub use protection::{Loss, Protection};
-pub use safeguards::Asset;
+pub use removal::Asset;
 pub use tags::Tagging;
+pub use under_key::require_usable_key;
+pub use unread::unless_denied;

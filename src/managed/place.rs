@@ -1,18 +1,21 @@
 //! Where a resource lives: its region, and the key or secret that it belongs to.
 
+use super::AwsResource;
 use crate::aws::{Arn, Cx, region};
 use crate::tfplugin::{Diagnostic, Embeds, Field, Plan, Provider, Result, Timeouts, model};
 
 model! {
     pub struct Place {
         region: String = region::argument().forces_replacement(),
+        /// The AWS account. It is known when a create is planned, so that a saved plan is applied in no other.
+        account_id: Option<String> = computed(),
         timeouts: Option<Timeouts> = block(),
     }
 }
 
 impl Place {
     pub fn in_region(region: &str) -> Self {
-        Self { region: region.to_owned(), timeouts: None }
+        Self { region: region.to_owned(), ..Self::default() }
     }
 }
 
@@ -24,7 +27,7 @@ pub struct Owner {
 }
 
 /// Gives a region to a state that has none: that of its `home`, or else the provider's.
-pub async fn settle<M: Embeds<Place>>(cx: &Cx, state: &mut M, home: String) -> Result<()> {
+pub async fn complete_region<M: Embeds<Place>>(cx: &Cx, state: &mut M, home: String) -> Result<()> {
     let place: Place = state.part();
     if place.region.is_empty() {
         state.set_part(&Place { region: region::resolve(cx, "", &home).await?, ..place });
@@ -70,6 +73,43 @@ pub fn plan_owner<M: Embeds<Place>>(plan: &mut Plan<M>, owner: &Owner, home: Opt
             );
             Err(Diagnostic::invalid(field, advice))
         }
+        _ => Ok(()),
+    }
+}
+
+/// Nothing of a create's plan reaches its apply. But core plans again there, and stops if a known value differs.
+pub async fn plan_account<M: Embeds<Place>>(cx: &Cx, plan: &mut Plan<M>) -> Result<()> {
+    let Some(region) = plan.planned.get(Place::region.of()).filter(|_| plan.prior.is_none()) else {
+        return Ok(());
+    };
+    match cx.account(&region).await {
+        Ok(account) => plan.set(Place::account_id.of(), &account),
+        Err(_) if cx.provider.unresolved().is_some() => {}
+        Err(error) => return Err(error),
+    }
+    Ok(())
+}
+
+/// For what was imported, or written by a release that did not record it.
+pub fn learn_account(state: &mut impl AwsResource) {
+    let place: Place = state.part();
+    if place.account_id.is_none() {
+        let account_id = Arn::parse(state.facts().home).map(|arn| arn.account.to_owned());
+        state.set_part(&Place { account_id, ..place });
+    }
+}
+
+/// Comes before an update or a delete, whose calls could reach a namesake in the account of other credentials.
+/// A resource that names its key or secret by ARN may be meant for another account.
+pub async fn require_own_account<R: AwsResource>(cx: &Cx, state: &R) -> Result<()> {
+    let is_arn = |owner: Owner| state.to_value().get(owner.argument).as_str().and_then(Arn::parse).is_some();
+    let home = Arn::parse(state.facts().home).filter(|_| !R::OWNER.is_some_and(is_arn));
+    let Some(Arn { account, region, .. }) = home else { return Ok(()) };
+    match cx.account(region).await? {
+        Some(caller) if caller != account => Err(Diagnostic::failure(format!(
+            "It belongs to the account {account}, but the credentials are for {caller}. Nothing was written. Use \
+             credentials for {account}."
+        ))),
         _ => Ok(()),
     }
 }

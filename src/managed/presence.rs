@@ -1,14 +1,13 @@
 //! The one place that decides that an object is gone. A resource that leaves the state is created anew,
 //! so neither a stale read nor credentials for another account may pass for absence.
 
-use std::collections::HashMap;
 use std::future::Future;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
+use super::private::{Created, private};
+use super::run::run;
 use crate::aws::{Arn, Command, Cx};
-use crate::tfplugin::{Diagnostic, Note, Result, now};
+use crate::tfplugin::{Diagnostic, Result, now};
 use crate::wait::{GaveUp, Probe, Wait};
 
 /// For this long after a create, AWS may still deny that the object exists.
@@ -16,35 +15,21 @@ const YOUNG_SECONDS: i64 = 15 * 60;
 /// How much longer we look for an object that young.
 const SEARCH_FOR_YOUNG: Duration = Duration::from_secs(8);
 
-#[derive(Serialize, Deserialize)]
-struct Created {
-    /// Unix time.
-    at: i64,
-    /// Whether any read has shown it.
-    seen: bool,
-}
-
-impl Note for Created {
-    const KEY: &'static str = "created";
-}
-
 /// Runs a create, after which the object counts as young.
 pub(super) async fn creating(cx: &Cx, create: impl Future<Output = Result<()>>) -> Result<()> {
-    cx.remember(&Created { at: now().as_second(), seen: false });
+    private(cx, |it| it.created = Some(Created { at: now().as_second(), seen: false }));
     let created = create.await;
-    cx.remember(&Created { at: now().as_second(), seen: cx.recall().is_some_and(|it: Created| it.seen) });
+    private(cx, |it| it.created.iter_mut().for_each(|created| created.at = now().as_second()));
     created
 }
 
 /// Whether this provider created the object, as opposed to taking it over.
 pub fn is_our_creation(cx: &Cx) -> bool {
-    cx.recall::<Created>().is_some()
+    private(cx, |it| it.created.is_some())
 }
 
 pub fn note_seen(cx: &Cx) {
-    if let Some(created) = cx.recall::<Created>() {
-        cx.remember(&Created { seen: true, ..created });
-    }
+    private(cx, |it| it.created.iter_mut().for_each(|created| created.seen = true));
 }
 
 /// Waits until a read shows what we have just written, so that what depends on it finds it. The write is
@@ -70,14 +55,11 @@ pub fn warn_unconfirmed(cx: &Cx, what: &str, error: Diagnostic) {
     );
 }
 
-#[derive(Clone, Default)]
-struct Watched(HashMap<String, uuid::Uuid>);
-
-/// Whether the caller is the first in this run to mind this key's or secret's deletion. Its own resource comes
+/// Whether the caller is the first in this run to report this key's or secret's deletion. Its own resource comes
 /// before those that belong to it, so they speak up only if there is none. A refresh that reads again is still first.
-pub fn take_up_watch(cx: &Cx, arn: &str) -> bool {
+pub fn first_to_report_deletion(cx: &Cx, arn: &str) -> bool {
     let call = cx.call_id();
-    cx.run_wide(|Watched(all)| *all.entry(arn.to_owned()).or_insert(call) == call)
+    run(cx, |run| *run.process.reporters.entry(arn.to_owned()).or_insert(call) == call)
 }
 
 /// `restore` is the command that undoes the deletion.
@@ -89,14 +71,6 @@ pub fn warn_of_doomed_owner(cx: &Cx, owner: &str, restore: &Command) {
              To let it go, remove what belongs to it from the configuration."
         ),
     ));
-}
-
-pub fn warn_unfinished(cx: &Cx, summary: String, error: Diagnostic) {
-    cx.warn(
-        error
-            .into_warning(summary)
-            .and("It exists, and is recorded. The next plan shows what is left to do."),
-    );
 }
 
 /// What `look` finds, or `None` once five answers over two seconds agree that there is nothing.
@@ -144,15 +118,15 @@ pub async fn find<T, F>(cx: &Cx, arn: Option<&str>, look: impl Fn() -> F) -> Res
 where
     F: Future<Output = Result<Option<T>>>,
 {
-    // What a shared read shows is there. That it shows nothing counts for nothing.
+    // A shared read may be stale, so it can confirm that an object exists, but never that it is gone.
     if cx.shares_reads()
         && let Some(found) = look().await?
     {
         note_seen(cx);
         return Ok(Some(found));
     }
-    let young =
-        cx.recall::<Created>().filter(|created| now().as_second().saturating_sub(created.at) < YOUNG_SECONDS);
+    let young = private(cx, |it| it.created)
+        .filter(|created| now().as_second().saturating_sub(created.at) < YOUNG_SECONDS);
     let mut search =
         Wait::new(&cx.budget).at_most(if young.is_some() { SEARCH_FOR_YOUNG } else { Duration::ZERO });
     loop {

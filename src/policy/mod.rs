@@ -29,7 +29,9 @@ pub use principal::kind_of_unique_id;
 pub use problem::{Problem, Warning};
 pub use target::Target;
 
-use statement::Statement;
+use statement::{Effect, Statement};
+
+use crate::arn::Arn;
 
 /// A parsed and normalised policy.
 #[derive(Clone, Debug)]
@@ -83,6 +85,18 @@ impl Document {
     pub fn principals(&self) -> Vec<String> {
         let named = self.aws_principals().filter(|name| !matches!(*name, "" | "*"));
         named.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
+    }
+
+    /// The accounts of the principals that it allows something.
+    pub fn allowed_accounts(&self) -> BTreeSet<&str> {
+        let allowing =
+            self.statements.iter().filter(|it| it.effect == Effect::Allow && !it.has_not_principal());
+        let account = |name| Arn::identity(name).map_or(name, |arn| arn.account);
+        allowing
+            .flat_map(Statement::aws_principals)
+            .map(account)
+            .filter(|it| principal::is_account_id(it))
+            .collect()
     }
 
     /// Whether `stored` is this policy with unique ids in place of some roles or users, which is how AWS

@@ -180,7 +180,7 @@ impl<'a> Handle<'a> {
 
     /// For the refresh of something that belongs to a secret that is scheduled for deletion.
     pub fn warn_of_deletion(&self) {
-        if presence::take_up_watch(self.cx, &self.id) {
+        if presence::first_to_report_deletion(self.cx, &self.id) {
             let restore =
                 Command::aws("secretsmanager", "restore-secret", &self.region).option("secret-id", &self.id);
             presence::warn_of_doomed_owner(self.cx, &format!("secret {:?}", self.id), &restore);

@@ -23,7 +23,7 @@ mod write;
 
 pub use fields::Fields;
 pub use rotation::Rotation;
-pub use secret::SecretResource;
+pub use secret::{SecretResource, keys_needed};
 pub use secret_policy::PolicyOfSecret;
 pub use tag::Tag;
 pub use version::Version;

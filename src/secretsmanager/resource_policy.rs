@@ -1,10 +1,10 @@
 //! Reading and writing a secret's resource policy.
 
 use super::handle::Handle;
-use crate::aws::AwsError;
+use crate::aws::{Arn, AwsError};
 use crate::managed::policy::{self, Holder, PolicyText, SecretPolicy};
 use crate::managed::presence;
-use crate::tfplugin::Result;
+use crate::tfplugin::{Diagnostic, Result};
 
 impl Holder for Handle<'_> {
     type Policy = SecretPolicy;
@@ -45,4 +45,18 @@ impl Handle<'_> {
         let send = || self.client.delete_resource_policy().secret_id(&self.id).send();
         self.remove("secretsmanager:DeleteResourcePolicy", send).await
     }
+}
+
+/// Whether the policy allows something to a principal outside the account that `home` is or names.
+pub fn admits_another_account(policy: &SecretPolicy, home: &str) -> bool {
+    let own = Arn::parse(home).map_or(home, |arn| arn.account);
+    policy.document().is_ok_and(|document| document.allowed_accounts().iter().any(|account| *account != own))
+}
+
+pub fn cannot_be_shared() -> Diagnostic {
+    Diagnostic::warning(
+        "Another account cannot read this secret",
+        "The policy allows another account, but the secret is under the key that AWS manages, which no other account \
+         can use. Set the secret's `kms_key_id` to the ARN of a key whose policy allows that account.",
+    )
 }

@@ -1,10 +1,13 @@
 //! `hardened_secretsmanager_secret_policy`.
 
 use super::handle::Handle;
+use super::resource_policy;
+use super::secret::EncryptionKey;
 use super::secret_id::{self, ArnIdentity};
 use crate::aws::{Arn, Cx, OrMissing};
+use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::{self, Holder, PolicyText, SecretPolicy};
-use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Place, Unfinished};
+use crate::managed::{AwsResource, Claim, Effort, Facts, Loss, Owner, Part, Place};
 use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result, model};
 
 model! {
@@ -29,7 +32,6 @@ impl AwsResource for PolicyOfSecret {
 
     const NOUN: &'static str = "the policy of secret";
     const OWNER: Option<Owner> = secret_id::owner("secret_arn");
-    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
 
     fn facts(&self) -> Facts<'_, ArnIdentity> {
         let home = secret_id::most_exact(&[&self.id, &self.secret_arn]);
@@ -37,7 +39,7 @@ impl AwsResource for PolicyOfSecret {
             label: &self.secret_arn,
             home,
             identity: ArnIdentity { secret_arn: self.id.clone() },
-            claim: Claim::one(secret_id::stem(home), "policy"),
+            claim: Claim::one(secret_id::stem(home), Part::Policy).with_policy(&self.policy),
             loss: Loss::Setting(Diagnostic::warning(
                 format!("This plan removes the policy of secret {:?}", self.secret_arn),
                 "What it allows or denies ends with it. To keep it, use a `removed` block with `destroy = false`.",
@@ -58,12 +60,19 @@ impl AwsResource for PolicyOfSecret {
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
         policy::plan(cx, plan, Self::policy);
         let planned = plan.planned.known_part();
-        policy::warn_of_rival(
-            cx,
-            &planned.secret_arn,
-            "a secretsmanager_secret_policy resource",
-            &planned.policy,
-        );
+        if plan.changes(Self::policy)
+            && !planned.secret_arn.is_empty()
+            && resource_policy::admits_another_account(&planned.policy, &planned.secret_arn)
+        {
+            // Only a courtesy, so a look that fails is no error.
+            let secret = Handle::open(cx, &planned.secret_arn, "").await?;
+            let send = || secret.client.describe_secret().secret_id(&secret.id).send();
+            if let Ok(Some(live)) = Effort::Glance.read(cx, "secretsmanager:DescribeSecret", send).await
+                && EncryptionKey::from(live.kms_key_id().unwrap_or_default()).is_default()
+            {
+                cx.warn(resource_policy::cannot_be_shared().at(Self::policy));
+            }
+        }
         Ok(())
     }
 
@@ -102,7 +111,7 @@ impl AwsResource for PolicyOfSecret {
         Ok(())
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
+    async fn delete(&self, cx: &Cx, _: &Permit<Deletion>) -> Result<Option<()>> {
         let secret = Handle::of(cx, self).await?;
         if policy::is_anothers(cx, &secret, &self.policy).await? {
             Ok(Some(()))

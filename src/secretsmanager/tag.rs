@@ -1,12 +1,15 @@
 //! `hardened_secretsmanager_tag`.
 
+use serde::{Deserialize, Serialize};
+
 use super::handle::{Described, Handle, tags_of};
 use super::secret_id;
 use crate::aws::Cx;
 use crate::aws::tags::{self, Tags};
+use crate::managed::consent::{Deletion, Permit};
 use crate::managed::tags::Taggable;
-use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Place, Unfinished, presence};
-use crate::tfplugin::{Diagnostic, Draft, Model, Result, model};
+use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part, Place, presence};
+use crate::tfplugin::{Diagnostic, Draft, Model, Note, Result, model};
 
 model! {
     /// One tag of a secret that is made elsewhere, for example by RDS. If a resource manages that secret, cover the key
@@ -34,6 +37,14 @@ model! {
     }
 }
 
+/// The value that this resource wrote, once a refresh has put someone else's in the state.
+#[derive(Serialize, Deserialize)]
+struct OwnValue(String);
+
+impl Note for OwnValue {
+    const KEY: &'static str = "own_tag_value";
+}
+
 impl AwsResource for Tag {
     type Identity = TagIdentity;
     /// The secret, which has the tag.
@@ -41,7 +52,6 @@ impl AwsResource for Tag {
 
     const NOUN: &'static str = "a tag of secret";
     const OWNER: Option<Owner> = secret_id::owner("secret_id");
-    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
     const ID_SEPARATOR: &'static str = ",";
 
     fn facts(&self) -> Facts<'_, TagIdentity> {
@@ -50,7 +60,7 @@ impl AwsResource for Tag {
             label: &self.secret_id,
             home,
             identity: TagIdentity { secret_id: home.to_owned(), key: self.key.clone() },
-            claim: Claim::one(secret_id::stem(home), &format!("tag {}", self.key)),
+            claim: Claim::one(secret_id::stem(home), Part::Tag(self.key.clone())),
             loss: Loss::Nothing,
         }
     }
@@ -91,7 +101,14 @@ impl AwsResource for Tag {
                 Handle::of(cx, self).await?.restore_first(),
             ));
         }
+        let own = self.own_value(cx);
         self.value = self.value_in(&live).unwrap_or_default();
+        // An import has written none.
+        if self.value == own || self.secret_arn.is_empty() && own.is_empty() {
+            cx.forget::<OwnValue>();
+        } else {
+            cx.remember(&OwnValue(own));
+        }
         self.secret_arn = live.arn.unwrap_or_default();
         Ok(())
     }
@@ -101,18 +118,19 @@ impl AwsResource for Tag {
             planned.write(cx).await?;
             self.value.clone_from(&planned.value);
         }
+        cx.forget::<OwnValue>();
         Ok(())
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
+    async fn delete(&self, cx: &Cx, _: &Permit<Deletion>) -> Result<Option<()>> {
         let secret = Handle::of(cx, self).await?;
         match secret.look().await?.and_then(|live| self.value_in(&live)) {
-            Some(value) if value == self.value => {
+            Some(value) if value == self.own_value(cx) => {
                 let send = || secret.client.untag_resource().secret_id(&secret.id).tag_keys(&self.key).send();
                 secret.remove("secretsmanager:UntagResource", send).await
             }
             Some(value) => {
-                let detail = format!("Someone has set it to {value:?} since the plan, so it is theirs now.");
+                let detail = format!("Someone has set it to {value:?}, so it is theirs now.");
                 cx.warn(Diagnostic::warning(format!("The tag {:?} stays on the secret", self.key), detail));
                 Ok(None)
             }
@@ -133,6 +151,10 @@ impl AwsResource for Tag {
 }
 
 impl Tag {
+    fn own_value(&self, cx: &Cx) -> String {
+        cx.recall().map_or_else(|| self.value.clone(), |OwnValue(own)| own)
+    }
+
     fn value_in(&self, secret: &Described) -> Option<String> {
         tags_of(secret).remove(&self.key)
     }

@@ -49,7 +49,6 @@ struct Shared {
     call_id: uuid::Uuid,
     warnings: Vec<Diagnostic>,
     is_first_look: bool,
-    is_following: bool,
     /// A JSON object, with other providers' members left alone, since the state may go back to them.
     private: serde_json::Map<String, serde_json::Value>,
 }
@@ -122,15 +121,6 @@ impl<P> Context<P> {
         self.shared().is_first_look = false;
     }
 
-    /// Whether this create is part of an update, whose plan may not have known where it would go.
-    pub fn is_following(&self) -> bool {
-        self.shared().is_following
-    }
-
-    pub(super) fn begin_following(&self) {
-        self.shared().is_following = true;
-    }
-
     /// Tells this call from the others of its run.
     pub fn call_id(&self) -> uuid::Uuid {
         self.shared().call_id
@@ -156,6 +146,22 @@ impl<P> Context<P> {
 
     pub fn forget<N: Note>(&self) {
         self.shared().private.remove(N::KEY);
+    }
+
+    /// Works on several members of the private data as one struct of `Option`s.
+    pub fn private_record<R: Serialize + DeserializeOwned + Default, T>(
+        &self,
+        work: impl FnOnce(&mut R) -> T,
+    ) -> T {
+        let private = &mut self.shared().private;
+        let mut record = R::deserialize(&*private).unwrap_or_default();
+        let result = work(&mut record);
+        if let Ok(serde_json::Value::Object(members)) = serde_json::to_value(record) {
+            for (name, member) in members {
+                _ = if member.is_null() { private.remove(&name) } else { private.insert(name, member) };
+            }
+        }
+        result
     }
 
     pub(super) fn take_notes(&self) -> serde_json::Map<String, serde_json::Value> {

@@ -35,23 +35,10 @@ pub trait Resource: Model {
     /// Adjusts the plan of a create or an update, after the schema's own rules have been applied.
     fn plan(cx: &Context<Self::Provider>, plan: &mut Plan<Self>) -> impl Future<Output = Result<()>> + Send;
 
-    /// Whether it holds no data, so that an update can follow a change that forces replacement, by a delete and a
-    /// create. Such an argument then replaces nothing for merely being unknown.
-    fn can_follow(&self) -> bool;
+    /// Whether this plan replaces what it belongs to. An argument that is unknown then counts as changed.
+    fn is_owner_replaced(&self, cx: &Context<Self::Provider>) -> impl Future<Output = bool> + Send;
 
-    /// An error refuses a destroy or a replacement, at plan and again at apply. It is asked at every plan, so it
-    /// makes no call. `config` is null where core does not tell it.
-    fn allow_destroy(&self, cx: &Context<Self::Provider>, config: &Draft<Self>) -> Result<()>;
-
-    /// An error refuses a replacement that these arguments cause, and not one that the user asks for.
-    fn allow_replacement(
-        &self,
-        cx: &Context<Self::Provider>,
-        config: &Draft<Self>,
-        causes: &[&'static str],
-    ) -> Result<()>;
-
-    /// Warns of what a destroy will cost.
+    /// An error refuses the destroy. The private data that it leaves reaches the delete.
     fn plan_destroy(&self, cx: &Context<Self::Provider>) -> impl Future<Output = Result<()>> + Send;
 
     /// Comes before the plan of a create, with the private data that the plan of its predecessor left, if it has

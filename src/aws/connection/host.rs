@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use aws_smithy_runtime_api::client::http::SharedHttpClient;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// The default is a bare machine, so that a test sees nothing of the one that it runs on.
 #[derive(Clone, Default)]
@@ -11,6 +12,34 @@ pub struct Host {
     /// Stands in for the network, proxies and TLS. Tests put an in-memory AWS here.
     pub http_client: Option<SharedHttpClient>,
     pub environment: Environment,
+    /// `None` for a process that no CLI has started.
+    pub command: Option<CliCommand>,
+}
+
+/// One command of the CLI, such as `terraform apply`, whose provider processes share a journal.
+#[derive(Clone)]
+pub struct CliCommand {
+    /// The folder for the journals of all commands.
+    pub journals: PathBuf,
+    /// The same in each of its processes. That of a later command sorts after it.
+    pub id: String,
+}
+
+impl CliCommand {
+    /// The parent process, by its start as well as its id: in containers, each run has the same ids.
+    fn of_parent(environment: &Environment) -> Option<Self> {
+        environment.get("TF_PLUGIN_MAGIC_COOKIE")?;
+        let mut system = System::new().ok()?;
+        let mut look_at = |pid: Pid| {
+            let kind = ProcessRefreshKind::nothing().without_tasks();
+            system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, kind);
+            system.process(pid).map(|process| (process.parent(), process.start_time()))
+        };
+        let parent = look_at(sysinfo::get_current_pid().ok()?)?.0?;
+        let id = format!("{:012}-{:010}", look_at(parent)?.1, parent.as_u32());
+        let data_folder = Path::new(environment.get("TF_DATA_DIR").unwrap_or(".terraform"));
+        Some(Self { journals: data_folder.join("hardened-journals"), id })
+    }
 }
 
 impl Host {
@@ -18,7 +47,8 @@ impl Host {
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
         let platform = if cfg!(windows) { Platform::Windows } else { Platform::Unix };
-        Self { http_client: None, environment: Environment { variables: variables.collect(), platform } }
+        let environment = Environment { variables: variables.collect(), platform };
+        Self { http_client: None, command: CliCommand::of_parent(&environment), environment }
     }
 }
 

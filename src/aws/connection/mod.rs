@@ -22,7 +22,7 @@ use futures_util::FutureExt;
 use tokio::sync::OnceCell;
 use tokio::time::sleep_until;
 
-pub use host::{Environment, Host, Platform};
+pub use host::{CliCommand, Environment, Host, Platform};
 
 use self::credentials::Session;
 use self::metadata::Metadata;

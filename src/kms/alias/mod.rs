@@ -7,10 +7,12 @@ use aws_sdk_kms::types::AliasListEntry;
 use self::lookup::{PREFIX, RESERVED_PREFIX};
 use super::handle::{Handle, explain_key_state, owner};
 use crate::aws::{Arn, Cx, KeyRef, OrMissing, region};
+use crate::managed::consent::{Deletion, Permit};
 use crate::managed::{
-    AwsResource, Claim, Facts, Loss, Owner, Place, Unfinished, Whereabouts, name, presence,
+    AwsResource, Claim, Facts, Loss, Owner, Part, Place, Whereabouts, is_being_removed, keep_for_successor,
+    name, presence,
 };
-use crate::tfplugin::{Attr, Diagnostic, Draft, Listable, Model, Page, Plan, Result, model};
+use crate::tfplugin::{Attr, Diagnostic, Draft, Listable, Model, Page, Plan, Result, model, now};
 use crate::wait::Probe;
 
 const MAX_NAME: usize = 256;
@@ -61,14 +63,13 @@ impl AwsResource for Alias {
 
     const NOUN: &'static str = "KMS alias";
     const OWNER: Option<Owner> = owner("target_key_id");
-    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
 
     fn facts(&self) -> Facts<'_, AliasIdentity> {
         Facts {
             label: &self.name,
             home: if self.arn.is_empty() { &self.target_key_id } else { &self.arn },
             identity: AliasIdentity { name: self.id.clone(), ..Default::default() },
-            claim: Claim::one(&self.name, &self.name),
+            claim: Claim::one(&self.name, Part::Whole),
             loss: Loss::Nothing,
         }
     }
@@ -91,14 +92,26 @@ impl AwsResource for Alias {
         let key = self.open(cx).await?;
         let request = key.kms.create_alias().alias_name(&self.name).target_key_id(&key.id);
         let how_to_import = format!("import it with the id {:?}", self.name);
+        let started = now().as_second();
         let created = match key.write("kms:CreateAlias", || request.clone().send()).await {
-            // The name may be taken by our own first attempt, whose reply was lost.
             Err(error) if error.is("AlreadyExistsException") => {
                 let shielded = cx.shielded(cx.budget.remaining());
-                let found =
-                    if error.in_doubt { self.await_alias(&shielded, |_| true).await.ok() } else { None };
-                let ours = found.filter(|alias| self.is_target_of(alias));
-                Some(ours.ok_or_else(|| error.advising(format!("Choose another name, or {how_to_import}.")))?)
+                let taken = || error.advising(format!("Choose another name, or {how_to_import}."));
+                let found = self.await_alias(&shielded, |_| true).await.map_err(|_| taken())?;
+                let arn = found.alias_arn().unwrap_or_default();
+                // Its block was renamed, and core has come to the new address first.
+                if is_being_removed(cx, arn) {
+                    if !self.is_target_of(&found) {
+                        self.point_at(&key).await?;
+                    }
+                    None
+                } else if error.in_doubt && self.is_target_of(&found) && may_date_from(&found, started) {
+                    // Our own first attempt, whose reply was lost.
+                    Some(found)
+                } else {
+                    keep_for_successor(cx, arn);
+                    return Err(taken());
+                }
             }
             Err(error) if error.in_doubt => {
                 return Err(Diagnostic::from(error).and(format!("If the alias exists now, {how_to_import}.")));
@@ -139,23 +152,14 @@ impl AwsResource for Alias {
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
         if !self.target_key_id.equivalent(&planned.target_key_id) {
             let key = self.open(cx).await?.other(&planned.target_key_id);
-            let request = key.kms.update_alias().alias_name(&self.id).target_key_id(&key.id);
-            match key.write("kms:UpdateAlias", || request.clone().send()).await {
-                Err(error) if error.says("ValidationException", "same type") => {
-                    return Err(error.advising(
-                        "KMS guards those who use the alias against a key of another kind. If they are ready for \
-                         it, apply with `-replace` on this alias.",
-                    ));
-                }
-                other => other.map_err(explain_key_state)?,
-            };
+            self.point_at(&key).await?;
             self.target_key_id = planned.target_key_id.clone();
             self.confirm(cx, &key).await;
         }
         Ok(())
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
+    async fn delete(&self, cx: &Cx, _: &Permit<Deletion>) -> Result<Option<()>> {
         // DeleteAlias goes by name alone, so a look has to show that the name is not another account's.
         self.look(cx).await?;
         let request = self.open(cx).await?.kms.delete_alias().alias_name(&self.id);
@@ -176,6 +180,17 @@ impl Alias {
     /// The target key, whose client also serves the alias.
     async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
         Handle::open(cx, &self.target_key_id, &self.place.region).await
+    }
+
+    async fn point_at(&self, key: &Handle<'_>) -> Result<()> {
+        let request = key.kms.update_alias().alias_name(&self.name).target_key_id(&key.id);
+        match key.write("kms:UpdateAlias", || request.clone().send()).await {
+            Err(error) if error.says("ValidationException", "same type") => Err(error.advising(
+                "KMS guards those who use the alias against a key of another kind. If they are ready for it, apply \
+                 with `-replace` on this alias.",
+            )),
+            other => other.map_err(explain_key_state),
+        }
     }
 
     fn is_target_of(&self, alias: &AliasListEntry) -> bool {
@@ -236,6 +251,11 @@ impl Alias {
         stub.record(alias);
         stub
     }
+}
+
+/// Whether a request that was sent at this Unix time can have made the alias.
+fn may_date_from(alias: &AliasListEntry, sent: i64) -> bool {
+    alias.creation_date().is_none_or(|at| at.secs() >= sent)
 }
 
 impl Listable for Alias {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::aws::{Command, Cx, OrMissing, timestamp};
 use crate::kms::handle::{Handle, explain_key_state, is_being_deleted};
+use crate::managed::consent::{Deletion, Permit};
 use crate::tfplugin::{Diagnostic, Note, Result};
 
 /// When KMS deletes a key, in RFC 3339. A primary has no date while it has replicas.
@@ -87,8 +88,12 @@ impl Handle<'_> {
     }
 
     /// Also says how to get the key back. `None` if KMS does not find it.
-    pub async fn schedule_deletion(&self, window_in_days: i32) -> Result<Option<()>> {
-        let Some(date) = self.discard(window_in_days).await? else { return Ok(None) };
+    pub async fn schedule_deletion(
+        &self,
+        permit: &Permit<Deletion>,
+        window_in_days: i32,
+    ) -> Result<Option<()>> {
+        let Some(date) = self.discard(permit, window_in_days).await? else { return Ok(None) };
         let Self { id, region, .. } = self;
         self.cx.warn(Diagnostic::warning(
             format!("{} can still be had back", self.title()),
@@ -103,7 +108,8 @@ impl Handle<'_> {
     }
 
     /// Schedules the deletion without a word. hashicorp/aws stores 0 for a window that is not set.
-    pub async fn discard(&self, window_in_days: i32) -> Result<Option<DeletionDate>> {
+    #[expect(clippy::disallowed_methods, reason = "takes a permit")]
+    pub async fn discard(&self, _: &Permit<Deletion>, window_in_days: i32) -> Result<Option<DeletionDate>> {
         let request = self.kms.schedule_key_deletion().key_id(&self.id);
         let request = request.set_pending_window_in_days((window_in_days != 0).then_some(window_in_days));
         let mut wait = self.cx.wait_out_lag();

@@ -3,6 +3,7 @@
 mod confirm;
 mod deletion;
 mod failover;
+mod last_use;
 mod model;
 mod refresh;
 mod write;
@@ -18,8 +19,6 @@ pub fn plan<K: AnyKey>(cx: &Cx, plan: &mut Plan<K>) {
     policy::plan(cx, plan, Core::policy.of());
     let Some(whole) = plan.prior.as_ref().filter(|_| plan.replacing().is_empty()) else { return };
     let (prior, Place { region, .. }) = (whole.part::<Core>(), whole.part());
-    let configured = plan.config.get(Core::policy.of()).unwrap_or_default();
-    policy::warn_of_rival(cx, &prior.arn, write::OWN_POLICY, &configured);
     if prior.is_pending_deletion() {
         let restores = cx.provider.restores(plan.planned.get(Core::restore_if_deleted.of()) == Some(true));
         cx.warn(deletion::warning(cx, &prior.id, &region, restores));

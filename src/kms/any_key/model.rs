@@ -7,7 +7,7 @@ use crate::aws::tags::Tags;
 use crate::kms::handle::{KeyIdentity, is_pending_deletion};
 use crate::kms::primary::primary_region;
 use crate::managed::policy::KeyPolicy;
-use crate::managed::{AwsResource, Claim, Facts, Loss};
+use crate::managed::{AwsResource, Claim, Facts, Loss, Part};
 use crate::tfplugin::{Embeds, Field, model};
 
 model! {
@@ -56,14 +56,12 @@ impl Core {
 
     /// `turn` is the id that a new key of this kind will have, if that is known.
     pub fn facts(&self, turn: Option<&str>) -> Facts<'_, KeyIdentity> {
-        let cost = "Once the old key is deleted, data encrypted under it will become unreadable. Re-encrypt that data \
-                    first, or add the new key as a second resource.";
         Facts {
             label: &self.id,
             home: &self.arn,
             identity: KeyIdentity::of(&self.id),
-            claim: Claim { turn: turn.map(Into::into), parts: ["key".to_owned()].into() },
-            loss: Loss::Data { cost, already_scheduled: self.is_pending_deletion(), is_recoverable: true },
+            claim: Claim::new(turn, [Part::Whole]).with_policy(&self.policy),
+            loss: Loss::Data(self),
         }
     }
 }

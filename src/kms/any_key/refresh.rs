@@ -6,9 +6,10 @@ use aws_sdk_kms::types::{KeyMetadata, KeyState};
 
 use super::deletion::DeletionDate;
 use super::model::{Core, Rotation, Settings};
-use crate::aws::{AwsError, unless_denied};
+use crate::aws::AwsError;
 use crate::kms::handle::{Handle, can_rotate, is_being_deleted, name_of};
 use crate::managed::policy::{self, Holder};
+use crate::managed::unless_denied;
 use crate::tfplugin::{Diagnostic, Result};
 
 impl Handle<'_> {
@@ -32,7 +33,7 @@ impl Handle<'_> {
             self.cx.warn(Diagnostic::warning(
                 format!("{} may be tainted: untaint it before you apply", self.title()),
                 "Its state has only an id, which is what hashicorp/aws leaves when it times out waiting for the policy. \
-                 The key itself is sound, but Terraform replaces a tainted resource. If the plan says that it is \
+                 The key itself is sound, but an apply fails while it is tainted. If the plan says that it is \
                  tainted, run `terraform untaint` on it, and plan again.",
             ));
         }
@@ -46,10 +47,18 @@ impl Handle<'_> {
         }
         // While deletion is pending KMS reports rotation as off, and turns it back on with the key.
         let tells_rotation = can_rotate(key) && !is_being_deleted(key);
-        let rotation =
-            async { if tells_rotation { self.if_allowed(|| self.rotation()).await } else { Ok(None) } };
-        let (policy, tags, rotation) =
-            tokio::try_join!(self.if_allowed(|| self.policy()), self.if_allowed(|| self.tags()), rotation)?;
+        let rotation = async {
+            if tells_rotation {
+                self.if_allowed("enable_key_rotation", || self.rotation()).await
+            } else {
+                Ok(None)
+            }
+        };
+        let (policy, tags, rotation) = tokio::try_join!(
+            self.if_allowed("policy", || self.policy()),
+            self.if_allowed("tags", || self.tags()),
+            rotation
+        )?;
         if let Some(live) = policy {
             policy::refresh(self.cx, &mut known.core.policy, &live);
         }
@@ -63,10 +72,10 @@ impl Handle<'_> {
         Ok(rotation.map(|live| live.key_rotation_enabled))
     }
 
-    async fn if_allowed<T, F>(&self, read: impl Fn() -> F) -> Result<Option<T>>
+    async fn if_allowed<T, F>(&self, setting: &str, read: impl Fn() -> F) -> Result<Option<T>>
     where
         F: Future<Output = Result<T, AwsError>>,
     {
-        unless_denied(self.cx, self.patiently(read).await)
+        unless_denied(self.cx, setting, self.patiently(read).await)
     }
 }

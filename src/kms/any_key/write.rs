@@ -7,11 +7,10 @@ use super::model::{Core, Rotation, Settings};
 use crate::kms::handle::{Handle, explain_key_state, name_of};
 use crate::managed::order::{self, Stepwise};
 use crate::managed::policy::{self, Holder, KeyPolicy};
-use crate::managed::{Grace, presence, tags};
+use crate::managed::{Grace, tags};
 use crate::tfplugin::{Attr, Diagnostic, Result};
 use crate::wait::{Probe, Wait};
 
-pub const OWN_POLICY: &str = "the key's own `policy` argument";
 /// What KMS uses when rotation is switched on without a period.
 const DEFAULT_PERIOD_IN_DAYS: i32 = 365;
 
@@ -19,16 +18,8 @@ impl Handle<'_> {
     /// For a key that KMS has just made with the description, policy and tags of `wanted`.
     pub async fn finish_creation(&mut self, mut current: Settings<'_>, wanted: Settings<'_>) -> Result<()> {
         let (cx, has_policy) = (self.cx, !wanted.core.policy.is_empty());
-        policy::warn_of_rival(cx, &current.core.arn, OWN_POLICY, &wanted.core.policy);
         (self.state_is_fresh, self.grace) = (true, Grace::starting_now());
-        if let Err(slow) = self.await_usable(current.core).await {
-            presence::warn_unfinished(
-                cx,
-                format!("{} was created, but is not ready yet", self.title()),
-                slow,
-            );
-            return Ok(());
-        }
+        self.await_usable(current.core).await?;
         self.place_new_primary(current.core, &wanted.core.primary_region).await?;
         let (previous_policy, tags) =
             (has_policy.then(KeyPolicy::default), wanted.tags_all.keys().cloned().collect());

@@ -9,8 +9,9 @@ use crate::kms::any_key::{self, AnyKey, Core, Settings};
 use crate::kms::handle::{Handle, KeyIdentity, name_of, spec_of};
 use crate::kms::key::create_once::Creation;
 use crate::kms::key::spec::{self, ENCRYPT, SYMMETRIC};
+use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::PolicyText;
-use crate::managed::{AwsResource, Facts, Owner, Place, Protection, Tagging, Unfinished};
+use crate::managed::{AwsResource, Facts, Owner, Place, Protection, Tagging};
 use crate::tfplugin::{Diagnostic, Draft, Field, Model, Plan, Result, model};
 
 model! {
@@ -41,7 +42,6 @@ impl AwsResource for ExternalKey {
 
     const NOUN: &'static str = "KMS external key";
     const OWNER: Option<Owner> = None;
-    const IF_UNFINISHED: Unfinished = Unfinished::Taint;
 
     fn facts(&self) -> Facts<'_, KeyIdentity> {
         self.core.facts(None)
@@ -111,8 +111,8 @@ impl AwsResource for ExternalKey {
         apply::update(self, &mut key, planned).await
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
-        self.open(cx).await?.schedule_deletion(self.deletion_window_in_days).await
+    async fn delete(&self, cx: &Cx, permit: &Permit<Deletion>) -> Result<Option<()>> {
+        self.open(cx).await?.schedule_deletion(permit, self.deletion_window_in_days).await
     }
 
     async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {

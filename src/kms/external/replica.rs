@@ -9,8 +9,9 @@ use crate::kms::any_key::{AnyKey, Core, Settings};
 use crate::kms::handle::{Handle, KeyIdentity, is_being_deleted, name_of, spec_of};
 use crate::kms::key::spec::SYMMETRIC;
 use crate::kms::replica::{self, ReplicaKey};
+use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::KeyPolicy;
-use crate::managed::{AwsResource, Facts, Owner, Place, Protection, Tagging, Unfinished};
+use crate::managed::{AwsResource, Facts, Owner, Place, Protection, Tagging};
 use crate::tfplugin::{Diagnostic, Draft, Field, Model, Plan, Result, model};
 
 model! {
@@ -41,11 +42,13 @@ impl AwsResource for ExternalReplica {
 
     const NOUN: &'static str = "KMS replica external key";
     const OWNER: Option<Owner> = None;
-    // A tainted replica would be scheduled for deletion, and then block its region for the whole window.
-    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
 
     fn facts(&self) -> Facts<'_, KeyIdentity> {
         self.core.facts(Some(KeyRef::from(&*self.primary_key_arn).short()))
+    }
+
+    fn owner(&self) -> Option<&str> {
+        Some(&self.primary_key_arn)
     }
 
     fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
@@ -90,8 +93,8 @@ impl AwsResource for ExternalReplica {
         apply::update(self, &mut key, planned).await
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
-        self.open(cx).await?.schedule_deletion(self.deletion_window_in_days).await
+    async fn delete(&self, cx: &Cx, permit: &Permit<Deletion>) -> Result<Option<()>> {
+        self.open(cx).await?.schedule_deletion(permit, self.deletion_window_in_days).await
     }
 
     async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {

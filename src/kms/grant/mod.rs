@@ -8,9 +8,8 @@ use aws_sdk_kms::types::{GrantConstraints, GrantListEntry, GrantOperation};
 
 use super::handle::{Handle, owner};
 use crate::aws::{Arn, Cx, KeyRef, OrMissing};
-use crate::managed::{
-    AwsResource, Claim, Facts, Loss, Owner, Place, Unfinished, Whereabouts, name, presence,
-};
+use crate::managed::consent::{Deletion, Permit};
+use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part, Place, Whereabouts, name, presence};
 use crate::policy::kind_of_unique_id;
 use crate::tfplugin::{Diagnostic, Draft, Model, Result, Secret, model};
 
@@ -83,7 +82,6 @@ impl AwsResource for Grant {
 
     const NOUN: &'static str = "KMS grant";
     const OWNER: Option<Owner> = owner("key_id");
-    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
     const ID_SEPARATOR: &'static str = ":";
 
     fn facts(&self) -> Facts<'_, GrantIdentity> {
@@ -92,7 +90,7 @@ impl AwsResource for Grant {
             label: self.name.as_deref().filter(|name| !name.is_empty()).unwrap_or(&self.grant_id),
             home: if self.key_arn.is_empty() { &self.key_id } else { &self.key_arn },
             // A lost grant without a name is known only by being new, so its like must be listed before it is sent.
-            claim: Claim::one(&format!("{key_id} {}", self.grantee_principal), &grant_id),
+            claim: Claim::one(&format!("{key_id} {}", self.grantee_principal), Part::Grant(grant_id.clone())),
             identity: GrantIdentity { key_id, grant_id, ..Default::default() },
             loss: self.loss(),
         }
@@ -176,7 +174,7 @@ impl AwsResource for Grant {
         Ok(())
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
+    async fn delete(&self, cx: &Cx, _: &Permit<Deletion>) -> Result<Option<()>> {
         let key = self.open(cx).await?;
         let ended = if self.retire_on_delete {
             // Unlike RevokeGrant, this takes only an ARN.
@@ -231,7 +229,7 @@ impl Grant {
     }
 
     /// KMS gives two resources with one name and the same arguments the same grant.
-    fn loss(&self) -> Loss {
+    fn loss(&self) -> Loss<'_> {
         let Some(name) = self.name.as_deref().filter(|name| !name.is_empty()) else { return Loss::Nothing };
         Loss::Setting(Diagnostic::warning(
             format!("This plan ends KMS grant {name:?}"),

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep};
 use crate::aws::tags::{CREATION_MARKER, MAX_TAGS, Tags};
 use crate::aws::{AwsError, Cx, LAG, OrMissing, pages};
 use crate::kms::handle::{Handle, is_being_deleted, may_date_from, name_of, spec_of, tag_list};
-use crate::managed::{Grace, policy, presence};
+use crate::managed::{Grace, consent, policy, presence};
 use crate::policy::Document;
 use crate::tfplugin::{Diagnostic, Result, now};
 use crate::wait::Wait;
@@ -232,7 +232,8 @@ impl<'a> Creation<'a> {
         for (id, verdict) in verdicts {
             let Verdict::Ours(_) = verdict else { continue };
             let key = Handle { cx, ..self.keys.other(&id) };
-            presence::look_until_sure(cx, || key.discard(SHORTEST_DELETION_WINDOW)).await?;
+            let permit = consent::to_delete_what_is_empty();
+            presence::look_until_sure(cx, || key.discard(&permit, SHORTEST_DELETION_WINDOW)).await?;
             cx.warn(Diagnostic::warning(
                 "A second key was made, and is scheduled for deletion",
                 format!("A request whose reply was lost made the key {id}, which showed up late. It was never used. There is nothing to do."),

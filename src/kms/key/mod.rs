@@ -14,8 +14,9 @@ use self::create_once::Creation;
 use super::any_key::{self, AnyKey, Rotation, Settings};
 use super::handle::{Handle, KeyIdentity, is_being_deleted, name_of, spec_of};
 use crate::aws::{Cx, OrMissing, if_true, non_empty, region};
+use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::PolicyText;
-use crate::managed::{AwsResource, Facts, Owner, Place, Unfinished};
+use crate::managed::{AwsResource, Facts, Owner, Place};
 use crate::tfplugin::{Diagnostic, Draft, Field, Listable, Model, Page, Plan, Result};
 
 impl AwsResource for Key {
@@ -24,7 +25,6 @@ impl AwsResource for Key {
 
     const NOUN: &'static str = "KMS key";
     const OWNER: Option<Owner> = None;
-    const IF_UNFINISHED: Unfinished = Unfinished::Taint;
 
     fn facts(&self) -> Facts<'_, KeyIdentity> {
         self.core.facts(None)
@@ -92,8 +92,8 @@ impl AwsResource for Key {
         self.open(cx).await?.converge(self.settings(), planned.clone().settings()).await
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
-        self.open(cx).await?.schedule_deletion(self.deletion_window_in_days.unwrap_or_default()).await
+    async fn delete(&self, cx: &Cx, permit: &Permit<Deletion>) -> Result<Option<()>> {
+        self.open(cx).await?.schedule_deletion(permit, self.deletion_window_in_days.unwrap_or_default()).await
     }
 
     async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {

@@ -4,11 +4,10 @@ use serde_json::json;
 
 use super::handle::{Handle, KeyIdentity, owner};
 use crate::aws::{Arn, Cx, KeyRef, OrMissing, required};
+use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::{self, Holder, KeyPolicy};
-use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Place, Unfinished};
+use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part, Place};
 use crate::tfplugin::{Attr, Diagnostic, Model, Plan, Result, model};
-
-const KIND: &str = "a kms_key_policy resource";
 
 model! {
     /// The policy of a KMS key that is declared elsewhere. Leave `policy` off that key.
@@ -34,7 +33,6 @@ impl AwsResource for PolicyOfKey {
 
     const NOUN: &'static str = "the policy of KMS key";
     const OWNER: Option<Owner> = owner("key_id");
-    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
 
     fn facts(&self) -> Facts<'_, KeyIdentity> {
         let reset = Diagnostic::warning(
@@ -46,17 +44,13 @@ impl AwsResource for PolicyOfKey {
             label: &self.key_id,
             home: if self.key_arn.is_empty() { &self.key_id } else { &self.key_arn },
             identity: KeyIdentity::of(&self.key_id),
-            claim: Claim::one(self.key_id.short(), "policy"),
+            claim: Claim::one(self.key_id.short(), Part::Policy).with_policy(&self.policy),
             loss: if self.bypass_policy_lockout_safety_check { Loss::Nothing } else { Loss::Setting(reset) },
         }
     }
 
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
         policy::plan(cx, plan, Self::policy);
-        if plan.replacing().is_empty() {
-            let planned = plan.planned.known_part();
-            policy::warn_of_rival(cx, &planned.key_arn, KIND, &planned.policy);
-        }
         Ok(())
     }
 
@@ -67,7 +61,6 @@ impl AwsResource for PolicyOfKey {
         self.key_arn = required(metadata?.arn, "the key's ARN")?;
         // It only serves to tell a stale read, and the new policy may be what lets us read it.
         let mut previous = previous.unwrap_or_default();
-        policy::warn_of_rival(cx, &self.key_arn, KIND, &self.policy);
         cx.superseded(Self::policy, &previous);
         policy::write(cx, &key, &mut previous, &self.policy, self.bypass_policy_lockout_safety_check).await?;
         self.id = self.key_id.to_string();
@@ -96,7 +89,7 @@ impl AwsResource for PolicyOfKey {
         Ok(())
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
+    async fn delete(&self, cx: &Cx, _: &Permit<Deletion>) -> Result<Option<()>> {
         if self.bypass_policy_lockout_safety_check {
             return Ok(Some(()));
         }

@@ -9,8 +9,9 @@ use super::handle::{
 };
 use super::primary::is_multi_region;
 use crate::aws::{Arn, AwsError, Cx, KeyRef, if_true, unless_denied};
+use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::{self, KeyPolicy, PolicyText};
-use crate::managed::{AwsResource, Facts, Owner, Place, Protection, Tagging, Unfinished};
+use crate::managed::{AwsResource, Facts, Owner, Place, Protection, Tagging};
 use crate::tfplugin::{Diagnostic, Field, Model, Plan, Result, model, now};
 use crate::wait::Probe;
 
@@ -74,11 +75,13 @@ impl AwsResource for ReplicaKey {
 
     const NOUN: &'static str = "KMS replica key";
     const OWNER: Option<Owner> = None;
-    // A tainted replica would be scheduled for deletion, and then block its region for the whole window.
-    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
 
     fn facts(&self) -> Facts<'_, KeyIdentity> {
         self.core.facts(Some(KeyRef::from(&*self.primary_key_arn).short()))
+    }
+
+    fn owner(&self) -> Option<&str> {
+        Some(&self.primary_key_arn)
     }
 
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
@@ -123,8 +126,8 @@ impl AwsResource for ReplicaKey {
         self.open(cx).await?.converge(self.settings(), planned.clone().settings()).await
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
-        self.open(cx).await?.schedule_deletion(self.deletion_window_in_days).await
+    async fn delete(&self, cx: &Cx, permit: &Permit<Deletion>) -> Result<Option<()>> {
+        self.open(cx).await?.schedule_deletion(permit, self.deletion_window_in_days).await
     }
 
     async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {

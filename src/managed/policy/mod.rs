@@ -3,10 +3,8 @@
 mod stored;
 mod text;
 
-use std::collections::HashMap;
-
 pub use stored::{Holder, confirm, is_anothers, minified, refresh, refresh_own, write};
-pub use text::{KeyPolicy, PolicyText, SecretPolicy};
+pub use text::{KeyPolicy, PolicyText, SecretPolicy, mean_the_same};
 
 use self::text::explain;
 use crate::aws::{AwsError, Cx};
@@ -29,30 +27,6 @@ pub fn plan<M: Model, P: PolicyText>(cx: &Cx, plan: &Plan<M>, field: Field<M, P>
             explain(&policy, &stored)
         );
         cx.warn(Diagnostic::warning("A principal in the policy was deleted", detail).at(field));
-    }
-}
-
-/// The first resource in this run to write each object's policy: its kind, and that policy.
-#[derive(Clone, Default)]
-struct Writers(HashMap<String, (&'static str, String)>);
-
-/// Warns if another resource in this run writes the policy of the same `object`. Core plans a resource more than
-/// once, so an identical writer is taken for the same one.
-pub fn warn_of_rival<P: PolicyText>(cx: &Cx, object: &str, kind: &'static str, policy: &P) {
-    if object.is_empty() || policy.is_empty() {
-        return;
-    }
-    let writer = (kind, policy.to_string());
-    let first = cx.run_wide(|Writers(all)| all.entry(object.to_owned()).or_insert(writer.clone()).clone());
-    if first != writer {
-        cx.warn(Diagnostic::warning(
-            "Two resources write the same policy",
-            format!(
-                "The policy of {object} is set by {} and by {kind}. Each will undo the other's changes. \
-                 Keep the policy in one of them.",
-                first.0
-            ),
-        ));
     }
 }
 

@@ -2,13 +2,12 @@
 
 use std::future::Future;
 
-use serde::{Deserialize, Serialize};
-
 use super::text::{PolicyText, explain, mean_the_same};
 use crate::aws::{AwsError, Cause, Cx, OrMissing};
 use crate::managed::presence;
+use crate::managed::private::{StoredForm, private};
 use crate::policy::Document;
-use crate::tfplugin::{Diagnostic, Note, Result};
+use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Probe;
 
 /// A key or a secret, and the two calls on its policy.
@@ -25,17 +24,6 @@ pub trait Holder: Sync {
         policy: &Self::Policy,
         guard: Self::Guard,
     ) -> impl Future<Output = Result<Option<String>>> + Send;
-}
-
-/// A form that AWS gave to our policy, which our rules do not predict and which `tolerates_rewrite` accepts.
-#[derive(Serialize, Deserialize)]
-struct StoredForm {
-    sent: String,
-    stored: String,
-}
-
-impl Note for StoredForm {
-    const KEY: &'static str = "stored_policy";
 }
 
 fn warn_of_stored_form(cx: &Cx, sent: &str, stored: &str) {
@@ -59,7 +47,7 @@ pub async fn write<H: Holder>(
     guard: H::Guard,
 ) -> Result<Option<String>> {
     let arn = holder.put_policy(wanted, guard).await?;
-    cx.forget::<Displaced>();
+    private(cx, |it| it.displaced_policy = None);
     confirm(cx, holder, &std::mem::replace(current, wanted.clone()), wanted).await;
     Ok(arn)
 }
@@ -78,8 +66,7 @@ async fn await_stored<P: PolicyText>(
     previous: &P,
     sent: &P,
 ) -> Result<()> {
-    let previous_form = cx.recall::<StoredForm>();
-    cx.forget::<StoredForm>();
+    let previous_form = private(cx, |it| it.stored_policy.take());
     let is_previous = |stored: &P| {
         stored.equivalent(previous)
             || previous_form.as_ref().is_some_and(|form| mean_the_same(&form.stored, stored))
@@ -104,7 +91,9 @@ async fn await_stored<P: PolicyText>(
     }
     match (Document::parse(sent), Document::parse(&stored)) {
         (Ok(ours), Ok(theirs)) if ours.tolerates_rewrite(&theirs) => {
-            cx.remember(&StoredForm { sent: ours.to_json(), stored: theirs.to_json() });
+            private(cx, |it| {
+                it.stored_policy = Some(StoredForm { sent: ours.to_json(), stored: theirs.to_json() })
+            });
             warn_of_stored_form(cx, sent, &stored);
             Ok(())
         }
@@ -124,7 +113,7 @@ pub fn refresh<P: PolicyText>(cx: &Cx, known: &mut P, live: &P) {
     if known.equivalent(live) {
         return;
     }
-    match cx.recall::<StoredForm>() {
+    match private(cx, |it| it.stored_policy.clone()) {
         Some(form) if mean_the_same(&form.sent, known) && mean_the_same(&form.stored, live) => {
             warn_of_stored_form(cx, known, live);
         }
@@ -132,27 +121,16 @@ pub fn refresh<P: PolicyText>(cx: &Cx, known: &mut P, live: &P) {
     }
 }
 
-/// The policy that a policy resource wrote, once a refresh has put someone else's in the state.
-#[derive(Serialize, Deserialize)]
-struct Displaced(String);
-
-impl Note for Displaced {
-    const KEY: &'static str = "displaced_policy";
-}
-
 fn own<P: PolicyText>(cx: &Cx, known: &P) -> P {
-    cx.recall().map_or_else(|| known.clone(), |Displaced(own)| P::from(&own))
+    private(cx, |it| it.displaced_policy.clone()).map_or_else(|| known.clone(), |own| P::from(&own))
 }
 
 /// [`refresh`] for a policy resource, which remembers what it wrote.
 pub fn refresh_own<P: PolicyText>(cx: &Cx, known: &mut P, live: &P) {
     let own = own(cx, known);
     refresh(cx, known, live);
-    if own.is_empty() || known.equivalent(&own) {
-        cx.forget::<Displaced>()
-    } else {
-        cx.remember(&Displaced(own.to_string()))
-    }
+    let is_displaced = !own.is_empty() && !known.equivalent(&own);
+    private(cx, |it| it.displaced_policy = is_displaced.then(|| own.to_string()));
 }
 
 /// Whether a destroy must leave the live policy, since someone else wrote it. A role that may not read it cannot tell.

@@ -20,7 +20,8 @@ use super::lineage;
 use super::payload::MAX_BYTES;
 use super::secret_id::{self, ArnIdentity};
 use crate::aws::{Cx, unless_denied};
-use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Unfinished};
+use crate::managed::consent::{Deletion, Permit};
+use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part};
 use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result};
 
 impl AwsResource for Fields {
@@ -29,7 +30,6 @@ impl AwsResource for Fields {
 
     const NOUN: &'static str = "fields of secret";
     const OWNER: Option<Owner> = secret_id::owner("secret_id");
-    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
 
     fn facts(&self) -> Facts<'_, ArnIdentity> {
         let home = secret_id::most_exact(&[&self.id, &self.secret_id]);
@@ -38,16 +38,18 @@ impl AwsResource for Fields {
             home,
             identity: ArnIdentity { secret_arn: self.id.clone() },
             // The swap would keep two merges apart too, but each lost one leaves a version behind, and those have a quota.
-            claim: Claim {
-                turn: Some(secret_id::stem(home).into()),
-                parts: &self.field_names | &self.added_fields,
-            },
+            claim: Claim::new(
+                Some(secret_id::stem(home)),
+                (&self.field_names | &self.added_fields).into_iter().map(Part::Member),
+            ),
             loss: self.loss(),
         }
     }
 
-    fn cede(&mut self, part: &str) {
-        self.added_fields.remove(part);
+    fn release_claim(&mut self, part: &Part) {
+        if let Part::Member(name) = part {
+            self.added_fields.remove(name);
+        }
     }
 
     fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
@@ -88,7 +90,7 @@ impl AwsResource for Fields {
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
         let secret = Handle::of(cx, self).await?;
-        let edit = match cx.is_following() || lineage::was_restored(cx, &secret.region, &secret.id) {
+        let edit = match lineage::was_restored(cx, &secret.region, &secret.id) {
             true => Edit::to_create_unseen(self),
             false => Edit::to_create(self),
         };
@@ -130,7 +132,7 @@ impl AwsResource for Fields {
         merge::merge(&Handle::of(cx, self).await?, &edit, self).await
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
+    async fn delete(&self, cx: &Cx, _: &Permit<Deletion>) -> Result<Option<()>> {
         let edit = Edit::between(self, &Self::default(), false);
         if edit.is_empty() {
             return Ok(Some(()));
@@ -153,7 +155,7 @@ impl AwsResource for Fields {
 }
 
 impl Fields {
-    fn loss(&self) -> Loss {
+    fn loss(&self) -> Loss<'_> {
         let removal = format!(
             "It removes {:?}, unless someone else has changed them or another resource takes them over. To keep them, \
              use a `removed` block with `destroy = false`, or for a rename, a `moved` block.",

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::handle::{Described, Handle};
 use super::{lineage, secret_id};
 use crate::aws::{Arn, Cx};
-use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Unfinished};
+use crate::managed::consent::{Deletion, Permit};
+use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part};
 use crate::tfplugin::{Attr, Diagnostic, Draft, Model, Note, Plan, Result, model};
 
 model! {
@@ -36,7 +37,6 @@ impl AwsResource for Rotation {
 
     const NOUN: &'static str = "the rotation of secret";
     const OWNER: Option<Owner> = secret_id::owner("secret_id");
-    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
     // As in hashicorp/aws, whose version 0 lacks only `rotate_immediately`.
     const SCHEMA_VERSION: i64 = 1;
 
@@ -46,7 +46,7 @@ impl AwsResource for Rotation {
             label: &self.secret_id,
             home,
             identity: RotationIdentity { secret_id: self.id.clone() },
-            claim: Claim::one(secret_id::stem(home), "rotation"),
+            claim: Claim::one(secret_id::stem(home), Part::Rotation),
             loss: self.loss(),
         }
     }
@@ -77,16 +77,11 @@ impl AwsResource for Rotation {
         let kept = plan.prior.as_ref().filter(|_| plan.replacing().is_empty());
         let configures = is_unknown || kept.is_none_or(|prior| !planned.known_part().is_met_by(prior));
         let may_be = |flag| planned.get(flag) != Some(false);
-        if (configures || !plan.assumed.is_empty())
-            && may_be(Self::rotation_enabled)
-            && may_be(Self::rotate_immediately)
-        {
+        if configures && may_be(Self::rotation_enabled) && may_be(Self::rotate_immediately) {
             let detail = "Applying it starts a rotation, which replaces the live value. To wait for the schedule \
                           instead, set `rotate_immediately = false`.";
-            let condition = if configures { "" } else { ", if that turns out to be another secret" };
-            let (loss, id) =
-                (format!("This plan rotates the secret at once{condition}"), planned.get(Self::secret_id));
-            cx.warn(Diagnostic::warning(secret_id::summary(&loss, &id.unwrap_or_default()), detail));
+            let (loss, id) = ("This plan rotates the secret at once", planned.get(Self::secret_id));
+            cx.warn(Diagnostic::warning(secret_id::summary(loss, &id.unwrap_or_default()), detail));
         }
         // The ARN of a replaced secret was unknown, and a restore has made it the same again. Core would skip the update.
         let is_unchanged = |prior: &&Self| prior.to_value() == planned.known_part().to_value();
@@ -156,7 +151,7 @@ impl AwsResource for Rotation {
         }
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
+    async fn delete(&self, cx: &Cx, _: &Permit<Deletion>) -> Result<Option<()>> {
         if self.rotation_enabled { switch::remove(&Handle::of(cx, self).await?).await } else { Ok(Some(())) }
     }
 
@@ -176,7 +171,7 @@ impl Rotation {
         self.rotation_enabled && lineage::was_restored(cx, &self.place.region, &self.id)
     }
 
-    fn loss(&self) -> Loss {
+    fn loss(&self) -> Loss<'_> {
         if !self.rotation_enabled {
             return Loss::Nothing;
         }

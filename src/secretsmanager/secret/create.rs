@@ -1,17 +1,17 @@
 //! Creating a secret, whose name may still belong to one that is on its way out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::SecretResource;
 use super::settings::{self, Step};
-use super::{delete, replication};
-use crate::aws::{AwsError, CLOCK_SKEW_SECONDS, Cx, non_empty};
-use crate::managed::policy::{self, SecretPolicy};
-use crate::managed::{Grace, name, presence};
-use crate::secretsmanager::handle::{Described, Handle};
+use super::{contents, delete, replication};
+use crate::aws::{AwsError, Cx, non_empty};
+use crate::managed::consent::{self, Contents};
+use crate::managed::policy::SecretPolicy;
+use crate::managed::{Grace, name, presence, require_usable_key};
+use crate::secretsmanager::handle::{Described, Handle, tags_of};
 use crate::secretsmanager::write::TIME_TO_FINISH;
 use crate::tfplugin::{Diagnostic, Result, now};
-use crate::wait::Probe;
 
 /// Where a generated name starts, as in hashicorp/aws.
 const DEFAULT_PREFIX: &str = "terraform-";
@@ -32,7 +32,12 @@ pub async fn create(cx: &Cx, state: &mut SecretResource) -> Result<()> {
     let mut secret = Handle::open(cx, &planned.name, &planned.place.region).await?;
     let origin = claim_name(&secret, &planned).await?;
 
-    *state = SecretResource { policy: SecretPolicy::default(), replica: BTreeSet::new(), ..planned.clone() };
+    *state = SecretResource {
+        policy: SecretPolicy::default(),
+        replica: BTreeSet::new(),
+        replica_arns: Some(BTreeMap::new()),
+        ..planned.clone()
+    };
     match &origin {
         Origin::Created(arn) => {
             (state.id, state.arn) = (arn.clone(), arn.clone());
@@ -53,20 +58,25 @@ pub async fn create(cx: &Cx, state: &mut SecretResource) -> Result<()> {
         }
     }
     secret.id.clone_from(&state.id);
-    policy::warn_of_rival(cx, &state.id, settings::OWN_POLICY, &planned.policy);
     presence::await_visible(cx, || secret.look()).await;
 
-    if let Err(error) = settings::converge(&secret, state, &planned, &[Step::Properties]).await {
-        if matches!(origin, Origin::Created(_)) && !cx.budget.is_stopped() && take_back(&secret).await {
-            state.id.clear();
-            return Err(
-                error.and("The empty secret was deleted again, so that the next apply starts afresh.")
-            );
-        }
-        return Err(error);
+    // A replica gets the policy from its primary, so that comes first.
+    let mut finished = settings::converge(&secret, state, &planned, &[Step::Properties]).await;
+    if finished.is_ok() {
+        finished = replication::converge(&secret, state, &planned).await;
     }
-    // These come last, since a secret that has replicas cannot be taken back.
-    replication::converge(&secret, state, &planned).await
+    // Core would taint it, and the next apply delete it and find its name blocked for the recovery window.
+    if finished.is_err()
+        && matches!(origin, Origin::Created(_))
+        && !cx.budget.is_stopped()
+        && take_back(&secret).await
+    {
+        state.id.clear();
+        return finished.map_err(|it| {
+            it.and("The empty secret was deleted again, so that the next apply starts afresh.")
+        });
+    }
+    finished
 }
 
 async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Origin> {
@@ -77,6 +87,11 @@ async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Ori
         .set_kms_key_id(non_empty(&planned.kms_key_id))
         .set_type(non_empty(&planned.r#type))
         .set_tags(settings::tag_list(&planned.tagging.tags_all));
+    // CreateSecret takes no token without a value, so after a lost reply only this tells whose the secret is.
+    let send = || secret.client.describe_secret().secret_id(&secret.id).send();
+    let was_free = cx.read_once("secretsmanager:DescribeSecret", send).await;
+    let mut was_free =
+        was_free.map_or_else(|error| error.is_not_found(), |holder| holder.deleted_date.is_some());
     let started = now().as_second();
     let mut wait = cx.wait_out_lag();
     loop {
@@ -89,9 +104,11 @@ async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Ori
         };
         // A name that a deleted secret blocks was just as blocked for the attempt whose reply was lost.
         if error.in_doubt && !error.is("InvalidRequestException") {
-            return find_own(secret, planned, started).await.map(Origin::Created).ok_or_else(|| {
+            let found = if was_free { find_own(secret, planned, started).await } else { None };
+            return found.map(Origin::Created).ok_or_else(|| {
                 error.advising(format!(
-                    "If the secret exists now, import it with the id {:?}. Otherwise apply again.",
+                    "If a secret of this name exists and is yours, import it with the id {:?}. If it is not yours, \
+                     choose another name. If there is none, apply again.",
                     planned.name
                 ))
             });
@@ -100,7 +117,8 @@ async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Ori
         if error.is_invalid_tag() || (!exists && !error.is("InvalidRequestException")) {
             return Err(error.into());
         }
-        match holder_of_name(secret).await.map_err(|_| error.advising(ways_out(secret)))? {
+        // A secret that is being purged looks for a moment like one that can be restored.
+        match delete::steady_look(secret).await.map_err(|_| error.advising(ways_out(secret)))? {
             Some(holder) if holder.deleted_date.is_none() => {
                 let advice =
                     format!("Choose another name, or import the secret with the id {:?}.", planned.name);
@@ -109,7 +127,7 @@ async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Ori
             Some(_) if !cx.provider.restores(planned.restore_if_deleted) => {
                 return Err(error.advising(ways_out(secret)));
             }
-            Some(holder) => match delete::restore(secret).await {
+            Some(holder) => match restore(secret, &holder).await? {
                 // Its deletion was forced, so the name will be free soon.
                 Err(refusal) if refusal.is("InvalidRequestException") => {}
                 Err(error) if error.in_doubt => {
@@ -122,18 +140,17 @@ async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Ori
             // A forced deletion blocks the name for some seconds after the secret is gone.
             None => {}
         }
+        was_free = true;
         wait.pause("the name is still blocked by a deleted secret").await.map_err(|_| error)?;
     }
 }
 
-/// Several reads must agree, since a secret that is being purged looks for a moment like one that can be restored.
-async fn holder_of_name(secret: &Handle<'_>) -> Result<Option<Described>> {
-    let probe = || async { Ok(Probe::Ready(secret.look().await?)) };
-    let same = |a: &Option<Described>, b: &Option<Described>| {
-        let is_deleted = |holder: &Option<Described>| holder.as_ref().map(|it| it.deleted_date.is_some());
-        is_deleted(a) == is_deleted(b)
-    };
-    secret.wait().until_steady(probe, same).await
+/// The outer error is ours, and the inner one AWS's.
+async fn restore(secret: &Handle<'_>, holder: &Described) -> Result<Result<(), AwsError>> {
+    if contents::of(holder) != Contents::Nothing {
+        require_usable_key(secret.cx, &secret.region, holder.kms_key_id().unwrap_or_default()).await?;
+    }
+    Ok(delete::restore(secret).await)
 }
 
 fn ways_out(secret: &Handle<'_>) -> String {
@@ -151,20 +168,21 @@ async fn find_own(secret: &Handle<'_>, planned: &SecretResource, started: i64) -
     let shielded = secret.cx.shielded(secret.cx.budget.remaining().min(TIME_TO_FINISH));
     let secret = secret.under(&shielded);
     let live = secret.patiently(|| secret.describe()).await.ok()?;
-    let is_ours = live.created_date().is_none_or(|at| at.secs() >= started - CLOCK_SKEW_SECONDS)
+    let is_ours = live.created_date().is_none_or(|at| at.secs() >= started)
         && live.deleted_date.is_none()
-        && is_empty(&live)
+        && contents::of(&live) == Contents::Nothing
+        && tags_of(&live) == planned.tagging.tags_all
         && live.description().unwrap_or_default() == planned.description;
     live.arn.filter(|_| is_ours)
-}
-
-fn is_empty(secret: &Described) -> bool {
-    secret.version_ids_to_stages().is_none_or(|versions| versions.is_empty())
 }
 
 /// Deletes a secret that we have just made, if it is still empty.
 async fn take_back(secret: &Handle<'_>) -> bool {
     let shielded = secret.cx.shielded(TIME_TO_FINISH);
-    let secret = secret.under(&shielded);
-    secret.describe().await.is_ok_and(|live| is_empty(&live)) && delete::send(&secret, 0).await.is_ok()
+    let (secret, permit) = (secret.under(&shielded), consent::to_delete_what_is_empty());
+    let Ok(live) = secret.describe().await else { return false };
+    let regions = live.replication_status().iter().filter_map(|it| it.region.clone()).collect();
+    contents::of(&live) == Contents::Nothing
+        && replication::remove(&secret, &permit, regions).await.is_ok()
+        && delete::send(&secret, &permit, 0).await.is_ok()
 }

@@ -3,8 +3,9 @@
 use aws_sdk_secretsmanager::types::StatusType;
 
 use super::model::SecretResource;
-use super::replication;
+use super::{contents, replication};
 use crate::aws::{AwsError, Cause, Command, timestamp};
+use crate::managed::consent::{Contents, Deletion, Permit};
 use crate::managed::presence;
 use crate::secretsmanager::handle::{Described, Handle};
 use crate::secretsmanager::lineage;
@@ -55,29 +56,47 @@ pub async fn restore(secret: &Handle<'_>) -> Result<(), AwsError> {
     Ok(())
 }
 
-pub async fn delete(secret: &Handle<'_>, state: &SecretResource) -> Result<Option<()>> {
+pub async fn delete(
+    secret: &Handle<'_>,
+    state: &SecretResource,
+    permit: &Permit<Deletion>,
+) -> Result<Option<()>> {
     let window = state.recovery_window_in_days;
-    let (mut wait, mut was_refused) = (secret.wait(), false);
+    let mut wait = secret.wait();
     loop {
-        let Some(live) = secret.look().await? else { return Ok(None) };
-        if live.deleted_date.is_some() && was_refused {
+        let Some(mut live) = secret.look().await? else { return Ok(None) };
+        // A purge would cut short a window that someone else has chosen, so one read is not enough.
+        if window == 0 || live.deleted_date.is_some() {
+            let Some(steady) = steady_look(secret).await? else { return Ok(None) };
+            live = steady;
+        }
+        if live.deleted_date.is_some() {
             say_how_to_get_back(secret, state, None);
             return Ok(Some(()));
+        }
+        if !permit.covers(contents::of(&live)) {
+            return Err(Diagnostic::failure(
+                "Something has just written a value to it, so it stays. Plan again.",
+            ));
         }
         if !live.replication_status().is_empty() || link_to_another_account(secret, &live).is_some() {
             refuse_if_linked(secret).await?;
         }
         // AWS deletes no secret that has replicas.
-        replication::remove(
-            secret,
-            live.replication_status().iter().filter_map(|it| it.region.clone()).collect(),
-        )
-        .await?;
-        match send(secret, window).await {
+        let regions = Vec::from_iter(live.replication_status().iter().filter_map(|it| it.region.clone()));
+        if !regions.is_empty() {
+            replication::remove(secret, permit, regions).await?;
+            wait = secret.wait();
+            if !permit.covers(Contents::Data)
+                && secret.look().await?.is_some_and(|it| !permit.covers(contents::of(&it)))
+            {
+                continue;
+            }
+        }
+        match send(secret, permit, window).await {
             Ok(date) => break say_how_to_get_back(secret, state, date),
             // It is scheduled already, or the read above lagged behind a replica. Another look tells.
             Err(error) if error.cause == Cause::Refused => {
-                was_refused = true;
                 wait.pause("AWS refuses to delete the secret").await.map_err(|_| error)?;
             }
             Err(error) => return Err(error.into()),
@@ -95,6 +114,16 @@ pub async fn delete(secret: &Handle<'_>, state: &SecretResource) -> Result<Optio
     };
     _ = secret.cx.wait_out_lag().until(is_shown).await;
     Ok(Some(()))
+}
+
+/// What several reads agree on, as to whether it exists and whether its deletion is scheduled.
+pub async fn steady_look(secret: &Handle<'_>) -> Result<Option<Described>> {
+    let probe = || async { Ok(Probe::Ready(secret.look().await?)) };
+    let same = |a: &Option<Described>, b: &Option<Described>| {
+        let is_deleted = |live: &Option<Described>| live.as_ref().map(|it| it.deleted_date.is_some());
+        is_deleted(a) == is_deleted(b)
+    };
+    secret.wait().until_steady(probe, same).await
 }
 
 fn say_how_to_get_back(secret: &Handle<'_>, state: &SecretResource, date: Option<String>) {
@@ -147,7 +176,12 @@ fn link_to_another_account(secret: &Handle<'_>, live: &Described) -> Option<Diag
 }
 
 /// A window of zero days deletes the secret beyond recovery. Returns when it goes, in RFC 3339.
-pub async fn send(secret: &Handle<'_>, window_in_days: i64) -> Result<Option<String>, AwsError> {
+#[expect(clippy::disallowed_methods, reason = "takes a permit")]
+pub async fn send(
+    secret: &Handle<'_>,
+    _: &Permit<Deletion>,
+    window_in_days: i64,
+) -> Result<Option<String>, AwsError> {
     let request = secret.client.delete_secret().secret_id(&secret.id);
     let request = match window_in_days {
         0 => request.force_delete_without_recovery(true),

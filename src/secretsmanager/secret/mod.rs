@@ -1,5 +1,6 @@
 //! `hardened_secretsmanager_secret`.
 
+mod contents;
 mod create;
 mod delete;
 mod encryption_key;
@@ -9,15 +10,19 @@ mod replicas;
 mod replication;
 mod settings;
 
+pub use encryption_key::{EncryptionKey, keys_needed};
 pub use model::SecretResource;
 
 use self::settings::Step;
 use super::handle::{Described, Handle};
-use super::secret_id;
-use crate::aws::{Cx, non_empty, region, unless_denied};
+use super::{resource_policy, secret_id};
+use crate::aws::{Cx, region};
+use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::{self, Holder};
-use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Place, Unfinished, name};
-use crate::tfplugin::{Diagnostic, Draft, Listable, Model, Page, Plan, Result, model};
+use crate::managed::{
+    AwsResource, Claim, Facts, Loss, Owner, Part, Place, name, require_usable_key, unless_denied,
+};
+use crate::tfplugin::{Attr, Diagnostic, Draft, Listable, Model, Page, Plan, Result, model};
 
 model! {
     pub struct SecretIdentity {
@@ -32,22 +37,19 @@ impl AwsResource for SecretResource {
 
     const NOUN: &'static str = "secret";
     const OWNER: Option<Owner> = None;
-    // A tainted secret would be deleted by the next apply, and its name then blocked for the recovery window.
-    const IF_UNFINISHED: Unfinished = Unfinished::Warn;
 
     fn facts(&self) -> Facts<'_, SecretIdentity> {
-        let cost = "The new secret starts without a value, and the old one is deleted with all of its versions. \
-                    To keep the value, add the new secret as a second resource and copy it first.";
+        let replicas = self.replica.iter().map(|replica| Part::Replica(replica.region.clone()));
         Facts {
             label: &self.name,
             home: &self.id,
             identity: SecretIdentity { arn: self.id.clone() },
-            claim: Claim { turn: non_empty(&self.name), parts: ["secret".to_owned()].into() },
-            loss: Loss::Data {
-                cost,
-                already_scheduled: self.scheduled_for_deletion,
-                is_recoverable: self.recovery_window_in_days != 0,
-            },
+            claim: Claim::new(
+                Some(&*self.name).filter(|name| !name.is_empty()),
+                replicas.chain([Part::Whole]),
+            )
+            .with_policy(&self.policy),
+            loss: Loss::Data(self),
         }
     }
 
@@ -65,7 +67,9 @@ impl AwsResource for SecretResource {
 
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
         policy::plan(cx, plan, Self::policy);
+        warn_if_shared_in_vain(cx, plan).await;
         replicas::plan(cx, plan)?;
+        replicas::plan_overwrites(cx, plan).await?;
         let Some(prior) = plan.prior.clone().filter(|_| plan.replacing().is_empty()) else {
             super::lineage::note_planned_secret(cx);
             return [Self::name, Self::name_prefix].into_iter().try_for_each(|field| {
@@ -78,12 +82,9 @@ impl AwsResource for SecretResource {
         }
         promotion::plan(cx, &prior, &plan.config.known_part()).await;
         replicas::plan_removals(cx, &prior, &plan.config).await?;
-        policy::warn_of_rival(
-            cx,
-            &prior.id,
-            settings::OWN_POLICY,
-            &plan.config.get(Self::policy).unwrap_or_default(),
-        );
+        if plan.changes(Self::kms_key_id) || prior.former_kms_key_ids.is_some() {
+            plan.set(Self::former_kms_key_ids, &None);
+        }
         if prior.scheduled_for_deletion {
             let restores = cx.provider.restores(plan.planned.get(Self::restore_if_deleted) == Some(true));
             cx.warn(delete::warning(&prior, restores));
@@ -109,15 +110,20 @@ impl AwsResource for SecretResource {
 
     async fn refresh(&mut self, cx: &Cx, live: Described) -> Result<()> {
         let secret = Handle::of(cx, self).await?;
-        let knew = Vec::from_iter(self.replica.clone());
+        let (knew, known_key) = (Vec::from_iter(self.replica.clone()), self.kms_key_id.clone());
+        let is_new_to_us = self.replica_arns.is_none();
+        replicas::refresh_ownership(cx, self, &live);
         self.record(&live);
+        if self.former_kms_key_ids.is_some() || !(is_new_to_us || known_key.equivalent(&self.kms_key_id)) {
+            encryption_key::refresh_former(&secret, self).await?;
+        }
         promotion::refresh(cx, self, knew).await;
         replicas::warn_of_failures(cx, self);
         if !self.scheduled_for_deletion {
             match secret.patiently(|| secret.policy()).await {
                 // One of the two reads lags behind a deletion or a restore.
                 Err(error) if error.is("InvalidRequestException") => {}
-                read => unless_denied(cx, read)?
+                read => unless_denied(cx, Self::policy.name(), read)?
                     .iter()
                     .for_each(|live| policy::refresh(cx, &mut self.policy, live)),
             }
@@ -131,14 +137,15 @@ impl AwsResource for SecretResource {
             if !cx.provider.restores(planned.restore_if_deleted) {
                 return Err(delete::not_undone_unasked(self));
             }
+            require_usable_key(cx, &secret.region, &self.kms_key_id).await?;
             delete::restore(&secret).await?;
             self.scheduled_for_deletion = false;
         }
         settings::converge(&secret, self, planned, &[Step::Properties, Step::Replicas]).await
     }
 
-    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
-        delete::delete(&Handle::of(cx, self).await?, self).await
+    async fn delete(&self, cx: &Cx, permit: &Permit<Deletion>) -> Result<Option<()>> {
+        delete::delete(&Handle::of(cx, self).await?, self, permit).await
     }
 
     async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {
@@ -150,6 +157,19 @@ impl AwsResource for SecretResource {
             )));
         }
         Ok(Self::stub(live.arn, live.name, region))
+    }
+}
+
+async fn warn_if_shared_in_vain(cx: &Cx, plan: &Plan<SecretResource>) {
+    let (policy, key) = (SecretResource::policy, SecretResource::kms_key_id);
+    if (plan.changes(policy) || plan.changes(key))
+        && plan.planned.get(key).is_some_and(|key| key.is_default())
+        && let Some(configured) = plan.config.get(policy).filter(|it| !it.is_empty())
+        && let Some(region) = plan.planned.get(Place::region.of())
+        && let Ok(Some(account)) = cx.account(&region).await
+        && resource_policy::admits_another_account(&configured, &account)
+    {
+        cx.warn(resource_policy::cannot_be_shared().at(policy));
     }
 }
 

@@ -23,8 +23,8 @@ model! {
         /// What the secret is for.
         description: String = empty_by_default().length(0, 2048),
         /// The id, ARN or alias of the KMS key that encrypts it. Defaults to the key that AWS manages.
-        /// On a change, AWS encrypts the current, previous and pending versions again only if the caller has
-        /// `kms:Encrypt` on the new key. Any other version still needs the old key. Callers in other accounts need the ARN.
+        /// After a change, apply fails until every labelled version is under the new key. Callers in other accounts
+        /// need the ARN.
         kms_key_id: EncryptionKey = empty_by_default(),
         /// For a managed external secret, the partner's type, such as `SalesforceClientSecret`. It changes in place, and
         /// removing the argument leaves it as it is.
@@ -35,7 +35,8 @@ model! {
         /// Days between a destroy and the secret's deletion: 7 to 30, or 0 to delete it at once, beyond recovery.
         recovery_window_in_days: i64 = default(30),
         replica: BTreeSet<Replica> = block(),
-        /// Whether a new replica overwrites a secret of the same name in its region.
+        /// Whether a new replica overwrites a secret of the same name in its region. It never overwrites one that is
+        /// protected, or that this configuration keeps.
         force_overwrite_replica_secret: bool = default(false),
         /// If the secret, or another of its name, is found scheduled for deletion, restores it instead of failing.
         restore_if_deleted: bool = default(false),
@@ -44,7 +45,9 @@ model! {
         /// The secret's ARN.
         arn: String = computed(),
         /// The ARN of each replica that has not failed, by region.
-        replica_arns: BTreeMap<String, String> = computed(),
+        replica_arns: Option<BTreeMap<String, String>> = computed(),
+        /// The other keys that labelled versions still need, after a change of key that AWS did not carry out.
+        former_kms_key_ids: Option<BTreeSet<String>> = computed(),
         /// Whether someone has scheduled the secret's deletion.
         scheduled_for_deletion: bool = computed(),
         ..tagging: Tagging,
@@ -55,7 +58,7 @@ model! {
 
 model! {
     /// A copy of the secret in another region. Apply waits for it. One that has failed is tried again by each apply,
-    /// and never removed for that.
+    /// and never removed for that. Dropping the block deletes the replica. One that someone else made is left alone.
     pub struct Replica {
         /// The replica's region.
         region: String = required().check(region::check),

@@ -3,15 +3,50 @@
 use std::collections::BTreeSet;
 
 use aws_sdk_secretsmanager::types::{ReplicationStatusType, StatusType};
+use serde::{Deserialize, Serialize};
 
 use super::encryption_key::EncryptionKey;
 use super::model::{Replica, SecretResource};
 use crate::aws::{Arn, Cx, timestamp};
-use crate::managed::{Asset, Place, Protection};
-use crate::tfplugin::{Diagnostic, Draft, Plan, Result};
+use crate::managed::consent::{Contents, DeleteRequest, Deletion, Permit};
+use crate::managed::{Asset, Effort, Part, Place, Protection, is_kept, was_claimed};
+use crate::secretsmanager::handle::{Described, Handle};
+use crate::tfplugin::{Diagnostic, Draft, Note, Plan, Result};
 
 /// Our own status for a replica that is a secret of its own now. AWS just stops listing it.
 const PROMOTED: &str = "Promoted";
+
+/// The regions of the replicas that an import found, until the configuration is seen to list them.
+#[derive(Default, Serialize, Deserialize)]
+struct Unowned(BTreeSet<String>);
+
+impl Note for Unowned {
+    const KEY: &'static str = "unowned_replicas";
+}
+
+pub fn is_unowned(cx: &Cx, region: &str) -> bool {
+    cx.recall().is_some_and(|Unowned(regions)| regions.contains(region))
+}
+
+pub fn own_all(cx: &Cx) {
+    cx.forget::<Unowned>();
+}
+
+/// The state holds only the replicas that this resource manages. An import takes all, so that a block that lists them
+/// plans nothing.
+pub fn refresh_ownership(cx: &Cx, state: &mut SecretResource, live: &Described) {
+    let Unowned(mut regions) = cx.recall().unwrap_or_default();
+    regions.retain(|region| !was_claimed(cx, &Part::Replica(region.clone())));
+    if state.replica_arns.is_none() {
+        for region in live.replication_status().iter().filter_map(|it| it.region.clone()) {
+            if state.replica_in(&region).is_none() {
+                regions.insert(region.clone());
+                state.replica.insert(Replica { region, ..Replica::default() });
+            }
+        }
+    }
+    if regions.is_empty() { own_all(cx) } else { cx.remember(&Unowned(regions)) }
+}
 
 impl Replica {
     pub(super) fn is_promoted(&self) -> bool {
@@ -47,6 +82,18 @@ impl SecretResource {
             is_recoverable: false,
         }
     }
+
+    /// A replica is a copy, so only protection keeps it.
+    pub(super) fn permit_to_remove(
+        &self,
+        cx: &Cx,
+        region: &str,
+        is_protected: bool,
+    ) -> Result<Permit<Deletion>> {
+        let deletion_protection = is_protected || self.protection.deletion_protection;
+        let protection = Protection { deletion_protection, ..Protection::default() };
+        self.replica_as_asset(region).allow(cx, None, protection, Contents::Reproducible)
+    }
 }
 
 pub fn plan(cx: &Cx, plan: &mut Plan<SecretResource>) -> Result<()> {
@@ -80,18 +127,68 @@ pub async fn plan_removals(cx: &Cx, prior: &SecretResource, config: &Draft<Secre
     if is_unknown || configured.replica_in("").is_some() {
         return Ok(());
     }
-    let is_protected = prior.protection.deletion_protection
-        || config.get(Protection::deletion_protection.of()) != Some(false);
+    let is_protected = config.get(Protection::deletion_protection.of()) != Some(false);
     let kept = |replica: &&Replica| replica.is_promoted() || configured.replica_in(&replica.region).is_some();
     for Replica { region, .. } in prior.replica.iter().filter(|replica| !kept(replica)) {
-        let replica = prior.replica_as_asset(region);
-        replica.allow_destroy(cx, is_protected).map_err(|refusal| {
-            Diagnostic::error(format!("Cannot delete {}", replica.title), refusal.detail)
-                .at(SecretResource::replica)
-        })?;
-        replica.plan_destroy(cx).await?;
+        if is_unowned(cx, region) {
+            let remove = Handle::of(cx, prior).await?.command("remove-regions-from-replication");
+            cx.warn(Diagnostic::warning(
+                format!("The replica of secret {:?} in {region} stays", prior.name),
+                format!(
+                    "This resource did not make it, so it only leaves the state. To manage it, add a `replica` block. \
+                     To delete it, run:\n{}",
+                    remove.option("remove-replica-regions", region)
+                ),
+            ));
+            continue;
+        }
+        prior.permit_to_remove(cx, region, is_protected).map_err(|it| it.at(SecretResource::replica))?;
+        prior.replica_as_asset(region).warn_of_deletion(cx, prior).await?;
     }
     Ok(())
+}
+
+pub async fn plan_overwrites(cx: &Cx, plan: &Plan<SecretResource>) -> Result<()> {
+    let planned = plan.planned.known_part();
+    let is_in_sync =
+        |region| plan.prior.iter().filter_map(|it| it.replica_in(region)).any(|it| !it.has_failed());
+    for Replica { region, .. } in planned.replica.iter().filter(|_| planned.force_overwrite_replica_secret) {
+        if !region.is_empty() && !planned.name.is_empty() && !is_in_sync(region) {
+            permit_overwrite(cx, &planned, region, Effort::Glance)
+                .await
+                .map_err(|it| it.at(SecretResource::replica))?;
+        }
+    }
+    Ok(())
+}
+
+/// `force_overwrite_replica_secret` is a request to delete the secret of this name in `region`. `None` if none is found.
+pub async fn permit_overwrite(
+    cx: &Cx,
+    state: &SecretResource,
+    region: &str,
+    effort: Effort,
+) -> Result<Option<Permit<Deletion>>> {
+    let namesake = Handle::open(cx, &state.name, region).await?;
+    let send = || namesake.client.describe_secret().secret_id(&namesake.id).send();
+    let found = match effort.read(cx, "secretsmanager:DescribeSecret", send).await {
+        Ok(found) => found.and_then(|live| live.arn).filter(|arn| *arn != arn_in(region, &state.arn)),
+        Err(_) if effort == Effort::Glance => None,
+        Err(error) => return Err(error),
+    };
+    let Some(arn) = found else { return Ok(None) };
+    if is_kept(cx, &arn) {
+        return Err(Diagnostic::failure(format!(
+            "`force_overwrite_replica_secret` would overwrite {}, which this configuration keeps, with or without \
+             `deletion_protection`. Remove that resource first, or the `replica` block.",
+            namesake.title()
+        )));
+    }
+    let asset =
+        Asset { title: namesake.title(), arn, names: vec![state.name.clone()], is_recoverable: false };
+    let permit = asset.allow(cx, Some(DeleteRequest::ForceDestroy), Protection::default(), Contents::Data)?;
+    asset.require_idle(cx, state).await?;
+    Ok(Some(permit))
 }
 
 /// Only the apply can tell whether a key changes in place.
@@ -129,7 +226,8 @@ pub fn record(state: &mut SecretResource, live: &[ReplicationStatusType]) {
     };
     let is_listed = |known: &Replica| live.iter().any(|it| it.region() == Some(&known.region));
     let promoted = state.replica.iter().filter(|known| known.is_promoted() && !is_listed(known)).cloned();
-    state.replica = live.iter().map(convert).chain(promoted).collect();
+    let managed = live.iter().filter(|it| it.region().and_then(|region| state.replica_in(region)).is_some());
+    state.replica = managed.map(convert).chain(promoted).collect();
     record_arns(state);
 }
 
@@ -147,11 +245,12 @@ pub fn arn_in(region: &str, primary_arn: &str) -> String {
 
 pub fn record_arns(state: &mut SecretResource) {
     let arn_of = |replica: &Replica| (replica.region.clone(), arn_in(&replica.region, &state.arn));
-    state.replica_arns = state.replica.iter().filter(|replica| !replica.has_failed()).map(arn_of).collect();
+    state.replica_arns =
+        Some(state.replica.iter().filter(|replica| !replica.has_failed()).map(arn_of).collect());
 }
 
-pub fn failures(state: &SecretResource, counts: impl Fn(&Replica) -> bool) -> Option<Diagnostic> {
-    let failed = state.replica.iter().filter(|replica| replica.has_failed() && counts(replica));
+pub fn failures(state: &SecretResource) -> Option<Diagnostic> {
+    let failed = state.replica.iter().filter(|replica| replica.has_failed());
     let reports: Vec<_> =
         failed.map(|it| format!("The replica in {} has failed: {}", it.region, it.status_message)).collect();
     (!reports.is_empty()).then(|| {
@@ -164,7 +263,7 @@ pub fn failures(state: &SecretResource, counts: impl Fn(&Replica) -> bool) -> Op
 }
 
 pub fn warn_of_failures(cx: &Cx, state: &SecretResource) {
-    if let Some(failure) = failures(state, |_| true) {
+    if let Some(failure) = failures(state) {
         cx.warn(failure.into_warning(format!("A replica of secret {:?} has failed", state.name)));
     }
 }

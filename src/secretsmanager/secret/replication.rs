@@ -10,7 +10,8 @@ use super::model::{Replica, SecretResource};
 use super::promotion::{self, Standing};
 use super::replicas;
 use crate::aws::{AwsError, Cause, LAG, if_true, non_empty};
-use crate::managed::presence;
+use crate::managed::consent::{Deletion, Permit};
+use crate::managed::{Effort, presence};
 use crate::secretsmanager::handle::Handle;
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::{Probe, Wait};
@@ -18,23 +19,33 @@ use crate::wait::{Probe, Wait};
 /// How long reads may still show the failure of a replica that is being tried again.
 const OLD_FAILURE_LINGERS: Duration = Duration::from_secs(10);
 
-/// Waits for the outcome. A replica that fails is an error only if the plan added or changed it.
+/// Waits for the outcome. A replica that has failed is an error.
 pub async fn converge(
     secret: &Handle<'_>,
     current: &mut SecretResource,
     planned: &SecretResource,
 ) -> Result<()> {
-    current.replica.retain(|it| !it.is_promoted() || planned.replica_in(&it.region).is_some());
-    let dropped = current.replica.iter().filter(|it| planned.replica_in(&it.region).is_none());
-    remove_from(secret, dropped.map(|it| it.region.clone()).collect(), current).await?;
+    let (cx, is_protected) = (secret.cx, planned.protection.deletion_protection);
+    let is_dropped = |it: &Replica| planned.replica_in(&it.region).is_none();
+    current
+        .replica
+        .retain(|it| !(is_dropped(it) && (it.is_promoted() || replicas::is_unowned(cx, &it.region))));
+    replicas::record_arns(current);
+    replicas::own_all(cx);
+    for region in
+        Vec::from_iter(current.replica.iter().filter(|it| is_dropped(it)).map(|it| it.region.clone()))
+    {
+        let permit = current.permit_to_remove(cx, &region, is_protected)?;
+        current.replica_as_asset(&region).require_idle(cx, &*current).await?;
+        remove_from(secret, &permit, &region, current).await?;
+    }
 
+    take_over_existing(secret, current, planned).await?;
     let force = set_promoted_aside(secret, current, planned).await?;
-    let is_protected = current.protection.deletion_protection || planned.protection.deletion_protection;
-    let (mut new, mut failed, mut edited) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut new, mut failed) = (Vec::new(), Vec::new());
     for wanted in &planned.replica {
         let Some(existing) = current.replica_in(&wanted.region).cloned() else {
             new.push(wanted.clone());
-            edited.push(&wanted.region);
             continue;
         };
         if existing.is_promoted() {
@@ -44,16 +55,22 @@ pub async fn converge(
         let mut next = existing.clone();
         if !existing.has_key_of(wanted, &current.arn) {
             next.kms_key_id = wanted.kms_key_id.clone();
-            edited.push(&wanted.region);
             let refusal = change_key(secret, &existing, &next.kms_key_id).await?;
             match refusal.filter(|_| !existing.has_failed()) {
-                Some(refusal)
-                    if current.replica_as_asset(&wanted.region).is_guarded(secret.cx, is_protected) =>
-                {
-                    return Err(protected(&refusal, wanted));
-                }
-                Some(_) => {
-                    remove_from(secret, vec![wanted.region.clone()], current).await?;
+                Some(refusal) => {
+                    let is_watched =
+                        current.replica_as_asset(&wanted.region).required_idle_days(cx).is_some();
+                    let permit = current
+                        .permit_to_remove(cx, &wanted.region, is_protected)
+                        .ok()
+                        .filter(|_| !is_watched);
+                    remove_from(
+                        secret,
+                        &permit.ok_or_else(|| protected(&refusal, wanted))?,
+                        &wanted.region,
+                        current,
+                    )
+                    .await?;
                     new.push(wanted.clone());
                 }
                 None if existing.has_failed() => {}
@@ -62,14 +79,39 @@ pub async fn converge(
         }
         failed.extend(existing.has_failed().then_some(next));
     }
-    add(secret, &new, force, current).await?;
-    match add(secret, &failed, force, current).await {
-        Err(error) if failed.iter().all(|it| !edited.contains(&&it.region)) => {
-            secret.cx.warn(error.into_warning("Could not try a failed replica again"));
+    for wanted in [new, failed] {
+        let mut permits = Vec::new();
+        for Replica { region, .. } in wanted.iter().filter(|_| force) {
+            permits.extend(replicas::permit_overwrite(cx, current, region, Effort::Insist).await?);
         }
-        retried => retried?,
+        add(secret, &wanted, permits.first(), current).await?;
     }
-    replicas::failures(current, |replica| edited.contains(&&replica.region)).map_or(Ok(()), Err)
+    replicas::failures(current).map_or(Ok(()), Err)
+}
+
+/// Records each replica that someone else made and that a new block now lists.
+async fn take_over_existing(
+    secret: &Handle<'_>,
+    current: &mut SecretResource,
+    planned: &SecretResource,
+) -> Result<()> {
+    let new = Vec::from_iter(planned.replica.iter().filter(|it| current.replica_in(&it.region).is_none()));
+    if new.is_empty() {
+        return Ok(());
+    }
+    let listed =
+        |live: &[ReplicationStatusType], region: &str| live.iter().any(|it| it.region() == Some(region));
+    let look =
+        || async { Ok(secret.patiently(|| secret.describe()).await?.replication_status.unwrap_or_default()) };
+    let first: Result<Vec<_>> = look().await;
+    if first.is_ok_and(|live| new.iter().any(|it| listed(&live, &it.region))) {
+        // One stale read would show a replica that was just removed.
+        let probe = || async { look().await.map(Probe::Ready) };
+        let live = secret.wait().until_steady(probe, |a, b| a.len() == b.len()).await?;
+        current.replica.extend(new.into_iter().filter(|it| listed(&live, &it.region)).cloned());
+        replicas::record(current, &live);
+    }
+    Ok(())
 }
 
 /// Records as promoted each replica that the plan would write to and that is. Returns whether the others may
@@ -137,10 +179,11 @@ fn protected(refusal: &AwsError, replica: &Replica) -> Diagnostic {
 }
 
 /// Makes new replicas, or tries failed ones again, and records the outcome.
+#[expect(clippy::disallowed_methods, reason = "overwrites only with a permit")]
 async fn add(
     secret: &Handle<'_>,
     wanted: &[Replica],
-    force: bool,
+    to_overwrite: Option<&Permit<Deletion>>,
     current: &mut SecretResource,
 ) -> Result<()> {
     if wanted.is_empty() {
@@ -152,7 +195,7 @@ async fn add(
     let request = secret.client.replicate_secret_to_regions().secret_id(&secret.id);
     let request = request
         .set_add_replica_regions(Some(wanted.iter().map(to_sdk).collect()))
-        .set_force_overwrite_replica_secret(if_true(force));
+        .set_force_overwrite_replica_secret(if_true(to_overwrite.is_some()));
     let first_that = |live: &[ReplicationStatusType], lags: fn(Option<&StatusType>) -> bool| {
         let status = |region: &str| live.iter().find(|it| it.region() == Some(region))?.status();
         let replica = wanted.iter().find(|it| lags(status(&it.region)))?;
@@ -175,15 +218,21 @@ async fn add(
     Ok(())
 }
 
-async fn remove_from(secret: &Handle<'_>, regions: Vec<String>, current: &mut SecretResource) -> Result<()> {
-    remove(secret, regions.clone()).await?;
-    current.replica.retain(|it| !regions.contains(&it.region));
+async fn remove_from(
+    secret: &Handle<'_>,
+    permit: &Permit<Deletion>,
+    region: &str,
+    current: &mut SecretResource,
+) -> Result<()> {
+    remove(secret, permit, vec![region.to_owned()]).await?;
+    current.replica.retain(|it| it.region != region);
     replicas::record_arns(current);
     Ok(())
 }
 
 /// Leaves alone those that have been promoted.
-pub async fn remove(secret: &Handle<'_>, listed: Vec<String>) -> Result<()> {
+#[expect(clippy::disallowed_methods, reason = "takes a permit")]
+pub async fn remove(secret: &Handle<'_>, _: &Permit<Deletion>, listed: Vec<String>) -> Result<()> {
     let standings = promotion::standings(secret, &Vec::from_iter(listed.iter().map(String::as_str))).await?;
     let mut regions = Vec::new();
     for (region, standing) in listed.into_iter().zip(standings) {

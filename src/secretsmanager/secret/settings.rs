@@ -2,7 +2,7 @@
 
 use aws_sdk_secretsmanager::types::Tag;
 
-use super::encryption_key::EncryptionKey;
+use super::encryption_key::{self, EncryptionKey};
 use super::model::SecretResource;
 use super::{replicas, replication};
 use crate::aws::non_empty;
@@ -12,8 +12,6 @@ use crate::managed::tags::{self, Taggable};
 use crate::managed::{name, policy, presence};
 use crate::secretsmanager::handle::{Described, Handle, tags_of};
 use crate::tfplugin::{Attr, Result};
-
-pub const OWN_POLICY: &str = "the secret's own `policy` argument";
 
 impl SecretResource {
     /// Everything that DescribeSecret tells.
@@ -97,6 +95,9 @@ pub async fn converge(
     };
     if old != new || !retagged.is_empty() {
         presence::await_visible(secret.cx, || async { Ok(secret.look().await?.filter(shows)) }).await;
+    }
+    if before.kms_key_id != current.kms_key_id || before.former_kms_key_ids.is_some() {
+        encryption_key::require_encrypted_again(secret, current).await?;
     }
     Ok(())
 }

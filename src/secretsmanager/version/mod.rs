@@ -17,7 +17,8 @@ use super::handle::Handle;
 use super::labels::{CURRENT, Labels, MAX_LABELS, PREVIOUS, is_reserved};
 use super::{history, secret_id};
 use crate::aws::Cx;
-use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Unfinished, Whereabouts};
+use crate::managed::consent::{Deletion, Permit};
+use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part, Whereabouts};
 use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result, model};
 
 model! {
@@ -36,27 +37,27 @@ impl AwsResource for Version {
 
     const NOUN: &'static str = "a version of secret";
     const OWNER: Option<Owner> = secret_id::owner("secret_id");
-    const IF_UNFINISHED: Unfinished = Unfinished::Taint;
 
     fn facts(&self) -> Facts<'_, VersionIdentity> {
         // `arn` is a candidate since state from hashicorp/aws has no `secret_arn`.
         let home = secret_id::most_exact(&[&self.secret_arn, &self.arn, &self.secret_id]);
         let (secret_id, version_id) = (self.secret_id.clone(), self.version_id.clone());
-        let parts =
-            self.managed_stages.iter().flatten().map(|label| format!("{version_id} {label}")).collect();
+        let label =
+            |label: &String| Part::Label { version_id: self.version_id.clone(), label: label.clone() };
+        let parts = self.managed_stages.iter().flatten().map(label);
         Facts {
             label: &self.secret_id,
             home,
             identity: VersionIdentity { secret_id, version_id, ..Default::default() },
-            claim: Claim { turn: Some(secret_id::stem(home).into()), parts },
+            claim: Claim::new(Some(secret_id::stem(home)), parts),
             loss: self.loss(),
         }
     }
 
-    fn cede(&mut self, part: &str) {
-        self.managed_stages
-            .iter_mut()
-            .for_each(|own| own.retain(|label| part != format!("{} {label}", self.version_id)));
+    fn release_claim(&mut self, part: &Part) {
+        if let (Part::Label { label, .. }, Some(own)) = (part, &mut self.managed_stages) {
+            own.remove(label);
+        }
     }
 
     fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
@@ -121,7 +122,7 @@ impl AwsResource for Version {
     }
 
     /// No call deletes a version, and the value stays live. Only our own labels are taken off.
-    async fn delete(&self, cx: &Cx) -> Result<Option<()>> {
+    async fn delete(&self, cx: &Cx, _: &Permit<Deletion>) -> Result<Option<()>> {
         relabel::release(&Handle::of(cx, self).await?, self.own_labels(), &self.version_id).await.map(Some)
     }
 
@@ -154,7 +155,7 @@ impl Version {
         managed.filter(|label| ![CURRENT, PREVIOUS].contains(&label.as_str())).cloned().collect()
     }
 
-    fn loss(&self) -> Loss {
+    fn loss(&self) -> Loss<'_> {
         let labels = Vec::from_iter(self.own_labels());
         if labels.is_empty() {
             return Loss::Nothing;

@@ -1,7 +1,6 @@
 //! Carrying out a plan, and telling core exactly what came of it.
 
-use super::plan::{Irreplaceable, Predecessor};
-use super::propose::replacing;
+use super::plan::Predecessor;
 use super::{Instance, Managed, Outcome, guarded, recent};
 use crate::tfplugin::schema::Operation;
 use crate::tfplugin::{Context, Diagnostic, Provider, Result, Value};
@@ -19,14 +18,10 @@ impl<P: Provider> Managed<'_, P> {
             cx.add_notes(notes);
         }
         cx.forget::<Predecessor>();
-        cx.forget::<Irreplaceable>();
         let input = self.ty.block().with_write_only(planned.state.clone(), config);
         let (state, error) = match operation {
             Operation::Delete => self.delete(&cx, prior).await,
             Operation::Create => self.create(&cx, &input).await,
-            _ if !replacing(self.ty.block(), prior, &input).is_empty() => {
-                self.follow(&cx, prior, &input).await
-            }
             _ => self.update(&cx, prior, &input).await,
         };
         let named_by = if state.is_null() { subject } else { &state };
@@ -50,7 +45,7 @@ impl<P: Provider> Managed<'_, P> {
                 (self.resolved(planned, &reached), None)
             }
             (reached, Err(error)) => {
-                let advice = "It exists and is recorded, as tainted. To keep it, fix the cause, \
+                let advice = "It exists and is recorded, as tainted. To finish it, fix the cause, \
                               run `terraform untaint` on it, and apply again.";
                 (reached, Some(error.and(advice)))
             }
@@ -66,36 +61,8 @@ impl<P: Provider> Managed<'_, P> {
         (state, error)
     }
 
-    /// A replacement within an update. The delete comes first, so that a failure leaves nothing untracked.
-    async fn follow(&self, cx: &Context<P>, prior: &Value, planned: &Value) -> (Value, Option<Diagnostic>) {
-        if let (kept, Some(error)) = self.delete(cx, prior).await {
-            return (kept, Some(error));
-        }
-        let notes = cx.take_notes();
-        cx.begin_following();
-        match self.ty.create(cx, planned).await {
-            (reached, Ok(())) => (self.resolved(planned, &reached), None),
-            (reached, Err(error)) if reached.get("id").is_blank() => {
-                cx.take_notes();
-                cx.add_notes(notes);
-                let advice = format!(
-                    "It was to take the place of {}, which is destroyed already. Fix the cause, or undo the change, and \
-                     apply again.",
-                    self.ty.title(prior)
-                );
-                (prior.clone(), Some(self.titled(error, "create", planned).and(advice)))
-            }
-            (reached, Err(error)) => (reached, Some(error)),
-        }
-    }
-
     async fn delete(&self, cx: &Context<P>, prior: &Value) -> (Value, Option<Diagnostic>) {
-        // Core plans a tainted object's replacement without showing its state, so this is the first chance.
-        let delete = async {
-            self.ty.allow_destroy(cx, prior, &Value::Null)?;
-            self.ty.delete(cx, prior).await
-        };
-        match guarded(delete).await {
+        match guarded(self.ty.delete(cx, prior)).await {
             Ok(()) => (Value::Null, None),
             Err(error) => (prior.clone(), Some(error)),
         }

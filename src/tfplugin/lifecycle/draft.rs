@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::propose::{propose, replacing};
-use crate::tfplugin::{Attr, Draft, Field, Model, Value};
+use crate::tfplugin::{Attr, Context, Draft, Field, Model, Value};
 
 /// A create or an update, for the resource to adjust.
 ///
@@ -35,6 +35,14 @@ impl<M: Model> Plan<M> {
     /// Whether the attribute will or may change. On a create, whether it will or may have a value.
     pub fn changes<T>(&self, field: Field<M, T>) -> bool {
         self.planned.value.get(field.name()) != self.prior_value.get(field.name())
+    }
+
+    /// Whether the block sets the argument, and does not ignore changes to it.
+    pub fn is_configured<P, T>(&self, cx: &Context<P>, field: Field<M, T>) -> bool {
+        match self.config.value.get(field.name()) {
+            Value::String(text) => !text.is_empty() && cx.is_in_configuration::<M>(text),
+            other => !other.is_null(),
+        }
     }
 
     /// The attribute's prior value; `None` on a create.

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::plan::Planning;
 use super::{Instance, Managed, Outcome, guarded, recent};
 use crate::tfplugin::schema::{Block, Operation};
 use crate::tfplugin::{Context, Provider, Result, Value};
@@ -12,7 +11,6 @@ use crate::tfplugin::{Context, Provider, Result, Value};
 impl<P: Provider> Managed<'_, P> {
     pub async fn refresh(&self, prior: Instance) -> Result<Outcome<Instance>> {
         let cx = self.plugin.context(Operation::Read.limit(&prior.state), &prior.private)?;
-        cx.run_wide(|Planning(is_certain)| *is_certain = true);
         let read = match cx.provider.unresolved() {
             Some(reason) => Err(reason),
             None => self.read_past_own_writes(&cx, &prior.state).await,

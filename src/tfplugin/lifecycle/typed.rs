@@ -23,15 +23,7 @@ pub trait ResourceType<P>: Send + Sync {
     fn is_named_in(&self, state: &Value, message: &str) -> bool;
     fn identity(&self, state: &Value) -> Option<Value>;
     fn validate(&self, config: &Value) -> Vec<Diagnostic>;
-    fn can_follow(&self, state: &Value) -> bool;
-    fn allow_destroy(&self, cx: &Context<P>, state: &Value, config: &Value) -> Result<()>;
-    fn allow_replacement(
-        &self,
-        cx: &Context<P>,
-        state: &Value,
-        config: &Value,
-        causes: &[&'static str],
-    ) -> Result<()>;
+    async fn is_owner_replaced(&self, cx: &Context<P>, state: &Value) -> bool;
     async fn plan_destroy(&self, cx: &Context<P>, state: &Value) -> Result<()>;
     async fn plan_succession(&self, cx: &Context<P>) -> Result<()>;
     /// The `assumed` arguments are taken to be as in `prior`, whatever `config` says.
@@ -113,22 +105,8 @@ impl<R: Resource> ResourceType<R::Provider> for Typed<R> {
         super::validate(R::block(), config, || R::validate(&Draft::new(config.clone())))
     }
 
-    fn can_follow(&self, state: &Value) -> bool {
-        R::from_value(state).can_follow()
-    }
-
-    fn allow_destroy(&self, cx: &Context<R::Provider>, state: &Value, config: &Value) -> Result<()> {
-        R::from_value(state).allow_destroy(cx, &Draft::new(config.clone()))
-    }
-
-    fn allow_replacement(
-        &self,
-        cx: &Context<R::Provider>,
-        state: &Value,
-        config: &Value,
-        causes: &[&'static str],
-    ) -> Result<()> {
-        R::from_value(state).allow_replacement(cx, &Draft::new(config.clone()), causes)
+    async fn is_owner_replaced(&self, cx: &Context<R::Provider>, state: &Value) -> bool {
+        R::from_value(state).is_owner_replaced(cx).await
     }
 
     async fn plan_destroy(&self, cx: &Context<R::Provider>, state: &Value) -> Result<()> {

@@ -1,9 +1,12 @@
 //! Checking a configuration against its schema's rules.
 
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use super::Managed;
 use crate::tfplugin::panics::caught;
 use crate::tfplugin::schema::{Attribute, Block, Presence};
-use crate::tfplugin::{Diagnostic, Provider, Step, Type, Value};
+use crate::tfplugin::{Context, Diagnostic, Model, Provider, Step, Type, Value};
 
 /// The checks across attributes run only if each attribute is sound, so that one slip gives one error.
 pub fn validate(block: &Block, config: &Value, across: impl FnOnce() -> Vec<Diagnostic>) -> Vec<Diagnostic> {
@@ -59,8 +62,33 @@ fn under(step: Step, mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
     errors
 }
 
+/// Digests of the text that this run's blocks give to their arguments.
+///
+/// Under `ignore_changes`, a plan is shown the prior value as if it were configured. But core validates each block, as
+/// it is written, just before it plans it.
+#[derive(Clone, Default)]
+struct Written(HashSet<u64>);
+
+fn digest(block: &Block, text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (std::ptr::from_ref(block), text).hash(&mut hasher);
+    hasher.finish()
+}
+
+impl<P> Context<P> {
+    /// Whether some block of this type holds the text, as opposed to `ignore_changes` having put it there.
+    pub fn is_in_configuration<M: Model>(&self, text: &str) -> bool {
+        self.run_wide(|Written(all)| all.contains(&digest(M::block(), text)))
+    }
+}
+
 impl<P: Provider> Managed<'_, P> {
     pub fn validate(&self, config: &Value, write_only_allowed: bool) -> Vec<Diagnostic> {
+        if let Ok(cx) = self.plugin.context(std::time::Duration::ZERO, &[]) {
+            let block = self.ty.block();
+            let texts = block.attributes.iter().filter_map(|it| config.get(it.name).as_str());
+            cx.run_wide(|Written(all)| all.extend(texts.map(|text| digest(block, text))));
+        }
         let would_be_stored = |attribute: &&Attribute| {
             attribute.flags.write_only && !write_only_allowed && !config.get(attribute.name).is_null()
         };

@@ -40,7 +40,9 @@ impl Access {
     }
 
     pub fn authorize(&self, request: &Request, actions: &[String]) -> Result<()> {
-        if let Some(action) = actions.iter().find(|action| !self.permits(action)) {
+        let is_needed =
+            |action: &&String| (request.operation, action.as_str()) != ("UpdateSecret", "kms:Encrypt");
+        if let Some(action) = actions.iter().filter(is_needed).find(|action| !self.permits(action)) {
             if request.service == "secretsmanager" && action.starts_with("kms:") {
                 return fail("AccessDeniedException", "Access to KMS is not allowed");
             }
@@ -67,7 +69,7 @@ impl Access {
             && readable.is_none_or(|readable| label == Some(readable))
     }
 
-    fn permits(&self, action: &str) -> bool {
+    pub fn permits(&self, action: &str) -> bool {
         let listed = |patterns: &Vec<String>| patterns.iter().any(|pattern| wildcard_match(pattern, action));
         !listed(&self.denied) && self.allowed.as_ref().is_none_or(listed)
     }

@@ -93,6 +93,7 @@ fn answer(state: &mut State, call: &mut Call, fault: Option<&Fault>, now: Time) 
         region: &call.region,
         caller: &caller,
         outsider: false,
+        may_encrypt: access.permits("kms:Encrypt"),
         now,
         view: faults.view(call, fault, &world.settings),
         lag: world.settings.lag,

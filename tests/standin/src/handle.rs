@@ -137,6 +137,7 @@ impl Aws {
             region: &self.region,
             caller: &Arn::root(&self.region, &self.account),
             outsider: true,
+            may_encrypt: true,
             now: self.now(),
             view: View::Fresh,
             lag: Duration::ZERO,

@@ -94,6 +94,11 @@ pub(crate) fn can_encrypt(world: &World, request: &Request, name: &str) -> bool 
         .is_ok_and(|key| key.kind.spec == SYMMETRIC && key.state == KeyState::Enabled)
 }
 
+/// The ARN of the key that an id or alias names now.
+pub(crate) fn arn_of(world: &World, request: &Request, name: &str) -> Option<String> {
+    resolve(world, request, name, true).ok().map(|key| key.arn.clone())
+}
+
 fn not_in_key_policy(request: &Request) -> ApiError {
     let action = request.action();
     ApiError::unauthorized(

@@ -19,6 +19,8 @@ pub(crate) struct Request<'a> {
     pub caller: &'a str,
     /// Whether the test itself is calling, and not the client under test.
     pub outsider: bool,
+    /// Whether the caller has kms:Encrypt, without which a secret takes a new key and keeps its versions under the old.
+    pub may_encrypt: bool,
     pub now: Time,
     pub view: View,
     /// How long what this request writes stays hidden from lagging reads.

@@ -106,11 +106,15 @@ pub(super) fn list_versions(world: &World, request: &Request) -> Reply {
         secret.versions.iter().filter(|version| with_deprecated || secret.stages(&version.id).is_some());
     let (page, token) = cursor.page(listed.map(|version| (&version.id, version)).collect::<BTreeMap<_, _>>());
     let entries = page.into_iter().map(|version| {
+        let key = match secret.primary_region {
+            Some(_) => super::key_of_version(world, request, secret.key.as_deref()),
+            None => version.key.clone(),
+        };
         json!({
             "VersionId": version.id,
             "VersionStages": secret.stages(&version.id),
             "CreatedDate": epoch_date(version.created),
-            "KmsKeyIds": [version.key.as_deref().unwrap_or("DefaultEncryptionKey")],
+            "KmsKeyIds": [key.as_deref().unwrap_or("DefaultEncryptionKey")],
         })
     });
     Ok(secret.named(json!({"Versions": world.any_order(entries), "NextToken": token})))

@@ -106,6 +106,13 @@ fn key_is_usable(world: &World, request: &Request, key: Option<&str>) -> bool {
     key.filter(|key| is_customer_key(key)).is_none_or(|key| crate::kms::can_encrypt(world, &request, key))
 }
 
+/// A version stays under the key that its secret named when it was written, wherever an alias points later.
+fn key_of_version(world: &World, request: &Request, key: Option<&str>) -> Option<String> {
+    let request = Request { view: View::Fresh, ..*request };
+    let key = key.filter(|key| is_customer_key(key))?;
+    crate::kms::arn_of(world, &request, key).or_else(|| Some(key.to_owned()))
+}
+
 fn marked_for_deletion<T>() -> Result<T> {
     invalid_request("You can't perform this operation on the secret because it was marked for deletion.")
 }

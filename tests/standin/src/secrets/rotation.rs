@@ -122,7 +122,7 @@ pub(super) fn rotate(world: &mut World, request: &Request) -> Reply {
         id: id.clone(),
         field: "SecretString",
         value: secret.rotated_value(world),
-        key: secret.key.clone(),
+        key: super::key_of_version(world, request, secret.key.as_deref()),
         created: request.now + world.settings.rotation_takes,
     };
     secret.attach(PENDING, &id);

@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::secret::Secret;
 use super::{
-    CURRENT, PENDING, PREVIOUS, invalid_parameter, invalid_request, key_is_usable, marked_for_deletion,
+    CURRENT, PENDING, PREVIOUS, invalid_parameter, invalid_request, key_is_usable, key_of_version,
+    marked_for_deletion,
 };
 use crate::model::{Reply, Request, Result, Time, World, days, epoch_date, fail};
 
@@ -59,7 +60,8 @@ impl Version {
         }
         let id = requested_id(world, request)?;
         require_encryption(world, request, secret)?;
-        Ok(Some(Self { id, field, value: value.to_owned(), key: secret.key.clone(), created: request.now }))
+        let key = key_of_version(world, request, secret.key.as_deref());
+        Ok(Some(Self { id, field, value: value.to_owned(), key, created: request.now }))
     }
 }
 
@@ -137,14 +139,18 @@ impl Secret {
         ids
     }
 
-    /// Moves the versions that hold AWS's own labels to the secret's present key.
+    /// Moves the versions that hold AWS's own labels to the secret's present key. One that the caller cannot decrypt,
+    /// or encrypt again, stays as it is, without an error.
     pub(super) fn reencrypt(&mut self, world: &World, request: &Request) -> Result<()> {
         if !self.versions.is_empty() {
             require_encryption(world, request, self)?;
         }
-        for version in &mut self.versions {
-            if [CURRENT, PENDING, PREVIOUS].iter().any(|label| self.labels.get(*label) == Some(&version.id)) {
-                Arc::make_mut(version).key.clone_from(&self.key);
+        let key = key_of_version(world, request, self.key.as_deref());
+        for version in self.versions.iter_mut().filter(|_| request.may_encrypt || key.is_none()) {
+            if [CURRENT, PENDING, PREVIOUS].iter().any(|label| self.labels.get(*label) == Some(&version.id))
+                && key_is_usable(world, request, version.key.as_deref())
+            {
+                Arc::make_mut(version).key.clone_from(&key);
             }
         }
         Ok(())

@@ -55,7 +55,8 @@ impl Sim {
 
     /// To refresh before a destroy, core makes a whole ordinary plan, and shows nothing of it but errors.
     async fn plan_to_destroy(&self, options: &Options) -> Report {
-        let mut sim = Self { imports: BTreeMap::new(), ..self.clone() };
+        let mut sim =
+            Self { imports: BTreeMap::new(), journals: self.journals.in_one_command(), ..self.clone() };
         if !options.skip_refresh && !self.state.is_empty() {
             let ordinary = sim.plan_once(&Options { goal: Goal::Normal, ..options.clone() }).await;
             if !ordinary.errors.is_empty() || ordinary.stopped {
@@ -75,16 +76,25 @@ impl Sim {
     }
 
     pub async fn apply(&mut self) -> Report {
-        self.apply_plan(&self.plan().await).await
+        self.apply_with(&Options::default()).await
+    }
+
+    /// Plans and applies in one command.
+    pub async fn apply_with(&mut self, options: &Options) -> Report {
+        let journals = self.journals.clone();
+        self.journals = journals.in_one_command();
+        let report = self.apply_plan(&self.plan_with(options).await).await;
+        self.journals = journals;
+        report
     }
 
     /// `apply -replace=address`.
     pub async fn replace(&mut self, address: &str) -> Report {
-        self.apply_plan(&self.plan_replace(address).await).await
+        self.apply_with(&Options { replace: vec![address.to_owned()], ..Options::default() }).await
     }
 
     pub async fn destroy(&mut self) -> Report {
-        self.apply_plan(&self.plan_destroy().await).await
+        self.apply_with(&Options { goal: Goal::Destroy, ..Options::default() }).await
     }
 
     /// `apply -refresh-only`.

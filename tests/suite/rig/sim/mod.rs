@@ -6,6 +6,7 @@ mod commands;
 mod config;
 mod graph;
 mod invoke;
+mod journals;
 mod parity;
 mod plan;
 mod query;
@@ -30,6 +31,7 @@ pub use report::{Action, Message, Report};
 pub use state::Stored;
 pub use walk::Stopper;
 
+use self::journals::Journals;
 use self::state::State;
 use self::trace::Trace;
 
@@ -57,6 +59,7 @@ pub struct Sim {
     /// The `import` blocks: an id for each address.
     imports: BTreeMap<String, String>,
     state: State,
+    journals: Journals,
     stopper: Stopper,
     trace: Option<Trace>,
 }
@@ -73,6 +76,7 @@ impl Sim {
             host: Host {
                 http_client: Some(aws.http_client()),
                 environment: Environment::default().with("HTTPS_PROXY", super::dead_end::url()),
+                command: None,
             },
             parallelism: 10,
             order: Order::Together,
@@ -81,6 +85,7 @@ impl Sim {
             provider: json!({"region": REGION, "access_key": "AKIDTEST", "secret_key": "not-a-real-secret-key"}),
             config: BTreeMap::new(),
             state: State::new(),
+            journals: Journals::default(),
             stopper: Stopper::default(),
         }
     }
@@ -88,7 +93,14 @@ impl Sim {
     /// The same configuration and state, on a [fork](Aws::fork) of the stand-in.
     pub fn fork(&self) -> Self {
         let aws = self.aws.fork();
-        Self { host: Host { http_client: Some(aws.http_client()), ..self.host.clone() }, aws, ..self.clone() }
+        let host = Host { http_client: Some(aws.http_client()), ..self.host.clone() };
+        Self { host, aws, journals: self.journals.copy(), ..self.clone() }
+    }
+
+    /// Goes on in a fresh data folder, as on another runner.
+    pub fn move_to_another_machine(&mut self) -> &mut Self {
+        self.journals = Journals::default();
+        self
     }
 
     /// Changes these arguments of the provider block, which starts with a region and keys. Null unsets one.

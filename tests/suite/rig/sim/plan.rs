@@ -40,7 +40,9 @@ impl Run<'_> {
             true => Vec::from_iter(ancestors(&self.config, address)),
             false => Vec::new(),
         };
-        let graph = addresses.iter().map(|address| (address.clone(), earlier(address))).collect();
+        let mut graph = Vec::from_iter(addresses.iter().map(|address| (address.clone(), earlier(address))));
+        // Core takes the nodes in the order in which they become ready.
+        graph.sort_by_key(|(_, earlier)| earlier.len());
         let visit = async |address: &String| match kind(address).0 {
             Mode::Managed => self.plan_resource(address, options).await,
             _ => self.plan_lookup(address).await,

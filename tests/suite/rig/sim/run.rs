@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::Value as Json;
-use terraform_provider_hardened::aws::{Aws, Config};
+use terraform_provider_hardened::aws::{Aws, Config, Host};
 use terraform_provider_hardened::tfplugin::lifecycle::{Instance, LookupType, Managed, Outcome, Planned};
 use terraform_provider_hardened::tfplugin::value::json::{from_json, to_json};
 use terraform_provider_hardened::tfplugin::{Diagnostic, Model, Plugin, Result, Value};
@@ -28,7 +28,8 @@ pub(super) struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(sim: &'a Sim) -> Self {
-        let plugin = Arc::new(provider::plugin(sim.host.clone()));
+        let host = Host { command: Some(sim.journals.command()), ..sim.host.clone() };
+        let plugin = Arc::new(provider::plugin(host));
         sim.stopper.start(&plugin);
         let (config, state) = (sim.config.clone(), sim.state.clone().into());
         Self { sim, plugin, config, scope: RefCell::default(), state, report: RefCell::default() }
