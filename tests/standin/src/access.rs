@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::model::{ApiError, Arn, Request, Result, World, fail, wildcard_match};
-use crate::{Aws, CALLER, kms, secrets};
+use crate::{Aws, CALLER, kms, secrets, ssm};
 
 /// What an access key stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,6 +81,7 @@ pub(crate) fn required_actions(world: &World, request: &Request) -> Vec<String> 
         ("sts", "GetCallerIdentity" | "AssumeRoleWithWebIdentity") => return Vec::new(),
         ("kms", _) => kms::extra_actions(request),
         ("secretsmanager", _) => secrets::extra_actions(world, request),
+        ("ssm", _) => ssm::extra_actions(world, request),
         _ => Vec::new(),
     };
     std::iter::once(request.action()).chain(extras.into_iter().map(str::to_owned)).collect()

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::handle::State;
 use crate::model::{ApiError, Arn, Reply, Request, Time, World};
 use crate::wire::{self, Outcome};
-use crate::{ACCOUNT, Aws, Call, Fault, access, fleet, kms, secrets, sts};
+use crate::{ACCOUNT, Aws, Call, Fault, access, fleet, kms, secrets, ssm, sts};
 
 /// Runs an operation against the model.
 pub(crate) fn perform(world: &mut World, request: &Request) -> Reply {
@@ -16,6 +16,7 @@ pub(crate) fn perform(world: &mut World, request: &Request) -> Reply {
         "secretsmanager" => {
             secrets::perform(world, request).inspect(|output| secrets::leave_traces(world, request, output))
         }
+        "ssm" => ssm::perform(world, request),
         "sts" => sts::perform(world, request),
         "autoscaling" | "ec2" | "elasticloadbalancing" => fleet::perform(world, request),
         "iam" => Err(ApiError::denied(request, &request.action())),

@@ -63,16 +63,18 @@ impl Aws {
         }
     }
 
-    /// A separate AWS on the same clock, with copies of these keys, aliases, grants and secrets, and nothing else.
+    /// A separate AWS on the same clock, with copies of these keys, aliases, grants, secrets and parameters, and nothing else.
     #[must_use]
     pub fn fork(&self) -> Self {
-        let World { random, keys, aliases, grants, secrets, key_uses, read_days, .. } = &self.lock().world;
+        let World { random, keys, aliases, grants, secrets, parameters, key_uses, read_days, .. } =
+            &self.lock().world;
         let world = World {
             random: random.clone(),
             keys: keys.clone(),
             aliases: aliases.clone(),
             grants: grants.clone(),
             secrets: secrets.clone(),
+            parameters: parameters.clone(),
             key_uses: key_uses.clone(),
             read_days: read_days.clone(),
             ..World::default()

@@ -1,4 +1,4 @@
-//! A stand-in for KMS, Secrets Manager, STS and the calls that describe an Auto Scaling group.
+//! A stand-in for KMS, Secrets Manager, Parameter Store, STS and the calls that describe an Auto Scaling group.
 //!
 //! It speaks the real wire protocols and models what makes AWS hard to live with: rewritten policies, key
 //! states, label rules, evicted versions, paging, lag and faults. It shares no logic with the provider.
@@ -20,7 +20,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Connect a client | [`Aws::serve`] on loopback, or [`Aws::http_client`] in memory, where tokio's clock may be paused |
-//! | Act as someone else, unrecorded | [`Aws::kms`], [`Aws::secrets`], [`Aws::rotate_secret`], [`Aws::add_group`], [`Aws::in_region`] |
+//! | Act as someone else, unrecorded | [`Aws::kms`], [`Aws::secrets`], [`Aws::ssm`], [`Aws::rotate_secret`], [`Aws::rotate_parameter`], [`Aws::add_group`], [`Aws::in_region`] |
 //! | Act later, or between two calls | [`Aws::after`], [`Aws::before`], [`Aws::before_reply`] |
 //! | See what the client did | [`Aws::calls`], [`Aws::writes`], [`Aws::count`] |
 //! | Make AWS slow or unreliable | [`Aws::lag`], [`Aws::inject`], [`Aws::enforce_quotas`], [`Aws::page_size`] |
@@ -56,6 +56,7 @@ mod policy;
 mod quotas;
 mod secrets;
 mod settings;
+mod ssm;
 mod sts;
 #[cfg(test)]
 mod tests;

@@ -46,6 +46,14 @@ fn quota<'a>(service: &str, operation: &'a str) -> Option<(&'a str, usize)> {
             _ if operation.starts_with("List") => ("list", 50),
             _ => ("update", 50),
         }),
+        "ssm" => match operation {
+            "GetParameter" | "GetParameters" | "GetParametersByPath" => Some(("get", 40)),
+            "DescribeParameters" | "GetParameterHistory" | "PutParameter" | "DeleteParameter" => {
+                Some((operation, 3))
+            }
+            // AWS publishes none for the tag calls.
+            _ => None,
+        },
         _ => None,
     }
 }
@@ -68,7 +76,7 @@ fn kms_rate(operation: &str) -> usize {
 }
 
 impl Aws {
-    /// Throttles KMS and Secrets Manager calls beyond their real quotas, such as 5 CreateKey a second.
+    /// Throttles KMS, Secrets Manager and Parameter Store calls beyond their real quotas, such as 5 CreateKey a second.
     pub fn enforce_quotas(&self) {
         self.lock().quotas.enforced = true;
     }

@@ -30,6 +30,7 @@ pub(crate) struct Settings {
     pub restore_takes: Duration,
     pub deletion_keeps_rotation: bool,
     pub rigid_replicas: bool,
+    pub forgets_parameter_keys: bool,
     pub strict_tags: bool,
     pub enforces_policies: bool,
     pub access_takes: Duration,
@@ -144,7 +145,7 @@ impl Aws {
         self.set(|settings| settings.enforces_policies = true);
     }
 
-    /// For how long a new key or secret is denied to clients, as when their rights depend on its tags.
+    /// For how long a new key, secret or parameter is denied to clients, as when their rights depend on its tags.
     pub fn access_takes(&self, time: Duration) {
         self.set(|settings| settings.access_takes = time);
     }

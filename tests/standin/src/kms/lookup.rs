@@ -99,6 +99,17 @@ pub(crate) fn arn_of(world: &World, request: &Request, name: &str) -> Option<Str
     resolve(world, request, name, true).ok().map(|key| key.arn.clone())
 }
 
+/// The ARN of the key that `name` names, if the caller may make the request's call under it through another service.
+pub(crate) fn symmetric_key(world: &World, request: &Request, name: &str) -> Result<String> {
+    // A data key is made wherever Encrypt would work.
+    let operation = if request.operation == "Decrypt" { "Decrypt" } else { "Encrypt" };
+    let key = find(world, &Request { operation, ..*request }, name)?;
+    if key.kind.spec != SYMMETRIC {
+        return fail("InvalidKeyUsageException", format!("{} is not a symmetric encryption key.", key.arn));
+    }
+    Ok(key.arn)
+}
+
 fn not_in_key_policy(request: &Request) -> ApiError {
     let action = request.action();
     ApiError::unauthorized(

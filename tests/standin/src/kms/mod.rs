@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 pub(crate) use aliases::Alias;
 pub(crate) use grants::Grant;
 pub(crate) use key::Key;
-pub(crate) use lookup::{arn_of, can_encrypt};
+pub(crate) use lookup::{arn_of, can_encrypt, symmetric_key};
 pub(crate) use usage::{Uses, note_use};
 
 use crate::model::{ApiError, Paging, Reply, Request, TagStyle, World};

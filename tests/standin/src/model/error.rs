@@ -23,7 +23,7 @@ pub(crate) fn fail<T>(code: &str, message: impl Into<String>) -> Result<T> {
 /// Picks the spelling of the service's protocol.
 fn spelled(service: &str, [json, query, ec2]: [&'static str; 3]) -> &'static str {
     match service {
-        "kms" | "secretsmanager" => json,
+        "kms" | "secretsmanager" | "ssm" => json,
         "ec2" => ec2,
         _ => query,
     }
@@ -64,6 +64,7 @@ impl ApiError {
     pub(crate) fn internal(service: &str) -> Self {
         let code = match service {
             "kms" => "KMSInternalException",
+            "ssm" => "InternalServerError",
             _ => spelled(service, ["InternalServiceError", "InternalFailure", "InternalError"]),
         };
         Self::new(code, "An internal error occurred.")
@@ -95,6 +96,7 @@ impl ApiError {
         match self.code.as_str() {
             "KMSInternalException"
             | "InternalServiceError"
+            | "InternalServerError"
             | "InternalFailure"
             | "InternalError"
             | "ResourceContention"

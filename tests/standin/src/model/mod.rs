@@ -25,7 +25,7 @@ pub(crate) use tags::{TagStyle, Tags};
 
 use crate::access::AccessKeys;
 use crate::settings::Settings;
-use crate::{fleet, kms, policy, secrets};
+use crate::{fleet, kms, policy, secrets, ssm};
 
 /// Everything that exists. Objects are filed by ARN, which keeps accounts and regions apart.
 #[derive(Default)]
@@ -38,6 +38,7 @@ pub(crate) struct World {
     pub aliases: Table<kms::Alias>,
     pub grants: Table<kms::Grant>,
     pub secrets: Table<secrets::Secret>,
+    pub parameters: ssm::Parameters,
     pub key_uses: kms::Uses,
     pub read_days: secrets::ReadDays,
     pub fleets: fleet::Fleets,

@@ -1,4 +1,4 @@
-//! Tags, whose rules KMS and Secrets Manager share.
+//! Tags, whose rules the services share.
 
 use std::collections::{BTreeMap, BTreeSet};
 

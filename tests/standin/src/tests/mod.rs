@@ -3,6 +3,7 @@
 mod fleet;
 mod kms;
 mod material;
+mod parameters;
 mod recovery;
 mod secrets;
 mod weather;

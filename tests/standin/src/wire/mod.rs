@@ -58,8 +58,11 @@ pub(crate) fn decode(headers: &HeaderMap, body: &[u8], at: Duration) -> Call {
 pub(crate) fn encode(call: &Call, reply: &Reply, request_id: &str) -> Response<Bytes> {
     const JSON: &str = "application/x-amz-json-1.1";
     let (content_type, body) = match (call.service.as_str(), reply) {
-        ("kms" | "secretsmanager", Ok(output)) => (JSON, output.to_string()),
-        ("kms", Err(error)) => (JSON, json!({"__type": error.code, "message": error.message}).to_string()),
+        ("kms" | "secretsmanager" | "ssm", Ok(output)) => (JSON, output.to_string()),
+        ("ssm", Err(error)) if error.message.is_empty() => (JSON, json!({"__type": error.code}).to_string()),
+        ("kms" | "ssm", Err(error)) => {
+            (JSON, json!({"__type": error.code, "message": error.message}).to_string())
+        }
         ("secretsmanager", Err(error)) => {
             (JSON, json!({"__type": error.code, "Message": error.message}).to_string())
         }
