@@ -1,6 +1,6 @@
 //! A Terraform and OpenTofu provider for the AWS resources where a wrong move costs data.
 //!
-//! Imports point one way: `provider` → the services → `managed` → `aws` → `policy`, `wait`, `arn` → `tfplugin`.
+//! Imports point one way: `provider` → the services → `value` → `managed` → `aws` → `policy`, `wait`, `arn` → `tfplugin`.
 
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
@@ -15,6 +15,7 @@ pub mod policy;
 pub mod provider;
 mod secretsmanager;
 pub mod tfplugin;
+pub mod value;
 pub mod wait;
 
 /// The `source` by which configurations name this provider.

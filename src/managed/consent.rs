@@ -64,6 +64,8 @@ pub enum OverwriteRequest {
     NewVersion,
     /// A create or an edit of the value, with `overwrite_existing` or `safeguards.allow_overwrite`.
     AllowedEdit,
+    /// An edit of a value that the same resource wrote, and that is still live.
+    OwnEdit,
     /// An action whose purpose it is.
     Action,
 }

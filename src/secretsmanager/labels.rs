@@ -1,4 +1,4 @@
-//! Staging labels: which version holds which, and moving them.
+//! Staging labels: which version holds which.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,7 +18,7 @@ pub const INTERIM: &str = "HARDENED_INTERIM";
 /// Across all versions of a secret.
 pub const MAX_LABELS: usize = 20;
 
-const MOVE: &str = "secretsmanager:UpdateSecretVersionStage";
+pub type Stages = BTreeSet<String>;
 
 /// A secret's labels. Reading them decrypts nothing.
 #[derive(Debug, Default)]
@@ -30,7 +30,7 @@ pub struct Labels {
 }
 
 impl Labels {
-    fn new(arn: Option<String>, versions: impl IntoIterator<Item = (String, Vec<String>)>) -> Self {
+    pub fn new(arn: Option<String>, versions: impl IntoIterator<Item = (String, Vec<String>)>) -> Self {
         let held = |(version, labels): (String, Vec<String>)| {
             labels.into_iter().map(move |label| (label, version.clone()))
         };
@@ -49,7 +49,7 @@ impl Labels {
         self.holder(CURRENT)
     }
 
-    pub fn of(&self, version_id: &str) -> BTreeSet<String> {
+    pub fn of(&self, version_id: &str) -> Stages {
         let held = self.holders.iter().filter(|(label, holder)| *holder == version_id && !is_reserved(label));
         held.map(|(label, _)| label.clone()).collect()
     }
@@ -113,47 +113,11 @@ impl Handle<'_> {
         self.cx.wait_out_lag().until_steady(probe, same).await
     }
 
-    /// Moves a label only if `from` holds it, or nobody does.
-    pub async fn move_label(&self, label: &str, from: Option<&str>, to: &str) -> Result<(), AwsError> {
-        let request = self.client.update_secret_version_stage().secret_id(&self.id).version_stage(label);
-        let request = request.set_remove_from_version_id(from.map(Into::into)).move_to_version_id(to);
-        self.write(MOVE, || request.clone().send()).await.map(drop)
-    }
-
-    /// Takes a label other than AWSCURRENT from whoever holds it.
-    pub async fn attach(&self, label: &str, version_id: &str) -> Result<(), AwsError> {
-        let attempt = || async {
-            let labels = self.patiently(|| self.labels()).await?;
-            let holder = labels.holder(label).filter(|holder| *holder != version_id);
-            self.move_label(label, holder, version_id).await
-        };
-        self.wait().retry(is_held_by_another, attempt).await
-    }
-
-    /// Comes before a move of AWSCURRENT. A finished rotation leaves AWSPENDING on the live version, and once
-    /// that is no longer live, AWS would take the label for an unfinished rotation and start no other.
-    pub async fn close_finished_rotation(&self, labels: &Labels) -> Result<(), AwsError> {
-        match labels.holder(PENDING) {
-            Some(pending) if !labels.rotation_is_in_progress() => self.detach(PENDING, pending).await,
-            _ => Ok(()),
-        }
-    }
-
     /// The command that gives up an unfinished rotation.
     pub fn abandon_rotation(&self, pending: &str) -> Command {
         self.command("update-secret-version-stage")
             .option("version-stage", PENDING)
             .option("remove-from-version-id", pending)
-    }
-
-    /// Removes a label only if this version still holds it.
-    pub async fn detach(&self, label: &str, version_id: &str) -> Result<(), AwsError> {
-        let request = self.client.update_secret_version_stage().secret_id(&self.id).version_stage(label);
-        let request = request.remove_from_version_id(version_id);
-        match self.cx.write(MOVE, || request.clone().send()).await {
-            Err(error) if is_held_by_another(&error) => Ok(()),
-            other => other.map(drop),
-        }
     }
 }
 

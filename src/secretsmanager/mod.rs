@@ -16,6 +16,7 @@ mod schedule;
 mod secret;
 mod secret_id;
 mod secret_policy;
+mod store;
 mod tag;
 mod version;
 mod version_id;

@@ -1,49 +1,18 @@
-//! A secret's value. Nothing here puts any of it into a message.
+//! A secret's value, as AWS gives and takes it.
 
 use aws_sdk_secretsmanager::operation::get_secret_value::GetSecretValueOutput;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use crate::tfplugin::Secret;
+use crate::value::Payload;
 
 pub const MAX_BYTES: usize = 65_536;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Payload {
-    Text(Secret),
-    /// In base64, without line breaks.
-    Binary(Secret),
-}
-
-impl Payload {
-    pub fn binary(base64: &Secret) -> Self {
-        Self::Binary(Secret::new(without_line_breaks(base64.expose())))
-    }
-
-    /// `None` if the reply holds no value.
-    pub fn of(reply: &GetSecretValueOutput) -> Option<Self> {
-        let binary = || reply.secret_binary().map(|bytes| Self::Binary(Secret::new(STANDARD.encode(bytes))));
-        reply.secret_string().map(|text| Self::Text(Secret::new(text))).or_else(binary)
-    }
-
-    /// As it travels to AWS.
-    pub fn expose(&self) -> &str {
-        let (Self::Text(secret) | Self::Binary(secret)) = self;
-        secret.expose()
-    }
-
-    pub fn text(&self) -> Option<&str> {
-        matches!(self, Self::Text(_)).then(|| self.expose())
-    }
-
-    pub fn bytes(&self) -> Option<Vec<u8>> {
-        matches!(self, Self::Binary(_)).then(|| STANDARD.decode(self.expose()).ok())?
-    }
-}
-
-/// The `base64` command wraps its lines.
-fn without_line_breaks(base64: &str) -> String {
-    base64.replace(['\r', '\n'], "")
+/// `None` if the reply holds no value.
+pub fn of(reply: &GetSecretValueOutput) -> Option<Payload> {
+    let binary = || reply.secret_binary().map(|bytes| Payload::Binary(Secret::new(STANDARD.encode(bytes))));
+    reply.secret_string().map(|text| Payload::Text(Secret::new(text))).or_else(binary)
 }
 
 pub fn check_text(text: &str) -> Result<(), String> {
@@ -51,10 +20,8 @@ pub fn check_text(text: &str) -> Result<(), String> {
 }
 
 pub fn check_base64(text: &str) -> Result<(), String> {
-    let advice = |_| {
-        "It is not base64. Encode it with base64encode() or filebase64(), or use the string form.".to_owned()
-    };
-    check_size(STANDARD.decode(without_line_breaks(text)).map_err(advice)?.len())
+    let advice = "It is not base64. Encode it with base64encode() or filebase64(), or use the string form.";
+    check_size(Payload::binary(&Secret::new(text)).bytes().ok_or(advice)?.len())
 }
 
 fn check_size(bytes: usize) -> Result<(), String> {

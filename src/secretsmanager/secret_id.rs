@@ -48,7 +48,7 @@ fn check(text: &str) -> Result<(), String> {
 }
 
 /// Whether `id` is one of the ways to name the secret that has the full `arn`.
-fn names(id: &str, arn: &str) -> bool {
+pub fn names(id: &str, arn: &str) -> bool {
     let partial = arn.len().checked_sub(ARN_ENDING).and_then(|end| arn.get(..end)).and_then(Arn::parse);
     id == arn
         || partial.is_some_and(|it| it.to_string() == id || it.resource.strip_prefix("secret:") == Some(id))

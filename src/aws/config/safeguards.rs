@@ -20,7 +20,7 @@ model! {
         allow_destroy: Option<BTreeSet<String>> = optional().check(check_name),
         /// Acts as if each had `force_destroy`. For environments whose data is of no value.
         force_destroy: Option<bool> = optional(),
-        /// The secret names and ARNs whose live value a create, or an edit of the value, may replace although
+        /// The names and ARNs of the secrets and parameters whose live value a create, or an edit of the value, may replace although
         /// something else wrote it. It causes no write itself.
         allow_overwrite: Option<BTreeSet<String>> = optional().check(check_name),
     }

@@ -12,7 +12,8 @@ use crate::aws::{Aws, AwsError, Cx, non_empty, region, required};
 use crate::kms::encryption::{self, Context};
 use crate::kms::handle::Handle;
 use crate::kms::pasted;
-use crate::tfplugin::{Attr, Diagnostic, Draft, Field, Lookup, Model, Result, Secret, model};
+use crate::tfplugin::{Diagnostic, Draft, Field, Lookup, Model, Result, Secret, model};
+use crate::value::exact_text;
 
 model! {
     /// A ciphertext to decrypt.
@@ -41,8 +42,8 @@ macro_rules! secrets_lookup {
                 region: String = region::argument(),
                 /// The region.
                 id: String = computed(),
-                /// Each plaintext that is UTF-8, by name.
-                plaintext: BTreeMap<String, Secret> = computed(),
+                /// Each plaintext, by name. Null for one that is not UTF-8 in Unicode form C.
+                plaintext: BTreeMap<String, Option<Secret>> = computed(),
                 /// Each plaintext in base64, by name.
                 plaintext_base64: BTreeMap<String, Secret> = computed(),
             }
@@ -62,7 +63,9 @@ macro_rules! secrets_lookup {
             }
 
             async fn read(self, cx: &Cx) -> Result<Self> {
-                Ok(Self::from_value(&SecretsData::from_value(&self.to_value()).decrypt(cx).await?.to_value()))
+                let SecretsData { secret, region, id, plaintext, plaintext_base64 } =
+                    self.part::<SecretsData>().decrypt(cx).await?;
+                Ok(Self { secret, region, id, plaintext, plaintext_base64 })
             }
         }
     };
@@ -89,27 +92,16 @@ impl SecretsData {
         let opened = try_join_all(self.secret.iter().map(|sealed| sealed.open(&keys))).await?;
         for (Sealed { name, .. }, bytes) in self.secret.iter().zip(opened) {
             self.plaintext_base64.insert(name.clone(), Secret::new(STANDARD.encode(&bytes)));
-            let text = String::from_utf8(bytes).ok();
-            if let Some(flaw) = flaw_as_text(text.as_deref()) {
-                let detail = format!("{flaw}. `plaintext_base64` has the exact bytes.");
+            let text = exact_text(bytes);
+            if text.is_none() {
                 cx.warn(Diagnostic::warning(
                     format!("The plaintext of {name:?} is no Terraform string"),
-                    detail,
+                    "It is not UTF-8 in Unicode form C, so it is null in `plaintext`. `plaintext_base64` has the exact bytes.",
                 ));
             }
-            self.plaintext.extend(text.map(|text| (name.clone(), Secret::new(text))));
+            self.plaintext.insert(name.clone(), text);
         }
         Ok(Self { id: keys.region.clone(), region: keys.region, ..self })
-    }
-}
-
-fn flaw_as_text(text: Option<&str>) -> Option<&'static str> {
-    match text {
-        None => Some("It is not UTF-8, so `plaintext` leaves it out"),
-        Some(text) if !unicode_normalization::is_nfc(text) => {
-            Some("It is not in Unicode form C, so Terraform respells it in `plaintext`")
-        }
-        Some(_) => None,
     }
 }
 

@@ -1,17 +1,19 @@
 //! `hardened_secretsmanager_promote_replica`.
 
+use aws_sdk_secretsmanager::types::StatusType;
+
 use super::target;
 use crate::aws::{Arn, Aws, Cause, Cx, region};
-use crate::secretsmanager::handle::Handle;
+use crate::secretsmanager::handle::{Described, Handle};
 use crate::secretsmanager::{promoted, secret_id};
 use crate::tfplugin::{Action, ActionTimeouts, Diagnostic, Progress, Result, model};
 use crate::wait::Probe;
 
 model! {
-    /// Makes a secret's replica a secret of its own, which can be written. It calls only the replica's region, so it
+    /// Makes a secret's replica, in another region or account, a secret of its own, which can be written. It calls only the replica's region, so it
     /// works while that of the primary is down. It cannot be undone. A repeat changes nothing.
     pub struct PromoteReplica {
-        /// The ARN may be that of the primary or of the replica.
+        /// For a replica in another region, the ARN may be that of the primary too.
         secret_id: String = secret_id::argument(),
         /// The region of the replica.
         region: String = required().check(region::check),
@@ -51,12 +53,12 @@ impl Action for PromoteReplica {
 }
 
 impl PromoteReplica {
-    /// The secret, and the region of its primary if it is still a replica.
+    /// The secret, and where its primary is if it is still a replica.
     async fn open<'a>(&self, cx: &'a Cx) -> Result<(Handle<'a>, Option<String>)> {
         let there = Arn::parse(&self.secret_id).map(|arn| Arn { region: &self.region, ..arn }.to_string());
         let (secret, live) =
             target::existing(cx, there.as_ref().unwrap_or(&self.secret_id), &self.region).await?;
-        let primary = secret.primary_of(&live).map(str::to_owned);
+        let primary = place_of_primary(&secret, &live);
         let replicas: Vec<_> = live.replication_status().iter().filter_map(|it| it.region()).collect();
         if primary.is_none() && !replicas.is_empty() {
             return Err(Diagnostic::failure(format!(
@@ -64,8 +66,25 @@ impl PromoteReplica {
                 replicas.join(", ")
             )));
         }
+        let attached = live
+            .cross_account_replicas()
+            .iter()
+            .find(|it| it.replication_status != Some(StatusType::Detached));
+        if let (None, Some(replica)) = (&primary, attached) {
+            return Err(Diagnostic::failure(format!(
+                "That is the primary. To promote its replica, use credentials for the replica's account, and set \
+                 `secret_id` to {}.",
+                replica.replica_secret_arn().unwrap_or("its ARN")
+            )));
+        }
         Ok((secret, primary))
     }
+}
+
+/// A replica in another account is in its primary's region.
+fn place_of_primary(secret: &Handle<'_>, live: &Described) -> Option<String> {
+    let elsewhere = live.cross_account_primary().map(|_| "another account");
+    secret.primary_of(live).or(elsewhere).map(str::to_owned)
 }
 
 async fn promote(replica: &Handle<'_>) -> Result<()> {
@@ -74,11 +93,16 @@ async fn promote(replica: &Handle<'_>) -> Result<()> {
         Ok(_) => None,
         // AWS refuses what is done already: the request may be a repeat, or the read that called for it stale.
         Err(error) if error.cause == Cause::Refused => Some(error),
+        Err(error) if error.is_denied() => {
+            let also =
+                "A replica of another account's secret also needs secretsmanager:DeleteResourcePolicy.";
+            return Err(Diagnostic::from(error).and(also));
+        }
         Err(error) => return Err(error.into()),
     };
     let stands_alone = || async {
         let live = replica.patiently(|| replica.describe()).await?;
-        Ok::<_, Diagnostic>(match replica.primary_of(&live) {
+        Ok::<_, Diagnostic>(match place_of_primary(replica, &live) {
             Some(_) => Probe::Pending("reads still show it as a replica".to_owned()),
             None => Probe::Ready(()),
         })

@@ -2,10 +2,13 @@
 
 use super::target;
 use crate::aws::{Aws, AwsError, Command, Cx, region};
+use crate::managed::consent::{Contents, OverwriteRequest, to_overwrite};
 use crate::secretsmanager::handle::{Handle, Which};
-use crate::secretsmanager::labels::{CURRENT, Labels, PENDING, PREVIOUS, is_held_by_another};
-use crate::secretsmanager::secret_id;
+use crate::secretsmanager::labels::{Labels, PREVIOUS, is_held_by_another};
+use crate::secretsmanager::store::SecretStore;
+use crate::secretsmanager::{lineage, secret_id};
 use crate::tfplugin::{Action, ActionTimeouts, Attr, Diagnostic, Progress, Result, Spec, model};
+use crate::value::{self, Store};
 use crate::wait::Probe;
 
 model! {
@@ -54,9 +57,11 @@ impl Action for RestoreVersion {
         let mut labels = secret.steady_labels().await?;
         if self.displaced(&labels)?.is_some() {
             self.require_readable(&secret).await?;
-            if self.could_be_undone(&labels) {
+            let store = SecretStore { own: Some(&self.version_id), ..SecretStore::strict(&secret) };
+            if store.live().await?.rotation.is_some() {
                 progress("Waiting for the rotation that is in progress.".to_owned());
-                labels = self.outwait_rotation(&secret).await?;
+                value::await_rotation(&store).await?;
+                labels = secret.steady_labels().await?;
             }
         }
         let Some(displaced) = self.displaced(&labels)? else {
@@ -65,6 +70,7 @@ impl Action for RestoreVersion {
         };
         secret.close_finished_rotation(&labels).await?;
         self.swap(&secret, displaced).await?;
+        lineage::note_swap(cx, &self.version_id, Some(displaced));
         progress(format!("Version {} is current, and {displaced} holds {PREVIOUS}.", self.version_id));
         if live.rotation_enabled.is_some() {
             cx.warn(Diagnostic::warning(
@@ -90,30 +96,6 @@ impl RestoreVersion {
         }
     }
 
-    fn could_be_undone(&self, labels: &Labels) -> bool {
-        labels.rotation_is_in_progress() && labels.holder(PENDING) != Some(&self.version_id)
-    }
-
-    /// A rotation that has broken must not block the repair, so this ends in a warning.
-    async fn outwait_rotation(&self, secret: &Handle<'_>) -> Result<Labels> {
-        let brief = secret.cx.within(secret.cx.budget.remaining() / 2);
-        let mut wait = brief.wait_out_lag();
-        while self.could_be_undone(&secret.described_labels().await?) {
-            match wait.pause("a rotation is in progress").await {
-                Ok(()) => {}
-                Err(gave_up) if gave_up.stopped => return Err(gave_up.into()),
-                Err(_) => {
-                    secret.cx.warn(Diagnostic::warning(
-                        format!("A rotation of {} has not finished", secret.title()),
-                        "If it ever does, its version becomes current in place of the restored one.",
-                    ));
-                    break;
-                }
-            }
-        }
-        secret.steady_labels().await
-    }
-
     /// A version under a key that is disabled or deleted could be made current, and nobody could read it.
     async fn require_readable(&self, secret: &Handle<'_>) -> Result<()> {
         match secret.value(Which::Id(&self.version_id)).await {
@@ -135,7 +117,9 @@ impl RestoreVersion {
     }
 
     async fn swap(&self, secret: &Handle<'_>, displaced: &str) -> Result<()> {
-        let refusal = match secret.move_label(CURRENT, Some(displaced), &self.version_id).await {
+        let permit = to_overwrite(Some(OverwriteRequest::Action), Contents::Data)
+            .map_err(|_| Diagnostic::failure("The live value may not be replaced."))?;
+        let refusal = match secret.move_current(&permit, Some(displaced), &self.version_id).await {
             Ok(()) => None,
             Err(error) if is_held_by_another(&error) => Some(error),
             Err(error) if error.is_not_found() => return Err(no_such_version(secret, &error)),

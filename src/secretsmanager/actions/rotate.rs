@@ -1,11 +1,16 @@
 //! `hardened_secretsmanager_rotate_secret`.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use super::target;
-use crate::aws::{Arn, Aws, AwsError, Command, Cx, region, timestamp};
+use crate::aws::{Arn, Aws, AwsError, Command, Cx, LAG, region, timestamp};
+use crate::managed::presence;
 use crate::secretsmanager::handle::{Described, Handle};
-use crate::secretsmanager::labels::{PENDING, PREVIOUS};
+use crate::secretsmanager::labels::{CURRENT, PENDING, PREVIOUS};
 use crate::secretsmanager::{history, secret_id};
 use crate::tfplugin::{Action, ActionTimeouts, Diagnostic, Moment, Progress, Result, model};
 use crate::wait::{Probe, Wait};
@@ -124,19 +129,35 @@ async fn start(secret: &Handle<'_>) -> Result<Run> {
     secret.cx.wait_out_lag().until(probe).await
 }
 
-/// No field reports a failure, so only the deadline ends this wait.
+/// No field reports a failure, so only the deadline ends this wait, or the removal of the version's label.
 async fn finish(secret: &Handle<'_>, Run { version_id, is_ours }: &Run) -> Result<()> {
-    let probe = || async {
+    // Whether the version is current; `None` if it is not even pending.
+    let look = || async {
         let labels = secret.patiently(|| secret.described_labels()).await?;
+        let holds = |label| labels.holder(label) == Some(version_id);
         // A later write may have overtaken a new version. An older one can hold AWSPREVIOUS from before.
-        let was_current = *is_ours && labels.holder(PREVIOUS) == Some(version_id);
-        Ok(if labels.current() == Some(version_id) || was_current {
-            Probe::Ready(())
-        } else {
-            Probe::Pending(format!("version {version_id} is not current"))
-        })
+        let is_done = holds(CURRENT) || (*is_ours && holds(PREVIOUS));
+        Ok((is_done || holds(PENDING)).then_some(is_done))
     };
-    Wait::new(&secret.cx.budget).until(probe).await
+    let (started, was_pending) = (Instant::now(), AtomicBool::new(!is_ours));
+    let probe = || async {
+        // Until a read has shown the rotation, one that does not may be stale.
+        let is_visible = was_pending.load(Relaxed) || started.elapsed() > LAG;
+        match if is_visible { presence::look_until_sure(secret.cx, look).await? } else { look().await? } {
+            Some(true) => return Ok(Probe::Ready(true)),
+            Some(false) => was_pending.store(true, Relaxed),
+            None if is_visible => return Ok(Probe::Ready(false)),
+            None => {}
+        }
+        Ok::<_, Diagnostic>(Probe::Pending(format!("version {version_id} is not current")))
+    };
+    if Wait::new(&secret.cx.budget).until(probe).await? {
+        return Ok(());
+    }
+    Err(Diagnostic::failure(format!(
+        "Version {version_id} has lost {PENDING} without becoming current, so its rotation cannot finish. Check which \
+         value the service has, and invoke the action again."
+    )))
 }
 
 async fn where_it_stuck(secret: &Handle<'_>, live: &Described, version_id: &str) -> String {

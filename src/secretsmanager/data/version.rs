@@ -2,13 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use aws_sdk_secretsmanager::operation::get_secret_value::GetSecretValueOutput;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
 use crate::aws::{Aws, Cx, OrMissing, region, timestamp};
 use crate::managed::presence;
 use crate::secretsmanager::handle::{Handle, Which};
 use crate::secretsmanager::labels::CURRENT;
-use crate::secretsmanager::payload::Payload;
-use crate::secretsmanager::secret_id;
+use crate::secretsmanager::{lineage, payload, secret_id};
 use crate::tfplugin::{Attr, Diagnostic, Lookup, Result, Secret, model};
+use crate::value::{Payload, exact_text};
 
 /// The two have the same attributes, but hashicorp/aws gives their labels different types.
 macro_rules! version_model {
@@ -28,10 +32,14 @@ macro_rules! version_model {
                 arn: String = computed(),
                 /// The secret's ARN.
                 secret_arn: String = computed(),
-                /// The value, if it is text; otherwise empty.
-                secret_string: Secret = computed(),
-                /// The value, if it is binary and valid UTF-8; otherwise empty. As in hashicorp/aws, it is not encoded.
-                secret_binary: Secret = computed(),
+                /// The value, if it is text; otherwise empty. Null if it is not in Unicode form C, since Terraform
+                /// would respell it.
+                secret_string: Option<Secret> = computed(),
+                /// The value in base64, if it is text; otherwise empty.
+                secret_string_base64: Secret = computed(),
+                /// The value, if it is binary; otherwise empty. As in hashicorp/aws, it is not encoded. Null if it is
+                /// not UTF-8 in Unicode form C.
+                secret_binary: Option<Secret> = computed(),
                 /// The value in base64, if it is binary; otherwise empty.
                 secret_binary_base64: Secret = computed(),
                 /// The labels that the version has.
@@ -79,7 +87,22 @@ impl Lookup for VersionData {
                 read => Ok(read.or_missing()?),
             }
         };
-        let live = presence::look_until_sure(cx, look).await?.ok_or_else(|| {
+        // Reads may lag behind what this run has written.
+        let mut wait = if lineage::has_written_to(cx, &secret.id) { Some(cx.wait_out_lag()) } else { None };
+        let is_stale = |found: &Option<GetSecretValueOutput>| match (which, found) {
+            (Which::Label(CURRENT), Some(live)) => {
+                live.version_id().is_some_and(|it| lineage::is_displaced(cx, it))
+            }
+            (Which::Label(label), None) => label == CURRENT,
+            (Which::Id(version_id), None) => lineage::is_ours(cx, version_id),
+            _ => false,
+        };
+        let mut found = presence::look_until_sure(cx, look).await?;
+        while let Some(wait) = wait.as_mut().filter(|_| is_stale(&found)) {
+            wait.pause("reads do not show the value that this run has written").await?;
+            found = look().await?;
+        }
+        let live = found.ok_or_else(|| {
             let advice = match which {
                 Which::Id(_) => "AWS evicts old versions: for the live value, leave `version_id` out.",
                 Which::Label(_) => "If this apply writes the value, take `secret_id` from the version's `secret_arn`.",
@@ -90,15 +113,23 @@ impl Lookup for VersionData {
                 secret.region
             ))
         })?;
-        let binary = Payload::of(&live).filter(|value| value.text().is_none());
+        let binary = payload::of(&live).filter(|value| value.text().is_none());
+        let text = live.secret_string().unwrap_or_default();
+        let secret_string = exact_text(text.into());
+        if secret_string.is_none() {
+            cx.warn(Diagnostic::warning(
+                format!("The `secret_string` of secret {:?} is null", self.secret_id),
+                "The value is not in Unicode form C, and Terraform would respell it. `secret_string_base64` has the \
+                 exact bytes.",
+            ));
+        }
         Ok(Self {
             id: format!("{}|{named}", self.secret_id),
-            secret_binary: Secret::new(
-                binary.as_ref().and_then(|it| String::from_utf8(it.bytes()?).ok()).unwrap_or_default(),
-            ),
+            secret_string,
+            secret_string_base64: Secret::new(STANDARD.encode(text)),
+            secret_binary: exact_text(binary.as_ref().and_then(Payload::bytes).unwrap_or_default()),
             secret_binary_base64: Secret::new(binary.as_ref().map_or("", Payload::expose)),
             created_date: timestamp(live.created_date()),
-            secret_string: Secret::new(live.secret_string.unwrap_or_default()),
             version_stages: live.version_stages.into_iter().flatten().collect(),
             version_id: live.version_id.unwrap_or_default(),
             secret_arn: live.arn.clone().unwrap_or_default(),

@@ -1,28 +1,25 @@
 //! `hardened_secretsmanager_secret_fields`.
+//!
+//! `edit` tells what the configuration asks of each member, and `value::Merge` holds that against the live object.
 
-mod decide;
-mod members;
-mod merge;
+mod edit;
 mod model;
 mod plan;
 mod settings;
-mod survey;
 
 pub use model::Fields;
 
-use self::decide::Edit;
-use self::members::Members;
-use self::model::ONE_FORM;
+use self::model::{Missing, ONE_FORM};
 use self::settings::Settings;
 use super::handle::{Handle, Which};
 use super::labels::Labels;
-use super::lineage;
-use super::payload::MAX_BYTES;
+use super::payload::{self, MAX_BYTES};
 use super::secret_id::{self, ArnIdentity};
-use crate::aws::{Cx, unless_denied};
+use crate::aws::Cx;
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part};
-use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result};
+use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result, Step};
+use crate::value::{Members, Names};
 
 impl AwsResource for Fields {
     type Identity = ArnIdentity;
@@ -71,30 +68,43 @@ impl AwsResource for Fields {
             repeated.map(|(name, _)| format!("{name:?} is among the fields too. Keep it in one place."));
         let problem = known.settings.as_ref().and_then(Settings::problem).or(repeated);
         errors.extend(problem.map(|problem| Diagnostic::invalid(Self::settings, problem)));
-        let mut all = Members::default();
-        known.configured().iter().for_each(|(name, value)| all.set(name, value));
-        if all.to_json().expose().len() > MAX_BYTES {
+        let (mut all, configured) = (Members::default(), known.configured());
+        configured.iter().for_each(|(name, value)| all.set(name, value));
+        let (mut names, blocks) = (Names::from_iter(configured.into_keys()), config.get(Self::generate));
+        for (index, block) in blocks.iter().flatten().enumerate() {
+            let problem = match &block.name {
+                name if name.is_empty() => Some("Give the member a name.".to_owned()),
+                name if !names.insert(name.clone()) => {
+                    Some(format!("{name:?} is set twice. Keep it in one place."))
+                }
+                _ => block.recipe.problem(),
+            };
+            errors.extend(problem.map(|problem| {
+                let mut error = Diagnostic::invalid(Self::generate, problem);
+                error.path.push(Step::Index(index));
+                error
+            }));
+        }
+        let generated: usize = blocks.iter().flatten().map(|block| block.recipe.size()).sum();
+        if all.to_json().expose().len() + generated > MAX_BYTES {
             let advice = format!("A secret holds at most {MAX_BYTES} bytes. Keep some of this elsewhere.");
             errors.push(match known.fields {
                 _ if !settings.is_empty() => Diagnostic::invalid(Self::settings, advice),
                 Some(_) => Diagnostic::invalid(Self::fields, advice),
-                None => Diagnostic::invalid(Self::fields_wo, advice),
+                None if known.fields_wo.is_some() => Diagnostic::invalid(Self::fields_wo, advice),
+                None => Diagnostic::invalid(Self::generate, advice),
             });
         }
         errors
     }
 
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
-        plan::plan(cx, plan).await
+        plan::plan(cx, plan)
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
-        let secret = Handle::of(cx, self).await?;
-        let edit = match lineage::was_restored(cx, &secret.region, &secret.id) {
-            true => Edit::to_create_unseen(self),
-            false => Edit::to_create(self),
-        };
-        merge::merge(&secret, &edit, self).await
+        let planned = self.clone();
+        edit::apply(cx, &Self::default(), &planned, self).await
     }
 
     async fn look(&self, cx: &Cx) -> Result<Option<Labels>> {
@@ -112,34 +122,29 @@ impl AwsResource for Fields {
         }
         let members = match labels.current() {
             Some(version_id) => {
-                let read = secret.patiently(|| secret.value(Which::Id(version_id))).await;
-                let Some(live) = unless_denied(cx, read)? else { return Ok(()) };
-                // A value that is no JSON object has none of our members. Apply says what is wrong with it.
-                Members::of(&live).unwrap_or_default()
+                let live = secret.patiently(|| secret.value(Which::Id(version_id))).await?;
+                payload::of(&live).as_ref().and_then(Members::of)
             }
-            None => Members::default(),
+            None => Some(Members::default()),
         };
-        self.forget_drifted(&members);
+        self.record_drift(cx, members.as_ref());
         self.current_version_id = labels.current().map(Into::into);
         Ok(())
     }
 
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
-        let edit = Edit::between(self, planned, self.is_imported(cx));
-        if edit.is_empty() {
-            return Ok(());
-        }
-        merge::merge(&Handle::of(cx, self).await?, &edit, self).await
+        edit::apply(cx, &self.clone(), planned, self).await?;
+        cx.forget::<Missing>();
+        Ok(())
     }
 
     async fn delete(&self, cx: &Cx, _: &Permit<Deletion>) -> Result<Option<()>> {
-        let edit = Edit::between(self, &Self::default(), false);
-        if edit.is_empty() {
+        if self.added_fields.is_empty() {
             return Ok(Some(()));
         }
         let Some(labels) = self.look(cx).await? else { return Ok(None) };
         if !labels.scheduled_for_deletion {
-            merge::merge(&Handle::of(cx, self).await?, &edit, &mut self.clone()).await?;
+            edit::apply(cx, self, &Self::default(), &mut self.clone()).await?;
         }
         Ok(Some(()))
     }
@@ -156,35 +161,33 @@ impl AwsResource for Fields {
 
 impl Fields {
     fn loss(&self) -> Loss<'_> {
-        let removal = format!(
-            "It removes {:?}, unless someone else has changed them or another resource takes them over. To keep them, \
-             use a `removed` block with `destroy = false`, or for a rename, a `moved` block.",
-            Vec::from_iter(&self.added_fields)
-        );
-        // The create half of a rename may be planned before a rotation, or without knowing its secret.
-        let rewrite = format!(
-            "If it is being renamed, add a `moved` block. Without one, the new resource writes {:?} again, which \
-             supersedes whatever values they have by then.",
-            Vec::from_iter(&self.field_names)
-        );
-        let secret = &self.secret_id;
-        let removes = Diagnostic::warning(format!("This plan removes members of secret {secret:?}"), removal);
-        match (self.added_fields.is_empty(), self.fields.is_some() || self.field_names.is_empty()) {
-            (true, true) => Loss::Nothing,
-            (false, true) => Loss::Setting(removes),
-            (false, false) => Loss::Setting(removes.and(rewrite)),
-            (true, false) => Loss::Setting(Diagnostic::warning(
-                format!("This plan gives up members of secret {secret:?}"),
-                rewrite,
-            )),
+        if self.added_fields.is_empty() {
+            return Loss::Nothing;
         }
+        Loss::Setting(Diagnostic::warning(
+            format!("This plan removes members of secret {:?}", self.secret_id),
+            format!(
+                "It removes {:?}, unless someone else has changed them or another resource takes them over. To keep \
+                 them, use a `removed` block with `destroy = false`, or for a rename, a `moved` block.",
+                Vec::from_iter(&self.added_fields)
+            ),
+        ))
     }
 
     /// Drops each member that is missing or differs, which plans its rewrite and keeps the other value out of the state.
-    fn forget_drifted(&mut self, live: &Members) {
+    /// A value that is no JSON object has no members, and apply says what is wrong with it.
+    fn record_drift(&mut self, cx: &Cx, live: Option<&Members>) {
         let stored = self.configured();
-        let is_sound = |name: &String| stored.get(name).map_or(live.has(name), |it| live.holds(name, it));
-        self.field_names.retain(is_sound);
-        self.fields.iter_mut().for_each(|fields| fields.retain(|name, _| is_sound(name)));
+        let is_sound = |name: &String| {
+            live.is_some_and(|live| stored.get(name).map_or(live.has(name), |it| live.holds(name, it)))
+        };
+        let owned = &self.field_names | &cx.recall::<Missing>().unwrap_or_default().0;
+        let (sound, mut missing): (Names, Names) = owned.into_iter().partition(is_sound);
+        // `ignore_changes` hands back what is left of `fields`, and so gives up a member that someone has changed.
+        if let Some(fields) = self.fields.as_mut().filter(|_| live.is_some()) {
+            missing.retain(|name| fields.remove(name).is_none());
+        }
+        self.field_names = sound;
+        if missing.is_empty() { cx.forget::<Missing>() } else { cx.remember(&Missing(missing)) }
     }
 }

@@ -1,19 +1,27 @@
 //! The attributes of a fields resource.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::members::{Configured, Member};
+use serde::{Deserialize, Serialize};
+
 use super::settings::Settings;
 use crate::aws::Cx;
 use crate::managed::{Place, presence};
 use crate::secretsmanager::secret_id;
-use crate::tfplugin::{Secret, model};
+use crate::tfplugin::{Note, Secret, model};
+use crate::value::{Configured, Generate, GenerateMember, Member, Names};
 
 pub type Values = BTreeMap<String, Secret>;
-pub type Names = BTreeSet<String>;
 
-pub const ONE_FORM: &str =
-    "Set exactly one of `fields` and `fields_wo`, or `settings` alone or beside either.";
+pub const ONE_FORM: &str = "Set exactly one of `fields` and `fields_wo`, or `settings` or `generate` blocks, alone or beside either.";
+
+/// The members that a refresh has taken out of `field_names`. A later one puts back those that are there again.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Missing(pub Names);
+
+impl Note for Missing {
+    const KEY: &'static str = "missing_fields";
+}
 
 model! {
     /// Owns some members of a JSON secret, such as the host, while something else rotates the others. It writes by
@@ -22,24 +30,30 @@ model! {
         secret_id: String = secret_id::attribute(),
         /// The members to own, which are written as JSON strings. They are stored in the state.
         fields: Option<Values> = optional(),
-        /// The members to own. Only their names are stored.
+        /// Members to write if the secret lacks them. Only their names are stored.
         fields_wo: Option<Values> = optional().write_only(),
-        /// Change this number to write `fields_wo` again.
+        /// Change this from one number to another to write all of `fields_wo`, whatever is live.
         fields_wo_version: Option<i64> = optional(),
         /// Members to own that are not secret, such as the host and the port. A plan shows them, and they are written
         /// with their JSON types. Use them alone, or beside `fields` or `fields_wo`.
-        settings: Option<Settings> = optional(),
+        settings: Option<Settings> = optional().volatile(),
+        generate: Vec<GenerateMember> = block(),
+        /// Lets a member that is new to `fields_wo` replace a value that something else wrote. It causes no write itself.
+        overwrite_existing: bool = default(false),
         /// The secret's ARN.
         id: String = computed(),
         /// The names of the members that this resource owns.
         field_names: Names = computed().volatile(),
-        /// Those that the secret did not have before. Only these are ever removed, and only while they hold
+        /// Those that the secret did not have before, other than generated ones. Only these are ever removed, and only while they hold
         /// the value that this resource wrote.
         added_fields: Names = computed(),
         /// The version that was live when the members were last checked.
         current_version_id: Option<String> = computed(),
         /// The version that this resource wrote last. It changes with no other write, so it can trigger a redeploy.
         written_version_id: Option<String> = computed(),
+        /// With a `generate` block: starts at 1, and rises with each plan that makes a password. For the `_wo_version`
+        /// of whatever else has to be given it.
+        generation: Option<i64> = computed(),
         ..place: Place,
     }
 }
@@ -54,6 +68,10 @@ impl Fields {
             .collect()
     }
 
+    pub fn recipes(&self) -> BTreeMap<&String, &Generate> {
+        self.generate.iter().map(|block| (&block.name, &block.recipe)).collect()
+    }
+
     pub fn setting_values(&self) -> BTreeMap<String, serde_json::Value> {
         self.settings.as_ref().map(Settings::members).unwrap_or_default()
     }
@@ -62,6 +80,7 @@ impl Fields {
     pub fn is_imported(&self, cx: &Cx) -> bool {
         let owns_nothing = self.fields.is_none()
             && self.settings.is_none()
+            && self.generate.is_empty()
             && self.field_names.is_empty()
             && self.added_fields.is_empty();
         owns_nothing && self.fields_wo_version.is_none() && !presence::is_our_creation(cx)

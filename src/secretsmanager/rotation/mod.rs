@@ -95,6 +95,7 @@ impl AwsResource for Rotation {
         let secret = Handle::of(cx, self).await?;
         cx.superseded(Self::rotation_enabled, &!self.rotation_enabled);
         self.id = if self.rotation_enabled {
+            switch::await_first_value(&secret).await?;
             switch::on(&secret, self, self.rotate_immediately).await?
         } else {
             switch::off(&secret).await?

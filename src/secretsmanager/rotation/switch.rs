@@ -9,12 +9,17 @@ use crate::aws::{AwsError, LAG, non_empty};
 use crate::managed::presence;
 use crate::secretsmanager::handle::{Described, Handle};
 use crate::secretsmanager::labels::PENDING;
+use crate::secretsmanager::lineage;
 use crate::secretsmanager::schedule::Schedule;
+use crate::secretsmanager::store::SecretStore;
 use crate::tfplugin::{Diagnostic, Result};
-use crate::wait::{GaveUp, Wait};
+use crate::value;
+use crate::wait::Wait;
 
-/// A rotation that takes longer than this has most likely failed.
+/// How long AWS may go on refusing a new rotation for the sake of an earlier one.
 const PATIENCE: Duration = Duration::from_secs(300);
+/// How long an empty secret is given for a resource of the same apply to start writing it.
+const TIME_FOR_A_WRITER: Duration = Duration::from_secs(15);
 const CANCEL: &str = "secretsmanager:CancelRotateSecret";
 
 /// Returns the secret's ARN.
@@ -46,9 +51,7 @@ pub async fn on(secret: &Handle<'_>, wanted: &Rotation, rotate_now: bool) -> Res
             Err(error) if error.in_doubt || !is_busy(&error) => break error,
             // Each refused request runs the function again, so this looks before it sends another.
             Err(error) => {
-                if wait.pause(&error.to_string()).await.is_err()
-                    || await_idle(secret, &mut wait).await.is_err()
-                {
+                if wait.pause(&error.to_string()).await.is_err() || await_idle(secret).await.is_err() {
                     break error;
                 }
             }
@@ -113,22 +116,45 @@ async fn confirm_on(secret: &Handle<'_>, wanted: &Rotation) -> Option<Described>
 }
 
 /// Waits while reads show a rotation in progress. A caller that cannot read goes on at once.
-async fn await_idle(secret: &Handle<'_>, wait: &mut Wait) -> Result<(), GaveUp> {
-    while secret
-        .described_labels()
-        .await
-        .is_ok_and(|it| it.rotation_is_in_progress() && !it.scheduled_for_deletion)
-    {
-        wait.pause("a rotation is in progress").await?;
+async fn await_idle(secret: &Handle<'_>) -> Result<()> {
+    match value::await_rotation(&SecretStore::strict(secret)).await {
+        Err(error) if value::is_stuck_rotation(&error) || secret.cx.budget.is_stopped() => Err(error),
+        _ => Ok(()),
     }
-    Ok(())
+}
+
+/// Core runs a secret's version and its rotation at once, unless one refers to the other. A rotation starts from the
+/// live value, so that has to come first.
+pub async fn await_first_value(secret: &Handle<'_>) -> Result<()> {
+    let (mut briefly, mut patiently) =
+        (Wait::new(&secret.cx.budget).at_most(TIME_FOR_A_WRITER), secret.cx.wait_out_lag());
+    loop {
+        let paused = if lineage::is_being_written(secret.cx, &secret.id) {
+            patiently.pause("another resource is writing the secret's value").await
+        } else if secret.patiently(|| secret.described_labels()).await.is_ok_and(|it| it.current().is_none())
+        {
+            briefly.pause("the secret has no value yet").await
+        } else {
+            return Ok(());
+        };
+        match paused {
+            Ok(()) => {}
+            Err(gave_up) if gave_up.stopped => return Err(gave_up.into()),
+            // A function may be written to make the first value itself.
+            Err(_) => return Ok(()),
+        }
+    }
 }
 
 /// A rotation that is cancelled half way may leave the database with a password that is not current.
 async fn let_rotation_finish(secret: &Handle<'_>) -> Result<()> {
-    let brief = secret.cx.within(LAG.min(secret.cx.budget.remaining() / 2));
-    match await_idle(&secret.under(&brief), &mut Wait::new(&brief.budget)).await {
-        Err(gave_up) if gave_up.stopped => return Err(gave_up.into()),
+    if !secret.described_labels().await.is_ok_and(|it| it.rotation_is_in_progress()) {
+        return Ok(());
+    }
+    // The wait takes half of its time limit.
+    let brief = secret.cx.within(2 * LAG);
+    match await_idle(&secret.under(&brief)).await {
+        Err(error) if secret.cx.budget.is_stopped() => return Err(error),
         Err(_) => {
             let detail = format!(
                 "Its version keeps the label {PENDING}. If the database was changed already, that version holds the \

@@ -71,7 +71,6 @@ impl AwsResource for SecretResource {
         replicas::plan(cx, plan)?;
         replicas::plan_overwrites(cx, plan).await?;
         let Some(prior) = plan.prior.clone().filter(|_| plan.replacing().is_empty()) else {
-            super::lineage::note_planned_secret(cx);
             return [Self::name, Self::name_prefix].into_iter().try_for_each(|field| {
                 let name = plan.config.get(field).unwrap_or_default();
                 secret_id::check_new_name(&name).map_err(|problem| Diagnostic::invalid(field, problem))

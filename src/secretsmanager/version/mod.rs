@@ -4,22 +4,21 @@
 //! outlives its version's labels and its eviction, and goes only with the secret.
 
 mod apply;
-mod current;
-mod decide;
 mod model;
 mod plan;
 mod relabel;
 
 pub use model::Version;
 
-use self::model::{FORMS, Imported, ONE_VALUE, OnExternalChange, Stages};
+use self::model::{FORMS, Imported, ONE_VALUE};
 use super::handle::Handle;
-use super::labels::{CURRENT, Labels, MAX_LABELS, PREVIOUS, is_reserved};
+use super::labels::{CURRENT, Labels, MAX_LABELS, PREVIOUS, Stages, is_reserved};
 use super::{history, secret_id};
 use crate::aws::Cx;
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part, Whereabouts};
 use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result, model};
+use crate::value::OnExternalChange;
 
 model! {
     pub struct VersionIdentity {
@@ -63,6 +62,7 @@ impl AwsResource for Version {
     fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
         let second_value = FORMS.into_iter().filter(|form| config.has(*form)).nth(1);
         let mut errors = Vec::from_iter(second_value.map(|form| Diagnostic::invalid(form, ONE_VALUE)));
+        errors.extend(generate_problem(config).map(|problem| Diagnostic::invalid(Self::generate, problem)));
         for (value, counter) in [
             (Self::secret_string_wo, Self::secret_string_wo_version),
             (Self::secret_binary_wo, Self::secret_binary_wo_version),
@@ -146,6 +146,22 @@ impl AwsResource for Version {
         imported.record(&labels);
         Ok(imported)
     }
+}
+
+fn generate_problem(config: &Draft<Version>) -> Option<String> {
+    let stages = config.get(Version::version_stages).unwrap_or_default();
+    let problem = if !config.has(Version::generate) {
+        return None;
+    } else if FORMS.into_iter().any(|form| config.has(form)) {
+        ONE_VALUE
+    } else if config.get(Version::on_external_change) == Some(OnExternalChange::Restore) {
+        "A generated value is kept only in the secret, so there is none to restore. Remove `on_external_change`."
+    } else if !stages.is_empty() && !stages.contains(CURRENT) {
+        "A value is generated only to be the live one. Add AWSCURRENT to `version_stages`."
+    } else {
+        return config.get(Version::generate)??.problem();
+    };
+    Some(problem.to_owned())
 }
 
 impl Version {

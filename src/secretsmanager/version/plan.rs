@@ -1,82 +1,123 @@
-//! Planning a version, and warning before a live value is superseded.
+//! Planning a version. An edit that apply would refuse is refused here already.
 
-use super::apply;
-use super::decide::{Comparison, Consent, Edit, Live, Step, decide};
-use super::model::{FORMS, ONE_VALUE, OnExternalChange, Source, Stages, Version};
-use super::relabel::Relabelling;
+use super::model::{FORMS, ONE_VALUE, Version};
+use super::relabel::{Promotion, Relabelling};
 use crate::aws::Cx;
 use crate::secretsmanager::handle::Handle;
-use crate::secretsmanager::labels::{CURRENT, PREVIOUS};
-use crate::secretsmanager::secret_id;
+use crate::secretsmanager::labels::{CURRENT, PREVIOUS, Stages};
+use crate::secretsmanager::lineage;
 use crate::tfplugin::{Diagnostic, Plan, Result};
+use crate::value::{self, Edit, Source, next_generation};
 
 pub async fn plan(cx: &Cx, plan: &mut Plan<Version>) -> Result<()> {
     plan_write_only_flag(plan);
     if let Some(prior) = plan.prior.clone().filter(|_| plan.replacing().is_empty()) {
-        return plan_update(cx, plan, &prior);
+        return plan_update(cx, plan, &prior).await;
     }
     require_value(plan)?;
     plan_managed_stages(plan, plan.config.get(Version::version_stages));
-    warn_if_taken(cx, plan).await;
+    if plan.config.has(Version::generate) {
+        plan.set(Version::generation, &Some(1));
+    } else if plan.config.lacks(Version::generate) {
+        plan.set(Version::generation, &None);
+        warn_if_taken(cx, plan).await;
+    }
     Ok(())
 }
 
-fn plan_update(cx: &Cx, plan: &mut Plan<Version>, prior: &Version) -> Result<()> {
-    let promotion = plan_labels(plan, prior);
+async fn plan_update(cx: &Cx, plan: &mut Plan<Version>, prior: &Version) -> Result<()> {
+    let promotes = plan_labels(plan, prior);
     let (planned, undecided) = (as_applied(plan), is_undecided(plan));
-    let edit = if undecided {
-        Edit::Uncertain(Comparison::Unread)
-    } else {
-        Edit::between(prior, &planned, prior.is_imported(cx))
-    };
-    let step = decide(edit, Live::in_state(prior, &planned), Consent::to_update(&planned));
-    if (edit, step) == (Edit::Unstated, Step::Refuse) {
-        let detail = "Another version holds AWSCURRENT, and `on_external_change = \"restore\"` has no value to put back. Configure \
-                      the value, or import the live version, or remove that argument.";
-        return Err(Diagnostic::error("There is no value to restore", detail).at(Version::on_external_change));
-    }
-    let may_write = !matches!(step, Step::Nothing | Step::Record);
+    let edit = if undecided { Edit::Uncertain } else { prior.edit_to(cx, &planned) };
+    let may_write = prior.may_write(&planned, edit);
     // No value comes from a configuration that an import generated, nor through `ignore_changes` on a
     // write-only one. None is needed until something is to be written.
     let drops_value = planned.source() == Source::Absent && prior.source() != Source::Absent;
-    if may_write || drops_value {
+    if edit != Edit::Unchanged || drops_value {
         require_value(plan)?;
+    } else if let (true, Err(missing)) = (may_write, require_value(plan)) {
+        // Nobody has edited anything, so an error here would stop a `destroy`. Apply fails instead.
+        cx.warn(missing.into_warning("There is no value to restore"));
     }
 
+    if edit != Edit::Unchanged && planned.asks_for_current() {
+        lineage::note_rewrite(cx, &prior.secret_arn);
+    }
     if may_write {
         plan_new_version(plan, prior, undecided || planned.value().is_none());
     } else if !plan.changes(Version::version_stages) {
         plan.set(Version::managed_stages, &prior.managed_stages);
     }
-    if may_write || promotion != Promotion::No {
+    if may_write || promotes != Some(false) {
         plan.set_unknown(Version::is_current);
         plan.set_unknown(Version::current_version_id);
     }
+    match plan.config.get(Version::generate) {
+        Some(Some(_)) => {
+            plan.set(Version::generation, &Some(next_generation(prior.generation, edit == Edit::NewVersion)));
+        }
+        Some(None) => {}
+        None => plan.set_unknown(Version::generation),
+    }
 
-    if step == Step::Record {
+    if !may_write && is_only_recorded(&prior.source(), &planned.source()) {
         cx.warn(Diagnostic::warning(
             "The configured value is not written",
-            "This version was imported, so the live value stays, and the configured one is only recorded. To write a \
-             value, change it (or its `_version`) after this apply.",
+            "The live value stays: an import asks for no write, and neither does a `_version` that is set for the first \
+             time. To write a value, change that number after this apply.",
         ));
     }
-    let writes_current = may_write && planned.stages_to_write().contains(CURRENT);
-    let is_imported = prior.is_imported(cx);
-    let live_is_foreign = prior.is_current == Some(false) || (is_imported && may_write);
-    let promotes = match promotion {
-        Promotion::LabelsUnknown => {
-            Relabelling::between(prior, &[CURRENT.to_owned()].into()).attach.contains(CURRENT)
-        }
-        known => known == Promotion::Yes,
-    };
-    if (writes_current || promotes) && live_is_foreign {
-        cx.warn(superseding(prior, &planned, step, is_imported && !may_write));
+    if undecided || !can_tell_consent(cx, plan) {
+        return Ok(());
     }
-    Ok(())
+    match refusal(cx, prior, &planned, edit, promotes == Some(true)).await {
+        Some(refusal) => Err(value::refused_at_plan(refusal)),
+        None => Ok(()),
+    }
+}
+
+fn is_only_recorded(before: &Source, after: &Source) -> bool {
+    match (before, after) {
+        (Source::Absent, Source::Plain(_) | Source::WriteOnly { .. }) => true,
+        (Source::WriteOnly { counter: None, .. }, Source::WriteOnly { counter, .. }) => counter.is_some(),
+        (Source::Generated(old), Source::Generated(new)) => old.version.is_none() && new.version.is_some(),
+        _ => false,
+    }
+}
+
+fn can_tell_consent(cx: &Cx, plan: &Plan<Version>) -> bool {
+    cx.provider.safeguards.is_some()
+        && plan.planned.get(Version::overwrite_existing).is_some()
+        && plan.config.get(Version::version_stages).is_some()
+        && plan.config.get(Version::secret_id).is_some()
+}
+
+/// Makes no call while the live value is the resource's own.
+async fn refusal(
+    cx: &Cx,
+    prior: &Version,
+    planned: &Version,
+    edit: Edit,
+    promotes: bool,
+) -> Option<Diagnostic> {
+    let is_own = prior.is_current == Some(true) && !prior.is_imported(cx) && prior.generate.is_none();
+    let is_edited = matches!(edit, Edit::Changed | Edit::Uncertain) && planned.value().is_some();
+    if is_own || planned.restores() || !planned.asks_for_current() || !(is_edited || promotes) {
+        return None;
+    }
+    let secret = Handle::of(cx, prior).await.ok()?;
+    let store = planned.store(&secret, Some(&prior.version_id));
+    match edit.resolve(&store, &prior.version_id, planned.value().as_ref()).await.ok()? {
+        Edit::Changed if is_edited => {
+            value::preview(&store, &mut prior.to_update(cx, planned, Edit::Changed)).await
+        }
+        Edit::Unchanged if promotes => value::preview(&store, &mut Promotion { prior, planned }).await,
+        _ => None,
+    }
 }
 
 fn require_value(plan: &Plan<Version>) -> Result<()> {
-    if FORMS.into_iter().any(|form| !plan.config.lacks(form)) {
+    if FORMS.into_iter().any(|form| !plan.config.lacks(form)) || !plan.config.lacks(Version::generate) {
         return Ok(());
     }
     Err(Diagnostic::error("The secret's value is missing", ONE_VALUE).and(
@@ -87,7 +128,8 @@ fn require_value(plan: &Plan<Version>) -> Result<()> {
 fn plan_write_only_flag(plan: &mut Plan<Version>) {
     let (flag, form) = (Version::has_secret_string_wo, Version::secret_string_wo);
     let before = plan.before(flag).flatten();
-    let has_rival = FORMS.into_iter().any(|other| other.name() != form.name() && !plan.config.lacks(other));
+    let has_rival = FORMS.into_iter().any(|other| other.name() != form.name() && !plan.config.lacks(other))
+        || !plan.config.lacks(Version::generate);
     if plan.config.has(form)
         || (!plan.config.lacks(form) && plan.config.has(Version::secret_string_wo_version))
     {
@@ -101,15 +143,8 @@ fn plan_write_only_flag(plan: &mut Plan<Version>) {
     }
 }
 
-/// Whether the version that the state has is given AWSCURRENT.
-#[derive(PartialEq, Eq)]
-enum Promotion {
-    No,
-    Yes,
-    LabelsUnknown,
-}
-
-fn plan_labels(plan: &mut Plan<Version>, prior: &Version) -> Promotion {
+/// Returns whether the version that the state has is given AWSCURRENT; `None` while the labels are unknown.
+fn plan_labels(plan: &mut Plan<Version>, prior: &Version) -> Option<bool> {
     let unmanaged = prior.managed_stages.is_none();
     // `ignore_changes` hands us the labels that the version holds as if they were configured, and a new
     // version must not be written under AWSPREVIOUS for that.
@@ -119,13 +154,13 @@ fn plan_labels(plan: &mut Plan<Version>, prior: &Version) -> Promotion {
         .get(Version::version_stages)
         .map(|asked| if is_echo(&asked) { Stages::new() } else { asked });
     plan_managed_stages(plan, asked.clone());
-    let Some(asked) = asked else { return Promotion::LabelsUnknown };
+    let asked = asked?;
     let relabelling = Relabelling::between(prior, &asked);
     // Labels that were never ours to manage differ from the configured ones after a rotation, and that is no change.
     if asked.is_empty() || (unmanaged && relabelling.is_empty()) {
         plan.keep_prior(Version::version_stages);
     }
-    if relabelling.attach.contains(CURRENT) { Promotion::Yes } else { Promotion::No }
+    Some(relabelling.attach.contains(CURRENT))
 }
 
 /// `asked` is `None` while the labels are unknown.
@@ -160,6 +195,7 @@ fn is_undecided(plan: &Plan<Version>) -> bool {
         Version::secret_binary_wo_version.name(),
         Version::has_secret_string_wo.name(),
         Version::on_external_change.name(),
+        Version::generate.name(),
     ];
     plan.planned.unknown().iter().any(|name| deciding.contains(name))
 }
@@ -170,47 +206,22 @@ fn as_applied(plan: &Plan<Version>) -> Version {
     Version { secret_string_wo, secret_binary_wo, ..plan.planned.known_part() }
 }
 
-fn superseding(prior: &Version, planned: &Version, step: Step, promotes_import: bool) -> Diagnostic {
-    let live = prior.current_version_id.as_deref().unwrap_or_default();
-    let outcome = match (planned.on_external_change, step) {
-        _ if promotes_import => {
-            "Applying makes the imported version current instead, and that need not hold the configured value. To keep \
-             the live value, undo the change. To write the configured one, change it (or its `_version`) once it is \
-             recorded."
-        }
-        (OnExternalChange::Restore, _) => {
-            "With `on_external_change = \"restore\"`, applying makes the configured value current again."
-        }
-        (_, Step::CompareOwn) => {
-            "If the configured value turns out to have changed, applying makes it current instead."
-        }
-        _ => "Applying makes the configured value current instead. To keep the live value, undo the change.",
-    };
-    Diagnostic::warning(
-        secret_id::summary("This plan supersedes a value that was written elsewhere", &prior.secret_id),
-        format!("Its live version is {live}, which this resource did not write. {outcome}"),
-    )
-}
-
-/// Only a courtesy: apply decides, so nothing that fails here is an error.
+/// Only a warning: after a `destroy` that has stopped half way, the next one starts by planning this create.
 async fn warn_if_taken(cx: &Cx, plan: &Plan<Version>) {
     let planned = as_applied(plan);
-    if planned.secret_id.is_empty() || !planned.stages_to_write().contains(CURRENT) {
+    if planned.secret_id.is_empty() || !planned.asks_for_current() || !can_tell_consent(cx, plan) {
         return;
     }
     let Ok(secret) = Handle::open(cx, &planned.secret_id, &planned.place.region).await else { return };
-    let Ok(labels) = secret.labels().await else { return };
-    let situation = (Edit::New, Live::in_aws(&labels, &planned), Consent::None);
-    if apply::settle(&secret, situation, &planned, labels.current(), None).await == Ok(Step::Refuse) {
-        let summary = format!("Secret {:?} has a value already", planned.secret_id);
-        cx.warn(if planned.overwrite_existing {
-            let detail =
-                "Applying makes the configured value current instead, since `overwrite_existing` is set.";
-            Diagnostic::warning(summary, detail)
-        } else {
-            apply::not_overwritten_unasked(&planned).into_warning(summary).and(
+    // A secret that is yet to be made is not worth waiting for.
+    if !secret.labels().await.is_ok_and(|labels| labels.current().is_some()) {
+        return;
+    }
+    if let Some(refusal) = value::preview(&planned.store(&secret, None), &mut planned.to_create()).await {
+        cx.warn(
+            refusal.into_warning(format!("Secret {:?} has a value already", planned.secret_id)).and(
                 "To change a value that Terraform wrote, use no `-replace`: the change is made in place.",
-            )
-        });
+            ),
+        );
     }
 }

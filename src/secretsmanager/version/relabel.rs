@@ -1,10 +1,13 @@
-//! Moving labels other than AWSCURRENT when `version_stages` changes.
+//! Moving labels when `version_stages` changes.
 
-use super::model::{Stages, Version};
+use super::model::Version;
+use crate::managed::consent::{Contents, Overwrite, OverwriteRequest, Permit, to_overwrite};
 use crate::secretsmanager::handle::Handle;
-use crate::secretsmanager::labels::{CURRENT, PENDING, PREVIOUS};
-use crate::secretsmanager::write::EVICTED;
+use crate::secretsmanager::labels::{CURRENT, Labels, PENDING, PREVIOUS, Stages};
+use crate::secretsmanager::store::SecretStore;
+use crate::secretsmanager::write::{Moved, Written};
 use crate::tfplugin::Result;
+use crate::value::{Change, Decision, Live, Store, Swap, may_overwrite, written_since_plan};
 
 /// The labels to put on and take off the version that the state has.
 #[derive(Default)]
@@ -42,15 +45,56 @@ impl Relabelling {
     }
 }
 
-pub async fn attach(secret: &Handle<'_>, labels: &Stages, version_id: &str) -> Result<()> {
-    for label in labels {
-        match secret.attach(label, version_id).await {
-            Ok(()) => {}
-            Err(error) if error.is_not_found() => return Err(error.advising(EVICTED)),
-            Err(error) => return Err(secret.explain_write(error).await),
+/// Makes the version that the state has current, which was written beside the live value.
+pub struct Promotion<'a> {
+    /// The state, as the plan's refresh left it.
+    pub prior: &'a Version,
+    pub planned: &'a Version,
+}
+
+impl<'s> Change<SecretStore<'s>> for Promotion<'_> {
+    type New = ();
+
+    async fn decide(&mut self, store: &SecretStore<'s>, live: &Live<Labels>) -> Result<Decision<()>> {
+        let Self { prior, planned } = *self;
+        let contents = match &live.version {
+            Some(version) if *version == prior.version_id => return Ok(Decision::Keep),
+            Some(_) if live.is_plain => Contents::Reproducible,
+            Some(_) if !live.is_interim => Contents::Data,
+            _ => Contents::Nothing,
+        };
+        let is_allowed = may_overwrite(store, live, planned.overwrite_existing);
+        let request = match planned.restores() {
+            true => Some(OverwriteRequest::Restore),
+            false => is_allowed.then_some(OverwriteRequest::AllowedEdit),
+        };
+        let was_seen = planned.restores() || store.descends_from(live, prior.current_version_id.as_deref());
+        Ok(match to_overwrite(request, contents) {
+            Ok(permit) if was_seen => Decision::Write(permit, ()),
+            Ok(_) => Decision::Refuse(written_since_plan("the secret")),
+            Err(_) => Decision::Refuse(
+                prior.refusal("To keep the live value, take AWSCURRENT out of `version_stages`."),
+            ),
+        })
+    }
+
+    async fn write(
+        &mut self,
+        store: &SecretStore<'s>,
+        permit: Permit<Overwrite>,
+        (): (),
+        seen: &Live<Labels>,
+    ) -> Result<Swap<Labels>> {
+        let Version { version_id, secret_arn, .. } = self.prior.clone();
+        store.secret.close_finished_rotation(&seen.details).await?;
+        store.secret.end_interim(&seen.details).await;
+        let own = Written { secret_arn, version_id, labels: Stages::new() };
+        match store.secret.promote(&permit, own, seen.version.as_deref()).await? {
+            Moved::Won(written) => Ok(Swap::Won(store.seen_in(written.into()))),
+            Moved::Lost { in_doubt } => Ok(Swap::Lost { in_doubt }),
+            Moved::Denied(error) => Err(error.into()),
         }
     }
-    Ok(())
 }
 
 /// Takes off those of `labels` that the version still holds.

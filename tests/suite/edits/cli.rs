@@ -122,27 +122,6 @@ both_clis! {
         ws.plan().assert_empty();
     }
 
-    fn every_secret_that_is_superseded_is_shown(cli: Cli) {
-        let ws = Workspace::new(cli);
-        ws.config(r#"
-            resource "hardened_secretsmanager_secret" "s" {
-              count = 2
-              name  = "app/db${count.index}"
-            }
-            resource "hardened_secretsmanager_secret_version" "v" {
-              count         = 2
-              secret_id     = hardened_secretsmanager_secret.s[count.index].id
-              secret_string = "first"
-            }
-        "#);
-        ws.apply().ok();
-        for name in ["app/db0", "app/db1"] {
-            ws.aws.rotate_secret(name, "rotated");
-        }
-        ws.edit("main.tf", "first", "second");
-        ws.plan().assert_warning("supersedes").assert_never_says("similar warning");
-    }
-
     fn renamed_fields_keep_their_members(cli: Cli) {
         rename_fields(cli);
     }

@@ -4,24 +4,8 @@ use super::subjects::{FUNCTION, wholes};
 use super::*;
 use crate::rig::unknown;
 
-const RENAMED: &str = "hardened_secretsmanager_secret_fields.renamed";
-
 fn write_only_password() -> Json {
     json!({"fields_wo": {"password": "first"}, "fields_wo_version": 1})
-}
-
-#[tokio::test(start_paused = true)]
-async fn renaming_write_only_fields_warns_although_the_create_sees_nothing_to_supersede() {
-    for value in ["{}", r#"{"password":"theirs"}"#] {
-        for secret_id in [json!(DB), unknown(DB)] {
-            let mut sim = with_secret(Some(value));
-            add(&mut sim, FIELDS, write_only_password());
-            settle(&mut sim).await;
-            let plan =
-                sim.rename(FIELDS, RENAMED).patch(RENAMED, json!({"secret_id": secret_id})).plan().await;
-            plan.assert_warning(r#"["password"] again"#).assert_warning("`moved`");
-        }
-    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -38,12 +22,13 @@ async fn a_restored_secret_keeps_the_rotated_member_that_new_fields_would_write(
 }
 
 #[tokio::test(start_paused = true)]
-async fn unknown_labels_that_may_promote_a_staged_value_warn() {
+async fn unknown_labels_that_promote_a_staged_value_are_refused_at_apply() {
     let mut sim = with_secret(Some("theirs"));
     add(&mut sim, VERSION, json!({"secret_string": "ours", "version_stages": ["blue"]}));
     settle(&mut sim).await;
     sim.patch(VERSION, json!({"version_stages": unknown(json!(["blue", "AWSCURRENT"]))}));
-    sim.plan().await.assert_warning("supersedes");
+    sim.apply().await.assert_error("overwrite_existing");
+    assert_eq!(live(&sim.aws), "theirs");
 }
 
 #[tokio::test(start_paused = true)]

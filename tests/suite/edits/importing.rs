@@ -146,7 +146,7 @@ async fn restoring_an_imported_previous_version_moves_the_label_or_says_why_not(
         add(&mut sim, VERSION, json!({"version_stages": ["AWSCURRENT"], "on_external_change": "restore"}));
         sim.patch(VERSION, value);
         for (sim, report) in import_both_ways(&sim, VERSION, "app/db|AWSPREVIOUS").await {
-            let is_explained = report.errors.iter().any(|error| error.says("AWSCURRENT"));
+            let is_explained = report.errors.iter().any(|error| error.says("no value to write"));
             assert!(live(&sim.aws) == "good" || is_explained, "{report}");
         }
     }

@@ -87,19 +87,6 @@ async fn a_failure_to_follow_names_both_places() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn new_write_only_fields_warn_unless_their_unknown_secret_is_new_too() {
-    let arguments = json!({"fields_wo": {"password": "seed"}, "fields_wo_version": 1});
-    let mut sim = with_secret(Some(r#"{"password":"rotated"}"#));
-    sim.set(FIELDS, arguments.clone()).patch(FIELDS, json!({"secret_id": unknown(DB)}));
-    sim.plan().await.assert_warning("may supersede");
-
-    let mut sim = Sim::new();
-    sim.set(SECRET, json!({"name": DB})).set(FIELDS, arguments);
-    let plan = sim.patch(FIELDS, json!({"secret_id": format!("${{{SECRET}.arn}}")})).plan().await;
-    assert!(plan.ok().warnings.is_empty(), "{plan}");
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_protected_one_is_updated_and_nothing_changes() {
     for mut whole in wholes() {
         let arn = whole.apply_with(json!({"deletion_protection": true})).await;

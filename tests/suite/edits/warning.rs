@@ -40,16 +40,6 @@ async fn a_rotated_value_is_nothing_to_warn_of() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_value_that_terraform_will_respell_is_read_with_a_warning() {
-    const TYPE: &str = "hardened_secretsmanager_secret_version";
-    let (sim, config) = (with_secret(Some("cafe\u{301}")), json!({"secret_id": DB}));
-    sim.read(TYPE, config.clone()).await.ok().assert_warning("Unicode").assert_never_says("caf");
-    sim.open(TYPE, config.clone()).await.ok().assert_warning("Unicode").assert_never_says("caf");
-    sim.aws.rotate_secret(DB, "caf\u{e9}");
-    sim.read(TYPE, config).await.ok().assert_no_warnings();
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_killed_create_leaves_a_key_that_has_its_marker() {
     let settings = json!({"enable_key_rotation": true, "is_enabled": false, "tags": {"team": "a"},
                           "policy": policy("Ours", "kms:*")});

@@ -32,15 +32,15 @@ async fn about_to_change((before, change): (Json, Json)) -> Sim {
     sim
 }
 
-/// The rotated value is still live. The next plan warns, and applies.
+/// The rotated value is still live. Another plan, with leave to replace it, applies.
 async fn assert_needs_another_plan(sim: &mut Sim, report: Report) {
     assert_eq!(live(&sim.aws), "rotated", "{report}");
-    assert!(report.errors.iter().any(|it| it.says("plan") || it.says("Plan")), "{report}");
-    let again = sim.plan().await;
-    assert!(!again.ok().warnings.is_empty(), "{again}");
-    sim.apply_plan(&again).await.ok();
+    assert!(
+        report.errors.iter().any(|it| it.says("plan again") || it.says("overwrite_existing")),
+        "{report}"
+    );
+    settle(sim.patch(VERSION, json!({"overwrite_existing": true}))).await;
     assert_eq!(live(&sim.aws), "two");
-    sim.plan().await.assert_empty();
 }
 
 #[tokio::test(start_paused = true)]
@@ -55,13 +55,13 @@ async fn a_saved_plan_does_not_supersede_a_later_rotation() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_warning_of_one_rotation_does_not_cover_the_next() {
+async fn leave_to_replace_one_rotated_value_does_not_cover_the_next() {
     for change in changes_of_value() {
         let mut sim = about_to_change(change).await;
-        let seen = sim.aws.rotate_secret(DB, "seen");
-        let plan = sim.plan().await;
+        sim.aws.rotate_secret(DB, "seen");
+        let plan = sim.patch(VERSION, json!({"overwrite_existing": true})).plan().await;
         sim.aws.rotate_secret(DB, "rotated");
-        let report = sim.apply_plan(plan.assert_warning(&seen)).await;
+        let report = sim.apply_plan(plan.ok()).await;
         assert_needs_another_plan(&mut sim, report).await;
     }
 }
@@ -77,16 +77,13 @@ async fn a_rotation_between_the_look_and_the_write_is_not_superseded() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_plan_without_a_refresh_supersedes_no_rotation_unannounced() {
+async fn a_plan_without_a_refresh_supersedes_no_rotation() {
     for change in changes_of_value() {
         let mut sim = about_to_change(change).await;
         sim.aws.rotate_secret(DB, "rotated");
         let plan = sim.plan_without_refresh().await;
         let report = sim.apply_plan(&plan).await;
-        if plan.warnings.is_empty() {
-            assert_needs_another_plan(&mut sim, report).await;
-        }
-        assert_eq!(live(&sim.aws), "two");
+        assert_needs_another_plan(&mut sim, report).await;
     }
 }
 
@@ -95,7 +92,10 @@ async fn promoting_a_staged_value_does_not_supersede_a_later_rotation() {
     let mut sim = with_secret(Some("first"));
     add(&mut sim, VERSION, json!({"secret_string": "two", "version_stages": ["blue"]}));
     settle(&mut sim).await;
-    let plan = sim.patch(VERSION, json!({"version_stages": ["blue", "AWSCURRENT"]})).plan().await;
+    let plan = sim
+        .patch(VERSION, json!({"version_stages": ["blue", "AWSCURRENT"], "overwrite_existing": true}))
+        .plan()
+        .await;
     sim.aws.rotate_secret(DB, "rotated");
     let report = sim.apply_plan(plan.ok()).await;
     assert_needs_another_plan(&mut sim, report).await;
@@ -141,21 +141,11 @@ async fn a_new_value_waits_for_a_rotation_in_progress() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_broken_rotation_does_not_block_the_repair() {
-    for change in changes_of_value() {
-        let mut sim = about_to_change(change).await;
-        sim.aws.start_rotation(DB, "never finished");
-        sim.apply().await.ok().assert_warning("AWSPENDING");
-        assert_eq!(live(&sim.aws), "two");
-    }
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_pending_version_that_we_staged_is_no_rotation() {
     let mut sim = with_secret(Some("first"));
     add(&mut sim, VERSION, json!({"secret_string": "one", "version_stages": ["AWSPENDING"]}));
     settle(&mut sim).await;
-    sim.patch(VERSION, json!({"version_stages": ["AWSCURRENT"]}));
+    sim.patch(VERSION, json!({"version_stages": ["AWSCURRENT"], "overwrite_existing": true}));
     let started = tokio::time::Instant::now();
     sim.apply().await.ok();
     assert!(started.elapsed() < Duration::from_secs(30), "it waited for itself");
@@ -197,7 +187,7 @@ async fn a_member_is_matched_in_whichever_unicode_form_its_name_is() {
     for form in both_forms(json!({"caf\u{e9}": "new"})) {
         let mut sim = with_secret(Some("{\"cafe\u{301}\":\"old\"}"));
         add(&mut sim, FIELDS, form);
-        settle(&mut sim).await;
+        settle(sim.patch(FIELDS, json!({"overwrite_existing": true}))).await;
         assert_eq!(members(&sim.aws), json!({"cafe\u{301}": "new"}));
         rotate_member(&sim.aws, "password", "rotated");
         sim.plan().await.assert_empty();
@@ -213,11 +203,10 @@ async fn a_new_number_of_write_only_fields_replaces_only_the_value_that_its_plan
 
     let plan = sim.plan().await;
     rotate_member(&sim.aws, "password", "rotated");
-    sim.apply_plan(plan.ok()).await.assert_error("Plan again");
+    sim.apply_plan(plan.ok()).await.assert_error("plan again");
     assert_eq!(members(&sim.aws)["password"], "rotated");
 
     let plan = sim.plan().await;
-    plan.assert_warning(r#"supersedes the values of ["password"]"#);
     rotate_member(&sim.aws, "token", "theirs");
     sim.apply_plan(plan.ok()).await.ok();
     assert_eq!(members(&sim.aws), json!({"password": "second", "token": "theirs"}));

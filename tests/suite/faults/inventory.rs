@@ -111,9 +111,10 @@ fn secret_and_rotation(aws: &Aws, arn: &str) -> Vec<Object> {
     let versions = ask("ListSecretVersionIds", json!({"IncludeDeprecated": true, "MaxResults": 100}));
     for version in items(&versions["Versions"]) {
         let value = text(&ask("GetSecretValue", json!({"VersionId": version["VersionId"]}))["SecretString"]);
-        // What the rotation function writes is random.
-        let is_random = value.len() == 32 && value.chars().all(char::is_alphanumeric);
-        let value = if is_random { "(rotated)" } else { &value };
+        // What the rotation function writes is random, and so is what `generate` makes.
+        let is_random = |text: &str| text.len() == 32 && text.chars().all(char::is_alphanumeric);
+        let parts = value.split('"').map(|part| if is_random(part) { "(rotated)" } else { part });
+        let value = Vec::from_iter(parts).join("\"");
         facts.push(format!("version {value}"));
         facts.extend(
             items(&version["VersionStages"]).map(|label| format!("label {} on {value}", text(label))),

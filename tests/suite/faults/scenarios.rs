@@ -234,6 +234,23 @@ fn values() -> Vec<Subject> {
         })
         .then(json!({"overwrite_existing": false}), &["label AWSCURRENT on theirs at last"]),
         subject(
+            version,
+            "generated",
+            json!({"secret_id": "$EMPTY", "generate": {"version": 1}}),
+            &["label AWSCURRENT on (rotated)"],
+        )
+        .then(json!({"generate": {"version": 1, "length": 40}}), &["label AWSCURRENT on (rotated)"]),
+        subject(
+            fields,
+            "generated",
+            json!({"secret_id": "$JSON", "generate": [{"name": "password"}, {"name": "token"}]}),
+            &[r#"label AWSCURRENT on {"password":"theirs","token":"(rotated)"}"#],
+        )
+        .then(
+            json!({"generate": [{"name": "password"}, {"name": "token"}, {"name": "key"}]}),
+            &[r#"label AWSCURRENT on {"password":"theirs","token":"(rotated)","key":"(rotated)"}"#],
+        ),
+        subject(
             fields,
             "plain",
             json!({"secret_id": "$JSON", "fields": {"host": "a"}}),

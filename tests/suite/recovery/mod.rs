@@ -9,7 +9,7 @@ mod messages;
 mod recipe;
 mod safeguards;
 mod secret_failover;
-mod shell;
+pub mod shell;
 
 use aws_standin::Aws;
 use serde_json::{Value as Json, json};
@@ -31,6 +31,6 @@ fn describe_key(aws: &Aws, id: &str) -> Json {
 }
 
 /// The details of a report's warnings and errors, as one text.
-fn details(report: &Report) -> String {
+pub fn details(report: &Report) -> String {
     Vec::from_iter(report.warnings.iter().chain(&report.errors).map(|it| it.detail.as_str())).join("\n")
 }

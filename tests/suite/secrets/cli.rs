@@ -149,14 +149,14 @@ both_clis! {
 
     fn a_new_value_goes_live_after_a_rotation_although_labels_are_ignored(cli: Cli) {
         for stages in ["", "version_stages = [\"AWSCURRENT\"]"] {
-            let ws = version_with(cli, &format!("secret_string = \"first\"\n{stages}{}", ignoring("[version_stages]")));
+            let ws = version_with(cli, &format!("secret_string = \"first\"\noverwrite_existing = true\n{stages}{}", ignoring("[version_stages]")));
             ws.apply().ok();
             let ours = ws.state(VERSION)["version_id"].take();
             outside(&ws.aws, "UpdateSecretVersionStage", json!({"VersionStage": "audit", "MoveToVersionId": ours}));
             ws.aws.rotate_secret("db", "rotated");
             ws.plan().assert_empty();
             ws.edit("main.tf", "first", "second");
-            ws.apply().ok().assert_warning("supersedes");
+            ws.apply().ok();
             assert_eq!((live(&ws.aws), under(&ws.aws, "audit")), ("second".into(), Some("first".into())));
             ws.plan().assert_empty();
         }

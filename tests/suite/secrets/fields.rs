@@ -13,10 +13,6 @@ fn owning(fields: Json) -> Sim {
     sim
 }
 
-fn members(aws: &Aws) -> Json {
-    serde_json::from_str(&live(aws)).unwrap()
-}
-
 /// The live value with one member changed, as a rotation job would write it.
 fn edited(aws: &Aws, name: &str, value: &str) -> String {
     let mut members = members(aws);
@@ -207,4 +203,15 @@ async fn an_import_owns_nothing_that_was_there() {
     converge(&mut sim).await;
     sim.destroy().await.ok();
     assert_no_writes(&sim.aws);
+}
+
+#[tokio::test(start_paused = true)]
+async fn thousands_of_members_take_one_write_and_too_many_none() {
+    let many = |count: usize| Json::from_iter((0..count).map(|n| (format!("m{n}"), "v")));
+    owning(many(20_000)).plan().await.assert_error_at("fields", "65536");
+    let mut sim = applied(owning(many(4000))).await;
+    change(&sim.aws, "m7", "drifted");
+    converge(&mut sim).await;
+    sim.destroy().await.ok();
+    assert_eq!((live(&sim.aws).as_str(), sim.aws.count("PutSecretValue")), (LIVE, 2));
 }

@@ -64,7 +64,8 @@ async fn a_staged_version_goes_live_when_asked_and_leaves_rotation_unblocked() {
         let mut sim = applied(sim).await;
         assert_eq!(live(&sim.aws), "rotated");
         sim.patch(NEXT, json!({"version_stages": ["AWSCURRENT"]}));
-        sim.plan().await.assert_action(NEXT, Action::Update).assert_warning("supersedes");
+        sim.plan().await.assert_error("overwrite_existing");
+        sim.patch(NEXT, json!({"overwrite_existing": true})).plan().await.assert_action(NEXT, Action::Update);
         converge(&mut sim).await;
         assert_eq!((live(&sim.aws), under(&sim.aws, "AWSPENDING")), ("next".into(), None));
     }

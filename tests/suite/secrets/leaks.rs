@@ -8,7 +8,7 @@ use crate::rig::{Cli, Output, Workspace};
 const MARKER: &str = "marker4f9c1e";
 
 /// Every file in the saved plan, which is a zip archive.
-fn unzipped_plan(ws: &Workspace) -> String {
+pub fn unzipped_plan(ws: &Workspace) -> String {
     let script = "import sys, zipfile\n\
                   plan = zipfile.ZipFile('plan.bin')\n\
                   for name in plan.namelist(): sys.stdout.buffer.write(plan.read(name))";

@@ -2,11 +2,14 @@
 
 mod arguments;
 mod cli;
+mod consent;
 mod deletion;
 mod fields;
 mod finding;
+mod generate;
 mod labels;
 mod leaks;
+mod ordering;
 mod reading;
 mod replicas;
 mod roles;
@@ -59,6 +62,16 @@ fn describe(aws: &Aws) -> Json {
 #[track_caller]
 fn live(aws: &Aws) -> String {
     aws.live_value("db").expect("the secret has a value")
+}
+
+#[track_caller]
+fn members(aws: &Aws) -> Json {
+    live(aws).parse().unwrap()
+}
+
+/// Whether the live version's id says that Terraform could write its value again.
+fn is_marked_plain(aws: &Aws) -> bool {
+    outside(aws, "GetSecretValue", json!({}))["VersionId"].as_str().unwrap().starts_with("7e44af04-91a1-8000")
 }
 
 /// The value of the version that holds `label`, if one does.

@@ -41,7 +41,7 @@ async fn a_version_is_read_by_label_or_id() {
 async fn bytes_that_are_no_text_come_back_in_base64() {
     let sim = applied(with_version(json!({"secret_binary": "/v8A\nAQ=="}))).await;
     let found = sim.read(VERSION_TYPE, json!({"secret_id": "db"})).await.value();
-    assert_eq!((&found["secret_binary_base64"], &found["secret_binary"]), (&json!("/v8AAQ=="), &json!("")));
+    assert_eq!((&found["secret_binary_base64"], &found["secret_binary"]), (&json!("/v8AAQ=="), &json!(null)));
 }
 
 #[tokio::test(start_paused = true)]
@@ -79,4 +79,40 @@ async fn the_list_crosses_pages_and_leaves_out_scheduled_secrets() {
         found.as_array().unwrap().iter().map(|it| it["state"]["name"].as_str().unwrap()).collect();
     names.sort_unstable();
     assert_eq!(names, ["a", "b", "c"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_value_is_read_exactly_or_is_null() {
+    const TYPE: &str = "hardened_secretsmanager_secret_version";
+    // The first and the third are "cafe" with a combining accent, which Terraform would compose.
+    for (input, form, text, base64) in [
+        (json!({"SecretString": "cafe\u{301}"}), "secret_string", json!(null), "Y2FmZcyB"),
+        (json!({"SecretString": "caf\u{e9}"}), "secret_string", json!("caf\u{e9}"), "Y2Fmw6k="),
+        (json!({"SecretBinary": "Y2FmZcyB"}), "secret_binary", json!(null), "Y2FmZcyB"),
+        (json!({"SecretBinary": "/v8="}), "secret_binary", json!(null), "/v8="),
+        (json!({"SecretBinary": "Y2Fmw6k="}), "secret_binary", json!("caf\u{e9}"), "Y2Fmw6k="),
+    ] {
+        let (sim, config) = (existing(None), json!({"secret_id": "db"}));
+        outside(&sim.aws, "PutSecretValue", input);
+        for report in [sim.read(TYPE, config.clone()).await, sim.open(TYPE, config).await] {
+            let value = report.ok().value();
+            assert_eq!((&value[form], &value[format!("{form}_base64")]), (&text, &json!(base64)));
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn so_is_a_plaintext() {
+    let sim = Sim::new();
+    let key = sim.aws.kms("CreateKey", json!({})).unwrap()["KeyMetadata"]["KeyId"].take();
+    let sealed = |name: &str, bytes: &[u8]| json!({"name": name, "payload": sim.aws.encrypt(key.as_str().unwrap(), bytes, json!({}))});
+    let config = json!({"secret": [sealed("a", "cafe\u{301}".as_bytes()), sealed("b", b"\xfe\xff"), sealed("c", b"c")]});
+    for report in [
+        sim.read("hardened_kms_secrets", config.clone()).await,
+        sim.open("hardened_kms_secrets", config).await,
+    ] {
+        let value = report.ok().value();
+        assert_eq!(value["plaintext"], json!({"a": null, "b": null, "c": "c"}));
+        assert_eq!(value["plaintext_base64"], json!({"a": "Y2FmZcyB", "b": "/v8=", "c": "Yw=="}));
+    }
 }

@@ -12,7 +12,8 @@ async fn run_lifecycle(sim: &mut Sim) {
     converge(sim).await;
     rotate_and_evict(&sim.aws);
     sim.plan().await.assert_empty();
-    sim.patch(VERSION, json!({"secret_string": "second"})).plan().await.assert_warning("supersedes");
+    sim.patch(VERSION, json!({"secret_string": "second"})).plan().await.assert_error("overwrite_existing");
+    sim.patch(VERSION, json!({"overwrite_existing": true}));
     converge(sim).await;
     sim.destroy().await.ok();
     assert_eq!(live(&sim.aws), "second");
@@ -48,13 +49,14 @@ async fn a_value_that_cannot_be_read_is_not_overwritten() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_plan_needs_only_describe_secret() {
-    let mut sim = with_version(json!({"secret_string": "{}"}));
-    sim.set(FIELDS, json!({"secret_id": reference(VERSION, "secret_arn"), "fields": {"host": "a"}}));
+async fn fields_that_cannot_be_checked_fail_the_plan() {
+    let mut sim = existing(Some("{}"));
+    add(&mut sim, FIELDS, json!({"fields": {"host": "a"}}));
     let sim = applied(sim).await;
-    sim.aws.rotate_secret("db", r#"{"host":"a"}"#);
     allow_only(&sim.aws, &["DescribeSecret"]);
-    sim.plan().await.assert_empty().assert_warning("GetSecretValue").assert_warning("GetResourcePolicy");
+    sim.plan().await.assert_empty().assert_no_warnings();
+    sim.aws.rotate_secret("db", r#"{"host":"b"}"#);
+    sim.plan().await.assert_error("Allow secretsmanager:GetSecretValue");
 }
 
 #[tokio::test(start_paused = true)]

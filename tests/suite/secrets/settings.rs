@@ -3,10 +3,6 @@
 use super::*;
 use crate::rig::{Action, Cli, Workspace, unknown};
 
-fn live_json(aws: &Aws) -> Json {
-    serde_json::from_str(&live(aws)).unwrap()
-}
-
 fn with(arguments: Json) -> Sim {
     let mut sim = existing(Some(r#"{"password":"theirs"}"#));
     add(&mut sim, FIELDS, arguments);
@@ -20,11 +16,11 @@ async fn they_are_written_with_their_types_and_removed_again() {
     let mut sim = with(json!({"settings": settings}));
     converge(&mut sim).await;
     settings["password"] = "theirs".into();
-    assert_eq!(live_json(&sim.aws), settings);
+    assert_eq!(members(&sim.aws), settings);
     sim.patch(FIELDS, json!({"settings": {"port": unknown("5432"), "tls": null}})).apply().await.ok();
-    assert_eq!(live_json(&sim.aws), json!({"password": "theirs", "port": "5432"}));
+    assert_eq!(members(&sim.aws), json!({"password": "theirs", "port": "5432"}));
     sim.destroy().await.ok();
-    assert_eq!(live_json(&sim.aws), json!({"password": "theirs"}));
+    assert_eq!(members(&sim.aws), json!({"password": "theirs"}));
 }
 
 #[tokio::test(start_paused = true)]
@@ -59,9 +55,9 @@ async fn a_changed_setting_leaves_a_write_only_member_to_its_rotation() {
 async fn write_only_members_that_ignore_changes_hides_are_kept() {
     let mut sim = applied(with(json!({"settings": {"port": 1}, "fields_wo": {"token": "first"}}))).await;
     converge(sim.patch(FIELDS, json!({"settings": {"port": 2}, "fields_wo": null}))).await;
-    assert_eq!(live_json(&sim.aws), json!({"password": "theirs", "port": 2, "token": "first"}));
+    assert_eq!(members(&sim.aws), json!({"password": "theirs", "port": 2, "token": "first"}));
     converge(sim.patch(FIELDS, json!({"fields_wo": {}}))).await;
-    assert_eq!(live_json(&sim.aws), json!({"password": "theirs", "port": 2}));
+    assert_eq!(members(&sim.aws), json!({"password": "theirs", "port": 2}));
 }
 
 #[tokio::test(start_paused = true)]
@@ -73,8 +69,17 @@ async fn a_member_moves_between_the_forms() {
         (json!({"fields_wo": {"user": "app", "port": "2"}, "settings": null}), json!("2")),
     ] {
         converge(sim.patch(FIELDS, arguments)).await;
-        assert_eq!(live_json(&sim.aws), json!({"password": "theirs", "port": port, "user": "app"}));
+        assert_eq!(members(&sim.aws), json!({"password": "theirs", "port": port, "user": "app"}));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_setting_that_becomes_write_only_leaves_no_copy() {
+    let mut sim = applied(with(json!({"settings": {"port": 1, "token": "marker-1"}}))).await;
+    converge(sim.patch(FIELDS, json!({"settings": {"port": 1, "token": "marker-2"}}))).await;
+    converge(sim.patch(FIELDS, json!({"settings": {"port": 1}, "fields_wo": {"token": "marker-2"}}))).await;
+    assert_eq!(members(&sim.aws)["token"], "marker-2");
+    assert!(!sim.state_text().contains("marker"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -110,9 +115,9 @@ both_clis! {
         ws.plan().assert_empty();
         let written = json!({"token": "marker", "host": "old.example", "port": 5432, "load": 0.1, "zones": ["a", "b"],
                              "pool": {"size": 2}, "mixed": [true, null], "none": []});
-        assert_eq!(live_json(&ws.aws), written);
+        assert_eq!(members(&ws.aws), written);
         ws.edit("main.tf", "5432", "6432");
         ws.apply().ok().assert_says("5432 -> 6432").assert_never_says("marker");
-        assert_eq!(live_json(&ws.aws)["port"], 6432);
+        assert_eq!(members(&ws.aws)["port"], 6432);
     }
 }

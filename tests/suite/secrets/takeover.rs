@@ -25,7 +25,7 @@ async fn a_create_refuses_to_overwrite_and_points_to_import() {
 #[tokio::test(start_paused = true)]
 async fn overwrite_existing_lets_it() {
     let mut sim = taking_over(json!({"secret_string": "first", "overwrite_existing": true}));
-    sim.apply().await.ok().assert_warning("since `overwrite_existing` is set");
+    sim.apply().await.ok().assert_no_warnings();
     assert_eq!(live(&sim.aws), "first");
 }
 
@@ -99,25 +99,29 @@ async fn an_unlabelled_version_is_imported_across_pages_and_an_evicted_one_is_no
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_first_change_after_an_import_warns_and_writes() {
+async fn an_imported_value_is_not_ours_to_replace() {
     let mut sim = taking_over(json!({"secret_string": "first"}));
     sim.import(VERSION, "db").await.ok();
     sim.apply().await.ok().assert_warning("The configured value is not written");
-    sim.patch(VERSION, json!({"secret_string": "second"})).apply().await.ok().assert_warning("supersedes");
-    sim.patch(VERSION, json!({"secret_string": "third"})).apply().await.ok().assert_no_warnings();
+    sim.patch(VERSION, json!({"secret_string": "second"})).plan().await.assert_error("overwrite_existing");
+    sim.patch(VERSION, json!({"overwrite_existing": true})).apply().await.ok().assert_no_warnings();
+    sim.patch(VERSION, json!({"secret_string": "third", "overwrite_existing": null}))
+        .apply()
+        .await
+        .ok()
+        .assert_no_warnings();
     assert_eq!(live(&sim.aws), "third");
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_plan_that_makes_an_imported_version_current_does_not_promise_the_configured_value() {
+async fn a_label_does_not_bring_an_imported_version_back_unasked() {
     let mut sim = taking_over(json!({"secret_string": "first", "version_stages": ["blue"]}));
     sim.import(VERSION, "db").await.ok();
     sim.apply().await.ok();
     sim.patch(VERSION, json!({"version_stages": ["blue", "AWSCURRENT"]}));
     sim.plan().await.ok().assert_no_warnings();
     sim.aws.rotate_secret("db", "newer");
-    sim.apply().await.ok().assert_warning("the imported version current");
-    assert_eq!(live(&sim.aws), "rotated");
+    sim.plan().await.assert_error("take AWSCURRENT out of `version_stages`");
 }
 
 #[tokio::test(start_paused = true)]
@@ -129,8 +133,8 @@ async fn restore_replaces_an_imported_value_that_differs() {
             converge(&mut sim).await;
         }
         sim.patch(VERSION, json!({"on_external_change": "restore"}));
-        sim.plan().await.assert_action(VERSION, Action::Update).assert_warning("supersedes");
+        sim.plan().await.assert_action(VERSION, Action::Update);
         converge(&mut sim).await;
-        assert_eq!((live(&sim.aws), sim.aws.writes().len()), (value.to_owned(), writes));
+        assert_eq!((live(&sim.aws), sim.aws.count("PutSecretValue")), (value.to_owned(), writes));
     }
 }

@@ -5,8 +5,6 @@ use aws_standin::{Fault, When};
 use super::*;
 use crate::rig::{Action, unknown};
 
-const SUPERSEDES: &str = "supersedes a value that was written elsewhere";
-
 fn plain() -> Json {
     json!({"secret_string": "first"})
 }
@@ -49,16 +47,6 @@ async fn a_new_value_is_an_update_in_place() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_new_value_warns_before_it_supersedes_a_rotated_one() {
-    let mut sim = applied(with_version(plain())).await;
-    rotate_and_evict(&sim.aws);
-    sim.patch(VERSION, json!({"secret_string": "second"})).plan().await.assert_warning(SUPERSEDES);
-    sim.apply().await.ok().assert_warning(SUPERSEDES).assert_never_says("the plan did not know of");
-    sim.plan().await.assert_empty();
-    assert_eq!(live(&sim.aws), "second");
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_role_that_cannot_swap_names_a_value_that_lands_just_before_its_own() {
     let mut sim = with_version(plain());
     sim.aws.deny("secretsmanager:UpdateSecretVersionStage");
@@ -66,7 +54,7 @@ async fn a_role_that_cannot_swap_names_a_value_that_lands_just_before_its_own() 
     sim.aws.before(When::next("PutSecretValue"), |aws| _ = aws.rotate_secret("db", "rotated"));
     let report = sim.patch(VERSION, json!({"secret_string": "second"})).apply().await;
     let rotated = outside(&sim.aws, "GetSecretValue", json!({"VersionStage": "AWSPREVIOUS"}));
-    report.ok().assert_warning(&format!("--move-to-version-id {}", rotated["VersionId"].as_str().unwrap()));
+    report.assert_error(&format!("--move-to-version-id {}", rotated["VersionId"].as_str().unwrap()));
     assert_eq!((live(&sim.aws), under(&sim.aws, "AWSPREVIOUS")), ("second".into(), Some("rotated".into())));
 }
 
@@ -111,10 +99,13 @@ async fn an_unknown_value_is_compared_at_apply() {
             applied(with_version(json!({"secret_string": "first", "version_stages": stages}))).await;
         sim.aws.rotate_secret("db", "rotated");
         sim.patch(VERSION, json!({"secret_string": unknown("first")}));
-        sim.apply().await.assert_action(VERSION, Action::Update).assert_warning("turns out to have changed");
+        sim.apply().await.assert_action(VERSION, Action::Update).assert_no_warnings();
         assert_no_writes(&sim.aws);
         sim.patch(VERSION, json!({"secret_string": unknown("second"), "version_stages": unknown(stages)}));
-        sim.apply().await.ok();
+        let plan = sim.plan().await;
+        sim.apply_plan(plan.ok()).await.assert_error("overwrite_existing");
+        assert_no_writes(&sim.aws);
+        sim.patch(VERSION, json!({"overwrite_existing": true})).apply().await.ok();
         assert_eq!(live(&sim.aws), "second");
     }
 }
@@ -136,7 +127,7 @@ async fn restore_undoes_an_outside_write() {
         sim.patch(VERSION, json!({"on_external_change": "restore"}));
         let mut sim = applied(sim).await;
         rotate_and_evict(&sim.aws);
-        sim.plan().await.assert_changes(&[(VERSION, Action::Update)]).assert_warning(SUPERSEDES);
+        sim.plan().await.assert_changes(&[(VERSION, Action::Update)]).assert_no_warnings();
         converge(&mut sim).await;
         assert_eq!((live(&sim.aws), &sim.state(VERSION)["is_current"]), ("first".into(), &json!(true)));
     }
@@ -173,7 +164,7 @@ async fn going_plain_compares_with_the_version_and_refuses_if_that_is_evicted() 
     sim.patch(VERSION, json!({"secret_string_wo": null, "secret_string_wo_version": null}));
     converge(&mut sim.patch(VERSION, plain()).clone()).await;
     rotate_and_evict(&sim.aws);
-    sim.apply().await.assert_error("overwrite_existing").assert_error("state rm");
+    sim.apply().await.assert_error("overwrite_existing");
     assert_no_writes(&sim.aws);
 }
 

@@ -165,7 +165,7 @@ async fn an_evicted_version_that_the_peer_dropped_is_imported_and_not_rewritten(
 async fn a_new_value_after_the_switch_is_written_in_place_and_mends_the_arn() {
     let (mut sim, version, secret) = evicted(Shape::named("write-only version"), Way::OneLine).await;
     sim.patch(&version, json!({"secret_string_wo": "new", "secret_string_wo_version": 2}));
-    sim.apply().await.assert_changes(&[(&version, Action::Update)]).assert_warning("supersedes");
+    sim.apply().await.assert_changes(&[(&version, Action::Update)]).assert_no_warnings();
     assert_eq!(sim.aws.live_value(&secret).unwrap(), "new");
     assert_eq!(sim.text(&format!("{version}.arn")), secret);
 }

@@ -1,4 +1,4 @@
-use aws_standin::REGION;
+use aws_standin::{Aws, REGION};
 use serde_json::json;
 
 use super::{OTHER, PROMOTE, account};
@@ -28,4 +28,24 @@ async fn the_primarys_region_is_refused() {
         .await
         .assert_error("to promote: eu-west-1");
     assert_eq!(sim.aws.writes(), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_of_another_accounts_secret_is_promoted_and_its_primary_is_refused() {
+    let sim = account();
+    let theirs = sim.aws.in_account("444455556666");
+    let link = |from: &Aws, to: &Aws, name: &str| {
+        let primary = from.secrets("CreateSecret", json!({"Name": name})).unwrap()["ARN"].take();
+        let input = json!({"Name": name, "CrossAccountPrimaryARN": primary});
+        let replica = text(&to.secrets("CreateSecret", input).unwrap()["ARN"]);
+        let input = json!({"SecretId": name, "CrossAccountReplicaARN": replica});
+        from.secrets("AssociateCrossAccountReplica", input).unwrap();
+        replica
+    };
+    link(&theirs, &sim.aws, "copy");
+    sim.invoke(PROMOTE, json!({"secret_id": "copy", "region": REGION})).await.ok();
+    assert!(describe_secret(&sim.aws, "copy")["CrossAccountPrimary"].is_null());
+
+    let replica = link(&sim.aws, &theirs, "original");
+    sim.invoke(PROMOTE, json!({"secret_id": "original", "region": REGION})).await.assert_error(&replica);
 }

@@ -54,18 +54,25 @@ async fn a_running_rotation_is_awaited_and_the_next_one_is_not_blocked() {
     let sim = account();
     sim.aws.start_rotation("db", "theirs");
     sim.aws.after(Duration::from_secs(30), |aws| aws.finish_rotation("db"));
-    sim.invoke(RESTORE, good()).await.ok().assert_never_says("has not finished");
+    sim.invoke(RESTORE, good()).await.ok();
     assert_eq!(current_version(&sim.aws, "db"), GOOD);
     sim.invoke(ROTATE_SECRET, json!({"secret_id": "db"})).await.ok().assert_no_warnings();
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_broken_rotation_does_not_block_the_repair_and_keeps_its_label() {
+async fn a_rotation_that_outlasts_the_wait_is_an_error_with_the_way_on() {
     let sim = account();
     let pending = sim.aws.start_rotation("db", "theirs");
-    sim.invoke(RESTORE, good()).await.ok().assert_warning("has not finished");
-    assert_eq!(current_version(&sim.aws, "db"), GOOD);
+    let report = sim.invoke(RESTORE, good()).await;
     assert_eq!(describe_secret(&sim.aws, "db")["VersionIdsToStages"][pending], json!(["AWSPENDING"]));
+    assert_eq!(sim.aws.writes(), []);
+    paste(
+        &sim.aws,
+        &details(report.assert_error("abandon it")),
+        "secretsmanager update-secret-version-stage",
+    );
+    sim.invoke(RESTORE, good()).await.ok();
+    assert_eq!(current_version(&sim.aws, "db"), GOOD);
 }
 
 #[tokio::test(start_paused = true)]

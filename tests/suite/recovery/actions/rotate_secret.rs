@@ -110,3 +110,25 @@ async fn what_cannot_be_rotated_is_refused_with_the_way_on() {
     paste(&sim.aws, &details(report.assert_error("scheduled for deletion")), "secretsmanager restore-secret");
     assert_eq!(sim.aws.live_value("plain").unwrap(), "x");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rotation_that_is_abandoned_ends_the_wait_at_once() {
+    for is_ours in [true, false] {
+        let sim = account();
+        sim.aws.rotation_takes(Duration::from_hours(1));
+        if !is_ours {
+            sim.aws.start_rotation("db", "theirs");
+        }
+        sim.aws.after(Duration::from_secs(20), |aws| {
+            let versions = describe_secret(aws, "db")["VersionIdsToStages"].take();
+            let (pending, _) =
+                versions.as_object().unwrap().iter().find(|it| it.1[0] == "AWSPENDING").unwrap();
+            let input =
+                json!({"SecretId": "db", "VersionStage": "AWSPENDING", "RemoveFromVersionId": pending});
+            aws.secrets("UpdateSecretVersionStage", input).unwrap();
+        });
+        let started = tokio::time::Instant::now();
+        sim.invoke(ROTATE_SECRET, db()).await.assert_error("has lost AWSPENDING");
+        assert!(started.elapsed() < Duration::from_secs(30));
+    }
+}

@@ -1,15 +1,15 @@
-//! A secret's value as a JSON object, whose members keep their order and their exact text.
+//! A value as a JSON object, whose members keep their order and their exact text.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
-use aws_sdk_secretsmanager::operation::get_secret_value::GetSecretValueOutput;
 use indexmap::IndexMap;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::Value as Json;
 use serde_json::value::{RawValue, to_raw_value};
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
+use super::Payload;
 use crate::tfplugin::Secret;
 
 /// A configured value.
@@ -19,30 +19,30 @@ pub enum Member {
 }
 
 pub type Configured = BTreeMap<String, Member>;
+pub type Names = BTreeSet<String>;
 
 #[derive(Default)]
-pub struct Members(IndexMap<String, Box<RawValue>>);
+pub struct Members {
+    all: IndexMap<String, Box<RawValue>>,
+    /// The stored names that are not in Unicode form C, by that form, in which Terraform puts all text.
+    respelt: HashMap<String, String>,
+}
 
 impl Members {
     /// `None` unless the value is a JSON object with distinct names. The parser's complaint is dropped,
     /// since it can quote the value.
-    pub fn of(live: &GetSecretValueOutput) -> Option<Self> {
+    pub fn of(value: &Payload) -> Option<Self> {
         // Windows tools start a file with a byte-order mark, and `file://` uploads it along.
-        serde_json::from_str(live.secret_string()?.trim_start_matches('\u{feff}')).ok()
+        serde_json::from_str(value.text()?.trim_start_matches('\u{feff}')).ok()
     }
 
-    /// The stored spelling of a configured name. Terraform puts all text in Unicode form C.
+    /// The stored spelling of a configured name.
     fn spelling<'a>(&'a self, name: &'a str) -> &'a str {
-        let respelt = || self.0.keys().find(|stored| stored.nfc().eq(name.chars()));
-        if self.0.contains_key(name) { name } else { respelt().map_or(name, String::as_str) }
+        self.respelt.get(name).filter(|_| !self.all.contains_key(name)).map_or(name, String::as_str)
     }
 
     fn raw(&self, name: &str) -> Option<&str> {
-        self.0.get(self.spelling(name)).map(|member| member.get())
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.all.get(self.spelling(name)).map(|member| member.get())
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -72,17 +72,17 @@ impl Members {
             Member::Text(value) => to_raw_value(value.expose()),
             Member::Setting(value) => to_raw_value(value),
         };
-        self.0.extend(raw.map(|raw| (name, raw)));
+        self.all.extend(raw.map(|raw| (name, raw)));
     }
 
-    pub fn remove(&mut self, name: &str) {
-        let name = self.spelling(name).to_owned();
-        self.0.shift_remove(&name);
+    pub fn remove(&mut self, names: &Names) {
+        let stored = Names::from_iter(names.iter().map(|name| self.spelling(name).to_owned()));
+        self.all.retain(|name, _| !stored.contains(name));
     }
 
     pub fn to_json(&self) -> Secret {
         // Names and raw JSON always serialise.
-        Secret::new(serde_json::to_string(&self.0).unwrap_or_default())
+        Secret::new(serde_json::to_string(&self.all).unwrap_or_default())
     }
 }
 
@@ -101,8 +101,11 @@ impl<'de> Visitor<'de> for Members {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((name, member)) = map.next_entry()? {
-            if self.0.insert(name, member).is_some() {
+        while let Some((name, member)) = map.next_entry::<String, _>()? {
+            if !is_nfc(&name) {
+                self.respelt.entry(name.nfc().collect()).or_insert_with(|| name.clone());
+            }
+            if self.all.insert(name, member).is_some() {
                 return Err(A::Error::custom("a name is repeated"));
             }
         }
