@@ -35,6 +35,8 @@ enum Mode {
     WriteOnce,
 }
 
+type Check<'a> = &'a (dyn Fn() -> BoxFuture<'a, bool> + Sync);
+
 /// An SDK request on its way.
 pub trait Sending: Future<Output = Result<Self::Reply, SdkError<Self::Error, HttpResponse>>> + Send {
     type Reply: Send;
@@ -58,7 +60,7 @@ impl Cx {
         action: &'static str,
         send: impl Fn() -> S,
     ) -> Result<S::Reply, AwsError> {
-        self.call(action, Mode::Read, send).await
+        self.call(action, Mode::Read, send, None).await
     }
 
     /// For a read that is not worth a second attempt.
@@ -67,7 +69,7 @@ impl Cx {
         action: &'static str,
         send: impl Fn() -> S,
     ) -> Result<S::Reply, AwsError> {
-        self.call(action, Mode::ReadOnce, send).await
+        self.call(action, Mode::ReadOnce, send, None).await
     }
 
     /// For a write that is safe to repeat. Stop keeps it from starting, but never cuts it off.
@@ -76,7 +78,7 @@ impl Cx {
         action: &'static str,
         send: impl Fn() -> S,
     ) -> Result<S::Reply, AwsError> {
-        self.call(action, Mode::Write, send).await
+        self.call(action, Mode::Write, send, None).await
     }
 
     /// For a write that is not: it is sent again only if AWS certainly did not act on it.
@@ -85,7 +87,17 @@ impl Cx {
         action: &'static str,
         send: impl Fn() -> S,
     ) -> Result<S::Reply, AwsError> {
-        self.call(action, Mode::WriteOnce, send).await
+        self.call(action, Mode::WriteOnce, send, None).await
+    }
+
+    /// [`Self::write_once`] for a write that rests on a read. It is sent again only while that read `still_holds`.
+    pub async fn write_while<S: Sending>(
+        &self,
+        action: &'static str,
+        send: impl Fn() -> S,
+        still_holds: Check<'_>,
+    ) -> Result<S::Reply, AwsError> {
+        self.call(action, Mode::WriteOnce, send, Some(still_holds)).await
     }
 
     /// A wait for AWS to catch up.
@@ -98,6 +110,7 @@ impl Cx {
         action: &'static str,
         mode: Mode,
         send: impl Fn() -> S,
+        before_resend: Option<Check<'_>>,
     ) -> Result<S::Reply, AwsError> {
         if self.budget.is_stopped() {
             return Err(AwsError::new(action, Cause::Stopped));
@@ -147,6 +160,11 @@ impl Cx {
                 }
                 retries_after_stop += 1;
                 sleep(BACKOFF.next).await;
+            }
+            if let Some(still_holds) = before_resend
+                && !still_holds().await
+            {
+                return Err(error);
             }
         }
     }

@@ -28,7 +28,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub(super) fn is_transient(self) -> bool {
+    pub fn is_transient(self) -> bool {
         matches!(self, Self::Throttled | Self::ServerError | Self::Unreachable | Self::NoReply)
     }
 
