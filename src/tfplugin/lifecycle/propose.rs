@@ -59,7 +59,8 @@ pub fn replacing(block: &Block, prior: &Value, planned: &Value) -> Vec<&'static 
     let replaces = |attribute: &&Attribute| {
         let (prior, planned) = (prior.get(attribute.name), planned.get(attribute.name));
         let unread = prior.is_null() && attribute.presence == Presence::OptionalComputed;
-        attribute.flags.forces_replacement && !unread && !same(attribute, prior, planned)
+        (attribute.flags.forces_replacement && !unread && !same(attribute, prior, planned))
+            || (attribute.replaces_when)(prior, planned)
     };
     if prior.is_null() {
         return Vec::new();

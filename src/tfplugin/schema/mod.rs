@@ -37,6 +37,8 @@ pub struct Attribute {
     pub flags: Flags,
     pub rules: Vec<Rule>,
     equivalent: fn(&Value, &Value) -> bool,
+    /// Whether this one change, from the prior value to the planned one, replaces the object.
+    pub replaces_when: fn(&Value, &Value) -> bool,
 }
 
 /// Who supplies an attribute's value.

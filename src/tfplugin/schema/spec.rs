@@ -3,11 +3,13 @@
 use std::marker::PhantomData;
 
 use super::{Attr, Attribute, Flags, Presence, Rule};
+use crate::tfplugin::Value;
 
 pub struct Spec<T> {
     presence: Presence,
     flags: Flags,
     rules: Vec<Rule>,
+    replaces_when: fn(&Value, &Value) -> bool,
     description: &'static str,
     ty: PhantomData<T>,
 }
@@ -50,12 +52,24 @@ pub fn blocks<T: Attr>(min: u32, max: u32) -> Spec<T> {
 impl<T: Attr> Spec<T> {
     fn new(presence: Presence) -> Self {
         let flags = Flags { sensitive: T::SENSITIVE, ..Flags::default() };
-        Self { presence, flags, rules: Vec::new(), description: "", ty: PhantomData }
+        Self {
+            presence,
+            flags,
+            rules: Vec::new(),
+            replaces_when: |_, _| false,
+            description: "",
+            ty: PhantomData,
+        }
     }
 
     pub fn forces_replacement(mut self) -> Self {
         self.flags.forces_replacement = true;
         self
+    }
+
+    /// For an attribute of which only some changes force replacement. The planned value may be unknown.
+    pub fn replaces_when(self, test: fn(prior: &Value, planned: &Value) -> bool) -> Self {
+        Self { replaces_when: test, ..self }
     }
 
     /// Reaches create and update, and is null in every plan and state.
@@ -114,6 +128,7 @@ impl<T: Attr> Spec<T> {
             presence: self.presence,
             flags: self.flags,
             rules: self.rules,
+            replaces_when: self.replaces_when,
             equivalent: |a, b| T::from_value(a).equivalent(&T::from_value(b)),
         }
     }
