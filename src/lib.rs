@@ -14,6 +14,7 @@ pub mod managed;
 pub mod policy;
 pub mod provider;
 mod secretsmanager;
+mod ssm;
 pub mod tfplugin;
 pub mod value;
 pub mod wait;

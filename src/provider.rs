@@ -5,10 +5,14 @@ use crate::aws::{Aws, Host, KeyFinders};
 use crate::functions;
 use crate::kms;
 use crate::secretsmanager as secrets;
+use crate::ssm;
 use crate::tfplugin::{Catalog, Plugin, Result};
 
 /// How the delete of a key asks each service what is still encrypted under it.
-const KEY_FINDERS: KeyFinders = &[("secretsmanager", |cx, arn| Box::pin(secrets::keys_needed(cx, arn)))];
+const KEY_FINDERS: KeyFinders = &[
+    ("secretsmanager", |cx, arn| Box::pin(secrets::keys_needed(cx, arn))),
+    ("ssm", |cx, arn| Box::pin(ssm::keys_needed(cx, arn))),
+];
 
 pub fn plugin(host: Host) -> Plugin<Aws> {
     let catalog = Catalog::new(move |config| Aws::configure(config, host.clone(), KEY_FINDERS))
@@ -42,6 +46,10 @@ pub fn plugin(host: Host) -> Plugin<Aws> {
         .data_source::<secrets::data::RandomPasswordData>(shared("secretsmanager_random_password"))
         .ephemeral::<secrets::data::EphemeralVersion>(shared("secretsmanager_secret_version"))
         .ephemeral::<secrets::data::RandomPassword>(shared("secretsmanager_random_password"))
+        .listable_resource::<ssm::Parameter>(shared("ssm_parameter"))
+        .data_source::<ssm::ParameterData>(shared("ssm_parameter"))
+        .data_source::<ssm::ParametersByPath>(shared("ssm_parameters_by_path"))
+        .ephemeral::<ssm::EphemeralParameter>(shared("ssm_parameter"))
         .action::<kms::RotateKey>(ours("kms_rotate_key"))
         .action::<secrets::actions::RotateSecret>(ours("secretsmanager_rotate_secret"))
         .action::<secrets::actions::RestoreVersion>(ours("secretsmanager_restore_version"))

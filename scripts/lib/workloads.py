@@ -43,6 +43,19 @@ resource "aws_secretsmanager_secret_version" "version" {{
 """
 
 
+def parameters(count: int) -> str:
+    """Every other one is a SecureString."""
+    return f"""
+resource "aws_ssm_parameter" "parameter" {{
+  count = {count}
+  name  = "/app/parameter-${{count.index}}"
+  type  = count.index % 2 == 0 ? "SecureString" : "String"
+  value = "value ${{count.index}}"
+  tags  = {{ team = "platform" }}
+}}
+"""
+
+
 def mixed_estate(secret_count: int, key_count: int) -> str:
     aliases = f"""
 resource "aws_kms_alias" "alias" {{

@@ -24,4 +24,5 @@ mod replacing;
 mod round_trips;
 mod rules;
 mod secrets;
+mod ssm;
 mod switching;

@@ -65,6 +65,9 @@ class Account:
     def secrets(self, operation: str, /, **arguments: object) -> dict[str, Any]:
         return self.call("secretsmanager", operation, **arguments)
 
+    def ssm(self, operation: str, /, **arguments: object) -> dict[str, Any]:
+        return self.call("ssm", operation, **arguments)
+
     @property
     def key_tags(self) -> list[dict[str, str]]:
         return [{"TagKey": TAG, "TagValue": self.prefix}]

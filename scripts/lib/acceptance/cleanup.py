@@ -70,6 +70,15 @@ def _remove_secret(aws: Account, region: str, arn: str, replicas: list[str]) -> 
     aws.secrets("delete_secret", region=region, SecretId=arn, ForceDeleteWithoutRecovery=True)
 
 
+def _parameters(aws: Account, region: str) -> Iterator[tuple[str, Removal]]:
+    """Nearly all are in the run's hierarchy. One probe needs a name of one level."""
+    ours = [{"Key": "Name", "Option": "BeginsWith", "Values": [f"/{aws.prefix}/", f"{aws.prefix}."]}]
+    for parameter in aws.every("ssm", "describe_parameters", "Parameters", region, ParameterFilters=ours):
+        name = parameter["Name"]
+        if name.lstrip("/").startswith(aws.prefix):
+            yield parameter["ARN"], partial(aws.ssm, "delete_parameter", region=region, Name=name)
+
+
 def _aliases(aws: Account, region: str) -> Iterator[tuple[str, Removal]]:
     for alias in aws.every("kms", "list_aliases", "Aliases", region):
         if alias["AliasName"].startswith(f"alias/{aws.prefix}/"):
@@ -107,4 +116,4 @@ def _is_live(aws: Account, region: str, arn: str) -> bool:
     )
 
 
-FINDERS = (_secrets, _aliases, _keys)
+FINDERS = (_secrets, _parameters, _aliases, _keys)

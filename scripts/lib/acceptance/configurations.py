@@ -22,7 +22,7 @@ from .fixtures import Fixtures
 EXAMPLES = ROOT / "examples"
 KEY_TYPES = r"hardened_kms_(?:\w+_)?key"
 # The arguments by which a resource names what it makes or writes to.
-TARGETS = re.compile(r"name|name_prefix|(target_)?key_id|primary_key_arn|secret_(id|arn)")
+TARGETS = re.compile(r"name|name_prefix|path|(target_)?key_id|primary_key_arn|secret_(id|arn)")
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class Bench:
             if (
                 TARGETS.fullmatch(name)
                 and value
-                and not value.removeprefix("alias/").startswith(self.aws.prefix)
+                and not value.removeprefix("alias/").removeprefix("/").startswith(self.aws.prefix)
             ):
                 yield name
 
@@ -115,7 +115,7 @@ class Bench:
             r"(autoscaling_group_name\s*=\s*)\S+", lambda found: f'{found[1]}"{fixtures.group}"', text
         )
         # Only a block's own arguments, which `fmt` indents by two. A `name` further in is a filter's.
-        literal = rf'(?m)^(  (?:{TARGETS.pattern})\s*=\s*"(?:alias/)?)(?!\$)'
+        literal = rf'(?m)^(  (?:{TARGETS.pattern})\s*=\s*"(?:alias/|/)?)(?!\$)'
         text = re.sub(literal, lambda found: f"{found[1]}{aws.prefix}/{module}/", text)
         # The shortest wait that KMS allows.
         text = re.sub(r"(?m)^\s*deletion_window_in_days\s*=.*$", "", text)

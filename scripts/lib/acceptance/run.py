@@ -14,7 +14,14 @@ from pathlib import Path
 
 from ..sandbox import serve
 from ..shell import ScriptError
-from . import facts_fleet, facts_kms, facts_secrets, founding, lifecycles  # noqa: F401 (they register probes)
+from . import (  # noqa: F401 (they register probes)
+    facts_fleet,
+    facts_kms,
+    facts_parameters,
+    facts_secrets,
+    founding,
+    lifecycles,
+)
 from .account import TAG, Account, AwsError
 from .cleanup import clean_up
 from .configurations import Bench
@@ -29,13 +36,14 @@ FAILURES = (ScriptError, AwsError, LookupError, ValueError)
 NOTICE = """\
 This will create, in the account {account}, in {first} and {second}, at most:
   - about {things} KMS keys and as many secrets, with aliases, grants, policies and replicas;
+  - about 20 parameters in Parameter Store;
   - an IAM role and a Lambda function, to rotate those secrets;
   - a launch template, and an Auto Scaling group with one {instance_type} in {subnet}.
 Each is named or tagged {prefix}. Nothing else is changed, but the tags of every key are read.
 
 All of it is removed at the end, also after a failure. Keys can only be scheduled for deletion: they stay for
 7 days, and a replicated one for 14, at no charge. What AWS adds on first use stays too: service-linked roles,
-and its own key for Secrets Manager.
+and its own keys for Secrets Manager and Parameter Store.
 At list prices, a run of under an hour costs less than one US dollar.
 
 If the run is killed, clean up with:

@@ -29,17 +29,19 @@ impl Api {
     );
     pub const KMS: Self = Self::new("KMS", &["kms"], "kms");
     pub const SECRETS_MANAGER: Self = Self::new("Secrets Manager", &["secretsmanager"], "secrets_manager");
+    pub const SSM: Self = Self::new("Systems Manager, for Parameter Store", &["ssm"], "ssm");
     pub const SSO: Self = Self::new("the IAM Identity Center portal", &["sso"], "sso");
     pub const SSO_OIDC: Self = Self::new("IAM Identity Center's token service", &[], "sso_oidc");
     pub const STS: Self = Self::new("STS", &["sts"], "sts");
 
-    pub(super) const IN_BLOCK: [Self; 8] = [
+    pub(super) const IN_BLOCK: [Self; 9] = [
         Self::AUTO_SCALING,
         Self::EC2,
         Self::ELB,
         Self::ELB_V2,
         Self::KMS,
         Self::SECRETS_MANAGER,
+        Self::SSM,
         Self::SSO,
         Self::STS,
     ];

@@ -43,6 +43,7 @@ services! {
     aws_sdk_elasticloadbalancingv2: ELB_V2,
     aws_sdk_kms: KMS,
     aws_sdk_secretsmanager: SECRETS_MANAGER,
+    aws_sdk_ssm: SSM,
     aws_sdk_sts: STS,
 }
 

@@ -8,8 +8,12 @@ use terraform_provider_hardened::tfplugin::schema::Block;
 use super::schema;
 use crate::rig::repository;
 
-const SERVICES: [(&str, &str); 3] =
-    [("kms_", "KMS"), ("secretsmanager_", "Secrets Manager"), ("autoscaling_", "Auto Scaling")];
+const SERVICES: [(&str, &str); 4] = [
+    ("kms_", "KMS"),
+    ("secretsmanager_", "Secrets Manager"),
+    ("ssm_", "Parameter Store"),
+    ("autoscaling_", "Auto Scaling"),
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Kind {

@@ -32,6 +32,7 @@ pub fn inventory(aws: &Aws) -> Vec<Object> {
     objects.extend(
         items(&secrets["SecretList"]).flat_map(|listed| secret_and_rotation(aws, &text(&listed["ARN"]))),
     );
+    objects.extend(super::parameters::inventory(aws));
     objects
 }
 

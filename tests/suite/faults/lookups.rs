@@ -36,6 +36,10 @@ pub fn lookups() -> Vec<(&'static str, Vec<Json>)> {
         ("data.hardened_secretsmanager_secret_version", value()),
         ("ephemeral.hardened_secretsmanager_random_password", vec![json!({})]),
         ("ephemeral.hardened_secretsmanager_secret_version", value()),
+        ("data.hardened_ssm_parameter", vec![json!({"name": "/open/a"}), json!({"name": "/sealed/a"})]),
+        ("data.hardened_ssm_parameters_by_path", vec![json!({"path": "/open"}), json!({"path": "/sealed"})]),
+        ("ephemeral.hardened_ssm_parameter", vec![json!({"arn": "/open/a"}), json!({"arn": "/sealed/a"})]),
+        ("list.hardened_ssm_parameter", vec![json!({})]),
         ("list.hardened_kms_alias", vec![json!({})]),
         ("list.hardened_kms_key", vec![json!({})]),
         ("list.hardened_secretsmanager_secret", vec![json!({})]),
@@ -62,6 +66,13 @@ impl Lookup {
         let policy = policy("Own", "secretsmanager:*").to_string();
         aws.secrets("PutResourcePolicy", json!({"SecretId": "text", "ResourcePolicy": policy})).unwrap();
         aws.rotate_secret("sealed", "theirs");
+        aws.add_parameter("/open/a", "SecureString", "theirs");
+        let key = aws.secrets("DescribeSecret", json!({"SecretId": "sealed"})).unwrap()["KmsKeyId"].take();
+        aws.ssm(
+            "PutParameter",
+            json!({"Name": "/sealed/a", "Type": "SecureString", "Value": "theirs", "KeyId": key}),
+        )
+        .unwrap();
         let targets = "arn:aws:elasticloadbalancing:us-east-1:111122223333:targetgroup/http/0123456789abcdef";
         let group = Group::new("web").instances(1).instance(Instance::new().lifecycle("Warmed:Stopped"));
         aws.add_group(group.target_group(targets).load_balancer("front"));

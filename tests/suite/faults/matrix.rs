@@ -67,7 +67,8 @@ matrix!(
     secretsmanager_secret_policy,
     secretsmanager_secret_rotation,
     secretsmanager_secret_version,
-    secretsmanager_tag
+    secretsmanager_tag,
+    ssm_parameter
 );
 
 #[test]

@@ -5,6 +5,7 @@ mod inventory;
 mod lasting;
 pub mod lookups;
 mod matrix;
+mod parameters;
 mod quotas;
 mod reading;
 pub mod scenarios;

@@ -48,7 +48,15 @@ pub fn policy(sid: &str, action: &str) -> Json {
 }
 
 pub fn subjects() -> Vec<Subject> {
-    [keys(), super::imported::subjects(), key_dependents(), secrets(), values()].concat()
+    [
+        keys(),
+        super::imported::subjects(),
+        key_dependents(),
+        secrets(),
+        values(),
+        super::parameters::subjects(),
+    ]
+    .concat()
 }
 
 fn keys() -> Vec<Subject> {

@@ -40,6 +40,7 @@ impl Write {
         let output = match (self.service.as_str(), operation) {
             (_, EVICT) => Ok(json!(aws.evict_versions(input["SecretId"].as_str().unwrap()))),
             ("kms", _) => aws.kms(operation, input),
+            ("ssm", _) => aws.ssm(operation, input),
             _ => aws.secrets(operation, input),
         };
         chosen_ids(operation, &output.unwrap_or_else(|error| panic!("{operation} {}: {error}", self.input)))

@@ -46,6 +46,7 @@ impl Estate {
         estate.add_material_and_ciphertexts();
         estate.add_secrets();
         estate.add_values();
+        estate.add_parameters();
         estate
     }
 
@@ -217,6 +218,22 @@ impl Estate {
         self.add("secretsmanager_secret_rotation.later", with(rotation("write_only", weekly), later.clone()));
         let config = with(rotation("imported", monthly), later);
         self.add_imported("secretsmanager_secret_rotation.imported", config, &ids);
+    }
+
+    fn add_parameters(&mut self) {
+        let parameter =
+            |name: &str, more| with(json!({"name": format!("/app/{name}"), "type": "SecureString"}), more);
+        let settings = json!({"description": "all", "allowed_pattern": "[a-z]+", "tier": "Advanced", "tags": {"a": "1"}});
+        for (name, config) in [
+            ("plain", with(json!({"value": "first", "deletion_protection": true}), settings)),
+            ("shown", json!({"type": "StringList", "insecure_value": "a,b", "on_external_change": "keep"})),
+            ("write_only", json!({"value_wo": "first", "value_wo_version": 1})),
+            ("generated", json!({"generate": {"version": 1}})),
+        ] {
+            self.add(&format!("ssm_parameter.{name}"), parameter(name, config));
+        }
+        let config = parameter("imported", json!({"type": "String", "value": "first"}));
+        self.add_imported("ssm_parameter.imported", config, &["${.id}", "${.arn}"]);
     }
 
     fn add_values(&mut self) {

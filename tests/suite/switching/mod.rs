@@ -3,6 +3,7 @@
 mod estate;
 mod imports;
 mod material;
+mod parameters;
 mod peer;
 mod role;
 mod schema;

@@ -72,7 +72,9 @@ impl Parameter {
         if is_foreign && !found.is_some_and(|found| found.is_shared) {
             return Err(ApiError::denied(request, &request.action()));
         }
-        if found.is_some_and(|found| world.settings.denies_as_new(request, found.versions[0].modified)) {
+        if found.is_some_and(|found| {
+            world.settings.denies_as_new(request, found.versions[0].modified.min(request.now))
+        }) {
             return Err(ApiError::denied(request, &request.action()));
         }
         found.cloned().ok_or_else(|| ApiError::new("ParameterNotFound", ""))

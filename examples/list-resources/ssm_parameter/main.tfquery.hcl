@@ -1,0 +1,3 @@
+list "hardened_ssm_parameter" "all" {
+  provider = hardened
+}
