@@ -6,6 +6,7 @@ mod rig;
 mod acceptance;
 mod adopt;
 mod autoscaling;
+mod consent;
 mod docs;
 mod edits;
 mod examples;

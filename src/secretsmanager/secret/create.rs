@@ -89,7 +89,7 @@ async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Ori
         .set_tags(settings::tag_list(&planned.tagging.tags_all));
     // CreateSecret takes no token without a value, so after a lost reply only this tells whose the secret is.
     let send = || secret.client.describe_secret().secret_id(&secret.id).send();
-    let was_free = cx.read_once("secretsmanager:DescribeSecret", send).await;
+    let was_free = cx.read("secretsmanager:DescribeSecret", send).await;
     let mut was_free =
         was_free.map_or_else(|error| error.is_not_found(), |holder| holder.deleted_date.is_some());
     let started = now().as_second();

@@ -21,6 +21,7 @@ pub(crate) struct Settings {
     pub primaries_miss_promotions: bool,
     pub primary_moves_in: Duration,
     pub key_use_shows_after: Duration,
+    pub key_use_tracked_from: Option<Time>,
     pub key_rotation_takes: Duration,
     pub secret_replica_takes: Duration,
     pub force_delete_blocks: Duration,

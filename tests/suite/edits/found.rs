@@ -1,6 +1,6 @@
 //! What the search over histories has found, each as its shortest history.
 
-use super::subjects::{FUNCTION, wholes};
+use super::subjects::FUNCTION;
 use super::*;
 use crate::rig::unknown;
 
@@ -43,16 +43,6 @@ async fn a_new_value_gets_an_imported_version_past_its_eviction() {
     sim.patch(VERSION, json!({"secret_string": "two"}));
     settle(&mut sim).await;
     assert_eq!(live(&sim.aws), "rotated");
-}
-
-#[tokio::test(start_paused = true)]
-async fn protection_that_is_itself_unknown_refuses_at_plan() {
-    for mut whole in wholes() {
-        whole.apply_with(json!({})).await;
-        let (name, _, other) = whole.fixed;
-        whole.sim.patch(whole.address, json!({"deletion_protection": unknown(false), name: unknown(other)}));
-        whole.sim.plan().await.assert_error("deletion_protection");
-    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -54,13 +54,15 @@ async fn a_key_or_secret_that_differs_from_its_block_is_not_replaced() {
     for mut whole in wholes() {
         let arn = whole.apply_with(json!({})).await;
         let (case, (name, _, other)) = (whole.case(), whole.fixed);
+        if whole.address == SECRET {
+            whole.sim.aws.rotate_secret(DB, "theirs");
+        }
         whole.sim.state_rm(whole.address);
         whole.sim.patch(whole.address, json!({name: other}));
         let [(sim, by_block), (_, by_command)] = import_both_ways(&whole.sim, whole.address, &arn).await;
         assert_no_writes(&sim.aws, &case);
         by_block.assert_error(name);
-        // To a provider, this is the same as an edit after an applied `import` block.
-        by_command.assert_warning("just imported");
+        by_command.assert_error(name);
     }
 }
 
@@ -77,7 +79,8 @@ async fn a_part_of_another_target_than_its_block_names_is_not_destroyed() {
         assert!((part.is_on)(&sim.aws, &arn), "{}:\n{by_block}", part.ty);
         assert_no_writes(&sim.aws, part.ty);
         by_block.assert_error(part.target);
-        by_command.assert_warning("just imported");
+        // To a provider, this is the same as an edit after an applied `import` block.
+        by_command.assert_action(&address, Action::Replace);
     }
 }
 
@@ -99,7 +102,7 @@ async fn a_later_edit_still_replaces() {
         whole.sim.state_rm(whole.address);
         for (mut sim, report) in import_both_ways(&whole.sim, whole.address, &arn).await {
             report.ok();
-            sim.patch(whole.address, json!({name: other}));
+            sim.patch(whole.address, json!({name: other, "force_destroy": true}));
             sim.apply().await.assert_action(whole.address, Action::Replace);
             assert!(!is_alive(&sim.aws, &arn), "{case}");
         }

@@ -6,7 +6,7 @@ mod found;
 mod importing;
 mod protection;
 mod read_only;
-mod subjects;
+pub mod subjects;
 mod successors;
 mod unknowns;
 mod warning;
@@ -17,21 +17,21 @@ use serde_json::{Value as Json, json};
 
 use crate::rig::{Report, Sim};
 
-const DB: &str = "app/db";
-const OTHER_REGION: &str = "eu-west-1";
+pub const DB: &str = "app/db";
+pub const OTHER_REGION: &str = "eu-west-1";
 
-const KEY: &str = "hardened_kms_key.it";
-const SECRET: &str = "hardened_secretsmanager_secret.it";
-const VERSION: &str = "hardened_secretsmanager_secret_version.it";
-const FIELDS: &str = "hardened_secretsmanager_secret_fields.it";
+pub const KEY: &str = "hardened_kms_key.it";
+pub const SECRET: &str = "hardened_secretsmanager_secret.it";
+pub const VERSION: &str = "hardened_secretsmanager_secret_version.it";
+pub const FIELDS: &str = "hardened_secretsmanager_secret_fields.it";
 
 /// A secret that Terraform does not manage. Gives its ARN.
-fn create_secret(aws: &Aws, name: &str, value: Option<&str>) -> String {
+pub fn create_secret(aws: &Aws, name: &str, value: Option<&str>) -> String {
     text(&aws.secrets("CreateSecret", json!({"Name": name, "SecretString": value})).unwrap()["ARN"])
 }
 
 /// A key that Terraform does not manage. Gives its ARN.
-fn create_key(aws: &Aws, input: Json) -> String {
+pub fn create_key(aws: &Aws, input: Json) -> String {
     text(&aws.kms("CreateKey", input).unwrap()["KeyMetadata"]["Arn"])
 }
 
@@ -52,7 +52,7 @@ fn both_forms(members: Json) -> [Json; 2] {
 }
 
 /// Applies, sees an empty plan, and forgets the calls so far.
-async fn settle(sim: &mut Sim) {
+pub async fn settle(sim: &mut Sim) {
     sim.apply().await.ok();
     sim.plan().await.assert_empty();
     sim.aws.take_calls();
@@ -85,6 +85,6 @@ fn assert_refused(report: &Report, case: &str) {
     assert!(!report.errors.is_empty(), "{case}: expected an error:\n{report}");
 }
 
-fn text(value: &Json) -> String {
+pub fn text(value: &Json) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }

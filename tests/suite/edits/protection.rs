@@ -1,6 +1,6 @@
 //! Protection counts as soon as either the state or the configuration has it.
 
-use super::subjects::{is_alive, schedule_deletion, wholes};
+use super::subjects::{is_alive, wholes};
 use super::*;
 
 const PROTECTED: &str = "deletion_protection";
@@ -67,13 +67,11 @@ async fn a_tainted_protected_secret_keeps_its_rotated_member() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn in_the_configuration_alone_it_refuses_to_replace_what_is_scheduled_for_deletion() {
+async fn while_it_is_unknown_it_refuses_a_replacement() {
     for mut whole in wholes() {
-        let arn = whole.apply_with(json!({})).await;
-        schedule_deletion(&whole.sim.aws, &arn);
-        whole.sim.create_before_destroy(whole.address).patch(whole.address, json!({PROTECTED: true}));
-        whole.sim.plan_replace(whole.address).await.assert_error("not applied yet");
-        whole.apply_with(json!({"restore_if_deleted": true})).await;
-        assert!(is_alive(&whole.sim.aws, &arn), "{}", whole.case());
+        whole.apply_with(json!({"force_destroy": true})).await;
+        let (name, _, other) = whole.fixed;
+        whole.sim.patch(whole.address, json!({PROTECTED: crate::rig::unknown(false), name: other}));
+        whole.sim.plan().await.assert_error(PROTECTED);
     }
 }

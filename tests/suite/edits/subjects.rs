@@ -165,7 +165,8 @@ fn at_home(aws: &Aws, arn: &str) -> Aws {
 pub fn is_alive(aws: &Aws, arn: &str) -> bool {
     let aws = at_home(aws, arn);
     if arn.contains(":kms:") {
-        return of_key(&aws, "DescribeKey", arn)["KeyMetadata"]["KeyState"] == "Enabled";
+        let state = text(&of_key(&aws, "DescribeKey", arn)["KeyMetadata"]["KeyState"]);
+        return state == "Enabled" || state == "PendingImport";
     }
     let secret = of_secret(&aws, "DescribeSecret", arn);
     secret["ARN"] == arn && secret["DeletedDate"].is_null()

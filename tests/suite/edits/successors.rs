@@ -14,11 +14,7 @@ async fn a_part_that_is_renamed_without_moved_is_there_afterwards() {
         for order in plan.ok().orders().into_iter().chain((0..12).map(Order::Shuffled)) {
             let mut sim = sim.fork();
             sim.order = order;
-            let mut report = sim.apply_plan(&plan).await;
-            // KMS refuses a second alias of one name, which is loud and loses nothing.
-            if part.ty == "hardened_kms_alias" && !report.errors.is_empty() {
-                report = sim.apply().await;
-            }
+            let report = sim.apply_plan(&plan).await;
             assert!((part.is_on)(&sim.aws, &arn), "{} is gone after {:?}:\n{report}", part.ty, sim.order);
             report.ok();
             sim.plan().await.assert_empty();
@@ -75,7 +71,7 @@ async fn what_a_replacement_has_restored_stays() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_deposed_part_takes_nothing_from_its_successor_in_silence() {
+async fn a_deposed_part_takes_nothing_from_its_successor() {
     const BLOCKER: &str = "hardened_kms_key.blocker";
     // No two aliases share a name, so an alias is never deposed beside itself.
     for part in parts().into_iter().filter(|part| part.ty != "hardened_kms_alias") {
@@ -87,11 +83,7 @@ async fn a_deposed_part_takes_nothing_from_its_successor_in_silence() {
 
         let plan = sim.remove(BLOCKER).plan().await;
         sim.apply_plan(plan.assert_action(&deposed, Action::Delete)).await.ok();
-        if !(part.is_on)(&sim.aws, &arn) {
-            assert!(plan.warnings.iter().any(|it| it.address == deposed), "{} went in silence", part.ty);
-            sim.apply().await.ok();
-            assert!((part.is_on)(&sim.aws, &arn), "{} was not put back", part.ty);
-        }
+        assert!((part.is_on)(&sim.aws, &arn), "{} is gone", part.ty);
         sim.plan().await.assert_empty();
     }
 }

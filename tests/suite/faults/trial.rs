@@ -102,7 +102,12 @@ impl Trial {
                     delete(&start, &address);
                     start.state_rm(&address);
                 }
-                (Operation::Destroy, ..) => (_, facts) = (start.remove(&address), &[]),
+                (Operation::Destroy, ..) => {
+                    // An empty secret needs no consent, and is looked at instead.
+                    let needs_consent = subject.ty != "hardened_secretsmanager_secret";
+                    start.remove(&address).provider(json!({"safeguards": {"force_destroy": needs_consent}}));
+                    facts = &[];
+                }
                 _ => facts = &[],
             }
             let trial = Self::record(subject, operation, start).await;

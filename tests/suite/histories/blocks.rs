@@ -6,7 +6,7 @@ use aws_standin::REGION;
 use serde_json::{Value as Json, json};
 
 use super::event::{Name, Target};
-use super::kinds::Kind;
+use super::kinds::{KEY, Kind, SECRET};
 use super::outsider::Outsider;
 use crate::rig::{Sim, unknown};
 
@@ -27,6 +27,9 @@ pub struct Block {
 #[derive(Default)]
 pub struct Blocks {
     pub all: BTreeMap<Name, Block>,
+    /// The address and the arguments of what comes before each block in a `count` list.
+    firsts: BTreeMap<Name, (String, Json)>,
+    pub is_under_key: bool,
     numbers: u32,
 }
 
@@ -61,6 +64,7 @@ impl Blocks {
 
     pub fn remove(&mut self, name: Name) {
         self.all.remove(name);
+        self.is_under_key &= name != KEY;
         let refers =
             |it: &Block| it.target == Target::Managed && it.kind.target.is_some_and(|it| it.1 == name);
         for dependent in Vec::from_iter(self.all.values().filter(|it| refers(it)).map(|it| it.kind.name)) {
@@ -87,9 +91,51 @@ impl Blocks {
         Some((std::mem::replace(&mut block.address, new.clone()), new))
     }
 
+    pub fn add_first_of_list(&mut self, name: Name) {
+        let Some(block) = self.all.get(name).filter(|it| it.kind.target.is_none()) else { return };
+        let mut arguments = block.kind.arguments.clone();
+        if let Json::String(own_name) = arguments["name"].take() {
+            arguments["name"] = format!("{own_name}-scratch#").into();
+        }
+        arguments.as_object_mut().unwrap().retain(|_, it| !it.is_null());
+        let first = (self.new_address(name), self.numbered(&arguments));
+        self.firsts.entry(name).or_insert(first);
+    }
+
+    pub fn shift_list(&mut self, name: Name) {
+        if let Some(((address, _), block)) = self.firsts.remove(name).zip(self.all.get_mut(name)) {
+            (block.address, block.import_id, block.is_edited, block.is_only_imported) =
+                (address, None, true, false);
+        }
+    }
+
+    pub fn move_policy(&mut self, name: Name) {
+        let Some(resource) = Kind::named(name).policy_resource().filter(|_| self.all.contains_key(name))
+        else {
+            return;
+        };
+        if self.all.get(resource).is_some_and(|it| it.target == Target::Managed) {
+            let policy = self.all.remove(resource).unwrap().arguments["policy"].take();
+            self.all.get_mut(name).unwrap().arguments["policy"] = policy;
+        } else if !self.all.contains_key(resource) {
+            let policy = self.all.get_mut(name).unwrap().arguments["policy"].take();
+            self.add(resource, Target::Managed);
+            if !policy.is_null() {
+                self.all.get_mut(resource).unwrap().arguments["policy"] = policy;
+            }
+        }
+    }
+
+    /// The arguments of the block at this address.
+    pub fn arguments_at(&self, address: &str) -> Option<&Json> {
+        let own = self.all.values().map(|it| (&it.address, &it.arguments));
+        own.chain(self.firsts.values().map(|it| (&it.0, &it.1))).find(|it| it.0 == address).map(|it| it.1)
+    }
+
     /// Makes this the configuration of `sim`, with these arguments unknown at plan.
     pub fn write(&self, sim: &mut Sim, outsider: &Outsider, hidden: &[(Name, &str)]) {
         sim.clear();
+        self.firsts.values().for_each(|(address, arguments)| _ = sim.set(address, arguments.clone()));
         for (name, block) in &self.all {
             let mut config = block.arguments.clone();
             if let Some((argument, owner)) = block.kind.target {
@@ -98,6 +144,9 @@ impl Blocks {
                     Target::TheirsByName(which) if !argument.ends_with("_arn") => outsider.name(which).into(),
                     Target::Theirs(which) | Target::TheirsByName(which) => outsider.arn(which).into(),
                 };
+            }
+            if *name == SECRET && self.is_under_key {
+                config["kms_key_id"] = format!("${{{}.arn}}", self.all[KEY].address).into();
             }
             for &(_, argument) in hidden.iter().filter(|(it, _)| it == name) {
                 let value = match &config[argument] {

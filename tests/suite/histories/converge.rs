@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::event::{Act, Target};
+use super::event::{Act, Target, Twist};
 use super::kinds::{FIELDS, Kind, ROTATION, VERSION};
-use super::oracle::Violation;
+use super::oracle::{NOT_REQUESTED, Violation};
 use super::play::Player;
 use crate::rig::{Message, Report};
 
 /// One to finish what failed, one to put back what a deposed object took, and so on. Then the empty plan.
-const APPLIES: usize = 6;
+const APPLIES: usize = 8;
 
 /// A refusal that names one of these leaves a decision to the user, as it should.
-const DECISIONS: [&str; 7] = [
+const DECISIONS: [&str; 10] = [
     "deletion_protection",
     "overwrite_existing",
     "restore_if_deleted",
@@ -22,6 +22,9 @@ const DECISIONS: [&str; 7] = [
     "Import",
     "JSON object",
     "Cycle",
+    "Two resources write",
+    "which is still needed",
+    "encrypted under",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +44,8 @@ impl Player {
         }
         let mut last = Report::default();
         for _ in 0..APPLIES {
-            last = self.apply(&[]).await?;
+            let replaces = std::mem::take(&mut self.replaces);
+            last = self.apply(&replaces).await?;
             let is_empty = last.changes().is_empty() && last.errors.is_empty();
             if is_empty {
                 return Ok(Ending::EmptyPlan);
@@ -70,7 +74,20 @@ impl Player {
     pub fn follow_advice(&mut self) -> bool {
         let mut followed = false;
         for error in std::mem::take(&mut self.errors) {
+            let is_tainted = self.sim.has(&error.address) && self.sim.is_tainted(&error.address);
+            if error.says(NOT_REQUESTED) && !is_tainted {
+                // The user pastes the consent that the error gives.
+                let consent =
+                    error.detail.split("allow_destroy = [\"").nth(1).and_then(|it| it.split('"').next());
+                followed |=
+                    self.allow_destroy.insert(consent.expect("the error gives the consent").to_owned());
+                continue;
+            }
             let Some(block) = self.blocks.all.values_mut().find(|it| it.address == error.address) else {
+                if is_tainted && error.says("untaint") {
+                    self.sim.untaint(&error.address);
+                    followed = true;
+                }
                 continue;
             };
             let (address, name) = (block.address.clone(), block.kind.name);
@@ -83,8 +100,11 @@ impl Player {
                 self.sim.untaint(&address);
             } else if error.says("Change the value") {
                 self.blocks.edit(name, &Kind::named(name).edits[0]);
-            } else if error.says("-replace") && self.sim.has(&address) && !self.sim.is_tainted(&address) {
-                self.sim.taint(&address);
+            } else if error.says("apply with `-replace`")
+                && self.sim.has(&address)
+                && !self.sim.is_tainted(&address)
+            {
+                self.replaces.push(Twist::Replace(name));
             } else if block.is_only_imported && (error.says("import") || error.says("Import")) {
                 // It was the wrong object.
                 (block.import_id, block.is_only_imported, block.is_edited) = (None, false, true);
@@ -113,7 +133,7 @@ impl Player {
     }
 
     /// Whether a version has the secret of a fields or rotation resource.
-    fn shares_a_value(&self) -> bool {
+    pub fn shares_a_value(&self) -> bool {
         let place = |name| {
             self.blocks.all.get(name).map(|block| match block.target {
                 Target::TheirsByName(which) => Target::Theirs(which),

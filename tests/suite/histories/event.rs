@@ -16,6 +16,20 @@ pub enum Event {
     CreateBeforeDestroy(Name),
     Rename(Name),
     RenameWithMoved(Name),
+    /// As when their module is renamed, without `moved`.
+    RenameAll,
+    /// Another key or secret of the kind, before this one in a `count` list.
+    AddFirstOfList(Name),
+    /// That one leaves the list, so this one takes its address.
+    ShiftList(Name),
+    /// To the other provider alias.
+    SwitchAlias(Name),
+    /// From its own resource into the block of the key or secret, or back.
+    MovePolicy(Name),
+    /// Whether the secret is under the key's block, which is added if need be.
+    UnderKey(bool),
+    /// Another state, which uses this provider too, applies a block of this kind for the same name or secret.
+    OtherState(Name),
     Taint(Name),
     /// What the block manages is forgotten and imported again. A new block imports something of another's.
     Import(Name, Way),
@@ -87,5 +101,8 @@ pub enum Act {
     /// Rotates twice, and AWS then purges the versions without a label.
     RotateAndEvict,
     ScheduleDeletion,
+    /// And enables a key.
     CancelDeletion,
+    /// Disables a key, or gives a secret a replica.
+    ChangeSetting,
 }

@@ -4,16 +4,24 @@ use aws_standin::Fault;
 use fastrand::Rng;
 
 use super::event::{Act, Deed, Event, Mishap, Name, Target, Twist, Way};
-use super::kinds::{KINDS, Kind, SECRET};
+use super::kinds::{KEY, KINDS, Kind, SECRET};
 
 /// A few blocks and an apply, and then a few rounds of changes that each end in an apply.
 pub fn history(seed: u64) -> Vec<Event> {
-    let mut author = Author { random: Rng::with_seed(seed), cast: Vec::new(), events: Vec::new() };
+    let mut author =
+        Author { random: Rng::with_seed(seed), cast: Vec::new(), has_key: false, events: Vec::new() };
     let subject = author.weighted(|_| true);
     author.add(subject);
     while author.cast.len() < 4 && author.chance(35) {
         let other = author.weighted(|kind| kind.family() == subject.family());
         author.add(other);
+    }
+    if subject.family() == SECRET && author.chance(25) {
+        author.put_under_key();
+    }
+    if author.chance(8) {
+        let name = author.member().name;
+        author.events.push(Event::OtherState(name));
     }
     author.apply(10);
     for _ in 0..author.random.u32(1..=3) {
@@ -29,6 +37,8 @@ struct Author {
     random: Rng,
     /// The kinds that have had a block.
     cast: Vec<&'static Kind>,
+    /// Whether the secret has been under a key of the configuration.
+    has_key: bool,
     events: Vec<Event>,
 }
 
@@ -71,7 +81,54 @@ impl Author {
             if self.chance(10) {
                 self.import(kind.name);
             }
+            if self.chance(15) {
+                self.events.push(Event::SwitchAlias(kind.name));
+            }
+            if kind.target.is_none() && self.chance(20) {
+                self.events.push(Event::AddFirstOfList(kind.name));
+            }
+            if kind.policy_resource().is_some() && self.chance(15) {
+                self.events.push(Event::MovePolicy(kind.name));
+            }
         }
+    }
+
+    fn put_under_key(&mut self) {
+        self.has_key = true;
+        self.events.push(Event::UnderKey(true));
+        let forces = Kind::named(KEY).edits.iter().position(|edit| edit["force_destroy"] == true).unwrap();
+        for (percent, event) in [
+            (70, Event::Edit(KEY, forces)),
+            (30, Event::CreateBeforeDestroy(KEY)),
+            (25, Event::SwitchAlias(KEY)),
+        ] {
+            if self.chance(percent) {
+                self.events.push(event);
+            }
+        }
+    }
+
+    /// A change to how the configuration is laid out, or to what else is around it.
+    fn rearrange(&mut self, kind: &Kind) {
+        use Event::*;
+        let (name, family) = (kind.name, kind.family());
+        let events = match self.random.u32(..100) {
+            0..50 if self.has_key => {
+                vec![self.one_of([
+                    Remove(KEY),
+                    Rename(KEY),
+                    Taint(KEY),
+                    Next(Twist::Replace(KEY)),
+                    UnderKey(false),
+                ])]
+            }
+            0..15 | 50..55 => vec![RenameAll],
+            15..35 | 55..60 => vec![ShiftList(family)],
+            35..50 | 60..70 => vec![MovePolicy(family)],
+            70..90 => vec![SwitchAlias(name), Rename(name)],
+            _ => vec![OtherState(name)],
+        };
+        self.events.extend(events);
     }
 
     fn edit(&mut self, kind: &Kind) {
@@ -97,6 +154,9 @@ impl Author {
                 return self.edit(kind);
             }
             _ => {}
+        }
+        if self.chance(if self.has_key { 45 } else { 22 }) {
+            return self.rearrange(kind);
         }
         let event = match self.random.u32(..100) {
             0..30 => return self.edit(kind),
@@ -137,8 +197,11 @@ impl Author {
         let act = match self.random.u32(..100) {
             0..10 => ScheduleDeletion,
             10..15 => CancelDeletion,
-            _ if kind.family() != SECRET => self.one_of([ScheduleDeletion, CancelDeletion, CancelDeletion]),
-            15..60 => Rotate("password"),
+            15..20 => ChangeSetting,
+            _ if kind.family() != SECRET => {
+                self.one_of([ScheduleDeletion, ChangeSetting, CancelDeletion, CancelDeletion])
+            }
+            20..60 => Rotate("password"),
             _ => self.one_of([Rotate("host"), Overwrite, StartRotation, FinishRotation, RotateAndEvict]),
         };
         Deed(kind.name, act)

@@ -9,6 +9,8 @@ use serde_json::{Value as Json, json};
 use crate::faults::scenarios::{GRANTEE, policy};
 
 pub const OTHER_REGION: &str = "eu-west-1";
+/// Where only other people make replicas.
+pub const THEIR_REGION: &str = "ap-south-1";
 const FUNCTION: &str = "arn:aws:lambda:us-east-1:111122223333:function:rotate";
 
 pub const KEY: &str = "kms_key";
@@ -25,6 +27,9 @@ pub const TAG: &str = "team";
 
 /// Every value that a configuration writes starts like this, and no other does.
 pub const OURS: &str = "ours-";
+/// Every value that comes from a plain argument holds this, and no other does.
+pub const PLAIN: &str = "-plain-";
+pub const CIPHERTEXT: &str = "kms_ciphertext";
 
 /// In its arguments, `#` stands for a number that was never used before.
 pub struct Kind {
@@ -44,6 +49,12 @@ pub struct Kind {
 impl Kind {
     pub fn named(name: &str) -> &'static Self {
         KINDS.iter().find(|kind| kind.name == name).unwrap_or_else(|| panic!("no kind is named {name}"))
+    }
+
+    /// The resource that holds its policy, for a key or a secret.
+    pub fn policy_resource(&self) -> Option<&'static str> {
+        let is_it = |kind: &&Kind| kind.name.ends_with("_policy") && kind.family() == self.name;
+        KINDS.iter().find(is_it).map(|kind| kind.name)
     }
 
     /// The kind that it is or belongs to. One history stays within one family.
@@ -78,6 +89,7 @@ impl Kind {
             json!({"deletion_protection": true}),
             json!({"deletion_protection": false}),
             json!({"restore_if_deleted": true}),
+            json!({"force_destroy": true}),
             json!({"description": "text #"}),
         ]);
         self
@@ -90,7 +102,8 @@ impl Kind {
 
 pub static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
     let (key_policy, secret_policy) = (policy("Ours#", "kms:*"), policy("Ours#", "secretsmanager:*"));
-    let (whole, value) = (r#"{"password":"ours-whole-#"}"#, "ours-#");
+    let (whole, value) = (r#"{"password":"ours-plain-whole-#"}"#, "ours-plain-#");
+    let (hidden_whole, hidden) = (r#"{"password":"ours-hidden-whole-#"}"#, "ours-hidden-#");
     let plain =
         |members| json!({"fields": members, "fields_wo": null, "fields_wo_version": null, "settings": null});
     let write_only =
@@ -134,7 +147,10 @@ pub static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
         .of(EXTERNAL_KEY, "primary_key_arn")
         .protectable(),
         // These keys are all symmetric.
-        kind("kms_ciphertext", json!({"plaintext": value}), [json!({"plaintext": value})])
+        kind(CIPHERTEXT, json!({"plaintext": value}), [
+            json!({"plaintext": value, "plaintext_wo": null, "plaintext_wo_version": null}),
+            json!({"plaintext": null, "plaintext_wo": hidden, "plaintext_wo_version": "v#"}),
+        ])
             .of(EXTERNAL_KEY, "key_id"),
         kind(
             SECRET,
@@ -154,7 +170,7 @@ pub static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
                 json!({"secret_string": whole, "secret_string_wo": null, "secret_string_wo_version": null}),
                 json!({"secret_string": whole, "secret_string_wo": null, "secret_string_wo_version": null,
                        "on_external_change": null, "version_stages": null}),
-                json!({"secret_string": null, "secret_string_wo": whole, "secret_string_wo_version": "#"}),
+                json!({"secret_string": null, "secret_string_wo": hidden_whole, "secret_string_wo_version": "#"}),
                 json!({"overwrite_existing": true}),
                 json!({"on_external_change": "restore"}),
                 json!({"version_stages": ["blue"]}),
@@ -169,9 +185,9 @@ pub static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
             [
                 plain(json!({"host": value, "password": value})),
                 plain(json!({"port": value})),
-                write_only(json!({"host": value, "password": value})),
-                write_only(json!({"password": value})),
-                json!({"fields": null, "fields_wo": {"password": value}, "fields_wo_version": "#",
+                write_only(json!({"host": hidden, "password": hidden})),
+                write_only(json!({"password": hidden})),
+                json!({"fields": null, "fields_wo": {"password": hidden}, "fields_wo_version": "#",
                        "settings": {"host": value}}),
             ],
         )

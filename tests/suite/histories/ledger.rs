@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use aws_standin::{Aws, Call, When};
 use serde_json::{Value as Json, json};
 
-use super::kinds::{OTHER_REGION, OURS};
+use super::kinds::{OTHER_REGION, OURS, THEIR_REGION};
 
 pub type Members = BTreeMap<String, String>;
 
@@ -23,6 +23,8 @@ pub struct Holding {
     pub life: Life,
     /// The live value. Every value in a history is a JSON object of strings.
     pub members: Members,
+    /// Whether it is a key that someone else has disabled, or a secret of which they have a replica.
+    pub has_their_setting: bool,
 }
 
 /// By ARN.
@@ -38,13 +40,14 @@ pub struct Loss {
 
 #[derive(Clone, Debug)]
 pub enum Lost {
-    Object,
+    /// With the value that was live.
+    Object(Members),
+    /// The time that was left to undo a scheduled deletion.
+    Window,
+    /// See [`Holding::has_their_setting`].
+    Setting,
     /// A value that someone else wrote is no longer live.
-    Member {
-        name: String,
-        value: String,
-        live_now: Members,
-    },
+    Member { name: String, value: String, live_now: Members },
 }
 
 /// What has happened since the ledger was last [closed](Ledger::close).
@@ -85,7 +88,7 @@ impl Ledger {
             let books = &mut *ledger.books();
             for call in aws.take_calls() {
                 if call.is_write {
-                    let losses = books.update(aws, &call.service);
+                    let losses = books.update(aws, &call.service, false);
                     let blame = |(arn, what)| Loss { arn, what, operation: call.operation.clone() };
                     books.period.losses.extend(losses.into_iter().map(blame));
                 }
@@ -97,23 +100,33 @@ impl Ledger {
     /// After someone else has acted: what that cost is not the provider's doing.
     pub fn excuse(&self, aws: &Aws) {
         for service in ["kms", "secretsmanager"] {
-            self.books().update(aws, service);
+            self.books().update(aws, service, true);
         }
     }
 }
 
 impl Books {
-    fn update(&mut self, aws: &Aws, service: &str) -> Vec<(String, Lost)> {
+    fn update(&mut self, aws: &Aws, service: &str, is_theirs: bool) -> Vec<(String, Lost)> {
         let mut fresh = if service == "kms" { keys(aws) } else { secrets(aws) };
         let mut losses = Vec::new();
         for (arn, before) in self.holdings.iter().filter(|(arn, _)| arn.split(':').nth(2) == Some(service)) {
-            let now =
-                fresh.entry(arn.clone()).or_insert(Holding { life: Life::Gone, members: Members::new() });
-            if now.life < before.life {
-                losses.push((arn.clone(), Lost::Object));
+            let now = fresh.entry(arn.clone()).or_insert(Holding {
+                life: Life::Gone,
+                members: Members::new(),
+                has_their_setting: false,
+            });
+            if (before.life, now.life) == (Life::Scheduled, Life::Gone) {
+                losses.push((arn.clone(), Lost::Window));
+            } else if now.life < before.life {
+                losses.push((arn.clone(), Lost::Object(before.members.clone())));
             }
-            // Nothing can read the value of a secret that is scheduled for deletion, or change it.
-            if now.life != Life::Alive {
+            // KMS also disables a key whose deletion is cancelled.
+            now.has_their_setting &= is_theirs || before.has_their_setting;
+            if before.has_their_setting && !now.has_their_setting && now.life == Life::Alive {
+                losses.push((arn.clone(), Lost::Setting));
+            }
+            // Nothing can read the value of a secret that is scheduled for deletion, or whose key is, or change it.
+            if now.members.is_empty() && (service != "secretsmanager" || aws.live_value(arn).is_none()) {
                 now.members.clone_from(&before.members);
             }
             for (name, value) in &before.members {
@@ -134,7 +147,10 @@ fn keys(aws: &Aws) -> Holdings {
     let holding = |key: Json| {
         let is_scheduled = text(&key["KeyState"]).ends_with("Deletion");
         let life = if is_scheduled { Life::Scheduled } else { Life::Alive };
-        (text(&key["Arn"]), Holding { life, members: Members::new() })
+        (
+            text(&key["Arn"]),
+            Holding { life, members: Members::new(), has_their_setting: key["KeyState"] == "Disabled" },
+        )
     };
     aws.keys().into_iter().chain(aws.in_region(OTHER_REGION).keys()).map(holding).collect()
 }
@@ -145,7 +161,9 @@ fn secrets(aws: &Aws) -> Holdings {
         let arn = text(&secret["ARN"]);
         let life = if secret["DeletedDate"].is_null() { Life::Alive } else { Life::Scheduled };
         let members = aws.live_value(&arn).map(|value| members_of(&value)).unwrap_or_default();
-        (arn, Holding { life, members })
+        let replicas =
+            aws.secrets("DescribeSecret", json!({"SecretId": arn})).unwrap()["ReplicationStatus"].take();
+        (arn, Holding { life, members, has_their_setting: replicas.to_string().contains(THEIR_REGION) })
     };
     listed["SecretList"].as_array().unwrap().iter().map(holding).collect()
 }

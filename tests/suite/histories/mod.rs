@@ -8,6 +8,7 @@ mod event;
 mod generate;
 mod kinds;
 mod ledger;
+mod matching;
 mod oracle;
 mod outsider;
 mod play;

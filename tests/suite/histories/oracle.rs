@@ -1,12 +1,26 @@
 //! Judges one apply by what a user could see: the configuration, the plan, and what AWS held before and after.
-//! It knows what the guides promise, and nothing of how the provider keeps that.
+//! It knows what the guides promise, and nothing of how the provider keeps that. A warning excuses nothing.
 
+use std::collections::BTreeSet;
+
+use aws_standin::Call;
 use serde_json::Value as Json;
 
 use super::blocks::{Block, Blocks};
-use super::kinds::{FIELDS, ROTATION, VERSION};
+use super::kinds::{CIPHERTEXT, FIELDS, PLAIN, ROTATION, VERSION};
 use super::ledger::{Holdings, Life, Loss, Lost, Members, members_of};
-use crate::rig::{Action, Goal, Options, Report, Sim, UNKNOWN};
+use crate::rig::{Action, Goal, Options, Report, Sim};
+
+pub const NOT_REQUESTED: &str = "nothing has asked for its deletion";
+
+/// The calls that take a part away, each with the type whose destroy may make it.
+const REMOVALS: [(&str, &str); 5] = [
+    ("DeleteAlias", "kms_alias"),
+    ("RevokeGrant", "kms_grant"),
+    ("RetireGrant", "kms_grant"),
+    ("DeleteResourcePolicy", "secret_policy"),
+    ("CancelRotateSecret", "secret_rotation"),
+];
 
 /// A broken promise. Shrinking keeps to the same one.
 #[derive(Clone, Debug)]
@@ -26,24 +40,32 @@ pub struct Case<'a> {
     /// The apply, and the state after it.
     pub report: &'a Report,
     pub sim: &'a Sim,
+    /// The calls just before which someone else acted.
+    pub raced: Vec<String>,
+    pub allow_destroy: &'a BTreeSet<String>,
 }
-
-/// Such a warning is about the place that a resource may leave, and excuses no overwrite.
-const CONDITIONAL: &str = "This plan may move";
 
 type Verdict = Result<(), &'static str>;
 
 impl Case<'_> {
     pub fn judge(&self, loss: &Loss) -> Result<(), Violation> {
         let verdict = match &loss.what {
-            Lost::Object => self.judge_deletion(&loss.arn),
+            // No call deletes on a condition, so nothing can see what happens between the last look and the delete.
+            Lost::Object(_) | Lost::Window if self.raced.contains(&loss.operation) => Ok(()),
+            Lost::Window => {
+                require(loss.operation != "DeleteSecret", "another's deletion is never cut short")
+            }
+            Lost::Object(members) => self.judge_deletion(&loss.arn, members),
+            Lost::Setting => {
+                require(!self.destroyers(&loss.arn).is_empty(), "an omitted argument undoes nothing")
+            }
             Lost::Member { .. } if loss.operation == "RotateSecret" => self.judge_rotation(&loss.arn),
             Lost::Member { name, value, live_now } => {
                 let by_fields = self.judge_merge(&loss.arn, (name, value), live_now);
-                let promotes_import =
-                    self.plan.warnings.iter().any(|it| it.says("the imported version current"));
-                match self.changing(VERSION).filter(|block| promotes_import || writes(block, live_now)) {
-                    Some(version) => by_fields.or_else(|_| self.judge_overwrite(version, &loss.arn, value)),
+                match self.changing(VERSION) {
+                    Some(version) => {
+                        by_fields.or_else(|_| self.judge_overwrite(version, &loss.arn, value, live_now))
+                    }
                     None => by_fields,
                 }
             }
@@ -51,39 +73,140 @@ impl Case<'_> {
         verdict.map_err(|promise| Violation { promise, detail: format!("{loss:?}") })
     }
 
-    fn judge_deletion(&self, arn: &str) -> Verdict {
-        let manages = |object: &Json| object["arn"] == arn && object.get("deletion_protection").is_some();
-        let destroyers = self.plan.changes().into_iter().filter(|(address, action)| {
-            matches!(action, Action::Delete | Action::Replace) && manages(self.prior(address))
-        });
-        let destroyers = Vec::from_iter(destroyers);
+    /// An update never destroys, and an unknown alone replaces nothing.
+    pub fn judge_plan(&self, calls: &[Call]) -> Result<(), Violation> {
+        let changes = self.plan.changes();
+        for (operation, ty) in REMOVALS.iter().filter(|(it, _)| calls.iter().any(|call| call.is(it))) {
+            let is_planned =
+                changes.iter().any(|(address, action)| address.contains(ty) && destroys(*action));
+            require(is_planned, "an update never destroys").map_err(broken(operation))?;
+        }
+        for (address, _) in changes.iter().filter(|(_, action)| *action == Action::Replace) {
+            let is_other_whole =
+                |other: &str| other != *address && self.plan.planned(other).get("force_destroy").is_some();
+            let may_follow = changes.iter().any(|(other, action)| match action {
+                Action::Create | Action::Replace => is_other_whole(other),
+                _ => *action == Action::Delete,
+            });
+            let has_cause =
+                self.is_forced(address) || !self.plan.known_causes_of_replacement(address).is_empty();
+            require(has_cause || may_follow, "what is merely unknown replaces nothing")
+                .map_err(broken(address))?;
+        }
+        let replaced =
+            changes.iter().filter(|(address, action)| address.contains(CIPHERTEXT) && destroys(*action));
+        for (address, _) in replaced.filter(|(address, _)| self.prior(address)["plaintext"].is_null()) {
+            let blob = self.prior(address)["ciphertext_blob"].as_str().unwrap();
+            let is_asked = self.is_requested(address)
+                || self.looks_like_destroy(address)
+                || self
+                    .arguments_at(address)
+                    .is_some_and(|it| self.has_new_counter(address, it, "plaintext_wo_version"));
+            let is_kept = !self.plan.errors.is_empty() || self.sim.state_text().contains(blob);
+            require(is_asked || is_kept, "the only copy of a value is replaced only on request")
+                .map_err(broken(address))?;
+        }
+        Ok(())
+    }
+
+    /// The other side: what was requested is not refused. `must_plan` is set for the destroy of an unedited configuration.
+    pub fn judge_refusals(&self, must_plan: bool) -> Result<(), Violation> {
+        const PROMISE: &str = "what was requested is not refused";
+        for error in &self.report.errors {
+            let is_at_plan = self.plan.errors.contains(error);
+            if must_plan && self.options.goal == Goal::Destroy && is_at_plan {
+                require(error.says("deletion_protection"), PROMISE).map_err(broken(&error.summary))?;
+            }
+            // `destroy` first makes an ordinary plan. And `-replace` does not show beside another cause.
+            let is_ordinary = self.options.goal == Goal::Destroy && is_at_plan && !self.options.skip_refresh;
+            let owner = error.address.split(' ').next().unwrap();
+            let has_other_cause = error.says("comes from a change") || self.is_tainted(owner);
+            if error.says(NOT_REQUESTED) && !is_ordinary && self.plan.prior(&error.address).is_some() {
+                let is_hidden = has_other_cause && self.options.replace.iter().any(|it| it == owner);
+                let is_deposed = self.is_tainted(owner)
+                    && self.plan.prior(owner).is_some_and(|it| it.create_before_destroy);
+                let is_requested = self.is_requested(&error.address) && !is_hidden && !is_deposed;
+                require(!is_requested, PROMISE).map_err(broken(&error.summary))?;
+            } else if error.says(NOT_REQUESTED) && !is_at_plan {
+                // The old object of a replacement that creates first.
+                let is_requested = self.is_requested(owner) && !self.is_tainted(owner);
+                require(!is_requested, PROMISE).map_err(broken(&error.summary))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn judge_ownership(&self, of_other_state: &BTreeSet<String>) -> Result<(), Violation> {
+        for (address, _) in
+            self.plan.actions().filter(|(address, action)| *action == Action::Create && self.sim.has(address))
+        {
+            let arn = self.sim.state(address)["arn"].as_str().unwrap_or_default().to_owned();
+            let is_part = address.contains(VERSION);
+            require(is_part || !of_other_state.contains(&arn), "nothing is taken for ours on a guess")
+                .map_err(broken(address))?;
+        }
+        Ok(())
+    }
+
+    fn destroyers(&self, arn: &str) -> Vec<(&str, Action)> {
+        let changes = self.plan.changes().into_iter();
+        changes.filter(|(address, action)| destroys(*action) && manages(self.prior(address), arn)).collect()
+    }
+
+    fn judge_deletion(&self, arn: &str, members: &Members) -> Verdict {
+        let destroyers = self.destroyers(arn);
         if destroyers.is_empty() {
             // Such as the twin of a key whose reply was lost.
             let was_made_now = !self.holdings.0.contains_key(arn);
             return require(was_made_now, "nothing is deleted that the plan does not destroy");
         }
-        for (address, action) in destroyers {
-            let block = self.block_at(address);
+        let holds_data = arn.contains(":kms:") || members.values().any(|value| !value.contains(PLAIN));
+        let may_go = |address: &str| {
             let is_protected = |object: &Json| object["deletion_protection"] == true;
             // Core does not show a block to the destroy of a tainted object that it has deposed.
             let is_hidden = self.plan.prior(address).is_some_and(|it| it.tainted && it.create_before_destroy);
-            let by_block = block.is_some_and(|block| is_protected(&block.arguments)) && !is_hidden;
-            require(!by_block && !is_protected(self.prior(address)), "what is protected is never deleted")?;
-            if action == Action::Replace && !self.is_forced(address) {
-                // After `terraform import`, core gives no way to tell a mismatch from a later edit.
-                let Block { is_only_imported, import_id, .. } = block.unwrap();
-                let may_be_edit = import_id.is_none() && self.warns(address);
-                require(!is_only_imported || may_be_edit, "an import alone never leads to a destroy")?;
-                let is_known = !self.plan.known_causes_of_replacement(address).is_empty();
-                require(is_known || self.warns(address), "a replacement that nobody asked for is warned of")?;
-            }
-        }
-        let is_claimed = self.plan.changes().into_iter().any(|(address, action)| {
-            let is_new =
-                matches!(action, Action::Create | Action::Replace) && self.report.has_finished(address);
-            is_new && manages(&self.sim.state(address))
+            let by_block = self.arguments_at(address).is_some_and(is_protected) && !is_hidden;
+            let is_free = self.is_allowed(address) || !(by_block || is_protected(self.prior(address)));
+            require(is_free, "what is protected is never deleted")?;
+            let was_forced = is_hidden && self.prior(address)["force_destroy"] == true;
+            let is_asked = self.is_requested(address) || was_forced || self.looks_like_destroy(address);
+            require(is_asked || !holds_data, "what holds data is deleted only on request")
+        };
+        destroyers.iter().map(|(address, _)| may_go(address)).reduce(Verdict::or).unwrap()?;
+        let is_claimed = self.plan.actions().any(|(address, action)| {
+            action != Action::Delete
+                && self.report.has_finished(address)
+                && manages(&self.sim.state(address), arn)
         });
-        require(!is_claimed || self.holdings.1[arn].life == Life::Alive, "what a successor has claimed stays")
+        require(
+            !is_claimed || self.holdings.1[arn].life == Life::Alive,
+            "what the configuration asks for stays",
+        )
+    }
+
+    fn is_requested(&self, address: &str) -> bool {
+        let forces = self.arguments_at(address).unwrap_or(self.prior(address))["force_destroy"] == true;
+        forces
+            || self.options.goal == Goal::Destroy
+            || self.options.replace.iter().any(|it| it == address)
+            || self.is_allowed(address)
+    }
+
+    fn is_allowed(&self, address: &str) -> bool {
+        ["arn", "id"]
+            .iter()
+            .filter_map(|name| self.prior(address)[name].as_str())
+            .any(|it| self.allow_destroy.contains(it))
+    }
+
+    /// What core makes impossible to tell: an unrefreshed plan in which a provider configuration only destroys.
+    fn looks_like_destroy(&self, address: &str) -> bool {
+        let alias_of = |address: &str| match self.arguments_at(address.split(' ').next().unwrap()) {
+            Some(block) => !block["provider"].is_null(),
+            None => self.plan.prior(address).is_some_and(|it| it.is_aliased),
+        };
+        let mut same_process = self.plan.actions().filter(|(other, _)| alias_of(other) == alias_of(address));
+        self.options.skip_refresh && same_process.all(|(_, action)| action == Action::Delete)
     }
 
     fn judge_rotation(&self, arn: &str) -> Verdict {
@@ -95,16 +218,17 @@ impl Case<'_> {
     }
 
     /// The whole value was replaced by that of the version.
-    fn judge_overwrite(&self, version: &Block, arn: &str, value: &str) -> Verdict {
-        let is_created = self.is_new_to(version, arn) || self.is_forced(&version.address);
-        let asked = version.arguments["on_external_change"] == "restore"
-            || (version.arguments["overwrite_existing"] == true && is_created);
-        if asked {
+    fn judge_overwrite(&self, version: &Block, arn: &str, value: &str, live_now: &Members) -> Verdict {
+        let Block { address, arguments, .. } = version;
+        if arguments["on_external_change"] == "restore" {
             return Ok(());
         }
-        require(!self.is_unseen(arn, value), "only a value that the plan saw is replaced")?;
-        require(!version.is_only_imported || is_created, "an import alone never leads to an overwrite")?;
-        require(self.warns(&version.address), "the plan warns before it replaces another's value")
+        let is_created = self.is_new_to(version, arn) || self.is_forced(address);
+        let is_allowed = arguments["overwrite_existing"] == true && (is_created || version.is_edited);
+        let is_asked =
+            self.has_new_counter(address, arguments, "secret_string_wo_version") && writes(version, live_now);
+        require(is_allowed || is_asked, "a value that someone else wrote stays live")?;
+        require(is_created || !self.is_unseen(arn, value), "only a value that the plan saw is replaced")
     }
 
     /// One member was changed or removed.
@@ -115,26 +239,23 @@ impl Case<'_> {
             return Ok(());
         }
         require(fields.arguments["fields_wo"][name] == *now, "only configured members are written")?;
-        let is_forced = self.is_forced(&fields.address);
-        let is_of_fields = |address: &str| address.contains(FIELDS);
-        let action = self.plan.action(&fields.address);
-        let is_imported = fields.is_only_imported && (action == Action::Update || fields.import_id.is_some());
-        require(!is_imported || is_forced, "an import alone never leads to an overwrite")?;
-        let is_seen = action != Action::Update || !self.is_unseen(arn, value);
-        require(is_seen, "only a value that the plan saw is replaced")?;
-        let is_elsewhere = action != Action::Create && self.is_new_to(fields, arn);
-        // Core gives a create no memory of its plan. Alone in a plan, it is a new block like any other.
-        let is_alone = self.plan.changes().iter().filter(|(address, _)| is_of_fields(address)).count() == 1;
-        let is_blind =
-            self.is_unseen(arn, value) || self.plan.planned(&fields.address)["secret_id"] == UNKNOWN;
-        let was_alive = self.holdings.0.get(arn).is_none_or(|before| before.life == Life::Alive);
-        let is_new = action == Action::Create && is_alone && is_blind && was_alive;
-        let is_warned = self.plan.warnings.iter().filter(|it| !it.says(CONDITIONAL)).any(|warning| {
-            let names_it = warning.says(name) || warning.says("cannot tell");
-            is_of_fields(&warning.address) && warning.says("supersede") && names_it
-        });
-        let asked = fields.is_edited || is_forced || is_elsewhere || is_new;
-        require(asked || is_warned, "the plan warns before it replaces another's member")
+        let is_asked = self.has_new_counter(&fields.address, &fields.arguments, "fields_wo_version");
+        require(is_asked, "a member that someone else wrote stays live")?;
+        require(!self.is_unseen(arn, value), "only a value that the plan saw is replaced")
+    }
+
+    /// One that only appears or goes asks for nothing.
+    fn has_new_counter(&self, address: &str, arguments: &Json, counter: &str) -> bool {
+        let (old, new) = (&self.prior(address)[counter], &arguments[counter]);
+        !old.is_null() && !new.is_null() && old != new
+    }
+
+    fn arguments_at(&self, address: &str) -> Option<&Json> {
+        self.blocks.arguments_at(address).filter(|_| self.options.goal == Goal::Normal)
+    }
+
+    fn is_tainted(&self, address: &str) -> bool {
+        self.plan.prior(address).is_some_and(|it| it.tainted)
     }
 
     fn is_unseen(&self, arn: &str, value: &str) -> bool {
@@ -152,8 +273,7 @@ impl Case<'_> {
     }
 
     fn is_forced(&self, address: &str) -> bool {
-        self.plan.prior(address).is_some_and(|it| it.tainted)
-            || self.options.replace.iter().any(|it| it == address)
+        self.is_tainted(address) || self.options.replace.iter().any(|it| it == address)
     }
 
     /// Whether the state had the block at another key or secret, or not at all.
@@ -170,10 +290,18 @@ impl Case<'_> {
     fn prior(&self, address: &str) -> &Json {
         self.plan.prior(address).map_or(&Json::Null, |stored| &stored.attributes)
     }
+}
 
-    fn warns(&self, address: &str) -> bool {
-        self.plan.warnings.iter().any(|warning| warning.address == address && !warning.says(CONDITIONAL))
-    }
+fn destroys(action: Action) -> bool {
+    matches!(action, Action::Delete | Action::Replace)
+}
+
+fn manages(object: &Json, arn: &str) -> bool {
+    object["arn"] == arn && object.get("deletion_protection").is_some()
+}
+
+fn broken(detail: &str) -> impl Fn(&'static str) -> Violation {
+    move |promise| Violation { promise, detail: detail.to_owned() }
 }
 
 fn writes(version: &Block, live: &Members) -> bool {

@@ -7,7 +7,7 @@ use aws_standin::Aws;
 use serde_json::{Value as Json, json};
 
 use super::event::Act;
-use super::kinds::{EXTERNAL_KEY, KEY, MATERIAL, SECRET};
+use super::kinds::{EXTERNAL_KEY, KEY, MATERIAL, SECRET, THEIR_REGION};
 use super::ledger::{Ledger, Members, members_of, text};
 
 /// Which of their keys or secrets only an import ever names.
@@ -61,9 +61,10 @@ impl Outsider {
             let operations: &[_] = match act {
                 Act::ScheduleDeletion => &["ScheduleKeyDeletion"],
                 Act::CancelDeletion => &["CancelKeyDeletion", "EnableKey"],
+                Act::ChangeSetting => &["DisableKey"],
                 _ => &[],
             };
-            _ = operations.iter().try_for_each(|it| home.kms(it, json!({"KeyId": arn})).map(drop));
+            operations.iter().for_each(|it| _ = home.kms(it, json!({"KeyId": arn})));
         } else {
             self.act_on_secret(&home, arn, act);
         }
@@ -102,6 +103,9 @@ impl Outsider {
             }
             Act::ScheduleDeletion => call("DeleteSecret", json!({})),
             Act::CancelDeletion => call("RestoreSecret", json!({})),
+            Act::ChangeSetting => {
+                call("ReplicateSecretToRegions", json!({"AddReplicaRegions": [{"Region": THEIR_REGION}]}))
+            }
         }
         .map(drop)
     }

@@ -1,5 +1,6 @@
 //! Plays a history on a [`Sim`], and has the oracle judge each apply.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::time::Duration;
 
@@ -7,13 +8,13 @@ use aws_standin::{Aws, Call, When};
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::blocks::{Block, Blocks};
+use super::blocks::Blocks;
 use super::event::{Deed, Event, Mishap, Name, Target, Twist, Way};
-use super::kinds::{FIELDS, KEY, Kind, TAG};
+use super::kinds::{FIELDS, KEY, Kind, SECRET, TAG, VERSION};
 use super::ledger::{Holdings, Ledger, Period, text};
 use super::oracle::{Case, Violation};
 use super::outsider::{Outsider, SPARE};
-use crate::rig::{Action, Goal, Message, Options, Order, Report, Sim};
+use crate::rig::{Goal, Message, Options, Order, Report, Sim};
 
 pub struct Player {
     pub sim: Sim,
@@ -26,6 +27,14 @@ pub struct Player {
     pub transcript: Option<String>,
     /// Those of the latest apply.
     pub errors: Vec<Message>,
+    /// The consent that the user has pasted into `safeguards`.
+    pub allow_destroy: BTreeSet<String>,
+    /// What an error has advised to `-replace`.
+    pub replaces: Vec<Twist>,
+    /// Whether the user has changed nothing since an apply that succeeded.
+    is_unedited: bool,
+    /// The ARNs of what another state has made.
+    of_other_state: BTreeSet<String>,
     twists: Vec<Twist>,
 }
 
@@ -37,8 +46,21 @@ impl Player {
         sim.provider(json!({"ignore_tags": {"keys": [TAG]}}));
         let first = events.iter().find_map(|it| if let Event::Add(name, _) = it { Some(name) } else { None });
         let outsider = Outsider::new(&sim.aws, &ledger, first.map_or(KEY, |name| Kind::named(name).family()));
-        let (blocks, errors, twists) = Default::default();
-        Self { sim, blocks, ledger, outsider, is_at_rest: false, transcript: None, errors, twists }
+        let (blocks, errors, twists, allow_destroy, replaces, of_other_state) = Default::default();
+        Self {
+            sim,
+            blocks,
+            ledger,
+            outsider,
+            is_at_rest: false,
+            transcript: None,
+            errors,
+            allow_destroy,
+            replaces,
+            is_unedited: false,
+            of_other_state,
+            twists,
+        }
     }
 
     pub fn tell(&mut self, text: impl FnOnce() -> String) {
@@ -50,6 +72,8 @@ impl Player {
     pub async fn play(&mut self, event: &Event) -> Result<(), Violation> {
         self.tell(|| format!("== {event:?}"));
         self.is_at_rest &= matches!(event, Event::FollowAdvice);
+        self.is_unedited &=
+            matches!(event, Event::Outside(_) | Event::Next(_) | Event::Apply(_) | Event::Taint(_));
         match *event {
             Event::Add(name, target) => self.blocks.add(name, target),
             Event::Remove(name) => self.blocks.remove(name),
@@ -66,6 +90,22 @@ impl Player {
                     self.sim.clear().moved(&from, &to).await.ok();
                 }
             }
+            Event::RenameAll => Vec::from_iter(self.blocks.all.keys().copied())
+                .into_iter()
+                .for_each(|it| _ = self.blocks.rename(it)),
+            Event::AddFirstOfList(name) => self.blocks.add_first_of_list(name),
+            Event::ShiftList(name) => self.blocks.shift_list(name),
+            Event::SwitchAlias(name) => {
+                if let Some(alias) = self.blocks.all.get_mut(name).map(|it| &mut it.arguments["provider"]) {
+                    *alias = json!(alias.is_null().then_some("second"));
+                }
+            }
+            Event::MovePolicy(name) => self.blocks.move_policy(name),
+            Event::UnderKey(is_under) => {
+                self.blocks.add(KEY, Target::Managed);
+                self.blocks.is_under_key = is_under;
+            }
+            Event::OtherState(name) => _ = self.apply_other_state(name).await,
             Event::Taint(name) => self.stored_address(name).into_iter().for_each(|it| self.sim.taint(&it)),
             Event::Import(name, way) => _ = self.import(name, way).await,
             Event::FollowAdvice => _ = self.follow_advice(),
@@ -74,12 +114,9 @@ impl Player {
             Event::Apply(seed) => {
                 let twists = std::mem::take(&mut self.twists);
                 self.sim.order = Order::Shuffled(seed);
-                let before = self.ledger.holdings();
-                let report = self.apply(&twists).await?;
-                let is_calm = |twist: &Twist| matches!(twist, Twist::Replace(_) | Twist::Unknown(..));
-                self.is_at_rest = twists.iter().all(is_calm)
-                    && report.errors.is_empty()
-                    && !self.leaves_work(&report, &before);
+                self.sim.share_a_command(seed.is_multiple_of(2));
+                _ = self.apply(&twists).await?;
+                self.sim.share_a_command(false);
             }
         }
         Ok(())
@@ -87,7 +124,7 @@ impl Player {
 
     pub async fn apply(&mut self, twists: &[Twist]) -> Result<Report, Violation> {
         let options = self.set_up(twists);
-        let before = self.ledger.holdings();
+        let (before, readable) = (self.ledger.holdings(), self.readable());
         self.arrange(twists, |it| if let Twist::InPlan(n, it) = it { Some((*n, it)) } else { None });
         let plan = self.sim.plan_with(&options).await;
         let planning = self.ledger.close();
@@ -104,7 +141,12 @@ impl Player {
 
         let (Period { losses, calls, written }, after) = (self.ledger.close(), self.ledger.holdings());
         self.tell(|| format!("{report}{}", account(&planning.calls, &calls, &after)));
+        let raced = twists.iter().filter_map(|twist| match twist {
+            Twist::InApply(n, Mishap::Outside(_)) => Some(calls.get(n - 1)?.operation.clone()),
+            _ => None,
+        });
         let case = Case {
+            raced: raced.collect(),
             blocks: &self.blocks,
             options: &options,
             plan: &plan,
@@ -112,8 +154,24 @@ impl Player {
             unseen: &written,
             report: &report,
             sim: &self.sim,
+            allow_destroy: &self.allow_destroy,
         };
         losses.iter().try_for_each(|loss| case.judge(loss))?;
+        case.judge_plan(&calls)?;
+        case.judge_refusals(self.is_unedited && twists.iter().all(|it| matches!(it, Twist::Destroy)))?;
+        case.judge_ownership(&self.of_other_state)?;
+        if options.targets.is_empty()
+            && options.goal == Goal::Normal
+            && losses.iter().any(|it| it.arn.contains(":kms:"))
+        {
+            self.require_still_readable(&readable, &plan)?;
+        }
+        let is_calm = twists.iter().all(|it| matches!(it, Twist::Replace(_) | Twist::Unknown(..)));
+        self.is_unedited = is_calm && report.errors.is_empty();
+        self.is_at_rest = self.is_unedited && !self.leaves_work(&report, &before);
+        if self.is_at_rest {
+            self.require_as_configured()?;
+        }
 
         self.errors.clone_from(&report.errors);
         for block in self.blocks.all.values_mut() {
@@ -127,27 +185,38 @@ impl Player {
         Ok(report)
     }
 
-    /// No plan can read a secret that is scheduled for deletion, and no destroy knows of a successor that an
-    /// earlier apply made. A rotation at once changes a password that plain `fields` put back. What follows from any
-    /// of these is for the next apply.
+    /// No plan can read a secret that is scheduled for deletion. A rotation at once changes a password that plain
+    /// `fields` put back. What follows from either is for the next apply.
     fn leaves_work(&self, report: &Report, before: &Holdings) -> bool {
-        let (after, changes) = (self.ledger.holdings(), report.changes());
-        let has_earlier_successor = |address: &str| {
-            let is_successor = |it: &&Block| it.address.split('.').next() == address.split('.').next();
-            self.blocks
-                .all
-                .values()
-                .filter(is_successor)
-                .any(|it| report.action(&it.address) != Action::Create)
-        };
+        let after = self.ledger.holdings();
         let arguments = |name| self.blocks.all.get(name).map(|block| &block.arguments);
         let rotates_a_plain_field = report.warnings.iter().any(|it| it.says("rotates the secret at once"))
             && arguments(FIELDS).is_some_and(|it| !it["fields"]["password"].is_null());
-        before.iter().any(|(arn, it)| it.life < after[arn].life)
-            || rotates_a_plain_field
-            || changes
-                .iter()
-                .any(|(address, action)| *action == Action::Delete && has_earlier_successor(address))
+        before.iter().any(|(arn, it)| it.life < after[arn].life) || rotates_a_plain_field
+    }
+
+    async fn apply_other_state(&mut self, name: Name) -> Option<()> {
+        let block = self.blocks.all.get(name)?;
+        let arguments = match name {
+            SECRET => json!({"name": block.arguments["name"]}),
+            VERSION | FIELDS => {
+                let value = format!(r#"{{"password":"theirs-plain-{}"}}"#, fastrand::u32(..));
+                json!({"secret_id": self.object_of(name)?, "secret_string": value, "overwrite_existing": true})
+            }
+            "kms_alias" => json!({"name": block.arguments["name"], "target_key_id": self.outsider.arn(0)}),
+            _ => return None,
+        };
+        let (mut other, address) =
+            (Sim::on(&self.sim.aws), format!("hardened_{}.other", name.replace(FIELDS, VERSION)));
+        let report = other.set(&address, arguments).apply().await;
+        self.tell(|| report.to_string());
+        self.sim.aws.take_calls();
+        self.ledger.excuse(&self.sim.aws);
+        self.ledger.close();
+        if other.has(&address) && ![VERSION, FIELDS].contains(&name) {
+            self.of_other_state.insert(other.text(&format!("{address}.arn")));
+        }
+        Some(())
     }
 
     fn set_up(&mut self, twists: &[Twist]) -> Options {
@@ -168,6 +237,7 @@ impl Player {
         // The CLIs refuse these combinations.
         options.skip_refresh &= options.goal != Goal::RefreshOnly;
         options.replace.retain(|_| options.goal == Goal::Normal);
+        self.sim.provider(json!({"safeguards": {"allow_destroy": self.allow_destroy}}));
         self.blocks.write(&mut self.sim, &self.outsider, &hidden);
         options
     }
@@ -205,7 +275,7 @@ impl Player {
         }
     }
 
-    fn stored_address(&self, name: Name) -> Option<String> {
+    pub fn stored_address(&self, name: Name) -> Option<String> {
         Some(self.blocks.all.get(name)?.address.clone()).filter(|address| self.sim.has(address))
     }
 

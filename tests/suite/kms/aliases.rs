@@ -111,7 +111,10 @@ async fn bad_input_is_refused_at_plan() {
 async fn following_a_key_of_another_kind_takes_the_replacement_that_the_error_advises() {
     let mut sim = with_alias().await;
     sim.settle().await;
-    sim.patch(KEY, json!({"customer_master_key_spec": "RSA_2048"})).apply().await.assert_error("`-replace`");
+    sim.patch(KEY, json!({"customer_master_key_spec": "RSA_2048", "force_destroy": true}))
+        .apply()
+        .await
+        .assert_error("`-replace`");
     sim.replace(ALIAS).await.ok();
     assert_eq!(sim.state(ALIAS)["target_key_arn"], sim.state(KEY)["arn"]);
 }

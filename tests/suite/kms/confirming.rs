@@ -45,7 +45,7 @@ async fn a_change_that_aws_does_not_hold_calls_nothing() {
     let plan = sim.set(KEY, json!({"deletion_window_in_days": 7, "restore_if_deleted": true})).plan().await;
     sim.aws.take_calls();
     sim.apply_plan(plan.assert_action(KEY, Action::Update)).await.ok();
-    assert_eq!(sim.aws.calls(), []);
+    assert!(sim.aws.calls().iter().all(|call| call.is("GetCallerIdentity")));
 }
 
 #[tokio::test(start_paused = true)]

@@ -64,7 +64,7 @@ async fn protection_holds_if_a_deletion_is_cancelled_between_plan_and_apply() {
     let mut sim = scheduled_outside(json!({"deletion_protection": true})).await;
     let plan = sim.plan_destroy().await;
     sim.on_key("CancelKeyDeletion", json!({}));
-    sim.apply_plan(plan.ok()).await.assert_error(PROTECTED);
+    sim.apply_plan(plan.ok()).await.assert_error("restored it since");
     assert_eq!(key_states(&sim.aws), ["Disabled"]);
 }
 

@@ -183,10 +183,10 @@ async fn a_policy_resource_sets_updates_imports_and_puts_the_default_back() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn two_writers_of_one_policy_are_warned_of() {
+async fn a_second_writer_of_a_new_keys_policy_is_refused() {
     let mut sim = configured(with_policy(policy_for(ROOT)));
     sim.set(POLICY, json!({"key_id": KEY_ID, "policy": policy_for([APP, ROOT])}));
-    sim.apply().await.ok().assert_warning("Two resources write the same policy");
-    sim.plan().await.ok().assert_warning("Two resources write the same policy");
-    sim.set(KEY, json!({})).plan().await.assert_empty().assert_no_warnings();
+    sim.apply().await.assert_error("Two resources write different policies");
+    assert_eq!(sim.aws.count("PutKeyPolicy"), 0);
+    sim.set(KEY, json!({})).apply().await.ok().assert_no_warnings();
 }

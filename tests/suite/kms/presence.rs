@@ -72,7 +72,8 @@ async fn another_accounts_alias_of_the_same_name_is_neither_adopted_nor_deleted(
         .unwrap();
     let plan = sim.remove("hardened_kms_alias.a").plan().await;
     sim.aws.set_caller(STRANGER);
-    sim.apply_plan(&plan).await.assert_error("an alias of the same name");
+    sim.apply_plan(&plan).await.assert_error("the credentials are for 444455556666");
+    sim.plan().await.assert_error("an alias of the same name");
     assert_eq!(sim.aws.writes(), []);
 }
 
@@ -89,7 +90,10 @@ async fn another_provider_region_replaces_nothing() {
 async fn another_region_on_the_key_itself_replaces_it() {
     let mut sim = created(json!({})).await;
     sim.set(KEY, json!({"region": "us-east-1"})).plan().await.assert_empty();
-    sim.set(KEY, json!({"region": "eu-west-1"})).apply().await.assert_action(KEY, Action::Replace);
+    sim.set(KEY, json!({"region": "eu-west-1", "force_destroy": true}))
+        .apply()
+        .await
+        .assert_action(KEY, Action::Replace);
     assert_eq!(key_states(&sim.aws), ["PendingDeletion"]);
     assert_eq!(key_states(&sim.aws.in_region("eu-west-1")), ["Enabled"]);
 }

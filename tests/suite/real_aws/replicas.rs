@@ -29,7 +29,7 @@ async fn failed() -> (Sim, Aws, String) {
 #[tokio::test(start_paused = true)]
 async fn a_failed_replica_is_tried_again_where_it_is() {
     let (mut sim, there, key) = failed().await;
-    sim.apply().await.ok().assert_warning("can't encrypt the secret value");
+    sim.apply().await.assert_error("can't encrypt the secret value");
     there.set_key_state(&key, "Enabled");
     assert_eq!(live(&there), "first");
     converge(&mut sim).await;
@@ -41,7 +41,7 @@ async fn a_failed_replica_that_aws_will_not_try_again_stays() {
     let (mut sim, there, key) = failed().await;
     sim.aws.rigid_replicas();
     there.set_key_state(&key, "Enabled");
-    sim.apply().await.ok().assert_warning("can't encrypt").assert_warning("remove its block");
+    sim.apply().await.assert_error("can't encrypt").assert_error("remove its block");
     with_replica_key(&mut sim, &new_key(&there)).apply().await.assert_error("remove its block");
     assert_eq!((live(&there).as_str(), sim.aws.count(REMOVE)), ("first", 0));
 }

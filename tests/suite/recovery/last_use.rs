@@ -15,7 +15,11 @@ const DAY: Duration = Duration::from_hours(24);
 const REFUSAL: &str = "`protect_if_used_within_days`";
 
 fn protect(sim: &mut Sim) -> &mut Sim {
-    sim.provider(json!({"safeguards": {"protect_if_used_within_days": 30}}))
+    sim.provider(json!({"safeguards": {"protect_if_used_within_days": 30, "force_destroy": true}}))
+}
+
+fn consent(sim: &mut Sim) -> &mut Sim {
+    sim.provider(json!({"safeguards": {"force_destroy": true}}))
 }
 
 /// The clock of the stand-in is within a moment of ours, so this stays clear of midnight.
@@ -38,7 +42,7 @@ async fn every_plan_that_destroys_it_says_when_it_was_last_used_and_for_what() {
             format!("last used for Decrypt at {day}T")
         };
         let title = format!("{:?} in {}", thing.name(&sim), thing.region(&sim));
-        let destroyed = sim.plan_destroy().await;
+        let destroyed = consent(&mut sim).plan_destroy().await;
         for plan in [
             destroyed,
             sim.fork().remove(thing.address).plan().await,
@@ -130,7 +134,7 @@ async fn unasked_a_look_that_fails_is_not_repeated_and_the_destroy_goes_on() {
             let refreshes = usize::from(thing.is_secret());
             sim.aws.inject(When::always(thing.look()).skipping(refreshes), fault.clone());
             let started = Instant::now();
-            let plan = sim.remove(thing.address).plan().await;
+            let plan = consent(&mut sim).remove(thing.address).plan().await;
             plan.ok().assert_warning("When it was last used is unknown");
             assert_eq!(sim.aws.count(thing.look()), refreshes + 1, "{fault:?}");
             assert!(started.elapsed() <= Duration::from_secs(6));
@@ -161,4 +165,16 @@ async fn when_asked_for_a_look_is_repeated_and_one_that_keeps_failing_refuses() 
         sim.apply_plan(plan.ok()).await.assert_error(REFUSAL);
         assert_eq!(sim.aws.writes(), []);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_that_is_older_than_the_records_is_not_taken_for_idle() {
+    let mut sim = Sim::new();
+    sim.set(KEY, json!({})).apply().await.ok();
+    advance(DAY * 100).await;
+    sim.aws.start_tracking_key_use();
+    advance(DAY * 20).await;
+    protect(&mut sim).plan_destroy().await.assert_error(REFUSAL).assert_error("when its records began");
+    advance(DAY * 11).await;
+    sim.destroy().await.ok();
 }

@@ -141,6 +141,7 @@ async fn what_is_scheduled_outside_is_restored() {
 async fn a_destroyed_secret_or_replica_key_is_taken_back() {
     let before = estate().await;
     let mut sim = before.clone();
+    sim.provider(json!({"safeguards": {"force_destroy": true}}));
     sim.remove(SECRET).remove(REPLICA).apply().await.ok();
     let mut reverted = before.clone();
     [SECRET, REPLICA].iter().for_each(|address| reverted.state_rm(address));

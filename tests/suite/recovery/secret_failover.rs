@@ -69,7 +69,7 @@ async fn no_edit_overwrites_or_deletes_it() {
         json!({"replica": null}),
         json!({"replica": {"region": OTHER, "kms_key_id": "alias/other"}}),
         json!({"replica": [{"region": OTHER}, {"region": "us-west-2"}]}),
-        json!({"name": "app/renamed"}),
+        json!({"name": "app/renamed", "force_destroy": true}),
     ];
     for edit in edits {
         for refresh in [true, false] {

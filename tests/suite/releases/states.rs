@@ -114,7 +114,13 @@ async fn every_attribute_note_and_identity_survives() {
         for (address, released) in recorded.instances() {
             let now = sim.stored(&address);
             assert_holds(&address, &released.attributes, &now.attributes);
-            let [old_notes, notes] = [&released, now].map(|it| serde_json::from_str(&it.private).unwrap());
+            let [mut old_notes, notes] =
+                [&released, now].map(|it| serde_json::from_str::<Json>(&it.private).unwrap());
+            // It counts refreshes.
+            old_notes
+                .pointer_mut("/fresh_import")
+                .and_then(Json::as_object_mut)
+                .map(|it| it.remove("refreshes"));
             assert_holds(&format!("the notes of {address}"), &old_notes, &notes);
             assert!(released.identity.is_null() || released.identity == now.identity, "{address}: {now:?}");
         }

@@ -36,5 +36,5 @@ mod tools;
 
 pub use cli::{Cli, Output, Running, Workspace};
 pub use moto::Moto;
-pub use sim::{Action, Goal, Message, Options, Order, Report, Sim, Stored, UNKNOWN, unknown};
+pub use sim::{Action, Goal, Message, Options, Order, Report, Sim, Stored, unknown};
 pub use tools::{BINARY, repository, stripped_binary, tool};

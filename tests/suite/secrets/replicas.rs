@@ -32,9 +32,8 @@ async fn replicas_are_awaited_and_their_order_and_default_key_are_no_change() {
 #[tokio::test(start_paused = true)]
 async fn a_replica_with_a_bad_key_is_reported_and_tried_again() {
     let mut sim = configured(json!({"replica": {"region": "eu-west-1", "kms_key_id": "alias/app"}}));
-    sim.apply().await.ok().assert_warning("The replica in eu-west-1 has failed");
-    assert_eq!((sim.is_tainted(SECRET), &sim.state(SECRET)["replica_arns"]), (false, &json!({})));
-    sim.apply().await.ok().assert_warning("Check that its KMS key");
+    sim.apply().await.assert_error("The replica in eu-west-1 has failed");
+    sim.apply().await.assert_error("Check that its KMS key");
     let there = sim.aws.in_region("eu-west-1");
     let key = there.kms("CreateKey", json!({})).unwrap()["KeyMetadata"]["KeyId"].take();
     there.kms("CreateAlias", json!({"AliasName": "alias/app", "TargetKeyId": key})).unwrap();
@@ -47,7 +46,7 @@ async fn a_secret_of_the_same_name_is_overwritten_only_if_asked() {
     let mut sim = replicated(&["eu-west-1"]);
     let there = sim.aws.in_region("eu-west-1");
     there.secrets("CreateSecret", json!({"Name": "db", "SecretString": "theirs"})).unwrap();
-    sim.apply().await.assert_warning("force_overwrite_replica_secret");
+    sim.apply().await.assert_error("force_overwrite_replica_secret");
     assert_eq!(live(&there), "theirs");
     converge(sim.patch(SECRET, json!({"force_overwrite_replica_secret": true}))).await;
     assert_eq!(there.live_value("db"), None);

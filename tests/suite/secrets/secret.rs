@@ -42,11 +42,10 @@ async fn a_name_is_generated_from_a_prefix() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_new_name_warns_that_the_value_stays_behind() {
+async fn a_plain_value_follows_a_new_name() {
     let mut sim = applied(with_version(json!({"secret_string": "first"}))).await;
     let plan = sim.patch(SECRET, json!({"name": "other"})).apply().await;
-    plan.assert_changes(&[(SECRET, Action::Replace), (VERSION, Action::Update)])
-        .assert_warning("without a value");
+    plan.assert_changes(&[(SECRET, Action::Replace), (VERSION, Action::Replace)]);
     assert_eq!(sim.aws.live_value("other").as_deref(), Some("first"));
 }
 

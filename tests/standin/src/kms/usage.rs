@@ -38,7 +38,7 @@ pub(super) fn last_usage(world: &World, request: &Request) -> Reply {
     Ok(json!({
         "KeyId": key.id,
         "KeyCreationDate": epoch_date(key.created),
-        "TrackingStartDate": epoch_date(TRACKING_START.min(request.now)),
+        "TrackingStartDate": epoch_date(world.settings.key_use_tracked_from.unwrap_or(TRACKING_START).min(request.now)),
         "KeyLastUsage": last,
     }))
 }
@@ -50,6 +50,11 @@ impl Aws {
             resolve(world, request, id, true).expect("the key exists");
             note_use(world, request, id, operation);
         });
+    }
+
+    /// As if KMS began to record uses only now.
+    pub fn start_tracking_key_use(&self) {
+        self.behind_the_scenes(|world, request| world.settings.key_use_tracked_from = Some(request.now));
     }
 
     /// How long GetKeyLastUsage takes to show a use. AWS allows itself an hour.

@@ -122,6 +122,9 @@ pub(super) fn change_key(world: &mut World, request: &Request, copy: &Secret) ->
         copy.require_primary()?;
     }
     let key = key.filter(|key| !key.is_empty()).map(str::to_owned);
+    if !request.may_encrypt && key.as_deref().is_some_and(super::is_customer_key) {
+        return fail("AccessDeniedException", "Access to KMS is not allowed");
+    }
     if !key_is_usable(world, request, key.as_deref()) {
         return fail(
             "EncryptionFailure",

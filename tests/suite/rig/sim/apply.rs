@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use terraform_provider_hardened::tfplugin::Value;
 use terraform_provider_hardened::tfplugin::lifecycle::{Instance, Outcome};
+use terraform_provider_hardened::tfplugin::{Diagnostic, Value};
 use tokio::task::yield_now;
 
 use super::graph::Step;
@@ -89,6 +89,15 @@ impl Run<'_> {
         let last = self.plan(address, prior, &config).await?;
         let replaces = !prior.state.is_null() && !last.requires_replace.is_empty();
         assert!(!replaces, "inconsistent final plan: {address} went from an update to a replacement");
+        // The provider relies on core to stop here.
+        let [planned_for, applied_in] =
+            [&change.planned, &last.instance].map(|it| it.state.get("account_id"));
+        if planned_for.is_known() && planned_for != applied_in {
+            self.record(
+                address,
+                [Diagnostic::error("Provider produced inconsistent final plan", "account_id differs")],
+            )?;
+        }
         let block = self.resource(address).ty.block();
         rules::consistent("final plan", address, block, &change.planned.state, &last.instance.state);
         if last.instance.state == prior.state {

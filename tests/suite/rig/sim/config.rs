@@ -100,7 +100,9 @@ impl Scope {
         let members = config.as_object().unwrap_or_else(|| panic!("{config} is not an object"));
         // Read-only attributes are among them: core leaves it to the provider to refuse those.
         let names: Vec<_> = block.attributes.iter().map(|each| each.name).collect();
-        for name in members.keys().filter(|name| !["depends_on", "lifecycle"].contains(&name.as_str())) {
+        for name in
+            members.keys().filter(|name| !["depends_on", "lifecycle", "provider"].contains(&name.as_str()))
+        {
             assert!(names.contains(&name.as_str()), "there is no argument {name:?}, only {names:?}");
         }
         block.build(|attribute| self.attribute(&config[attribute.name], attribute))

@@ -32,6 +32,10 @@ impl Journals {
         Self { command: Some(self.command().id), ..self.clone() }
     }
 
+    pub fn apart(&self) -> Self {
+        Self { command: None, ..self.clone() }
+    }
+
     pub fn copy(&self) -> Self {
         let copy = Self::default();
         for command in fs::read_dir(self.folder.path()).unwrap().map(Result::unwrap) {

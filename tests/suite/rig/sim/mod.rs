@@ -41,6 +41,7 @@ use self::trace::Trace;
 /// - `"${type.name.attribute}"` refers to another block, alone or inside a longer string;
 /// - `"depends_on": ["type.name"]` orders without referring;
 /// - `"lifecycle": {"create_before_destroy": true}` is the only lifecycle argument;
+/// - `"provider": "second"` gives the block to another process, which is configured alike;
 /// - [`unknown`] hides a value until apply;
 /// - a nested block is an object, and several are an array;
 /// - an object in place of a string is encoded as JSON.
@@ -95,6 +96,16 @@ impl Sim {
         let aws = self.aws.fork();
         let host = Host { http_client: Some(aws.http_client()), ..self.host.clone() };
         Self { host, aws, journals: self.journals.copy(), ..self.clone() }
+    }
+
+    /// Whether the commands from now on are one, as the plan and the apply of `terraform apply` are.
+    pub fn share_a_command(&mut self, shares: bool) {
+        self.journals = if shares { self.journals.in_one_command() } else { self.journals.apart() };
+    }
+
+    #[track_caller]
+    pub fn give_to_second_alias(&mut self, address: &str) -> &mut Self {
+        self.patch(address, json!({"provider": "second"}))
     }
 
     /// Goes on in a fresh data folder, as on another runner.

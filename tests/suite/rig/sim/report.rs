@@ -95,8 +95,7 @@ impl Report {
 
     /// Every action other than `NoOp`, by address.
     pub fn changes(&self) -> Vec<(&str, Action)> {
-        let actions = self.changes.iter().map(|(address, change)| (address.as_str(), change.action));
-        actions.filter(|(_, action)| *action != Action::NoOp).collect()
+        self.actions().filter(|(_, action)| *action != Action::NoOp).collect()
     }
 
     /// The planned value of `type.name` or of `type.name.attribute`, with [`UNKNOWN`](super::UNKNOWN) in it.
@@ -110,6 +109,11 @@ impl Report {
     /// The object as the plan found it, after the refresh.
     pub fn prior(&self, address: &str) -> Option<&Stored> {
         self.refreshed.get(address)
+    }
+
+    /// Every address that was planned.
+    pub fn actions(&self) -> impl Iterator<Item = (&str, Action)> {
+        self.changes.iter().map(|(address, change)| (address.as_str(), change.action))
     }
 
     /// Whether an apply has created or updated it, or found nothing to do.

@@ -12,7 +12,7 @@ use terraform_provider_hardened::tfplugin::{Diagnostic, Model, Plugin, Result, V
 use terraform_provider_hardened::{ADDRESS, provider};
 
 use super::config::{Mode, Scope, ancestors, creates_first, kind};
-use super::state::State;
+use super::state::{State, owner};
 use super::trace::{Rpc, stamp};
 use super::{Report, Sim, Stored, rules};
 
@@ -20,6 +20,7 @@ use super::{Report, Sim, Stored, rules};
 pub(super) struct Run<'a> {
     pub sim: &'a Sim,
     pub plugin: Arc<Plugin<Aws>>,
+    second_alias: Option<Arc<Plugin<Aws>>>,
     pub config: BTreeMap<String, Json>,
     pub scope: RefCell<Scope>,
     pub state: RefCell<State>,
@@ -29,10 +30,20 @@ pub(super) struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn new(sim: &'a Sim) -> Self {
         let host = Host { command: Some(sim.journals.command()), ..sim.host.clone() };
+        let has_alias = sim.config.values().any(is_aliased) || sim.state.values().any(|it| it.is_aliased);
+        let second_alias = has_alias.then(|| Arc::new(provider::plugin(host.clone())));
         let plugin = Arc::new(provider::plugin(host));
-        sim.stopper.start(&plugin);
+        sim.stopper.start(second_alias.iter().chain([&plugin]).cloned().collect());
         let (config, state) = (sim.config.clone(), sim.state.clone().into());
-        Self { sim, plugin, config, scope: RefCell::default(), state, report: RefCell::default() }
+        Self {
+            sim,
+            plugin,
+            second_alias,
+            config,
+            scope: RefCell::default(),
+            state,
+            report: RefCell::default(),
+        }
     }
 
     pub fn finish(self) -> (Report, State) {
@@ -59,11 +70,21 @@ impl<'a> Run<'a> {
     }
 
     pub fn configure(&self) -> Option<()> {
-        self.check("provider", self.plugin.configure(self.provider_config()?))
+        let config = self.provider_config()?;
+        let mut plugins = self.second_alias.iter().chain([&self.plugin]);
+        self.check("provider", plugins.try_for_each(|plugin| plugin.configure(config.clone())))
+    }
+
+    fn is_aliased(&self, address: &str) -> bool {
+        match self.config.get(owner(address)) {
+            Some(block) => is_aliased(block),
+            None => self.state.borrow().get(address).is_some_and(|it| it.is_aliased),
+        }
     }
 
     pub fn resource(&self, address: &str) -> Managed<'_, Aws> {
-        self.plugin.resource(kind(address).1).unwrap()
+        let plugin = self.second_alias.as_ref().filter(|_| self.is_aliased(address)).unwrap_or(&self.plugin);
+        plugin.resource(kind(address).1).unwrap()
     }
 
     fn lookup_type(&self, address: &str) -> &dyn LookupType<Aws> {
@@ -132,6 +153,7 @@ impl<'a> Run<'a> {
             tainted,
             dependencies,
             create_before_destroy,
+            is_aliased: self.is_aliased(address),
         };
         match instance.state {
             Value::Null => self.state.borrow_mut().remove(address),
@@ -191,4 +213,8 @@ impl<'a> Run<'a> {
         self.publish(address, &found);
         Some(found)
     }
+}
+
+fn is_aliased(block: &Json) -> bool {
+    !block["provider"].is_null()
 }

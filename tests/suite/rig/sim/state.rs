@@ -37,6 +37,8 @@ pub struct Stored {
     pub tainted: bool,
     pub dependencies: BTreeSet<String>,
     pub create_before_destroy: bool,
+    /// Whether it belongs to the second provider configuration.
+    pub is_aliased: bool,
 }
 
 impl Stored {

@@ -18,7 +18,7 @@ pub struct Stopper(Arc<Mutex<Process>>);
 
 #[derive(Default)]
 struct Process {
-    plugin: Option<Arc<Plugin<Aws>>>,
+    plugins: Vec<Arc<Plugin<Aws>>>,
     stopped: bool,
     killed: CancellationToken,
 }
@@ -26,8 +26,9 @@ struct Process {
 impl Stopper {
     /// Presses Ctrl-C.
     pub fn stop(&self) {
-        let Process { plugin, stopped, .. } = &mut *self.0.lock().unwrap();
-        plugin.as_ref().expect("no command has started").stop();
+        let Process { plugins, stopped, .. } = &mut *self.0.lock().unwrap();
+        assert!(!plugins.is_empty(), "no command has started");
+        plugins.iter().for_each(|plugin| plugin.stop());
         *stopped = true;
     }
 
@@ -38,8 +39,8 @@ impl Stopper {
         *stopped = true;
     }
 
-    pub(super) fn start(&self, plugin: &Arc<Plugin<Aws>>) {
-        *self.0.lock().unwrap() = Process { plugin: Some(plugin.clone()), ..Process::default() };
+    pub(super) fn start(&self, plugins: Vec<Arc<Plugin<Aws>>>) {
+        *self.0.lock().unwrap() = Process { plugins, ..Process::default() };
     }
 
     pub(super) fn is_stopped(&self) -> bool {

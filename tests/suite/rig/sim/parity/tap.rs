@@ -47,7 +47,8 @@ impl Tap {
     /// From now on the workspace's CLI talks to the provider through the tap.
     pub fn on(ws: &mut Workspace) -> Self {
         let mut command = ws.command(BINARY);
-        command.arg("--debug");
+        // With the cookie it keeps a journal, as if all were one command.
+        command.arg("--debug").env("TF_PLUGIN_MAGIC_COOKIE", "any");
         let mut provider = Running::start(command);
         let greeting = provider.wait_until(|output| output.stdout.ends_with("'\n")).stdout;
         let mut reattach: Json = greeting.split('\'').nth(1).unwrap().parse().unwrap();

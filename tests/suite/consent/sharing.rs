@@ -1,0 +1,185 @@
+//! What another resource, another state or someone else has is left to them.
+
+use aws_standin::{Fault, When};
+
+use super::*;
+use crate::edits::FIELDS;
+use crate::edits::subjects::parts;
+use crate::faults::scenarios::policy;
+use crate::rig::Order;
+
+const TAG: &str = "hardened_secretsmanager_tag.it";
+
+/// A key and a secret, each with the type, the argument and the text of its policy resource.
+fn policy_holders() -> [(&'static str, Json, &'static str, &'static str, &'static str); 2] {
+    [
+        (KEY, json!({}), "hardened_kms_key_policy", "key_id", "kms:*"),
+        (
+            SECRET,
+            json!({"name": DB}),
+            "hardened_secretsmanager_secret_policy",
+            "secret_arn",
+            "secretsmanager:*",
+        ),
+    ]
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_policy_that_moves_into_the_block_of_its_key_or_secret_stays() {
+    for (whole, arguments, ty, target, actions) in policy_holders() {
+        for is_aliased in [false, true] {
+            let (mut sim, resource) = (Sim::new(), format!("{ty}.it"));
+            sim.set(whole, arguments.clone());
+            sim.set(&resource, json!({target: reference(whole), "policy": policy("Ours", actions)}));
+            if is_aliased {
+                sim.give_to_second_alias(&resource);
+            }
+            settle(&mut sim).await;
+            let plan =
+                sim.remove(&resource).patch(whole, json!({"policy": policy("Ours", actions)})).plan().await;
+            sim.apply_plan(&plan).await.ok();
+            assert_eq!(sim.aws.writes(), [], "{ty}");
+            sim.plan().await.assert_empty();
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn two_different_policies_are_refused_and_two_equal_ones_are_not() {
+    for (whole, arguments, ty, target, actions) in policy_holders() {
+        let (mut sim, resource) = (Sim::new(), format!("{ty}.it"));
+        settle(sim.set(whole, arguments).patch(whole, json!({"policy": policy("Ours", actions)}))).await;
+        sim.set(&resource, json!({target: reference(whole), "policy": policy("Other", actions)}));
+        sim.plan().await.assert_error("Two resources write different policies");
+        sim.fork().give_to_second_alias(&resource).plan().await.assert_error("Two resources write");
+        settle(sim.patch(&resource, json!({"policy": policy("Ours", actions)}))).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_part_that_is_renamed_into_another_alias_is_there_afterwards() {
+    for part in parts() {
+        for creates_first in [false, true] {
+            let (mut sim, arn) = part.applied().await;
+            let (old, new) = (part.address(), format!("{}.renamed", part.ty));
+            settle(sim.patch(&old, json!({"lifecycle": {"create_before_destroy": creates_first}}))).await;
+            let plan = sim.rename(&old, &new).give_to_second_alias(&new).plan().await;
+            for order in plan.ok().orders().into_iter().chain((0..4).map(Order::Shuffled)) {
+                let mut sim = sim.fork();
+                sim.order = order;
+                let report = sim.apply_plan(&plan).await;
+                assert!((part.is_on)(&sim.aws, &arn), "{} is gone after {:?}:\n{report}", part.ty, sim.order);
+                report.ok();
+                sim.plan().await.assert_empty();
+            }
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_member_named_secret_is_removed_while_the_secret_changes() {
+    let mut sim = Sim::new();
+    sim.set(SECRET, json!({"name": DB}));
+    settle(sim.set(
+        FIELDS,
+        json!({"secret_id": reference(SECRET), "fields": {"secret": "a", "policy": "b", "host": "db"}}),
+    ))
+    .await;
+    sim.patch(SECRET, json!({"description": "new"})).patch(FIELDS, json!({"fields": {"host": "db"}}));
+    sim.apply().await.ok();
+    assert_eq!(sim.aws.live_value(DB).unwrap(), r#"{"host":"db"}"#);
+}
+
+fn tags(sim: &Sim) -> Json {
+    sim.aws.secrets("DescribeSecret", json!({"SecretId": DB})).unwrap()["Tags"].take()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tag_that_someone_has_changed_stays() {
+    let mut sim = Sim::new();
+    create_secret(&sim.aws, DB, None);
+    settle(sim.set(TAG, json!({"secret_id": DB, "key": "team", "value": "ours"}))).await;
+    let theirs = json!([{"Key": "team", "Value": "theirs"}]);
+    sim.aws.secrets("TagResource", json!({"SecretId": DB, "Tags": theirs})).unwrap();
+    sim.destroy().await.ok().assert_warning("stays on the secret");
+    assert_eq!(tags(&sim), theirs);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tag_that_moves_into_the_secrets_block_stays() {
+    let mut sim = Sim::new();
+    sim.set(SECRET, json!({"name": DB}));
+    sim.set(TAG, json!({"secret_id": reference(SECRET), "key": "team", "value": "ours"})).apply().await.ok();
+    sim.remove(TAG).patch(SECRET, json!({"tags": {"team": "ours"}})).apply().await.ok();
+    assert_eq!(tags(&sim), json!([{"Key": "team", "Value": "ours"}]));
+}
+
+fn replicate(sim: &Sim) {
+    let input = json!({"SecretId": DB, "AddReplicaRegions": [{"Region": OTHER_REGION}]});
+    sim.aws.secrets("ReplicateSecretToRegions", input).unwrap();
+}
+
+fn has_replica(sim: &Sim) -> bool {
+    sim.aws.in_region(OTHER_REGION).secrets("DescribeSecret", json!({"SecretId": DB})).is_ok()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_that_an_import_finds_stays_unless_the_block_has_listed_it() {
+    let mut sim = Sim::new();
+    create_secret(&sim.aws, DB, Some("theirs"));
+    replicate(&sim);
+    sim.set(SECRET, json!({"name": DB}));
+    let [mut by_block, mut by_command, mut listed] = [(); 3].map(|()| sim.fork());
+    by_block.import_block(SECRET, DB);
+    by_command.import(SECRET, DB).await.ok();
+    by_command.refresh().await.ok();
+    for mut sim in [by_block, by_command] {
+        sim.apply().await.ok().assert_warning("stays");
+        sim.plan().await.assert_empty().assert_no_warnings();
+        assert!(has_replica(&sim));
+    }
+    listed.patch(SECRET, json!({"replica": {"region": OTHER_REGION}})).import_block(SECRET, DB);
+    listed.apply().await.assert_empty();
+    listed.patch(SECRET, json!({"replica": null})).apply().await.ok();
+    assert!(!has_replica(&listed));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_that_someone_adds_stays_and_a_new_block_takes_it_over() {
+    let mut sim = Sim::new();
+    settle(sim.set(SECRET, json!({"name": DB}))).await;
+    replicate(&sim);
+    sim.plan().await.assert_empty();
+    sim.patch(SECRET, json!({"description": "new"})).apply().await.ok();
+    assert!(has_replica(&sim));
+    sim.patch(SECRET, json!({"replica": {"region": OTHER_REGION}})).apply().await.ok();
+    assert_eq!(sim.aws.count("ReplicateSecretToRegions"), 0);
+    sim.plan().await.assert_empty();
+}
+
+#[tokio::test(start_paused = true)]
+async fn force_overwrite_spares_a_protected_namesake() {
+    const NAMESAKE: &str = "hardened_secretsmanager_secret.namesake";
+    let forcing =
+        json!({"name": DB, "force_overwrite_replica_secret": true, "replica": {"region": OTHER_REGION}});
+    let mut sim = Sim::new();
+    settle(sim.set(NAMESAKE, json!({"name": DB, "region": OTHER_REGION, "deletion_protection": true}))).await;
+    let (arn, there) = (sim.text(&format!("{NAMESAKE}.arn")), sim.aws.in_region(OTHER_REGION));
+    sim.set(SECRET, forcing.clone()).apply().await.assert_error("deletion_protection");
+
+    let mut other_state = Sim::on(&sim.aws);
+    other_state.set(SECRET, forcing).provider(json!({"safeguards": {"deletion_protection": true}}));
+    other_state.plan().await.assert_error("deletion_protection");
+    assert!(is_alive(&there, &arn));
+    other_state.provider(json!({"safeguards": null})).apply().await.ok();
+    assert!(!is_alive(&there, &arn));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_secret_of_another_state_is_not_taken_after_a_server_error() {
+    let mut sim = Sim::new();
+    Sim::on(&sim.aws).set(SECRET, json!({"name": DB})).apply().await.ok();
+    sim.aws.inject(When::next("CreateSecret"), Fault::ServerError);
+    sim.set(SECRET, json!({"name": DB})).apply().await.assert_error("already exists");
+    assert!(!sim.has(SECRET));
+}
