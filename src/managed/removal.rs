@@ -240,7 +240,9 @@ pub(super) async fn permit_delete<R: AwsResource>(
 ) -> Result<Permit<Deletion>> {
     let removal = Removal { asset: Asset::at_stake(state), ..removal };
     let (Loss::Data(data), Some(asset)) = (state.facts().loss, &removal.asset) else {
-        return Ok(consent::to_delete_what_is_empty());
+        // It tells a type with some parts that are data whether their deletion was asked for.
+        let permit = consent::to_delete(removal.request, false, Contents::Nothing);
+        return Ok(permit.unwrap_or_else(|_| consent::to_delete_what_is_empty()));
     };
     let mut protection = Protection::of(state);
     protection.force_destroy &= matches!(removal.cause, Cause::Command | Cause::Removed);
