@@ -96,6 +96,8 @@ pub struct Merge {
     pub written: Option<String>,
     /// Whether a write was sent, whatever came of it.
     pub has_sent: bool,
+    /// Whether the store has accepted the merge, and no look since has found another version live.
+    pub is_accepted: bool,
     /// After the merge: the members whose live value stayed, although the configuration has another or none.
     pub spared: Names,
     /// After the merge: whether a member that it was not to change has drifted since the plan.
@@ -161,6 +163,7 @@ impl<S: Store> Change<S> for Merge {
     const IS_MERGE: bool = true;
 
     async fn decide(&mut self, store: &S, live: &Live<S::Details>) -> Result<Decision<Merged>> {
+        self.is_accepted &= self.written == live.version;
         let mut members = Members::default();
         if live.version.is_some() {
             let Some(payload) = store.read_live(live).await? else { return Ok(Decision::LookAgain) };
@@ -218,10 +221,11 @@ impl<S: Store> Change<S> for Merge {
         Merged { value, gained, carried }: Merged,
         seen: &Live<S::Details>,
     ) -> Result<Swap<S::Details>> {
-        self.has_sent = true;
+        (self.has_sent, self.is_accepted) = (true, false);
         let swap = store.write(permit, &value, seen).await?;
         match &swap {
             Swap::Won(live) => {
+                self.is_accepted = true;
                 self.added = &(&self.added | &gained) - &carried;
                 self.written.clone_from(&live.version);
             }

@@ -111,7 +111,18 @@ pub async fn apply(cx: &Cx, prior: &Fields, planned: &Fields, state: &mut Fields
     }
     state.added_fields.clone_from(&merge.added);
     state.written_version_id.clone_from(&merge.written);
-    let outcome = outcome?;
+    let outcome = match outcome {
+        // An error taints a new resource, whose replacement must not take the members out for a moment.
+        Err(error) if prior.id.is_empty() => {
+            if merge.is_accepted && !value::is_stuck_rotation(&error) {
+                presence::warn_unconfirmed(cx, "the fields", error);
+                return Ok(());
+            }
+            state.added_fields.clear();
+            return Err(error);
+        }
+        other => other?,
+    };
     if let Some(replaced) = outcome.replaced {
         cx.superseded(Fields::current_version_id, &replaced.version);
     }

@@ -16,7 +16,7 @@ use super::labels::Labels;
 use super::payload::{self, MAX_BYTES};
 use super::secret_id::{self, ArnIdentity};
 use crate::aws::Cx;
-use crate::managed::consent::{Deletion, Permit};
+use crate::managed::consent::{Contents, Deletion, Permit};
 use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part};
 use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result, Step};
 use crate::value::{Members, Names};
@@ -138,13 +138,16 @@ impl AwsResource for Fields {
         Ok(())
     }
 
-    async fn delete(&self, cx: &Cx, _: &Permit<Deletion>) -> Result<Option<()>> {
-        if self.added_fields.is_empty() {
+    /// The secret has the only copy of a write-only member, so one goes only on request, and not with a rename.
+    async fn delete(&self, cx: &Cx, permit: &Permit<Deletion>) -> Result<Option<()>> {
+        let (mut prior, plain) = (self.clone(), self.configured());
+        prior.added_fields.retain(|name| plain.contains_key(name) || permit.covers(Contents::Data));
+        if prior.added_fields.is_empty() {
             return Ok(Some(()));
         }
         let Some(labels) = self.look(cx).await? else { return Ok(None) };
         if !labels.scheduled_for_deletion {
-            edit::apply(cx, self, &Self::default(), &mut self.clone()).await?;
+            edit::apply(cx, &prior, &Self::default(), &mut self.clone()).await?;
         }
         Ok(Some(()))
     }
@@ -167,8 +170,9 @@ impl Fields {
         Loss::Setting(Diagnostic::warning(
             format!("This plan removes members of secret {:?}", self.secret_id),
             format!(
-                "It removes {:?}, unless someone else has changed them or another resource takes them over. To keep \
-                 them, use a `removed` block with `destroy = false`, or for a rename, a `moved` block.",
+                "It removes {:?}, unless someone else has changed them or another resource takes them over. Write-only \
+                 ones go only with `destroy` or `-replace`. To keep them all, use a `removed` block with \
+                 `destroy = false`, or for a rename, a `moved` block.",
                 Vec::from_iter(&self.added_fields)
             ),
         ))

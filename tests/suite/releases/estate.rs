@@ -251,6 +251,7 @@ impl Estate {
             ("binary_write_only", json!({"secret_binary_wo": "AAEC/w==", "secret_binary_wo_version": 0})),
             ("write_only", write_only.clone()),
             ("evicted_write_only", write_only),
+            ("generated", json!({"generate": {"version": 1}})),
         ];
         for (name, config) in versions {
             let secret = json!({"secret_id": self.secret(name)});
@@ -267,7 +268,10 @@ impl Estate {
 
         let host = json!({"fields": {"host": "db.internal"}});
         let token = json!({"fields_wo": {"token": "first"}, "fields_wo_version": 1});
-        for (name, config) in [("plain", &host), ("rotated", &host), ("write_only", &token)] {
+        let made = json!({"generate": {"name": "password", "version": 1, "length": 40}});
+        for (name, config) in
+            [("plain", &host), ("rotated", &host), ("write_only", &token), ("generated", &made)]
+        {
             let secret = json!({"secret_id": self.secret(&format!("fields_{name}"))});
             self.add(&format!("secretsmanager_secret_fields.{name}"), with(config.clone(), secret));
         }

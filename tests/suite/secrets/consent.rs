@@ -110,12 +110,21 @@ async fn new_write_only_fields_leave_a_member_that_is_there() {
 
 #[tokio::test(start_paused = true)]
 async fn so_do_renamed_ones_in_any_order() {
-    let mut sim = rotated(FIELDS, password("bootstrap", Some(1))).await;
-    let plan = sim.rename(FIELDS, RENAMED).plan().await;
-    for (sim, report) in sim.apply_in_every_order(plan.ok()).await {
-        report.ok();
-        assert_eq!(live(&sim.aws), ROTATED);
-        sim.plan().await.assert_empty();
+    for is_rotated in [true, false] {
+        let mut sim = existing(None);
+        add(&mut sim, FIELDS, password("bootstrap", Some(1)));
+        let mut sim = applied(sim).await;
+        if is_rotated {
+            sim.aws.rotate_secret("db", ROTATED);
+        }
+        let before = live(&sim.aws);
+        // An ephemeral password is another one in each run.
+        let plan = sim.rename(FIELDS, RENAMED).patch(RENAMED, password("another", Some(1))).plan().await;
+        for (sim, report) in sim.apply_in_every_order(plan.ok()).await {
+            report.ok();
+            assert_eq!(live(&sim.aws), before);
+            sim.plan().await.assert_empty();
+        }
     }
 }
 

@@ -215,3 +215,18 @@ async fn thousands_of_members_take_one_write_and_too_many_none() {
     sim.destroy().await.ok();
     assert_eq!((live(&sim.aws).as_str(), sim.aws.count("PutSecretValue")), (LIVE, 2));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_create_that_fails_after_its_write_never_takes_its_members_out_again() {
+    let mut sim = owning(json!({"user": "app"}));
+    sim.aws.before(When::next("PutSecretValue"), |aws| _ = aws.start_rotation("db", LIVE));
+    sim.apply().await.assert_error("a rotation is in progress");
+    sim.aws.take_calls();
+    let versions = describe(&sim.aws)["VersionIdsToStages"].take();
+    let (pending, _) = versions.as_object().unwrap().iter().find(|it| it.1[0] == "AWSPENDING").unwrap();
+    let abandon = json!({"VersionStage": "AWSPENDING", "RemoveFromVersionId": pending});
+    outside(&sim.aws, "UpdateSecretVersionStage", abandon);
+    converge(&mut sim).await;
+    assert_no_writes(&sim.aws);
+    assert_eq!(members(&sim.aws)["user"], "app");
+}

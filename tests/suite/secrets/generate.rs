@@ -227,6 +227,13 @@ both_clis! {
         }
         assert!(!aws.evict_versions("example/login").is_empty());
         ws.plan().assert_empty();
+        ws.run(&["plan", "-destroy"]).ok();
+
+        // The guide's addition for a secret that is replaced.
+        let offset = "login.generation + parseint(substr(sha1(hardened_secretsmanager_secret.login.arn), 0, 6), 16)";
+        ws.edit("main.tf", "login.generation", offset);
+        ws.run(&["apply", "-auto-approve", "-replace=hardened_secretsmanager_secret.login"]).ok();
+        assert!(stored() == given() && stored() != "rotated-2");
         ws.destroy().ok();
     }
 
