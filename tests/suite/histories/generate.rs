@@ -149,7 +149,7 @@ impl Author {
         match self.random.u32(..100) {
             0..30 => self.events.push(Event::Outside(deed)),
             30..45 => self.events.push(Event::Next(Twist::AfterPlan(deed))),
-            45..60 if kind.family() == SECRET => {
+            45..60 if kind.has_value() => {
                 self.events.push(Event::Next(Twist::AfterPlan(deed)));
                 return self.edit(kind);
             }
@@ -198,7 +198,7 @@ impl Author {
             0..10 => ScheduleDeletion,
             10..15 => CancelDeletion,
             15..20 => ChangeSetting,
-            _ if kind.family() != SECRET => {
+            _ if !kind.has_value() => {
                 self.one_of([ScheduleDeletion, ChangeSetting, CancelDeletion, CancelDeletion])
             }
             20..60 => Rotate("password"),

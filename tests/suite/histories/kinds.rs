@@ -18,6 +18,7 @@ pub const EXTERNAL_KEY: &str = "kms_external_key";
 pub const SECRET: &str = "secretsmanager_secret";
 pub const VERSION: &str = "secretsmanager_secret_version";
 pub const FIELDS: &str = "secretsmanager_secret_fields";
+pub const PARAMETER: &str = "ssm_parameter";
 pub const ROTATION: &str = "secretsmanager_secret_rotation";
 
 /// What every external key holds.
@@ -29,6 +30,8 @@ pub const TAG: &str = "team";
 pub const OURS: &str = "ours-";
 /// Every value that comes from a plain argument holds this, and no other does.
 pub const PLAIN: &str = "-plain-";
+/// The member that fields generate. Like any generated value, it counts as someone else's.
+pub const GENERATED: &str = "token";
 pub const CIPHERTEXT: &str = "kms_ciphertext";
 
 /// In its arguments, `#` stands for a number that was never used before.
@@ -49,6 +52,10 @@ pub struct Kind {
 impl Kind {
     pub fn named(name: &str) -> &'static Self {
         KINDS.iter().find(|kind| kind.name == name).unwrap_or_else(|| panic!("no kind is named {name}"))
+    }
+
+    pub fn has_value(&self) -> bool {
+        [SECRET, PARAMETER].contains(&self.family())
     }
 
     /// The resource that holds its policy, for a key or a secret.
@@ -167,12 +174,15 @@ pub static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
             VERSION,
             json!({"secret_string": whole}),
             [
-                json!({"secret_string": whole, "secret_string_wo": null, "secret_string_wo_version": null}),
-                json!({"secret_string": whole, "secret_string_wo": null, "secret_string_wo_version": null,
+                json!({"secret_string": whole, "secret_string_wo": null, "secret_string_wo_version": null, "generate": null}),
+                json!({"secret_string": whole, "secret_string_wo": null, "secret_string_wo_version": null, "generate": null,
                        "on_external_change": null, "version_stages": null}),
-                json!({"secret_string": null, "secret_string_wo": hidden_whole, "secret_string_wo_version": "#"}),
+                json!({"secret_string": null, "generate": null, "secret_string_wo": hidden_whole, "secret_string_wo_version": "#"}),
+                json!({"secret_string": null, "secret_string_wo": null, "secret_string_wo_version": null,
+                       "on_external_change": null, "version_stages": null, "generate": {"version": "#"}}),
                 json!({"overwrite_existing": true}),
-                json!({"on_external_change": "restore"}),
+                json!({"on_external_change": "restore", "generate": null, "secret_string": whole,
+                       "secret_string_wo": null, "secret_string_wo_version": null}),
                 json!({"version_stages": ["blue"]}),
                 json!({"version_stages": ["AWSCURRENT", "blue"]}),
             ],
@@ -185,6 +195,8 @@ pub static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
             [
                 plain(json!({"host": value, "password": value})),
                 plain(json!({"port": value})),
+                json!({"generate": {"name": GENERATED, "version": "#"}}),
+                json!({"generate": null}),
                 write_only(json!({"host": hidden, "password": hidden})),
                 write_only(json!({"password": hidden})),
                 json!({"fields": null, "fields_wo": {"password": hidden}, "fields_wo_version": "#",
@@ -211,5 +223,33 @@ pub static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
         .the_one_of(SECRET, "secret_id"),
         kind("secretsmanager_tag", json!({"key": TAG, "value": value}), [json!({"value": value})])
             .of(SECRET, "secret_id"),
+        Kind {
+            edits: [
+                json!({"value": whole}),
+                json!({"value": whole, "on_external_change": "restore"}),
+                json!({"value_wo": hidden_whole, "value_wo_version": "#"}),
+                json!({"generate": {"version": "#"}}),
+            ]
+            .map(|mut form| {
+                let others = ["value", "value_wo", "value_wo_version", "generate", "on_external_change"];
+                others.iter().for_each(|name| form[name] = form[name].take());
+                form
+            })
+            .into_iter()
+            .chain([
+                json!({"name": "/app/db#"}),
+                json!({"overwrite": true}),
+                json!({"overwrite_existing": true}),
+                json!({"tier": "Advanced"}),
+                json!({"tier": "Standard"}),
+                json!({"description": "text #"}),
+                json!({"deletion_protection": true}),
+                json!({"deletion_protection": false}),
+                json!({"force_destroy": true}),
+            ])
+            .collect(),
+            ..kind(PARAMETER, json!({"name": "/app/db", "type": "SecureString", "value": whole}), [])
+        }
+        .weight(5),
     ]
 });

@@ -17,7 +17,7 @@ pub enum Life {
     Alive,
 }
 
-/// A key or a secret.
+/// A key, a secret or a parameter.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Holding {
     pub life: Life,
@@ -99,7 +99,7 @@ impl Ledger {
 
     /// After someone else has acted: what that cost is not the provider's doing.
     pub fn excuse(&self, aws: &Aws) {
-        for service in ["kms", "secretsmanager"] {
+        for service in ["kms", "secretsmanager", "ssm"] {
             self.books().update(aws, service, true);
         }
     }
@@ -107,7 +107,11 @@ impl Ledger {
 
 impl Books {
     fn update(&mut self, aws: &Aws, service: &str, is_theirs: bool) -> Vec<(String, Lost)> {
-        let mut fresh = if service == "kms" { keys(aws) } else { secrets(aws) };
+        let mut fresh = match service {
+            "kms" => keys(aws),
+            "ssm" => parameters(aws),
+            _ => secrets(aws),
+        };
         let mut losses = Vec::new();
         for (arn, before) in self.holdings.iter().filter(|(arn, _)| arn.split(':').nth(2) == Some(service)) {
             let now = fresh.entry(arn.clone()).or_insert(Holding {
@@ -115,6 +119,11 @@ impl Books {
                 members: Members::new(),
                 has_their_setting: false,
             });
+            // A parameter's namesake has its ARN.
+            if before.life == Life::Gone {
+                self.period.written.extend(now.members.values().map(|value| (arn.clone(), value.clone())));
+                continue;
+            }
             if (before.life, now.life) == (Life::Scheduled, Life::Gone) {
                 losses.push((arn.clone(), Lost::Window));
             } else if now.life < before.life {
@@ -166,6 +175,15 @@ fn secrets(aws: &Aws) -> Holdings {
         (arn, Holding { life, members, has_their_setting: replicas.to_string().contains(THEIR_REGION) })
     };
     listed["SecretList"].as_array().unwrap().iter().map(holding).collect()
+}
+
+fn parameters(aws: &Aws) -> Holdings {
+    let listed = aws.ssm("DescribeParameters", json!({"MaxResults": 50})).unwrap();
+    let holding = |parameter: &Json| {
+        let members = members_of(&aws.live_parameter(&text(&parameter["Name"])).unwrap());
+        (text(&parameter["ARN"]), Holding { life: Life::Alive, members, has_their_setting: false })
+    };
+    listed["Parameters"].as_array().unwrap().iter().map(holding).collect()
 }
 
 /// The stand-in's rotation function gives an empty secret a bare password.

@@ -69,6 +69,12 @@ impl Player {
 
     fn is_as_configured(&self, block: &Block, arn: &str) -> bool {
         let (aws, wanted) = (self.sim.aws.in_region(arn.split(':').nth(3).unwrap()), &block.arguments);
+        if let Some((_, name)) = arn.split_once(":parameter") {
+            let history = aws.ssm("GetParameterHistory", json!({"Name": name})).unwrap();
+            let live = history["Parameters"].as_array().unwrap().last().unwrap();
+            let shown = [("name", "Name"), ("description", "Description"), ("tier", "Tier")];
+            return shown.iter().all(|(ours, theirs)| wanted[ours].is_null() || wanted[ours] == live[theirs]);
+        }
         let is_key = arn.contains(":kms:");
         let ask = |operation| match is_key {
             true => aws.kms(operation, json!({"KeyId": arn})).unwrap(),

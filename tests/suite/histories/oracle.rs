@@ -7,7 +7,7 @@ use aws_standin::Call;
 use serde_json::Value as Json;
 
 use super::blocks::{Block, Blocks};
-use super::kinds::{CIPHERTEXT, FIELDS, PLAIN, ROTATION, VERSION};
+use super::kinds::{CIPHERTEXT, FIELDS, GENERATED, PARAMETER, PLAIN, ROTATION, VERSION};
 use super::ledger::{Holdings, Life, Loss, Lost, Members, members_of};
 use crate::rig::{Action, Goal, Options, Report, Sim};
 
@@ -59,10 +59,16 @@ impl Case<'_> {
             Lost::Setting => {
                 require(!self.destroyers(&loss.arn).is_empty(), "an omitted argument undoes nothing")
             }
+            // Parameter Store has no compare-and-swap, so that value is put back by the next call.
+            Lost::Member { .. }
+                if loss.operation == "PutParameter" && self.raced.contains(&loss.operation) =>
+            {
+                Ok(())
+            }
             Lost::Member { .. } if loss.operation == "RotateSecret" => self.judge_rotation(&loss.arn),
             Lost::Member { name, value, live_now } => {
                 let by_fields = self.judge_merge(&loss.arn, (name, value), live_now);
-                match self.changing(VERSION) {
+                match self.changing(VERSION).or(self.changing(PARAMETER)) {
                     Some(version) => {
                         by_fields.or_else(|_| self.judge_overwrite(version, &loss.arn, value, live_now))
                     }
@@ -225,8 +231,10 @@ impl Case<'_> {
         }
         let is_created = self.is_new_to(version, arn) || self.is_forced(address);
         let is_allowed = arguments["overwrite_existing"] == true && (is_created || version.is_edited);
-        let is_asked =
-            self.has_new_counter(address, arguments, "secret_string_wo_version") && writes(version, live_now);
+        let has_new = |counter: &&str| self.has_new_counter(address, arguments, counter);
+        let is_asked = (["secret_string_wo_version", "value_wo_version"].iter().any(has_new)
+            && writes(version, live_now))
+            || self.asks_to_generate(version);
         require(is_allowed || is_asked, "a value that someone else wrote stays live")?;
         require(is_created || !self.is_unseen(arn, value), "only a value that the plan saw is replaced")
     }
@@ -238,6 +246,9 @@ impl Case<'_> {
         if ["fields", "settings"].iter().any(|form| fields.arguments[form][name] == *now) {
             return Ok(());
         }
+        if name == GENERATED && self.asks_to_generate(fields) {
+            return Ok(());
+        }
         require(fields.arguments["fields_wo"][name] == *now, "only configured members are written")?;
         let is_asked = self.has_new_counter(&fields.address, &fields.arguments, "fields_wo_version");
         require(is_asked, "a member that someone else wrote stays live")?;
@@ -247,6 +258,12 @@ impl Case<'_> {
     /// One that only appears or goes asks for nothing.
     fn has_new_counter(&self, address: &str, arguments: &Json, counter: &str) -> bool {
         let (old, new) = (&self.prior(address)[counter], &arguments[counter]);
+        !old.is_null() && !new.is_null() && old != new
+    }
+
+    fn asks_to_generate(&self, block: &Block) -> bool {
+        let (old, new) =
+            (&self.prior(&block.address)["generate"][0]["version"], &block.arguments["generate"]["version"]);
         !old.is_null() && !new.is_null() && old != new
     }
 
@@ -305,7 +322,7 @@ fn broken(detail: &str) -> impl Fn(&'static str) -> Violation {
 }
 
 fn writes(version: &Block, live: &Members) -> bool {
-    let forms = ["secret_string", "secret_string_wo"].iter().filter_map(|it| version.arguments[it].as_str());
+    let forms = ["secret_string_wo", "value_wo"].iter().filter_map(|it| version.arguments[it].as_str());
     forms.map(members_of).any(|members| members == *live)
 }
 

@@ -7,7 +7,7 @@ use aws_standin::Aws;
 use serde_json::{Value as Json, json};
 
 use super::event::Act;
-use super::kinds::{EXTERNAL_KEY, KEY, MATERIAL, SECRET, THEIR_REGION};
+use super::kinds::{EXTERNAL_KEY, KEY, MATERIAL, PARAMETER, SECRET, THEIR_REGION};
 use super::ledger::{Ledger, Members, members_of, text};
 
 /// Which of their keys or secrets only an import ever names.
@@ -40,6 +40,8 @@ impl Outsider {
             KEY => ["SYMMETRIC_DEFAULT", "SYMMETRIC_DEFAULT", "RSA_2048"].map(|spec| key(spec, "AWS_KMS")),
             EXTERNAL_KEY => ["SYMMETRIC_DEFAULT"; 3].map(|spec| key(spec, "EXTERNAL")),
             SECRET => [secret("their/empty", None), secret("their/db", value), secret("their/spare", value)],
+            PARAMETER => ["/their/a", "/their/b", "/their/spare"]
+                .map(|name| (aws.add_parameter(name, "SecureString", "theirs"), name.to_owned())),
             _ => panic!("{family} is not a family"),
         };
         ledger.excuse(aws);
@@ -65,6 +67,19 @@ impl Outsider {
                 _ => &[],
             };
             operations.iter().for_each(|it| _ = home.kms(it, json!({"KeyId": arn})));
+        } else if let Some((_, name)) = arn.split_once(":parameter") {
+            match act {
+                Act::ScheduleDeletion => _ = home.ssm("DeleteParameter", json!({"Name": name})),
+                Act::Rotate(_) | Act::Overwrite | Act::RotateAndEvict
+                    if home.live_parameter(name).is_some() =>
+                {
+                    home.rotate_parameter(
+                        name,
+                        &format!("theirs-{}", self.writes.fetch_add(1, Ordering::Relaxed)),
+                    );
+                }
+                _ => {}
+            }
         } else {
             self.act_on_secret(&home, arn, act);
         }

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 
 use super::blocks::Blocks;
 use super::event::{Deed, Event, Mishap, Name, Target, Twist, Way};
-use super::kinds::{FIELDS, KEY, Kind, SECRET, TAG, VERSION};
+use super::kinds::{FIELDS, KEY, Kind, PARAMETER, SECRET, TAG, VERSION};
 use super::ledger::{Holdings, Ledger, Period, text};
 use super::oracle::{Case, Violation};
 use super::outsider::{Outsider, SPARE};
@@ -203,6 +203,9 @@ impl Player {
                 let value = format!(r#"{{"password":"theirs-plain-{}"}}"#, fastrand::u32(..));
                 json!({"secret_id": self.object_of(name)?, "secret_string": value, "overwrite_existing": true})
             }
+            PARAMETER => {
+                json!({"name": block.arguments["name"], "type": "SecureString", "value": "theirs-at-first"})
+            }
             "kms_alias" => json!({"name": block.arguments["name"], "target_key_id": self.outsider.arn(0)}),
             _ => return None,
         };
@@ -213,7 +216,7 @@ impl Player {
         self.sim.aws.take_calls();
         self.ledger.excuse(&self.sim.aws);
         self.ledger.close();
-        if other.has(&address) && ![VERSION, FIELDS].contains(&name) {
+        if other.has(&address) && ![VERSION, FIELDS, PARAMETER].contains(&name) {
             self.of_other_state.insert(other.text(&format!("{address}.arn")));
         }
         Some(())
