@@ -18,7 +18,6 @@ pub struct Watch {
     pub longest: (Duration, Duration),
     /// The keys that a dependent may have been given: all that were ever in the state without a taint.
     handed_out: BTreeSet<String>,
-    tainted: BTreeSet<String>,
     /// The type and id of what was alive in AWS at the start.
     known: BTreeSet<(&'static str, String)>,
 }
@@ -27,21 +26,37 @@ impl Watch {
     pub fn new(sim: Sim, existing: &[Object]) -> Self {
         let known =
             existing.iter().filter(|it| !it.has(PENDING_DELETION)).map(|it| (it.ty, it.id.clone())).collect();
-        let (handed_out, tainted) = Default::default();
         let mut watch = Self {
             sim,
             reports: Vec::new(),
             destroying: false,
             longest: Default::default(),
-            handed_out,
-            tainted,
+            handed_out: BTreeSet::new(),
             known,
         };
         watch.note_keys();
         watch
     }
 
+    /// What holds data is not replaced for its taint, so the user untaints it, as the error said to.
+    fn follow_advice_to_untaint(&mut self) {
+        for error in self.reports.last().iter().flat_map(|it| &it.errors) {
+            let (sim, address) = (&mut self.sim, &error.address);
+            if sim.has(address)
+                && sim.is_tainted(address)
+                && sim.state(address).get("force_destroy").is_some()
+            {
+                assert!(
+                    error.says("terraform untaint"),
+                    "{address} is tainted, and the error does not say so"
+                );
+                sim.untaint(address);
+            }
+        }
+    }
+
     pub async fn apply(&mut self) -> Report {
+        self.follow_advice_to_untaint();
         let sound: Vec<_> = self.sim.addresses().into_iter().filter(|it| !self.sim.is_tainted(it)).collect();
         let sound: Vec<_> = sound.into_iter().map(str::to_owned).collect();
         let started = Instant::now();
@@ -102,8 +117,7 @@ impl Watch {
     /// What is in AWS, less the keys that were made, given to nobody, and deleted again in plain sight.
     pub fn inventory(&self) -> Vec<Object> {
         let is_discarded = |key: &Object| {
-            let was_named =
-                self.tainted.contains(&key.id) || self.was_told(key.id.rsplit('/').next().unwrap());
+            let was_named = self.was_told(key.id.rsplit('/').next().unwrap());
             matches!(key.ty, "hardened_kms_key" | "hardened_kms_external_key")
                 && key.has(PENDING_DELETION)
                 && was_named
@@ -122,8 +136,7 @@ impl Watch {
 
     fn note_keys(&mut self) {
         for address in self.sim.addresses().into_iter().filter(|it| it.contains("_key.")) {
-            let keys = if self.sim.is_tainted(address) { &mut self.tainted } else { &mut self.handed_out };
-            keys.insert(self.sim.text(&format!("{address}.arn")));
+            self.handed_out.insert(self.sim.text(&format!("{address}.arn")));
         }
     }
 }

@@ -9,7 +9,7 @@ use terraform_provider_hardened::tfplugin::{Type, Value};
 use unicode_normalization::UnicodeNormalization;
 
 /// How a planned value shows what is known only after apply.
-pub const UNKNOWN: &str = "(known after apply)";
+const UNKNOWN: &str = "(known after apply)";
 const LATE: &str = "$late";
 
 /// A configured value that is unknown during plan, and `value` during apply.

@@ -24,7 +24,7 @@ use aws_standin::{Aws, REGION};
 use serde_json::{Value as Json, json};
 use terraform_provider_hardened::aws::{Environment, Host};
 
-pub use config::{UNKNOWN, unknown};
+pub use config::unknown;
 pub use graph::Order;
 pub use plan::{Goal, Options};
 pub use report::{Action, Message, Report};

@@ -98,7 +98,7 @@ impl Report {
         self.actions().filter(|(_, action)| *action != Action::NoOp).collect()
     }
 
-    /// The planned value of `type.name` or of `type.name.attribute`, with [`UNKNOWN`](super::UNKNOWN) in it.
+    /// The planned value of `type.name` or of `type.name.attribute`, with `(known after apply)` in it.
     #[track_caller]
     pub fn planned(&self, reference: &str) -> Json {
         let (address, steps) = split(reference);
