@@ -2,6 +2,7 @@
 
 use super::Parameter;
 use super::intent::{Update, has_another_author, ways_to_overwrite};
+use super::model::{ADVANCED, STANDARD};
 use super::record::{Digest, Record};
 use super::store::{Accepted, ParameterStore, is_taken};
 use crate::aws::{Cx, is_denial};
@@ -90,6 +91,15 @@ impl Parameter {
         let handle = self.open(cx).await?;
         let live = handle.settings(&self.name).await?.unwrap_or_default();
         let tags_all = handle.tags(&self.name).await?.unwrap_or_default();
+        let changes_data_type = !self.data_type.is_empty() && self.data_type != live.data_type;
+        if changes_data_type || (self.tier == STANDARD && live.tier == ADVANCED) {
+            return Err(Diagnostic::failure(format!(
+                "A parameter of this name exists, in the tier {} and with the data type {}, and AWS cannot change it \
+                 into this one. It has to be deleted first, so a replacement does not work under \
+                 `create_before_destroy`.",
+                live.tier, live.data_type
+            )));
+        }
         if self.key_id.is_empty() && self.is_secure() {
             self.key_id.0.clone_from(&live.key_id);
         }
@@ -102,7 +112,7 @@ impl Parameter {
         (prior.description, prior.allowed_pattern) = (live.description, live.allowed_pattern);
         (prior.key_id.0, prior.tier, prior.tagging.tags_all) = (live.key_id, live.tier, tags_all);
         // An equal value is written too, which makes it this resource's own.
-        change.rewrites = planned.generate.is_empty() || planned.differs_in_settings(&prior);
+        change.rewrites = planned.generate.is_none() || planned.differs_in_settings(&prior);
 
         let blank = Record::default();
         let store = ParameterStore::open(cx, Some(&prior), &planned, &blank).await?;

@@ -116,6 +116,7 @@ pub async fn has_another_author(store: &ParameterStore<'_>, name: &str) -> Resul
     }
     let cx = store.cx();
     let Some(settings) = store.handle.settings(name).await? else { return Ok(true) };
+    // AWS gives an ARN. Emulators name nobody.
     let Some(author) = principal(&settings.written_by) else { return Ok(false) };
     let sts: aws_sdk_sts::Client = cx.client(&store.handle.region).await?;
     let caller = cx.read("sts:GetCallerIdentity", || sts.get_caller_identity().send()).await?;

@@ -9,7 +9,7 @@ use crate::value::{Generate, OnExternalChange, Payload, Source};
 pub const SECURE: &str = "SecureString";
 pub const DEFAULT_KEY: &str = "alias/aws/ssm";
 pub const STANDARD: &str = "Standard";
-const ADVANCED: &str = "Advanced";
+pub const ADVANCED: &str = "Advanced";
 pub const INTELLIGENT: &str = "Intelligent-Tiering";
 pub const STANDARD_LENGTH: usize = 4096;
 const ADVANCED_LENGTH: usize = 8192;
@@ -33,7 +33,7 @@ model! {
         value_wo: Option<Secret> = optional().write_only(),
         /// Change this from one number to another to write `value_wo` again.
         value_wo_version: Option<i64> = optional(),
-        generate: Vec<Generate> = blocks(0, 1),
+        generate: Option<Generate> = block(),
         /// What to do once something else has written the parameter: `keep` leaves that value live, and `restore`
         /// plans to write the configured one again. If omitted, a `String` or `StringList` in `value` or
         /// `insecure_value` is restored, and everything else is kept.
@@ -99,7 +99,7 @@ impl Parameter {
 
     pub fn source(&self) -> Source {
         let write_only = Source::WriteOnly { binary: false, counter: self.value_wo_version };
-        match (self.generate.first(), self.plain()) {
+        match (&self.generate, self.plain()) {
             (Some(recipe), _) => Source::Generated(recipe.clone()),
             _ if self.has_value_wo == Some(true) || self.value_wo.is_some() => write_only,
             (_, Some(value)) => Source::Plain(Payload::Text(value)),
@@ -135,8 +135,7 @@ impl Parameter {
 }
 
 pub fn validate(config: &Draft<Parameter>) -> Vec<Diagnostic> {
-    let recipes = config.get(Parameter::generate);
-    let generates = recipes.as_ref().map(|all| !all.is_empty());
+    let generates = is_set(config, Parameter::generate);
     let forms = [
         is_set(config, Parameter::value),
         is_set(config, Parameter::insecure_value),
@@ -163,7 +162,7 @@ pub fn validate(config: &Draft<Parameter>) -> Vec<Diagnostic> {
             "Nobody has a copy of a generated password, so it cannot be restored. Remove this argument.";
         problems.push(Diagnostic::invalid(Parameter::on_external_change, advice));
     }
-    let impossible = recipes.into_iter().flatten().filter_map(|recipe| recipe.problem());
+    let impossible = config.get(Parameter::generate).flatten().and_then(|recipe| recipe.problem());
     problems.extend(impossible.map(|problem| Diagnostic::invalid(Parameter::generate, problem)));
     problems
 }

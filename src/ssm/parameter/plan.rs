@@ -26,7 +26,7 @@ pub async fn plan(cx: &Cx, plan: &mut Plan<Parameter>) -> Result<()> {
     plan_settings(plan);
     let form = form(plan)?;
     plan_other_forms(plan, form);
-    plan_generation(plan, form);
+    plan_generation(plan);
     let Some(prior) = plan.prior.clone().filter(|_| plan.replacing().is_empty()) else { return Ok(()) };
     let mut record = Record::of(cx, &prior);
     if form == Form::Ignored && plan.config.lacks(Parameter::value_wo_version) {
@@ -164,16 +164,14 @@ fn has_unknown_setting(plan: &Plan<Parameter>) -> bool {
 fn form(plan: &Plan<Parameter>) -> Result<Form> {
     let config = &plan.config;
     // `ignore_changes` puts the prior value in the configuration, and hashicorp/aws stores "" for a form that is unused.
-    let known = config.known_part();
     let has_value = config.get(Parameter::value).map(|it| it.is_some_and(|value| !value.expose().is_empty()));
     let has_insecure =
         config.get(Parameter::insecure_value).map(|it| it.is_some_and(|value| !value.is_empty()));
-    let generates = config.get(Parameter::generate).map(|all| !all.is_empty());
     let all = [
         (Form::Value, has_value),
         (Form::Insecure, has_insecure),
         (Form::WriteOnly, is_set(config, Parameter::value_wo)),
-        (Form::Generate, generates.or((!known.generate.is_empty()).then_some(true))),
+        (Form::Generate, is_set(config, Parameter::generate)),
     ];
     let those =
         |test: fn(Option<bool>) -> bool| Vec::from_iter(all.iter().filter(|it| test(it.1)).map(|it| it.0));
@@ -218,19 +216,20 @@ fn plan_other_forms(plan: &mut Plan<Parameter>, form: Form) {
     }
 }
 
-fn plan_generation(plan: &mut Plan<Parameter>, form: Form) {
-    let before =
-        plan.before(Parameter::generate).into_iter().flatten().next().and_then(|recipe| recipe.version);
-    match plan.config.get(Parameter::generate).as_deref() {
-        Some([]) => plan.set(Parameter::generation, &None),
-        Some([recipe, ..]) => {
-            let prior = plan.before(Parameter::generation).flatten();
-            plan.set(
-                Parameter::generation,
-                &Some(next_generation(prior, is_new_number(before, recipe.version))),
-            );
+/// The number stays when the block goes, so that its consumers write nothing.
+fn plan_generation(plan: &mut Plan<Parameter>) {
+    let Some(prior) = plan.prior.clone() else {
+        if let Some(generates) = is_set(&plan.config, Parameter::generate) {
+            plan.set(Parameter::generation, &generates.then_some(1));
         }
-        None if plan.prior.is_none() && form == Form::Generate => plan.set(Parameter::generation, &Some(1)),
+        return;
+    };
+    match plan.config.get(Parameter::generate) {
+        Some(Some(recipe)) => {
+            let is_new = is_new_number(prior.generate.and_then(|before| before.version), recipe.version);
+            plan.set(Parameter::generation, &Some(next_generation(prior.generation, is_new)));
+        }
+        Some(None) => {}
         None => plan.set_unknown(Parameter::generation),
     }
 }

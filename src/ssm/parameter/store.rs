@@ -38,6 +38,8 @@ pub struct Accepted {
     /// Empty if the reply was lost.
     pub tier: String,
     pub value: Secret,
+    /// Whether an earlier send may have been carried out too.
+    may_be_repeat: bool,
 }
 
 pub struct ParameterStore<'a> {
@@ -193,9 +195,10 @@ impl<'a> ParameterStore<'a> {
             let between = handle.await_version(&self.name, version).await.map_err(explain)?;
             let between =
                 between.ok_or_else(|| Diagnostic::failure(format!("No read shows version {version}.")))?;
-            // An equal one may be an earlier send of ours, whose reply was lost.
             if between.value != ours.value {
                 return Ok(Some(between));
+            } else if !ours.may_be_repeat {
+                break;
             }
         }
         Ok(None)
@@ -222,7 +225,8 @@ impl<'a> ParameterStore<'a> {
             let mut error = match cx.write_while(PUT, || request.clone().send(), &is_unchanged).await {
                 Ok(reply) => {
                     handle.note_written(&self.name, reply.version);
-                    return Ok(Some(accepted(reply.version, reply.tier, value)));
+                    let written = accepted(reply.version, reply.tier, value);
+                    return Ok(Some(Accepted { may_be_repeat: doubts > 0, ..written }));
                 }
                 Err(error) => error.withholding(value.expose()),
             };
@@ -239,7 +243,9 @@ impl<'a> ParameterStore<'a> {
                 Ok(Some(live)) if live.stamp.version > version => {
                     handle.note_written(&self.name, live.stamp.version);
                     let is_ours = doubts > 0 && live.value == *value;
-                    return Ok(is_ours.then(|| accepted(live.stamp.version, None, value)));
+                    let written =
+                        Accepted { may_be_repeat: doubts > 1, ..accepted(live.stamp.version, None, value) };
+                    return Ok(is_ours.then_some(written));
                 }
                 Ok(Some(_)) if goes_on => {}
                 _ => return Err(explain(error)),
@@ -275,6 +281,7 @@ fn accepted(version: i64, tier: Option<ParameterTier>, value: &Secret) -> Accept
         version,
         tier: tier.map(|tier| tier.as_str().to_owned()).unwrap_or_default(),
         value: value.clone(),
+        may_be_repeat: false,
     }
 }
 

@@ -49,11 +49,12 @@ pub fn inventory(aws: &Aws) -> Vec<Object> {
         let shown = |value: &String| {
             if value.len() < 32 { value.clone() } else { format!("({} characters)", value.len()) }
         };
-        let mut values = aws.parameter_values(&name);
-        // A write of the value that is live already loses nothing.
+        let mut values = Vec::from_iter(aws.parameter_values(&name).iter().map(shown));
+        // Writing the live value again loses nothing. Nor does a second password, after an apply that never learned
+        // what became of the first.
         values.dedup();
-        let mut facts = Vec::from_iter(values.iter().map(|value| format!("version {}", shown(value))));
-        facts.extend(values.last().map(|value| format!("value {}", shown(value))));
+        let mut facts = Vec::from_iter(values.iter().map(|value| format!("version {value}")));
+        facts.extend(values.last().map(|value| format!("value {value}")));
         facts.extend(
             ["Name", "Type", "Description", "Tier"]
                 .map(|it| format!("{} {}", it.to_lowercase(), text(&live[it]))),

@@ -40,6 +40,44 @@ async fn a_resend_does_not_bury_a_rotation() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_value_that_its_writer_has_rolled_back_is_not_put_back() {
+    let mut sim = applied(write_only()).await;
+    rotate_before(&sim.aws, When::next("PutParameter"), "failed");
+    rotate_before(&sim.aws, When::next("PutParameter"), "bootstrap");
+    edit(&mut sim, json!({"description": "new"})).await;
+    assert_eq!(live(&sim.aws), "bootstrap");
+}
+
+#[tokio::test(start_paused = true)]
+async fn many_parameters_are_written_and_deleted_under_the_quotas() {
+    let mut sim = Sim::new();
+    sim.aws.enforce_quotas();
+    sim.parallelism = 30;
+    for value in ["a", "b"] {
+        for n in 0..40 {
+            sim.set(
+                &format!("{TYPE}.p{n}"),
+                json!({"name": format!("/p{n}"), "type": "SecureString", "value": value}),
+            );
+        }
+        sim.apply().await.ok().assert_no_warnings();
+    }
+    assert!((0..40).all(|n| sim.aws.parameter_values(&format!("/p{n}")) == ["a", "b"]));
+    assert!(sim.aws.count("PutParameter") > 80, "nothing was throttled");
+    sim.clear().apply().await.ok();
+    assert_eq!(sim.aws.ssm("DescribeParameters", json!({})).unwrap()["Parameters"], json!([]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_parameter_that_is_denied_for_a_moment_is_created() {
+    let mut sim = configured(plain());
+    sim.aws.access_takes(seconds(5));
+    sim.aws.inject(When::next("GetParameter"), Fault::Denied);
+    sim.apply().await.ok().assert_no_warnings();
+    sim.remove(PARAMETER).apply().await.ok();
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_stale_look_does_not_bury_a_rotation() {
     let mut sim = applied(write_only()).await;
     let plan = sim.patch(PARAMETER, json!({"description": "new"})).plan().await;

@@ -81,4 +81,8 @@ async fn a_stale_read_plans_nothing() {
     edit(&mut sim, json!({"value": "b"})).await;
     sim.aws.inject(When::always("*"), Fault::StaleRead);
     sim.plan().await.assert_empty();
+
+    let sim = applied(plain()).await;
+    sim.aws.inject(When::next_n("*", 12), Fault::StaleRead);
+    sim.plan().await.assert_empty();
 }
