@@ -70,15 +70,32 @@ jobs:
       - uses: actions/download-artifact@v5
         with:
           path: binaries
+      # A CLI looks for a registry at the root of its host, and only this repository is served there.
+      - name: Check out the registry, with the earlier releases
+        uses: actions/checkout@v5
+        with:
+          repository: ${{ github.repository_owner }}/${{ github.repository_owner }}.github.io
+          ssh-key: ${{ secrets.PAGES_DEPLOY_KEY }}
+          path: site
       - name: Package and sign
         env:
           GPG_PRIVATE_KEY: ${{ secrets.GPG_PRIVATE_KEY }}
           GPG_PASSPHRASE: ${{ secrets.GPG_PASSPHRASE }}
+          HAS_DEPLOY_KEY: ${{ secrets.PAGES_DEPLOY_KEY != '' || '' }}
         run: |
+          : "${HAS_DEPLOY_KEY:?add the repository secret PAGES_DEPLOY_KEY, see docs/releasing.md}"
           gpg --batch --import <<< "${GPG_PRIVATE_KEY:?add this repository secret, see docs/releasing.md}"
           key=$(gpg --with-colons --list-secret-keys | awk -F: '$1 == "sec" { print $5 }')
-          scripts/package --tag "$GITHUB_REF_NAME" --key "$key" --binary binaries/*/*
-      - name: Publish
+          scripts/package --tag "$GITHUB_REF_NAME" --key "$key" --binary binaries/*/* \
+            --registry site --address "$GITHUB_REPOSITORY_OWNER.github.io/$GITHUB_REPOSITORY_OWNER/hardened"
+      - name: Publish the registry
+        working-directory: site
+        run: |
+          git add --force -- .nojekyll .well-known v1
+          git -c user.name="$GITHUB_ACTOR" -c user.email="$GITHUB_ACTOR@users.noreply.github.com" \
+            commit --message "Publish hardened $GITHUB_REF_NAME"
+          git push
+      - name: Publish the release
         env:
           GH_TOKEN: ${{ github.token }}
         run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/*

@@ -49,6 +49,8 @@ def add_to_registry(root: Path, release: Release, address: Address, key: Key) ->
 
     discovery = root / ".well-known" / "terraform.json"
     _write(discovery, {"providers.v1": f"/{SERVICE}/", **_read(discovery)})
+    # Without it, GitHub Pages leaves out folders whose names start with a dot.
+    _replace(root / ".nojekyll", b"")
 
 
 def add_to_mirror(root: Path, release: Release, address: Address) -> None:
