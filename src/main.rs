@@ -1,3 +1,5 @@
+//! Started by Terraform or OpenTofu, the program serves the provider. Started by hand, it runs one of its commands.
+
 use std::error::Error;
 use std::io::Write;
 use std::process::ExitCode;
@@ -25,24 +27,39 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Copy this program to the folder where Terraform and OpenTofu look for local providers
-    Install,
+    Install {
+        /// Copy it into terraform.d/plugins of the root module in this folder, to be committed with it
+        #[arg(long)]
+        here: bool,
+    },
     /// Hand a configuration's keys and secrets over from hashicorp/aws, those in downloaded modules too
     Adopt(adopt::Options),
+    #[command(hide = true)]
+    TerragruntHook(adopt::terragrunt::Hook),
 }
 
 fn run(arguments: Arguments) -> Result<ExitCode, Box<dyn Error + Send + Sync>> {
     let plugin = || provider::plugin(Host::real());
     match arguments.command {
-        Some(Command::Install) => writeln!(std::io::stdout(), "{}", install::run()?)?,
+        Some(Command::Install { here }) => {
+            writeln!(std::io::stdout(), "{}", if here { install::in_root()? } else { install::for_user()? })?;
+        }
         Some(Command::Adopt(options)) => {
             let outcome = adopt::run(&options, &adopt::Served::by(&plugin().catalog))?;
             writeln!(std::io::stdout(), "{}", outcome.report)?;
-            if outcome.fails_check {
+            if outcome.has_failed {
                 return Ok(ExitCode::FAILURE);
             }
         }
+        // Standard output belongs to the command that Terragrunt runs next.
+        Some(Command::TerragruntHook(hook)) => match hook.run(&adopt::Served::by(&plugin().catalog))? {
+            report if report.is_empty() => {}
+            report => writeln!(std::io::stderr(), "{report}")?,
+        },
         None if arguments.debug => server::serve(plugin(), Mode::Debug { address: ADDRESS })?,
-        None if server::started_by_cli() => server::serve(plugin(), Mode::Plugin)?,
+        None if server::started_by_cli() => {
+            server::serve(adopt::test_files::stop_unmocked_tests(plugin()), Mode::Plugin)?;
+        }
         None => return Err(BY_HAND.into()),
     }
     Ok(ExitCode::SUCCESS)

@@ -25,6 +25,7 @@ ASYNCSSH = "asyncssh==2.24.1"
 
 TERRAFORM = Conda("terraform", ("terraform==1.15.5",))
 TOFU = Conda("tofu", ("opentofu==1.11.5",))
+TERRAGRUNT = Conda("terragrunt", ("terragrunt==1.0.6",))
 PROVIDERS = Conda("providers", ("terraform-provider-aws==6.46.0", "terraform-provider-null==3.3.0"))
 GPG = Conda("gpg", ("gnupg==2.5.18",))
 MOTO = Venv("moto", ("moto[server]==5.2.7", ASYNCSSH))
@@ -35,7 +36,7 @@ SHELLCHECK = Conda("shellcheck", ("shellcheck==0.11.0",))
 ACTIONLINT = Conda("actionlint", ("actionlint==1.7.12",))
 
 GROUPS = {
-    "test": ["terraform", "tofu", "moto", "providers", "gpg"],
+    "test": ["terraform", "tofu", "terragrunt", "moto", "providers", "gpg"],
     "lint": ["ruff", "mypy", "shellcheck", "actionlint"],
 }
 
@@ -137,6 +138,7 @@ def _draft() -> Path:
 INSTALLERS: dict[str, Callable[[], None]] = {
     "terraform": lambda: _reuse_or_install(TERRAFORM, r"Terraform v", at_least=(1, 14)),
     "tofu": lambda: _reuse_or_install(TOFU, r"OpenTofu v", at_least=(1, 11)),
+    "terragrunt": lambda: _install(TERRAGRUNT),
     "gpg": lambda: _reuse_or_install(GPG, r"gpg \(GnuPG[^)]*\) ", at_least=(2, 2)),
     "moto": _install_moto,
     "providers": _install_mirror,

@@ -1,4 +1,7 @@
 //! The `install` command: puts this executable where Terraform and OpenTofu find it without a registry.
+//!
+//! That is the user's plugin folder, or with `--here` the one in a root module. Both have the layout of a
+//! filesystem mirror, and both CLIs search them with no setting.
 
 use std::env::consts::{ARCH, EXE_SUFFIX, OS};
 use std::path::{Path, PathBuf};
@@ -6,17 +9,36 @@ use std::{env, fs, io};
 
 use tempfile::NamedTempFile;
 
+use super::adopt;
 use crate::ADDRESS;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+const ROOT_PLUGINS: &str = "terraform.d/plugins";
 
 /// Installs the running executable for the current user, and returns what to tell them.
-pub fn run() -> io::Result<String> {
+pub fn for_user() -> io::Result<String> {
     let cli_folder = cli_folder()?;
     // Decided before installing, which creates the folder.
     let warning = hidden_settings_warning(&cli_folder).unwrap_or_default();
     let installed = install(&env::current_exe()?, &cli_folder.join("plugins"))?;
     Ok(instructions(&installed) + &warning)
+}
+
+/// Installs it in the root module that is the working folder, for runners that take no step of ours.
+pub fn in_root() -> io::Result<String> {
+    if !adopt::has_configuration(Path::new(".")) {
+        return Err(io::Error::other(
+            "this folder has no configuration files. Run it in the root module's folder.",
+        ));
+    }
+    let installed = install(&env::current_exe()?, Path::new(ROOT_PLUGINS))?;
+    Ok(format!(
+        "{}\n\nCommit it, and the lock file after `init`:\n  git add -f -- {ROOT_PLUGINS}\n\
+         It runs on {} only. For a runner on another platform, unzip that platform's release beside it,\n\
+         and run `terraform providers lock -fs-mirror={ROOT_PLUGINS}` with a -platform for each.",
+        instructions(&installed),
+        go_platform(OS, ARCH),
+    ))
 }
 
 /// The folder whose `plugins` both CLIs search, unless their settings say otherwise.

@@ -26,24 +26,42 @@ fn package(ws: &Workspace, options: &[&str]) {
     Running::start(command).wait().ok();
 }
 
-/// Signs a release with a new key, and serves it as the registry of the address's host.
-fn serve_registry(ws: &Workspace) -> Running {
+/// Serves a folder as GitHub Pages does: over HTTPS, and without hidden folders unless it has a `.nojekyll`.
+const PAGES: &str = r#"
+import http.server, os, ssl
+
+class Pages(http.server.SimpleHTTPRequestHandler):
+    def translate_path(self, path):
+        is_dropped = "/." in path and not os.path.exists("site/.nojekyll")
+        return super().translate_path("/dropped" if is_dropped else "/site" + path)
+
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Pages)
+context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+context.load_cert_chain("certificate.pem", "key.pem")
+server.socket = context.wrap_socket(server.socket, server_side=True)
+print(server.server_port, flush=True)
+server.serve_forever()
+"#;
+
+/// Signs a release with a new key, and serves it as a registry. The CLI gets no setting, only the new `source`.
+fn serve_registry(ws: &mut Workspace) -> (Running, String) {
+    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    ws.write("certificate.pem", &identity.cert.pem());
+    ws.write("key.pem", &identity.signing_key.serialize_pem());
+    let certificate = ws.path("certificate.pem");
+    let mut python = ws.env("SSL_CERT_FILE", certificate).command(tool("python"));
+    python.args(["-c", PAGES]);
+    let mut server = Running::start(python);
+    let port = server.wait_until(|output| output.stdout.ends_with('\n')).stdout;
+    let address = format!("127.0.0.1:{}/owner/hardened", port.trim());
+
     // The key and gpg's agent end with the workspace's home folder.
     let mut gpg = ws.command(tool("gpg"));
     gpg.args(["--batch", "--passphrase", "", "--quick-generate-key", SIGNER, "rsa2048", "sign", "never"]);
     Running::start(gpg).wait().ok();
-    package(ws, &["--key", SIGNER, "--registry", "site"]);
-
-    let mut python = ws.command(tool("python"));
-    python.args(["-u", "-m", "http.server", "0", "--bind", "127.0.0.1", "--directory", "site"]);
-    let mut server = Running::start(python);
-    let greeting = server.wait_until(|output| output.stdout.contains(')')).stdout;
-    let (url, host) = (greeting.split(['(', ')']).nth(1).unwrap(), ADDRESS.split('/').next().unwrap());
-    settings(
-        ws,
-        &format!("host {host:?} {{\n  services = {{ \"providers.v1\" = \"{url}v1/providers/\" }}\n}}"),
-    );
-    server
+    package(ws, &["--key", SIGNER, "--registry", "site", "--address", &address]);
+    ws.edit("override.tf", ADDRESS, &address);
+    (server, address)
 }
 
 fn settings(ws: &Workspace, text: &str) {
@@ -51,7 +69,7 @@ fn settings(ws: &Workspace, text: &str) {
 }
 
 fn published(ws: &Workspace, suffix: &str) -> PathBuf {
-    let release = fs::read_dir(ws.path(format!("site/v1/providers/local/hardened/{VERSION}"))).unwrap();
+    let release = fs::read_dir(ws.path(format!("site/v1/providers/owner/hardened/{VERSION}"))).unwrap();
     release.map(|entry| entry.unwrap().path()).find(|path| path.to_str().unwrap().ends_with(suffix)).unwrap()
 }
 
@@ -66,10 +84,10 @@ fn assert_the_key_example_applies(ws: &Workspace) {
 
 both_clis! {
     fn a_signed_release_installs_from_a_registry(cli: Cli) {
-        let ws = workspace(cli, &format!("~> {VERSION}"));
-        let _registry = serve_registry(&ws);
+        let mut ws = workspace(cli, &format!("~> {VERSION}"));
+        let (_registry, address) = serve_registry(&mut ws);
 
-        ws.init().ok().assert_says(&format!("Installed {ADDRESS} v{VERSION}")).assert_says("signed, key ID");
+        ws.init().ok().assert_says(&format!("Installed {address} v{VERSION}")).assert_says("signed, key ID");
 
         let (lock, sums) = (ws.read(".terraform.lock.hcl"), fs::read_to_string(published(&ws, "SUMS")).unwrap());
         let zip_hash = sums.lines().find(|line| line.ends_with(".zip")).unwrap().split(' ').next().unwrap();
@@ -78,8 +96,8 @@ both_clis! {
     }
 
     fn a_release_that_was_altered_or_is_too_old_is_refused(cli: Cli) {
-        let ws = workspace(cli, &format!("> {VERSION}"));
-        let _registry = serve_registry(&ws);
+        let mut ws = workspace(cli, &format!("> {VERSION}"));
+        let _registry = serve_registry(&mut ws);
         ws.init().assert_error("no available releases match the given constraints");
         ws.edit("override.tf", "> ", ">= ");
 
@@ -98,6 +116,19 @@ both_clis! {
         let ws = workspace(cli, VERSION);
         package(&ws, &["--mirror", "mirror"]);
         settings(&ws, &format!("provider_installation {{\nfilesystem_mirror {{ path = {:?} }}\n}}", ws.path("mirror")));
+        assert_the_key_example_applies(&ws);
+    }
+
+    fn a_provider_that_is_installed_in_the_root_needs_no_setting(cli: Cli) {
+        let ws = workspace(cli, VERSION);
+        let install = |folder| {
+            let mut install = ws.command(stripped_binary());
+            install.current_dir(folder).args(["install", "--here"]);
+            Running::start(install).wait()
+        };
+        install(ws.home()).assert_error("Run it in the root module's folder");
+        install(ws.path("")).ok().assert_says("git add -f -- terraform.d/plugins");
+        assert!(!ws.home().join(".terraform.d").exists());
         assert_the_key_example_applies(&ws);
     }
 

@@ -1,4 +1,7 @@
-//! Decides which resources change hands.
+//! Decides which resources are handed over.
+//!
+//! A block is handed over if it is in scope, uses nothing that this provider lacks, and its provider configuration
+//! can be mirrored. Otherwise it stays, with a reason. One that was handed over earlier never goes back unasked.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,10 +35,12 @@ impl Verdict {
     }
 }
 
+/// By the address of the module, and then by the address within it.
+pub type Verdicts = BTreeMap<(String, String), Verdict>;
+
 #[derive(Default)]
 pub struct Choice {
-    /// By the address of the module, and then by the address within it.
-    pub verdicts: BTreeMap<(String, String), Verdict>,
+    pub verdicts: Verdicts,
     /// The resources to override: each one's folder, and its address there.
     pub overridden: BTreeSet<(usize, String)>,
     /// The full addresses of the same.
@@ -44,6 +49,10 @@ pub struct Choice {
 }
 
 impl Choice {
+    pub fn overrides_in(&self, folder: usize) -> bool {
+        self.overridden.range((folder, String::new())..(folder + 1, String::new())).next().is_some()
+    }
+
     pub fn make(tree: &Tree, record: &Record, source: &Source, served: &Served) -> Result<Self> {
         if let Some(address) =
             record.adopted.iter().find(|it| !served.type_names().any(|ty| ty == type_of(it)))
@@ -120,7 +129,7 @@ fn check_fits(module: &Module, address: &str, resource: &Resource) -> std::resul
         return Err("Terraform ignores overrides of ephemeral blocks. It has no state to lose".to_owned());
     }
     for item in resource.body.items.iter().filter(|item| !META_ARGUMENTS.contains(&item.name())) {
-        if let Some(path) = served::unsupported(resource.schema, &item.structure) {
+        if let Some(path) = served::unsupported(resource.schema, item) {
             return Err(format!("it sets `{path}` ({}), which this provider does not take", item.place));
         }
     }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// A message that says what to do next.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Error(pub(super) String);
 
 impl Error {
@@ -32,7 +32,17 @@ pub struct Place {
     pub line: Option<usize>,
 }
 
+impl Default for Place {
+    fn default() -> Self {
+        Self { file: Path::new("").into(), line: None }
+    }
+}
+
 impl Place {
+    pub fn file_name(&self) -> &str {
+        self.file.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+
     pub fn error(&self, message: impl fmt::Display) -> Error {
         Error(format!("{self}: {message}"))
     }

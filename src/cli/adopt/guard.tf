@@ -2,32 +2,49 @@ locals {
   # Picks out what the overrides depend on: provider blocks, what is passed to modules, and who manages what.
   hardened_pattern = @PATTERN@
 
-  # A digest of that for each module, as adopt left it: by its folder in the root, or in a data folder.
+  # A digest of that for each module, as adopt left it.
 @LOCAL@
 @DOWNLOADED@
-  # HCL cannot read TF_DATA_DIR, so every data folder that is near, or that adopt has noted, is checked.
-  hardened_data_folders = distinct(concat(
-    [for found in try(fileset(".", "*/modules/modules.json"), []) : dirname(dirname(found))],
-    [for found in try(fileset(".", ".terraform/*/modules/modules.json"), []) : dirname(dirname(found))],
-    [for noted in concat([".terraform"], try(jsondecode(file("@NOTE@")).folders, [])) : noted if fileexists("${noted}/modules/modules.json")],
-  ))
+  # The key, source and version of each downloaded module that is committed.
+  hardened_vendored = @VENDORED@
 
-  hardened_folders = merge(local.hardened_local, [
-    for data_folder in coalescelist(local.hardened_data_folders, [".terraform"]) :
-    { for folder, digest in local.hardened_downloaded : "${data_folder}/${folder}" => digest }
-  ]...)
+  # HCL cannot read TF_DATA_DIR. Where adopt has seen one, downloaded modules are left to hardened_checks.tf.
+  hardened_uses_default_data_folder = abspath(path.module) == abspath(".") && !fileexists("@NOTE@")
 
-  hardened_outdated = [
-    for folder, digest in local.hardened_folders : folder == "." ? "the root" : folder
+  hardened_digests = merge(local.hardened_local, {
+    for folder, digest in local.hardened_downloaded : folder => digest if local.hardened_uses_default_data_folder
+  })
+
+  hardened_installed = try([
+    for it in jsondecode(file(".terraform/modules/modules.json")).Modules : [it.Key, it.Source, try(it.Version, "")]
+  ], [])
+
+  # In a pattern, a folder's name must stand for itself.
+  hardened_globs = {
+    for folder in keys(local.hardened_digests) :
+    folder => replace("${path.module}/${folder}", "/[\\[\\]{}*?]/", "\\$0")
+  }
+
+  hardened_outdated = concat([
+    for folder, digest in local.hardened_digests : folder == "." ? "the root" : folder
     if digest != substr(sha256(join(" ", regexall("\\S+", join(" ", compact(flatten([
-      for name in fileset(folder, "[^.]*.{tf,tofu,tf.json,tofu.json}") :
-      try(regexall(local.hardened_pattern, file("${folder}/${name}")), filesha256("${folder}/${name}"))
+      for name in fileset(".", "${local.hardened_globs[folder]}/[^.]*.{tf,tofu,tf.json,tofu.json}") : try(
+        regexall(local.hardened_pattern, file(name)),
+        filesha256(name),
+        regexall(local.hardened_pattern, file("${dirname(name)}/@LINK@${basename(name)}")),
+        filesha256("${dirname(name)}/@LINK@${basename(name)}"),
+        "unreadable",
+      )
     ])))))), 0, 16)
-  ]
+    ], [
+    for it in local.hardened_vendored : "the version of ${it[0]}"
+    if local.hardened_uses_default_data_folder && !contains(local.hardened_installed, it)
+  ])
 }
 
+# Its value changes with what is handed over, so that a pipeline which skips empty plans applies the switch.
 output "hardened_guard" {
-  value = null
+  value = @VALUE@
 
   precondition {
     condition     = length(local.hardened_outdated) == 0
@@ -36,7 +53,6 @@ output "hardened_guard" {
 
       Its overrides are lost or outdated, so hashicorp/aws could take keys and secrets back. Do not act on this plan.
       Modules that differ: ${join(", ", local.hardened_outdated)}.
-      If you use several data folders, run it with each as TF_DATA_DIR, or delete those that are no longer used.
     MESSAGE
   }
 }

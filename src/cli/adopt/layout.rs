@@ -1,20 +1,23 @@
-//! Turns the choices for both dialects into files.
+//! Turns the choices for one root into the files that there are to be.
+//!
+//! Each folder gets its texts once for each CLI. They go in `.tf` files, with a `.tofu` twin where OpenTofu needs
+//! another text. The guard comes last, since it holds digests of the rest.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::changes::{Changes, Custody, in_the_way};
+use super::changes::{Changes, Tracking, name_is_taken};
 use super::choice::Choice;
-use super::error::Result;
+use super::error::{Error, Result};
 use super::mirror::Mirrorer;
-use super::names::{Dialect, Generated};
+use super::names::{Dialect, Generated, MARK};
 use super::overrides::Overrides;
 use super::record::Record;
-use super::safeguards::Typed;
+use super::safeguards::Safeguards;
 use super::served::Served;
 use super::source::Source;
 use super::tree::{Folder, Root, Tree};
-use super::{gitignore, guard, names};
+use super::{checks, git, guard, terragrunt, vendor};
 
 /// The configuration as one CLI sees it.
 pub struct View<'a> {
@@ -22,89 +25,105 @@ pub struct View<'a> {
     pub choice: Choice,
 }
 
+/// What the files of both CLIs depend on.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub root: &'a Root,
+    pub record: &'a Record,
+    pub source: &'a Source,
+    pub served: &'a Served,
+}
+
 #[derive(Default)]
 pub struct Layout {
     pub changes: Changes,
     pub notes: BTreeSet<String>,
+    /// The folders with generated files that other roots may call too, as they are shown.
+    pub outside: BTreeSet<PathBuf>,
 }
-
-type Texts<'a> = BTreeMap<&'a Path, BTreeMap<Generated, String>>;
 
 impl Layout {
     /// `trees` has one for each dialect that differs, and `views` has those of them that are complete.
-    pub fn new(
-        root: &Root,
-        trees: &[Tree],
-        views: &[View],
-        record: &Record,
-        source: &Source,
-        served: &Served,
-    ) -> Result<Self> {
+    pub fn new(inputs: Inputs, trees: &[Tree], views: &[View]) -> Result<Self> {
+        let Inputs { root, record, source, served } = inputs;
         let mut layout = Self::default();
-        let typed = Typed::read(&Vec::from_iter(views.iter().map(|view| view.tree)), served)?;
-        let (mut texts, mut owners): (Vec<Texts>, _) = (Vec::new(), BTreeSet::new());
+        let safeguards = &Safeguards::read(&Vec::from_iter(views.iter().map(|view| view.tree)), served)?;
+        let (mut texts, mut owners, mut with_credentials) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for View { tree, choice } in views {
-            let mirrorer = Mirrorer { tree, wiring: &choice.wiring, record, typed: &typed, source, served };
-            let mut files = Texts::new();
+            let mirrorer = Mirrorer { tree, wiring: &choice.wiring, record, safeguards, source, served };
+            let mut files = Vec::new();
             for (index, folder) in tree.folders.iter().enumerate() {
                 let mirrors = mirrorer.mirrors(index)?;
-                files.insert(&folder.path, Overrides { tree, choice, source, index }.files(&mirrors)?);
+                let overrides = Overrides { tree, choice, source, index, is_vendored: record.is_vendored };
+                files.push(overrides.files(&mirrors)?);
+                with_credentials.extend((!mirrors.private.is_empty()).then_some(&folder.path));
                 owners.extend(mirrors.declared.into_keys().map(|alias| (folder.path.clone(), alias)));
                 layout.notes.extend(mirrors.notes);
             }
-            texts.push(files);
+            checks::add(tree, choice, &mut files)?;
+            texts.push(BTreeMap::from_iter(tree.folders.iter().map(|folder| &folder.path).zip(files)));
         }
-        typed.check_all_kept(&owners)?;
+        safeguards.check_all_kept(&owners)?;
 
-        for folder in views.iter().flat_map(|view| &view.tree.folders) {
-            let found = Vec::from_iter(texts.iter().filter_map(|files| files.get(folder.path.as_path())));
-            let [terraform, tofu] = [found.first(), found.last()];
+        let folders = || views.iter().flat_map(|view| &view.tree.folders);
+        let is_in_git = !terragrunt::is_cache(&root.path);
+        for folder in folders() {
+            let found = Vec::from_iter(texts.iter().filter_map(|files| files.get(&folder.path)));
+            let has_credentials = with_credentials.contains(&folder.path);
             for kind in Generated::ALL {
-                layout.set(folder, kind, [terraform, tofu].map(|files| files?.get(&kind).cloned()))?;
+                let texts = [found.first(), found.last()].map(|files| files?.get(&kind).cloned());
+                layout.set(folder, kind, texts, has_credentials)?;
             }
-            layout.tell_git(folder, found.iter().any(|files| files.contains_key(&Generated::Uncommitted)))?;
+            guard::link_decomposed_names(folder, true, &mut layout.changes)?;
+            let has_uncommitted = found.iter().any(|files| files.contains_key(&Generated::Uncommitted));
+            // An earlier .gitignore stays, since another checkout may keep a credential in that file.
+            if is_in_git && has_uncommitted && !folder.is_downloaded {
+                layout.ignore_uncommitted(folder, has_credentials)?;
+            }
             if found.iter().any(|files| !files.is_empty()) {
-                layout.notes.extend(shared(root, folder));
+                layout.outside.extend(outside(root, folder));
             }
         }
 
-        let guard = |tree: Option<&Tree>| match tree {
-            Some(tree) if tree.is_complete() => {
-                guard::text(root, tree, record, source, served, &layout.changes).map(Some)
-            }
-            _ => Ok(tree.map(|tree| guard::closed(tree.dialect, record))),
-        };
-        let terraform = guard(trees.first())?;
-        let tofu = guard(trees.get(1))?.or_else(|| terraform.clone());
-        if let Some(tree) = trees.first() {
-            layout.set(&tree.folders[Tree::ROOT], Generated::Guard, [terraform, tofu])?;
+        let has_downloads = folders().any(|folder| folder.is_downloaded);
+        if has_downloads && record.is_vendored {
+            vendor::prepare(root, &mut layout.changes)?;
         }
-        if views.iter().flat_map(|view| &view.tree.folders).any(|folder| folder.is_downloaded) {
-            guard::note_data_folder(root, &mut layout.changes)?;
+        if has_downloads && !root.has_default_data_folder() {
+            guard::note_other_data_folder(root, true, &mut layout.changes)?;
+        }
+        let guards = trees.iter().map(|tree| guard::text(inputs, tree, &layout.changes));
+        let guards = guards.collect::<Result<Vec<_>>>()?;
+        if let Some(tree) = trees.first() {
+            let texts = [guards.first().cloned(), guards.last().cloned()];
+            layout.set(&tree.folders[Tree::ROOT], Generated::Guard, texts, false)?;
         }
         Ok(layout)
     }
 
     /// Without any generated file.
     pub fn empty(root: &Root, trees: &[Tree]) -> Result<Self> {
-        let mut layout = Self::default();
+        let mut layout = Self::without(trees, &Generated::ALL)?;
         for folder in trees.iter().flat_map(|tree| &tree.folders) {
-            Generated::ALL.into_iter().try_for_each(|kind| layout.set(folder, kind, [None, None]))?;
-            layout.tell_git(folder, false)?;
+            guard::link_decomposed_names(folder, false, &mut layout.changes)?;
+            git::remove_ignore_file(folder, &mut layout.changes)?;
             if !folder.module.generated.is_empty() {
-                layout.notes.extend(shared(root, folder));
+                layout.outside.extend(outside(root, folder));
             }
         }
-        guard::forget_data_folders(root, &mut layout.changes)?;
+        guard::note_other_data_folder(root, false, &mut layout.changes)?;
         Ok(layout)
     }
 
     /// Without the overrides that could make a CLI refuse to download. The guard stays, and misses them.
     pub fn before_download(trees: &[Tree]) -> Result<Self> {
+        Self::without(trees, &[Generated::Checks, Generated::Override, Generated::Uncommitted])
+    }
+
+    pub fn without(trees: &[Tree], kinds: &[Generated]) -> Result<Self> {
         let mut layout = Self::default();
         for folder in trees.iter().flat_map(|tree| &tree.folders) {
-            layout.set(folder, Generated::Override, [None, None])?;
-            layout.set(folder, Generated::Uncommitted, [None, None])?;
+            kinds.iter().try_for_each(|kind| layout.set(folder, *kind, [None, None], false))?;
         }
         Ok(layout)
     }
@@ -115,47 +134,46 @@ impl Layout {
         folder: &Folder,
         kind: Generated,
         [terraform, tofu]: [Option<String>; 2],
+        has_credentials: bool,
     ) -> Result<()> {
-        let custody = match kind {
-            _ if folder.is_downloaded => Custody::Downloaded,
-            Generated::Uncommitted => Custody::Uncommitted,
-            _ => Custody::Committed,
+        let tracking = match kind {
+            _ if folder.is_downloaded => Tracking::Downloaded,
+            Generated::Uncommitted if has_credentials => Tracking::Private,
+            Generated::Uncommitted => Tracking::Uncommitted,
+            _ => Tracking::Committed,
         };
         let is_wanted = terraform.is_some() || tofu.is_some();
-        let twin = (tofu != terraform).then(|| tofu.unwrap_or_else(|| format!("# {}\n", names::MARK)));
+        let twin = (tofu != terraform).then(|| tofu.unwrap_or_else(|| format!("# {MARK}\n")));
         for (dialect, text) in Dialect::BOTH.into_iter().zip([terraform, twin]) {
             let name = kind.file_name(dialect);
             let (path, shown) = (folder.path.join(&name), folder.shown.join(&name));
-            self.changes.set(path.clone(), shown.clone(), custody, text)?;
+            self.changes.set(path.clone(), shown.clone(), tracking, text)?;
             // A file of the user's would hide its generated twin from OpenTofu, or be hidden by it.
             if is_wanted && self.changes.get(&path).is_none() && path.exists() {
-                return Err(in_the_way(&shown));
+                return Err(name_is_taken(&shown));
             }
         }
         Ok(())
     }
 
-    fn tell_git(&mut self, folder: &Folder, has_uncommitted_file: bool) -> Result<()> {
-        if folder.is_downloaded {
-            return Ok(());
-        }
-        match has_uncommitted_file {
-            true => gitignore::ensure(folder, &mut self.changes).map(|note| self.notes.extend(note)),
-            false => gitignore::remove(folder, &mut self.changes),
+    fn ignore_uncommitted(&mut self, folder: &Folder, has_credentials: bool) -> Result<()> {
+        match git::ignore_uncommitted(folder, &mut self.changes)? {
+            Some(step) if has_credentials => Err(Error(format!(
+                "a provider block has a credential from a private file, and git would commit the copy of it. \
+                 {step}\nThen run adopt again."
+            ))),
+            step => {
+                self.notes.extend(step);
+                Ok(())
+            }
         }
     }
 }
 
-fn shared(root: &Root, folder: &Folder) -> Option<String> {
+fn outside(root: &Root, folder: &Folder) -> Option<PathBuf> {
     let data_folder = root.path.join(&root.data_folder).canonicalize();
     let is_inside =
         folder.path.starts_with(&root.path) || data_folder.is_ok_and(|it| folder.path.starts_with(it));
-    let path = if folder.is_downloaded { &folder.path } else { &folder.shown };
-    (!is_inside).then(|| {
-        format!(
-            "{} lies outside this root. Its generated files apply to every root that calls it, so run adopt in \
-             each of those, with the same options, before you plan there.",
-            path.display()
-        )
-    })
+    let path: &Path = if folder.is_downloaded { &folder.path } else { &folder.shown };
+    (!is_inside).then(|| path.to_owned())
 }

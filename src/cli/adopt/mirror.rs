@@ -1,22 +1,21 @@
-//! Writes a block for this provider beside each block of hashicorp/aws.
+//! Writes a block for this provider beside each block of hashicorp/aws, with the same alias and expressions.
+//!
+//! A complete block of the user's own takes the mirror's place. A block without safeguards gets a copy of the
+//! root's. A credential from a private file is kept apart, for a file that is never committed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hcl_edit::expr::Expression;
-use hcl_edit::structure::Structure;
-use hcl_edit::visit::{self, Visit};
-
-use super::config::{Alias, Item, ProviderBlock, first_variable};
+use super::config::{Alias, Item, ProviderBlock};
 use super::error::Result;
+use super::git;
 use super::names::{Generated, SAFEGUARDS};
 use super::record::{Record, Scope};
-use super::safeguards::Typed;
-use super::served::Served;
+use super::safeguards::Safeguards;
+use super::served::{Served, is_sensitive};
 use super::source::{Source, their_block, their_blocks};
 use super::text::{aligned, block, quoted};
 use super::tree::{Folder, Node, Tree};
 use super::wiring::{Wiring, check_can_be_mirrored, has_settings, is_complete};
-use crate::tfplugin::schema::Block;
 
 /// One folder's provider blocks.
 #[derive(Default)]
@@ -25,6 +24,8 @@ pub struct Mirrors {
     pub declared: BTreeMap<Alias, String>,
     /// For the override file.
     pub overrides: Vec<String>,
+    /// For the uncommitted override file.
+    pub private: Vec<String>,
     pub notes: BTreeSet<String>,
 }
 
@@ -32,7 +33,7 @@ pub struct Mirrorer<'a> {
     pub tree: &'a Tree,
     pub wiring: &'a Wiring,
     pub record: &'a Record,
-    pub typed: &'a Typed,
+    pub safeguards: &'a Safeguards,
     pub source: &'a Source,
     pub served: &'a Served,
 }
@@ -49,17 +50,21 @@ impl Mirrorer<'_> {
                 mirrors.notes.extend(theirs.and_then(|theirs| differences(theirs, own)));
                 continue;
             }
+            let named = Vec::from_iter(alias.iter().map(|alias| ("alias", quoted(alias))));
+            let (private, settings) = self.split_private(folder, settings);
+            if !private.is_empty() {
+                mirrors.private.push(block(0, &header, &paragraphs(&named, &private)));
+            }
             if !folder.is_downloaded {
-                mirrors.notes.extend(settings.iter().filter_map(|item| copied_secret(item, self.served)));
+                mirrors.notes.extend(settings.iter().filter_map(|item| self.copied_credential(item)));
             }
 
-            let named = Vec::from_iter(alias.iter().map(|alias| ("alias", quoted(alias))));
             let mut overriding = Vec::new();
             if own.is_some_and(|own| own.is_declared) {
                 // The user's block has only safeguards, and gets the rest by an override.
                 overriding = paragraphs(&named, &settings);
             } else {
-                let typed = self.typed.get(&folder.path, &alias, self.tree.dialect);
+                let typed = self.safeguards.get(&folder.path, &alias, self.tree.dialect);
                 let items = Vec::from_iter(settings.into_iter().chain(typed));
                 mirrors.declared.insert(alias.clone(), block(0, &header, &paragraphs(&named, &items)));
             }
@@ -69,7 +74,8 @@ impl Mirrorer<'_> {
                 mirrors.notes.insert(format!(
                     "The safeguards do not reach {}: its empty provider block cannot take any. Pass it a provider \
                      in the `providers` map of each call.",
-folder.shown.display()));
+                    folder.shown.display()
+                ));
             } else if !copies.is_empty() {
                 overriding.extend(overriding.is_empty().then(|| aligned(1, &named)));
                 let note = "# A copy. Change the one in the root's default block, and run adopt.";
@@ -80,6 +86,37 @@ folder.shown.display()));
             }
         }
         Ok(mirrors)
+    }
+
+    /// The settings that hold a credential from a private file, and the others. An override replaces all the
+    /// blocks of one type, so they stay together.
+    fn split_private<'i>(&self, folder: &Folder, settings: Vec<&'i Item>) -> (Vec<&'i Item>, Vec<&'i Item>) {
+        let is_private = |item: &&&Item| {
+            !folder.is_downloaded
+                && item.arguments().into_iter().any(|argument| self.may_hold_credential(argument))
+                && git::is_private(&folder.path, item.place.file_name())
+        };
+        let names = BTreeSet::from_iter(settings.iter().filter(is_private).map(|item| item.name()));
+        settings.into_iter().partition(|item| names.contains(item.name()))
+    }
+
+    /// Any text counts, whichever function it is wrapped in. A proxy's URL can have a password.
+    fn may_hold_credential(&self, argument: &Item) -> bool {
+        let has_text = argument.source.contains('"') || argument.source.contains("<<");
+        let is_url_with_user = argument.source.contains("://") && argument.source.contains('@');
+        is_url_with_user || (has_text && is_sensitive(self.served.provider, argument.name()))
+    }
+
+    fn copied_credential(&self, item: &Item) -> Option<String> {
+        let mut written_out = item.arguments().into_iter().filter(|it| it.references.is_empty());
+        written_out.find(|argument| self.may_hold_credential(argument)).map(|argument| {
+            format!(
+                "The `{}` at {} is copied into a generated file. If it is not to be committed, move it to a \
+                 variable or to a file that git ignores, and run adopt again.",
+                argument.name(),
+                argument.place
+            )
+        })
     }
 
     /// Unused blocks are mirrored too: the state may hold a resource of theirs that the configuration has lost.
@@ -118,7 +155,7 @@ folder.shown.display()));
         let written = self.source.block_in(&folder.module, alias).into_iter().flat_map(|own| &own.body.items);
         let written = Vec::from_iter(written.filter(|item| item.name() == SAFEGUARDS));
         match written.is_empty() {
-            true => self.typed.get(&folder.path, alias, self.tree.dialect).iter().collect(),
+            true => self.safeguards.get(&folder.path, alias, self.tree.dialect).iter().collect(),
             false => written,
         }
     }
@@ -130,7 +167,9 @@ folder.shown.display()));
             return Ok(Vec::new());
         }
         let items = self.own_safeguards(&self.tree.folders[Tree::ROOT], &None);
-        let local = items.iter().find_map(|item| Some((item, first_variable(&item.structure)?)));
+        let first_reference =
+            |item: &Item| Some(item.arguments().iter().flat_map(|it| &it.references).next()?.join("."));
+        let local = items.iter().find_map(|item| Some((item, first_reference(item)?)));
         match local.filter(|_| index != Tree::ROOT) {
             None => Ok(items),
             Some((item, name)) => Err(item.place.error(format!(
@@ -150,7 +189,7 @@ fn settings(block: &ProviderBlock) -> impl Iterator<Item = &Item> {
 fn paragraphs(first: &[(&str, String)], items: &[&Item]) -> Vec<String> {
     let (mut short, mut long) = (first.to_vec(), Vec::new());
     for item in items {
-        match item.value_source() {
+        match item.value.as_ref().map(|value| value.source.as_str()) {
             Some(value) if !value.contains('\n') => short.push((item.name(), value.to_owned())),
             Some(value) => long.push(aligned(1, &[(item.name(), value)])),
             None => long.push(format!("  {}\n", item.source)),
@@ -170,38 +209,6 @@ fn differences(theirs: &ProviderBlock, own: &ProviderBlock) -> Option<String> {
         let (own, theirs, names) = (&own.place, &theirs.place, differing.join("`, `"));
         format!(
             "Your provider block at {own} is used as it is. It differs from the one at {theirs} in `{names}`."
-        )
-    })
-}
-
-/// The file that a secret is written in may be one that the user does not commit.
-fn copied_secret(item: &Item, served: &Served) -> Option<String> {
-    fn is_secret(schema: &Block, name: &str) -> bool {
-        let mut attributes = schema.attributes.iter();
-        attributes.any(|it| {
-            (it.name == name && it.flags.sensitive) || it.block().is_some_and(|it| is_secret(it, name))
-        })
-    }
-    struct Finder(&'static Block, Option<String>);
-    impl Visit for Finder {
-        fn visit_structure(&mut self, node: &Structure) {
-            match node {
-                Structure::Attribute(it)
-                    if matches!(it.value, Expression::String(_)) && is_secret(self.0, &it.key) =>
-                {
-                    self.1 = Some(it.key.as_str().to_owned());
-                }
-                _ => visit::visit_structure(self, node),
-            }
-        }
-    }
-    let mut finder = Finder(served.provider, None);
-    finder.visit_structure(&item.structure);
-    finder.1.map(|name| {
-        format!(
-            "The `{name}` at {} is copied into a generated file. If it is not to be committed, move it to a \
-             variable first.",
-            item.place
         )
     })
 }

@@ -36,19 +36,23 @@ pub enum Generated {
     Guard,
     /// The mirrored provider blocks. An override file cannot introduce one with an alias.
     Providers,
+    /// What the guard cannot check from the root.
+    Checks,
     Override,
     /// Passes the provider to downloaded modules. `terraform get` refuses that until they have their own
-    /// overrides, so a fresh checkout must not have this file.
+    /// overrides, so a fresh checkout must not have this file. It also takes the credentials from private files.
     Uncommitted,
 }
 
 impl Generated {
-    pub const ALL: [Self; 4] = [Self::Guard, Self::Providers, Self::Override, Self::Uncommitted];
+    pub const ALL: [Self; 5] =
+        [Self::Guard, Self::Providers, Self::Checks, Self::Override, Self::Uncommitted];
 
     pub fn stem(self) -> String {
         match self {
             Self::Guard => "hardened_guard".to_owned(),
             Self::Providers => "hardened_providers".to_owned(),
+            Self::Checks => "hardened_checks".to_owned(),
             Self::Override => format!("{OVERRIDE_PREFIX}override"),
             Self::Uncommitted => format!("{OVERRIDE_PREFIX}uncommitted_override"),
         }
@@ -56,6 +60,11 @@ impl Generated {
 
     pub fn file_name(self, dialect: Dialect) -> String {
         self.stem() + if dialect == Dialect::Tofu { ".tofu" } else { ".tf" }
+    }
+
+    /// The names of every kind, in both dialects.
+    pub fn file_names() -> impl Iterator<Item = String> {
+        Self::ALL.into_iter().flat_map(|kind| Dialect::BOTH.map(|dialect| kind.file_name(dialect)))
     }
 
     pub fn named(file_name: &str) -> Option<Self> {

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use hcl_edit::parser::parse_expr;
 
 use super::config;
 use super::error::{Error, Result};
@@ -11,11 +10,14 @@ use super::record::Record;
 use super::source::Source;
 use super::tree::Tree;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Options {
-    /// The root module's folder
+    /// The folder of a root module or a Terragrunt unit, or one above many
     #[arg(default_value = ".")]
     pub(super) dir: PathBuf,
+    /// Hand over every root module and Terragrunt unit under the folder
+    #[arg(long, short, conflicts_with = "only")]
+    pub(super) recursive: bool,
     /// Print what a run would do, and write nothing
     #[arg(long)]
     pub(super) dry_run: bool,
@@ -34,26 +36,45 @@ pub struct Options {
     /// The address to require this provider by, in later runs too
     #[arg(long, value_name = "ADDRESS")]
     pub(super) source: Option<Source>,
+    /// Make the downloaded modules part of what is committed, in later runs too
+    #[arg(long)]
+    pub(super) vendor: bool,
+    /// Forget --vendor
+    #[arg(long, conflicts_with = "vendor")]
+    pub(super) no_vendor: bool,
     /// Remove the overrides that can make `terraform get` fail. Plans stop until the next run
-    #[arg(long, conflicts_with_all = ["only", "all", "undo", "source"])]
+    #[arg(long, conflicts_with_all = ["only", "all", "undo", "source", "vendor", "no_vendor"])]
     pub(super) before_download: bool,
 }
 
 impl Options {
-    pub(super) fn apply_to(&self, record: &mut Record, trees: &[&Tree]) -> Result<()> {
+    pub(super) fn writes(&self) -> bool {
+        !self.dry_run && !self.check
+    }
+
+    /// `--undo` without `--only`.
+    pub(super) fn undoes_all(&self) -> bool {
+        self.undo && self.only.is_empty()
+    }
+
+    pub(super) fn check_addresses(&self, trees: &[&Tree]) -> Result<()> {
         if let Some(unknown) = self.only.iter().find(|address| !trees.iter().any(|tree| has(tree, address))) {
             return Err(Error(format!(
                 "{unknown} is neither a module nor a resource of a type that this provider serves. \
                  `adopt --all --dry-run` lists the addresses."
             )));
         }
+        Ok(())
+    }
+
+    pub(super) fn apply_to(&self, record: &mut Record) {
+        record.is_vendored = (record.is_vendored || self.vendor) && !self.no_vendor;
         match (self.undo, self.only.as_slice()) {
             (false, []) if self.all => record.take_all(),
             (true, []) => record.withdraw_all(),
             (true, addresses) => addresses.iter().for_each(|address| record.withdraw(address)),
             (false, addresses) => addresses.iter().for_each(|address| record.take_only(address)),
         }
-        Ok(())
     }
 }
 
@@ -65,7 +86,7 @@ fn has(tree: &Tree, address: &str) -> bool {
 }
 
 fn address(text: &str) -> std::result::Result<String, String> {
-    match parse_expr(text).ok().as_ref().and_then(config::address) {
+    match config::address(text) {
         Some(address) if address == text.trim() => Ok(address),
         Some(address) => Err(format!("all instances of a block change hands together. Write {address}")),
         None => Err("write an address such as module.vault or module.vault.aws_kms_key.unseal".to_owned()),

@@ -1,4 +1,6 @@
 //! What one run remembers for the next. It is kept in the guard's comments, and so is committed with it.
+//!
+//! Rules say which addresses are in scope. The list of adopted blocks is what keeps one from going back unasked.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,6 +28,8 @@ pub enum Scope {
 #[derive(Clone, Default)]
 pub struct Record {
     pub source: Option<Source>,
+    /// Whether the downloaded modules are committed.
+    pub is_vendored: bool,
     /// The one for the longest address wins.
     rules: BTreeMap<String, Rule>,
     /// Nothing in here returns to hashicorp/aws except by `--undo`.
@@ -41,6 +45,7 @@ impl Record {
             let address = if value == "*" { EVERYTHING } else { value }.to_owned();
             match key {
                 "source" => self.source = value.parse().ok(),
+                "vendor" => self.is_vendored = true,
                 "take" => _ = self.rules.insert(address, Rule::Take),
                 "leave" => _ = self.rules.insert(address, Rule::Leave),
                 "adopted" => _ = self.adopted.insert(address),
@@ -56,6 +61,7 @@ impl Record {
             format!("# {key}: {}\n", if address == EVERYTHING { "*" } else { address })
         });
         source
+            .chain(self.is_vendored.then(|| "# vendor: yes\n".to_owned()))
             .chain(rules)
             .chain(self.adopted.iter().map(|address| format!("# adopted: {address}\n")))
             .collect()
@@ -88,6 +94,10 @@ impl Record {
         if self.scope(address) != Scope::Withdrawn && !self.rules.contains_key(address) {
             self.rules.insert(EVERYTHING.to_owned(), Rule::Leave);
         }
+        self.take(address);
+    }
+
+    pub fn take(&mut self, address: &str) {
         self.rules.insert(address.to_owned(), Rule::Take);
     }
 
@@ -115,11 +125,16 @@ impl Record {
     }
 }
 
+/// Modules and resources take two names each, and a data source or an ephemeral resource three.
+pub fn is_managed(address: &str) -> bool {
+    address.split('.').count().is_multiple_of(2)
+}
+
 pub fn type_of(address: &str) -> &str {
     address.rsplit('.').nth(1).unwrap_or_default()
 }
 
-fn covers(outer: &str, inner: &str) -> bool {
+pub fn covers(outer: &str, inner: &str) -> bool {
     outer == EVERYTHING
         || inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

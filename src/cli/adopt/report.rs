@@ -1,20 +1,118 @@
-//! What a run prints.
+//! Words the report: in full for one root or unit, and as one summary for many.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::changes::{Changes, Custody};
-use super::choice::Verdict;
-use super::layout::View;
-use super::record::type_of;
-use super::state::Instance;
-use super::text::shell_word;
+use super::changes::{Changes, Tracking};
+use super::choice::{Verdict, Verdicts};
+use super::error::Error;
+use super::options::Options;
+use super::record::{is_managed, type_of};
+use super::root::{Plan, Step};
+use super::state::{Instance, is_key};
+use super::text::{counted, shell_word};
 
-const KEY_TYPES: [&str; 4] =
-    ["aws_kms_key", "aws_kms_replica_key", "aws_kms_external_key", "aws_kms_replica_external_key"];
 const VERSION_TYPE: &str = "aws_secretsmanager_secret_version";
 
-/// Paragraphs. An empty one is left out.
-#[derive(Default)]
+pub const GOING_BACK: &str = "Warning: going back brings the faults back. Once AWS has evicted a rotated version, \
+                              hashicorp/aws writes the configured value over the live one.";
+
+pub fn for_one_root(plan: &Plan, options: &Options) -> String {
+    let mut report = plan.warnings.clone();
+    report.verdicts(&plan.verdicts);
+    if plan.step == Step::NothingToHandOver && !options.undo {
+        report.say("There is nothing to hand over.");
+    }
+    report.tainted(plan.tainted_keys.clone(), has_key(plan));
+    report.files(&plan.layout.changes, options.writes());
+    report.what_to_commit(&plan.layout.changes);
+    report.extend(plan.layout.notes.iter().cloned());
+    report.extend(plan.layout.outside.iter().map(|folder| {
+        format!(
+            "{} lies outside this root. Other roots that call it are stopped until they are adopted too: run \
+             `adopt --recursive` above them all.",
+            folder.display()
+        )
+    }));
+    report.next_steps([plan], &plan.layout.changes, options);
+    report.text()
+}
+
+/// `plans` are by the folder's name. Their changes have been merged into `changes`.
+pub fn for_many_roots(
+    plans: &BTreeMap<String, Plan>,
+    refused: &BTreeMap<String, Error>,
+    changes: &Changes,
+    notes: Report,
+    options: &Options,
+) -> String {
+    let mut report = Report::default();
+    report.by_root(plans, |plan| plan.warnings.0.clone());
+
+    let count = |plan: &Plan, is_counted: fn(&Verdict) -> bool| {
+        plan.verdicts.values().filter(|it| is_counted(it)).count()
+    };
+    let handed_over = plans.iter().map(|(name, plan)| (name, count(plan, Verdict::is_handed_over)));
+    let lines = handed_over
+        .filter(|(_, count)| *count > 0)
+        .map(|(name, it)| format!("{name}: {}", counted(it, "block")));
+    report.list("Handed over:", lines);
+    let staying = plans.iter().flat_map(|(name, plan)| {
+        let lines = by_module(&plan.verdicts, reason_to_stay);
+        let heading = (!lines.is_empty()).then(|| name.clone());
+        heading.into_iter().chain(lines.into_iter().map(|line| format!("  {line}")))
+    });
+    report.list("Staying with hashicorp/aws:", staying);
+    report.by_root(plans, |plan| {
+        let mut tainted = Report::default();
+        tainted.tainted(plan.tainted_keys.clone(), false);
+        [tainted.0, Vec::from_iter(plan.layout.notes.iter().cloned())].concat()
+    });
+    report.tainted(Vec::new(), plans.values().any(has_key));
+    report.files(changes, options.writes());
+    report.what_to_commit(changes);
+    report.extend(notes.0);
+    let reason = |(name, error): (&String, &Error)| format!("{name}: {}", error.0.replace('\n', "\n    "));
+    report.list("Refused, and left as they were:", refused.iter().map(reason));
+
+    let total = |is_counted| plans.values().map(|plan| count(plan, is_counted)).sum::<usize>();
+    report.say(format!(
+        "{}: {} refused, {} with nothing to hand over. {} handed over, {} staying for a reason, {} staying as asked.",
+        counted(plans.len() + refused.len(), "root"),
+        refused.len(),
+        plans.values().filter(|plan| plan.step == Step::NothingToHandOver).count(),
+        counted(total(Verdict::is_handed_over), "block"),
+        total(|it| matches!(it, Verdict::Stays(_))),
+        total(|it| *it == Verdict::OutOfScope),
+    ));
+    report.next_steps(plans.values(), changes, options);
+    report.text()
+}
+
+fn has_key(plan: &Plan) -> bool {
+    plan.verdicts.iter().any(|((_, address), verdict)| verdict.is_handed_over() && is_key(address))
+}
+
+fn reason_to_stay(verdict: &Verdict) -> Option<String> {
+    match verdict {
+        Verdict::Stays(reason) => Some(format!(": {reason}.")),
+        _ => None,
+    }
+}
+
+/// The addresses that have a remark, each under the address of its module.
+fn by_module(verdicts: &Verdicts, remark: fn(&Verdict) -> Option<String>) -> Vec<String> {
+    let (mut lines, mut current) = (Vec::new(), None);
+    for ((module, address), remark) in verdicts.iter().filter_map(|(key, it)| Some((key, remark(it)?))) {
+        if current.replace(module) != Some(module) {
+            lines.push(if module.is_empty() { "the root module".to_owned() } else { module.clone() });
+        }
+        lines.push(format!("  {address}{remark}"));
+    }
+    lines
+}
+
+/// Paragraphs.
+#[derive(Clone, Default)]
 pub struct Report(Vec<String>);
 
 impl Report {
@@ -22,11 +120,19 @@ impl Report {
         self.0.push(paragraph.into());
     }
 
-    pub fn text(&self) -> String {
-        let paragraphs = self.0.iter().map(|paragraph| paragraph.trim_end()).filter(|it| !it.is_empty());
-        Vec::from_iter(paragraphs).join("\n\n")
+    pub fn extend(&mut self, paragraphs: impl IntoIterator<Item = String>) {
+        self.0.extend(paragraphs);
     }
 
+    pub fn text(&self) -> String {
+        self.0.join("\n\n")
+    }
+
+    pub fn paragraphs(self) -> Vec<String> {
+        self.0
+    }
+
+    /// An empty list is left out.
     pub fn list(&mut self, heading: &str, lines: impl IntoIterator<Item = impl AsRef<str>>) {
         let lines = String::from_iter(lines.into_iter().map(|line| format!("\n  {}", line.as_ref())));
         if !lines.is_empty() {
@@ -34,114 +140,132 @@ impl Report {
         }
     }
 
-    pub fn verdicts(&mut self, views: &[View]) {
-        let verdicts = BTreeMap::from_iter(views.iter().flat_map(|view| &view.choice.verdicts));
-        let mut by_module = |heading: &str, remark: fn(&Verdict) -> Option<String>| {
-            let (mut lines, mut current) = (Vec::new(), None);
-            for ((module, address), remark) in
-                verdicts.iter().filter_map(|(key, it)| Some((*key, remark(it)?)))
-            {
-                if current.replace(module) != Some(module) {
-                    lines.push(if module.is_empty() { "the root module".to_owned() } else { module.clone() });
-                }
-                lines.push(format!("  {address}{remark}"));
-            }
-            self.list(heading, lines);
-        };
-        by_module("Handed over:", |verdict| match verdict {
+    /// Says each paragraph once, after the names of the roots that have it.
+    fn by_root(&mut self, plans: &BTreeMap<String, Plan>, paragraphs: impl Fn(&Plan) -> Vec<String>) {
+        let mut roots: indexmap::IndexMap<String, Vec<&str>> = indexmap::IndexMap::new();
+        for (name, plan) in plans {
+            paragraphs(plan).into_iter().for_each(|paragraph| roots.entry(paragraph).or_default().push(name));
+        }
+        self.extend(roots.iter().map(|(paragraph, names)| format!("In {}:\n{paragraph}", names.join(", "))));
+    }
+
+    pub fn verdicts(&mut self, verdicts: &Verdicts) {
+        let handed_over = by_module(verdicts, |verdict| match verdict {
             Verdict::HandedOver => Some(String::new()),
             Verdict::HandedOverWith(other) => Some(format!(", since it is the same block as {other}")),
             _ => None,
         });
-        by_module("Staying with hashicorp/aws:", |verdict| match verdict {
-            Verdict::Stays(reason) => Some(format!(": {reason}.")),
-            _ => None,
-        });
-        by_module("Given to this provider by your own files:", |it| {
-            (*it == Verdict::AlreadyOurs).then(String::new)
-        });
-        match verdicts.values().filter(|verdict| ***verdict == Verdict::OutOfScope).count() {
-            0 => {}
-            count => {
-                self.say(format!("Staying with hashicorp/aws, as --only or --undo asked: {count}. `adopt --all` hands them over."))
-            }
+        self.list("Handed over:", handed_over);
+        self.list("Staying with hashicorp/aws:", by_module(verdicts, reason_to_stay));
+        let already_ours = by_module(verdicts, |it| (*it == Verdict::AlreadyOurs).then(String::new));
+        self.list("Given to this provider by your own files:", already_ours);
+        let count = verdicts.values().filter(|verdict| **verdict == Verdict::OutOfScope).count();
+        if count > 0 {
+            self.say(format!(
+                "Staying with hashicorp/aws, as --only or --undo asked: {count}. `adopt --all` hands them over."
+            ));
         }
     }
 
-    pub fn tainted(&mut self, adopted: &BTreeSet<String>, state: &[Instance]) {
-        let is_key = |address: &str| KEY_TYPES.contains(&type_of(address));
-        let tainted =
-            state.iter().filter(|it| it.is_tainted && is_key(&it.block) && adopted.contains(&it.block));
-        let commands =
-            Vec::from_iter(tainted.map(|it| format!("terraform untaint {}", shell_word(&it.address))));
-        if !commands.is_empty() {
-            self.list(
-                "The state has tainted keys, which an apply would replace. After `init`, keep them:",
-                commands,
-            );
-        } else if adopted.iter().any(|address| is_key(address)) {
+    fn tainted(&mut self, commands: Vec<String>, has_key: bool) {
+        if commands.is_empty() && has_key {
             self.say(
                 "If the plan says that a key \"is tainted\", do not apply it: that replaces the key. Run \
                  `terraform untaint ADDRESS` first.",
             );
         }
+        self.list(
+            "The state has tainted keys, which an apply would replace. After `init`, keep them:",
+            commands,
+        );
     }
 
-    /// Comes before anything else that `--undo` says.
-    pub fn rotated(&mut self, returned: &BTreeSet<String>, state: &[Instance]) {
+    /// The warning about rotated versions comes before anything else that `--undo` says.
+    pub fn handed_back(&mut self, addresses: &BTreeSet<String>, state: &[Instance]) {
         let versions =
-            returned.iter().filter(|address| type_of(address) == VERSION_TYPE && !is_data(address));
+            addresses.iter().filter(|address| type_of(address) == VERSION_TYPE && is_managed(address));
         let line = |address: &String| match state.iter().any(|it| it.is_rotated && it.block == *address) {
             true => format!("{address} (HAS BEEN ROTATED)"),
             false => address.clone(),
         };
         let lines = Vec::from_iter(versions.map(line));
         if !lines.is_empty() {
-            self.list(
-                "Warning: going back brings the faults back. Once AWS has evicted a rotated version, hashicorp/aws \
-                 writes the configured value over the live one. Before you apply, look at `is_current` in \
-                 `terraform state show` for each of these:",
-                lines,
-            );
+            let step = "Before you apply, look at `is_current` in `terraform state show` for each of these:";
+            self.list(&format!("{GOING_BACK} {step}"), lines);
             self.say(
                 "Where it is false, keep the version with this provider (`adopt --only ADDRESS`), or stop managing \
                  it with a `removed` block that has `destroy = false`. The plan must not create anything.",
             );
         }
+        self.list("Handed back to hashicorp/aws:", addresses);
     }
 
-    pub fn files(&mut self, changes: &Changes, is_done: bool) {
+    fn files(&mut self, changes: &Changes, is_done: bool) {
+        let paths = |is_kept: bool| {
+            let entries =
+                changes.pending().map(|(_, entry)| entry).filter(move |it| it.after.is_some() == is_kept);
+            entries.map(|entry| &entry.shown)
+        };
         let (written, removed) =
             if is_done { ("Wrote:", "Removed:") } else { ("Would write:", "Would remove:") };
-        for (heading, stays) in [(written, true), (removed, false)] {
-            let entries =
-                changes.pending().map(|(_, entry)| entry).filter(|entry| entry.after.is_some() == stays);
-            self.list(heading, entries.map(|entry| entry.shown.display().to_string()));
-        }
-        if changes.pending().next().is_none() {
+        self.list(written, paths(true).map(|path| path.to_string_lossy()));
+        self.list(
+            removed,
+            paths(false).chain(changes.git_folders.values()).map(|path| path.to_string_lossy()),
+        );
+        if !changes.is_pending() {
             self.say("No file needs to change.");
         }
     }
 
-    pub fn what_to_commit(&mut self, changes: &Changes) {
-        let kept = |custody| {
-            let entries =
-                changes.entries().filter(move |entry| entry.custody == custody && entry.after.is_some());
-            entries.map(|entry| entry.shown.to_string_lossy())
-        };
-        let committed = Vec::from_iter(kept(Custody::Committed).map(|path| shell_word(&path)));
+    fn what_to_commit(&mut self, changes: &Changes) {
+        let kept = |tracking| changes.kept().filter(move |it| it.tracking == tracking).map(|it| &it.shown);
+        let committed = kept(Tracking::Committed).chain(&changes.vendored);
+        let committed = Vec::from_iter(committed.map(|path| shell_word(&path.to_string_lossy())));
         self.list(
             "Commit these, and the lock file after `init`. The -f is for a .gitignore that has *_override.tf:",
             (!committed.is_empty()).then(|| format!("git add -f -- {}", committed.join(" "))),
         );
         self.list(
             "Do not commit these, or `terraform get` fails on a fresh checkout:",
-            kept(Custody::Uncommitted),
+            kept(Tracking::Uncommitted).map(|path| path.to_string_lossy()),
+        );
+        self.list(
+            "Never commit these. They hold credentials from your private files:",
+            kept(Tracking::Private).map(|path| path.to_string_lossy()),
         );
     }
-}
 
-/// Modules and resources take two names each, and a data source three.
-fn is_data(address: &str) -> bool {
-    !address.split('.').count().is_multiple_of(2)
+    fn next_steps<'a>(
+        &mut self,
+        plans: impl IntoIterator<Item = &'a Plan>,
+        changes: &Changes,
+        options: &Options,
+    ) {
+        if !options.writes() {
+            let advice = "Nothing was written. To write it, run adopt without --dry-run and --check.";
+            return self.extend(changes.is_pending().then(|| advice.to_owned()));
+        }
+        for (step, is_unit) in BTreeSet::from_iter(plans.into_iter().map(|plan| (plan.step, plan.is_unit))) {
+            let cli = if is_unit { "terragrunt" } else { "terraform" };
+            self.say(match step {
+                Step::NothingToHandOver => continue,
+                Step::BeforeDownload => "Next: `terraform get`, and then adopt.".to_owned(),
+                Step::HandOver => format!(
+                    "Next: `{cli} init` and `{cli} plan`. A switch changes the output hardened_guard, and no \
+                     resource. Apply it, so that the state records the provider."
+                ),
+                Step::HandSomeBack => format!("Next: `{cli} init`, and apply the plan if it changes no resource."),
+                Step::HandAllBack => format!(
+                    "Next: `{cli} init`, and apply the plan if it changes no resource, in each workspace. Then run \
+                     `adopt --undo` again, to remove the generated files."
+                ),
+                Step::RemoveFiles if is_unit => "Commit that. In every other checkout, clear Terragrunt's cache.".to_owned(),
+                Step::RemoveFiles => {
+                    "Commit that. In every other checkout and data folder, run `adopt --undo` before the next plan."
+                        .to_owned()
+                }
+            });
+        }
+    }
 }

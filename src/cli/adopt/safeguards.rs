@@ -1,4 +1,4 @@
-//! The `safeguards` blocks that the user has typed into generated provider blocks.
+//! Reads the `safeguards` blocks that the user has typed into generated provider blocks, so that the next run keeps them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -13,16 +13,16 @@ use super::tree::{Folder, Tree};
 pub type Owner = (PathBuf, Alias);
 
 #[derive(Default)]
-pub struct Typed(BTreeMap<Owner, BTreeMap<Dialect, Vec<Item>>>);
+pub struct Safeguards(BTreeMap<Owner, BTreeMap<Dialect, Vec<Item>>>);
 
-impl Typed {
+impl Safeguards {
     pub fn read(trees: &[&Tree], served: &Served) -> Result<Self> {
-        let mut typed = Self::default();
+        let mut found = Self::default();
         let folders = trees.iter().flat_map(|tree| &tree.folders);
         for folder in folders.filter(|folder| folder.module.generated.contains(&Generated::Providers)) {
-            Dialect::BOTH.into_iter().try_for_each(|dialect| typed.add(folder, dialect, served))?;
+            Dialect::BOTH.into_iter().try_for_each(|dialect| found.add(folder, dialect, served))?;
         }
-        Ok(typed)
+        Ok(found)
     }
 
     fn add(&mut self, folder: &Folder, dialect: Dialect, served: &Served) -> Result<()> {
@@ -32,9 +32,9 @@ impl Typed {
         else {
             return Ok(());
         };
-        let (file, body) = File::parse(&folder.shown.join(name), text, served)?;
         let mut module = Module::default();
-        body.into_blocks().try_for_each(|block| module.add(&file, block, served))?;
+        module.add_file(File::parse(&folder.shown.join(name), &text, served), served);
+        module.errors.pop().map_or(Ok(()), Err)?;
         for ((_, alias), mut block) in module.providers {
             block.body.items.retain(|item| item.name() == SAFEGUARDS);
             if !block.body.items.is_empty() {
@@ -52,8 +52,8 @@ impl Typed {
 
     /// Fails if any of them is in a provider block that is no longer generated.
     pub fn check_all_kept(&self, generated: &BTreeSet<Owner>) -> Result<()> {
-        let homeless = self.0.iter().filter(|(owner, _)| !generated.contains(*owner));
-        match homeless.flat_map(|(_, by_dialect)| by_dialect.values().flatten()).next() {
+        let orphaned = self.0.iter().filter(|(owner, _)| !generated.contains(*owner));
+        match orphaned.flat_map(|(_, by_dialect)| by_dialect.values().flatten()).next() {
             None => Ok(()),
             Some(item) => Err(item.place.error(
                 "adopt no longer generates the provider block that these safeguards are in, and they would be \

@@ -1,9 +1,8 @@
-//! What the provider serves, read from its own schemas.
+//! What the provider serves, read from its own schemas, so that a new type or argument needs no change in adopt.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use hcl_edit::structure::Structure;
-
+use super::config::Item;
 use crate::tfplugin::schema::{Block, Presence};
 use crate::tfplugin::{Catalog, Model, Provider};
 
@@ -56,35 +55,28 @@ impl Served {
         self.types.get(&(mode, ty.to_owned())).copied()
     }
 
+    /// Without the types that are not among `names`.
+    pub(super) fn limited_to(&self, names: &BTreeSet<String>) -> Self {
+        let mut types = self.types.clone();
+        types.retain(|(_, name), _| names.contains(name));
+        Self { provider: self.provider, types }
+    }
+
     pub(super) fn type_names(&self) -> impl Iterator<Item = &str> {
         self.types.keys().map(|(_, name)| name.as_str())
     }
 }
 
-/// The argument or block type that `structure` sets. A `dynamic` block sets the one that it is labelled with.
-pub fn name_of(structure: &Structure) -> &str {
-    match structure {
-        Structure::Attribute(attribute) => attribute.key.as_str(),
-        Structure::Block(block) => match block.labels.first() {
-            Some(label) if block.has_ident("dynamic") => label.as_str(),
-            _ => block.ident.as_str(),
-        },
-    }
-}
-
-/// The path of the first thing in `structure` that cannot be set under `schema`.
-pub fn unsupported(schema: &Block, structure: &Structure) -> Option<String> {
-    let name = name_of(structure);
+/// The path of the first thing in `item` that cannot be set under `schema`.
+pub fn unsupported(schema: &Block, item: &Item) -> Option<String> {
+    let name = item.name();
     let settable = schema.attributes.iter().find(|it| it.name == name && it.presence != Presence::Computed);
-    let inner = match (structure, settable.map(|attribute| attribute.block())) {
-        (Structure::Attribute(_), Some(None)) => None,
-        (Structure::Block(block), Some(Some(nested))) if block.has_ident("dynamic") => {
-            let mut contents = block.body.get_blocks("content").flat_map(|content| &content.body);
-            contents.find_map(|inner| unsupported(nested, inner))
+    let inner = match (&item.value, settable.map(|attribute| attribute.block())) {
+        (Some(_), Some(None)) => None,
+        (None, Some(Some(nested))) if item.keyword == "dynamic" => {
+            item.blocks("content").flat_map(|content| &content.items).find_map(|it| unsupported(nested, it))
         }
-        (Structure::Block(block), Some(Some(nested))) => {
-            block.body.iter().find_map(|inner| unsupported(nested, inner))
-        }
+        (None, Some(Some(nested))) => item.items.iter().find_map(|inner| unsupported(nested, inner)),
         _ => return Some(name.to_owned()),
     };
     inner.map(|inner| format!("{name}.{inner}"))
@@ -99,4 +91,12 @@ pub fn required(schema: &Block) -> impl Iterator<Item = &'static str> {
 
 pub fn has_attribute(schema: &Block, name: &str) -> bool {
     schema.attributes.iter().any(|attribute| attribute.name == name)
+}
+
+/// Whether an argument of that name is a secret, in `schema` or in one of its blocks.
+pub fn is_sensitive(schema: &Block, name: &str) -> bool {
+    let mut attributes = schema.attributes.iter();
+    attributes.any(|it| {
+        (it.name == name && it.flags.sensitive) || it.block().is_some_and(|it| is_sensitive(it, name))
+    })
 }

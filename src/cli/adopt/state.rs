@@ -1,13 +1,18 @@
 //! What a local state file adds to the advice. A remote one would take credentials, so nothing depends on it.
 
+use std::collections::BTreeSet;
 use std::{env, fs};
 
-use hcl_edit::parser::parse_expr;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::config;
+use super::record::{is_managed, type_of};
+use super::text::shell_word;
 use super::tree::Root;
+
+const KEY_TYPES: [&str; 4] =
+    ["aws_kms_key", "aws_kms_replica_key", "aws_kms_external_key", "aws_kms_replica_external_key"];
 
 pub struct Instance {
     /// With its instance keys, as `untaint` takes it.
@@ -69,9 +74,19 @@ fn instance(resource: &Resource, stored: &Stored) -> Option<Instance> {
     let key = stored.index_key.as_ref().map(|key| format!("[{key}]")).unwrap_or_default();
     let address = format!("{module}{}.{}{key}", resource.r#type, resource.name);
     Some(Instance {
-        block: config::address(&parse_expr(&address).ok()?)?,
+        block: config::address(&address)?,
         address,
         is_tainted: stored.status.as_deref() == Some("tainted") && stored.deposed.is_none(),
         is_rotated: stored.attributes.is_current == Some(Value::Bool(false)),
     })
+}
+
+pub fn is_key(address: &str) -> bool {
+    is_managed(address) && KEY_TYPES.contains(&type_of(address))
+}
+
+/// The commands that keep an apply from replacing the tainted keys among the `adopted` blocks.
+pub fn untaint_commands(state: &[Instance], adopted: &BTreeSet<String>) -> Vec<String> {
+    let tainted = state.iter().filter(|it| it.is_tainted && is_key(&it.block) && adopted.contains(&it.block));
+    tainted.map(|it| format!("terraform untaint {}", shell_word(&it.address))).collect()
 }

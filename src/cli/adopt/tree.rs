@@ -1,6 +1,10 @@
-//! The root module and every module that it calls, at any depth.
+//! Reads the root module and every module that it calls, at any depth.
+//!
+//! A relative `source` is followed by its path. Any other is looked up in the data folder's modules.json. One
+//! [`Folder`] can be called many times, so the calls are a separate tree of [`Node`]s.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
 use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
@@ -9,37 +13,70 @@ use super::config::{Call, Module, read_text};
 use super::error::{Error, Result};
 use super::names::{Dialect, Generated};
 use super::served::Served;
+use super::text::{portable, shell_word};
 
 /// The folder of a root module, and the one where its CLI keeps what it downloads.
 pub struct Root {
     pub path: PathBuf,
     /// Absolute, or relative to `path`.
     pub data_folder: PathBuf,
+    /// Its path from where adopt was run, if it is one of many.
+    pub shown: Option<PathBuf>,
 }
 
 impl Root {
     pub const DEFAULT_DATA_FOLDER: &str = ".terraform";
 
+    pub fn at(folder: &Path) -> Result<Self> {
+        let data_folder = env::var_os("TF_DATA_DIR").filter(|folder| !folder.is_empty());
+        Ok(Self {
+            path: folder.canonicalize().map_err(|error| Error::io("read", folder, &error))?,
+            data_folder: cleaned(
+                &data_folder.map_or_else(|| Self::DEFAULT_DATA_FOLDER.into(), PathBuf::from),
+            ),
+            shown: None,
+        })
+    }
+
+    /// Names the modules that `tree` lacks, and the command that downloads them.
+    pub fn not_downloaded(&self, tree: &Tree) -> String {
+        let folder = self.shown.as_ref().map(|shown| format!(" -chdir={}", shell_word(&portable(shown))));
+        let names = match tree.missing.split_at_checked(3) {
+            Some((first, rest @ [_, _, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
+            _ => tree.missing.join(", "),
+        };
+        let is_adopted = tree.root_module().generated.contains(&Generated::Guard);
+        format!(
+            "not downloaded to {}: {names}. Run `{}{} get`, and then adopt.{}",
+            self.data_folder.display(),
+            tree.dialect.command(),
+            folder.unwrap_or_default(),
+            if is_adopted {
+                " If `get` refuses a generated file, run `adopt --before-download` first."
+            } else {
+                ""
+            }
+        )
+    }
+
+    pub fn has_default_data_folder(&self) -> bool {
+        self.data_folder == Path::new(Self::DEFAULT_DATA_FOLDER)
+    }
+
     /// The part of `shown` below the data folder, however TF_DATA_DIR was spelled when it was downloaded.
     pub fn within_data_folder(&self, shown: &Path) -> Option<PathBuf> {
         let (path, data_folder) =
-            (self.path.join(shown), self.path.join(&self.data_folder).canonicalize().ok()?);
+            (cleaned(&self.path.join(shown)), self.path.join(&self.data_folder).canonicalize().ok()?);
         let top = path.ancestors().find(|above| above.canonicalize().is_ok_and(|it| it == data_folder))?;
-        path.strip_prefix(top).ok().map(Path::to_owned)
+        path.strip_prefix(top).ok().filter(|rest| rest.starts_with("modules")).map(Path::to_owned)
     }
 
-    /// The folder of each installed module, by its key.
-    fn installed(&self) -> Result<BTreeMap<String, PathBuf>> {
+    /// What `terraform get` has noted, by the names of the calls, joined with dots.
+    pub fn installed(&self) -> Result<BTreeMap<String, Installed>> {
         #[derive(Deserialize)]
         #[serde(rename_all = "PascalCase")]
         struct Manifest {
-            modules: Option<Vec<Entry>>,
-        }
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Entry {
-            key: String,
-            dir: PathBuf,
+            modules: Option<Vec<Installed>>,
         }
         let path = self.path.join(&self.data_folder).join("modules/modules.json");
         if !path.exists() {
@@ -49,8 +86,18 @@ impl Root {
             Error(format!("cannot parse {}: {error}. Delete it, and run `terraform get`.", path.display()))
         })?;
         let entries = manifest.modules.into_iter().flatten();
-        Ok(entries.filter(|it| self.path.join(&it.dir).is_dir()).map(|it| (it.key, it.dir)).collect())
+        Ok(entries.filter(|it| self.path.join(&it.dir).is_dir()).map(|it| (it.key.clone(), it)).collect())
     }
+}
+
+/// An entry of modules.json.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Installed {
+    pub key: String,
+    pub source: String,
+    pub version: String,
+    pub dir: PathBuf,
 }
 
 /// An override file applies to a folder, and so to every call of it.
@@ -91,16 +138,32 @@ pub struct Tree {
     pub nodes: Vec<Node>,
     /// The addresses of the modules that have yet to be downloaded.
     pub missing: Vec<String>,
+    /// Whether Terragrunt has yet to add its provider blocks.
+    pub lacks_generated_blocks: bool,
 }
 
 impl Tree {
     pub const ROOT: usize = 0;
 
-    pub fn read(root: &Root, dialect: Dialect, served: &Served) -> Result<Self> {
-        let tree = Self { dialect, folders: Vec::new(), nodes: Vec::new(), missing: Vec::new() };
+    /// Terraform's, and OpenTofu's if there are files that only it reads.
+    pub fn read_both(root: &Root, served: &Served) -> Result<Vec<Self>> {
+        let mut trees = vec![Self::read(root, Dialect::Terraform, served)?];
+        if trees.iter().flat_map(|tree| &tree.folders).any(|folder| folder.module.has_tofu_files) {
+            trees.push(Self::read(root, Dialect::Tofu, served)?);
+        }
+        Ok(trees)
+    }
+
+    fn read(root: &Root, dialect: Dialect, served: &Served) -> Result<Self> {
+        let (folders, nodes, missing) = Default::default();
+        let tree = Self { dialect, folders, nodes, missing, lacks_generated_blocks: false };
         let mut reader = Reader { root, served, installed: root.installed()?, known: BTreeMap::new(), tree };
         reader.visit(None, Vec::new(), Path::new(""), false)?;
         Ok(reader.tree)
+    }
+
+    pub fn root_module(&self) -> &Module {
+        &self.folders[Self::ROOT].module
     }
 
     /// Fails if a local module has a guard of its own, which a run here would remove.
@@ -124,6 +187,18 @@ impl Tree {
         folder.nodes.iter().map(|node| &self.nodes[*node])
     }
 
+    /// `folder`, and those of the modules below it at any depth.
+    pub fn folders_from(&self, folder: usize) -> BTreeSet<usize> {
+        let (mut open, mut found) = (vec![folder], BTreeSet::new());
+        while let Some(index) = open.pop() {
+            if found.insert(index) {
+                let children = self.nodes_of(&self.folders[index]).flat_map(|node| node.children.values());
+                open.extend(children.map(|child| self.nodes[*child].folder));
+            }
+        }
+        found
+    }
+
     /// The folder that calls `node`, and the name and the block of the call.
     pub fn caller<'a>(&'a self, node: &'a Node) -> Option<(usize, &'a str, &'a Call)> {
         let (folder, name) = (self.nodes[node.parent?].folder, node.calls.last()?);
@@ -140,7 +215,7 @@ impl Tree {
 struct Reader<'a> {
     root: &'a Root,
     served: &'a Served,
-    installed: BTreeMap<String, PathBuf>,
+    installed: BTreeMap<String, Installed>,
     known: BTreeMap<PathBuf, usize>,
     tree: Tree,
 }
@@ -163,17 +238,27 @@ impl Reader<'_> {
         self.tree.folders[folder].nodes.push(index);
 
         let callees = self.tree.folders[folder].module.calls.iter();
-        for (name, local) in Vec::from_iter(callees.map(|(name, call)| (name.clone(), local_source(call)))) {
+        for (name, local) in Vec::from_iter(callees.map(|(name, call)| (name.clone(), call.local_source()))) {
             let calls = [self.tree.nodes[index].calls.as_slice(), std::slice::from_ref(&name)].concat();
             // A local module is found by its path, so that renaming its call needs no `get`.
             let (path, is_downloaded) = match (local, self.installed.get(&calls.join("."))) {
                 (Some(source), _) => (cleaned(&shown.join(source)), is_downloaded),
-                (None, Some(path)) => (cleaned(path), true),
+                // A `source` with variables can turn out to be a relative path too.
+                (None, Some(Installed { dir, .. })) => {
+                    (cleaned(dir), self.root.within_data_folder(dir).is_some())
+                }
                 (None, None) => {
                     self.tree.missing.push(self.tree.nodes[index].address_of(&format!("module.{name}")));
                     continue;
                 }
             };
+            if !self.root.path.join(&path).is_dir() {
+                let call = self.tree.nodes[index].address_of(&format!("module.{name}"));
+                return Err(Error(format!(
+                    "{call} calls {}, which is not a folder. Correct its `source`.",
+                    path.display()
+                )));
+            }
             let child = self.visit(Some(index), calls, &path, is_downloaded)?;
             self.tree.nodes[index].children.insert(name, child);
         }
@@ -197,11 +282,6 @@ impl Reader<'_> {
         });
         Ok(self.tree.folders.len() - 1)
     }
-}
-
-fn local_source(call: &Call) -> Option<String> {
-    let source = call.body.get("source")?.value()?.as_str()?.replace('\\', "/");
-    (source.starts_with("./") || source.starts_with("../")).then_some(source)
 }
 
 /// Without `.`, and without the `..` that a name before it cancels, as the CLIs join paths.

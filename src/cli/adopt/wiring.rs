@@ -1,4 +1,7 @@
 //! Gives this provider's configurations the same way down the tree of modules as those of hashicorp/aws.
+//!
+//! From the folder of a resource, it climbs through every call until it finds the provider block. On the way it
+//! collects the `providers` entries to add, and at the top the block to mirror.
 
 use std::collections::BTreeSet;
 
@@ -52,6 +55,7 @@ impl Wiring {
                         wiring.blocks.insert((index, alias.clone()));
                     }
                     (None, None) => open.extend(caller.map(|(parent, ..)| (parent, None))),
+                    (None, Some(_)) if tree.lacks_generated_blocks => {}
                     (None, Some(alias)) => return Err(format!("no provider block has the alias {alias:?}")),
                 }
             }
@@ -86,7 +90,7 @@ pub fn check_can_be_mirrored(block: &ProviderBlock, served: &Served) -> Result<(
     for item in
         block.body.items.iter().filter(|item| !matches!(item.name(), "alias" | "for_each" | "version"))
     {
-        if let Some(path) = unsupported(served.provider, &item.structure) {
+        if let Some(path) = unsupported(served.provider, item) {
             return Err(format!(
                 "its provider block sets `{path}` ({}), which this provider lacks. A `provider \"hardened\"` \
                  block of your own, with the same alias, would do in its place",

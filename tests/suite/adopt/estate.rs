@@ -2,7 +2,7 @@
 
 use super::project::Project;
 
-const REQUIRES_AWS: &str = r#"terraform {
+pub const REQUIRES_AWS: &str = r#"terraform {
   required_providers {
     aws = { source = "hashicorp/aws" }
   }

@@ -2,10 +2,11 @@
 
 use std::fs;
 
-use super::project::{GUARD, KEY, OVERRIDE, PROVIDERS, Project, UNCOMMITTED, local, remote};
+use super::project::{CHECKS, GUARD, KEY, OVERRIDE, PROVIDERS, Project, UNCOMMITTED, WEST, local, remote};
 
 fn with_a_module() -> Project {
-    let project = Project::with(&[("main.tf", &(remote("m", "providers = { aws = aws }") + KEY))]);
+    let project =
+        Project::with(&[("main.tf", &(remote("m", "providers = { aws = aws.west }") + WEST + KEY))]);
     project.download(&[("m", KEY)]);
     project
 }
@@ -21,7 +22,7 @@ fn it_adds_marked_files_and_a_second_run_changes_nothing() {
     let output = project
         .adopt(&[])
         .ok()
-        .assert_says(&format!("git add -f -- .gitignore {GUARD} {PROVIDERS} {OVERRIDE}"));
+        .assert_says(&format!("git add -f -- .gitignore {CHECKS} {GUARD} {PROVIDERS} {OVERRIDE}"));
     output.assert_says(&format!("fails on a fresh checkout: {UNCOMMITTED}"));
     let after = project.files();
     for (path, text) in &after {
@@ -39,7 +40,7 @@ fn it_adds_marked_files_and_a_second_run_changes_nothing() {
 #[test]
 fn a_file_of_the_users_is_never_replaced() {
     let in_module = format!(".terraform/modules/m/{OVERRIDE}");
-    for name in [GUARD, PROVIDERS, OVERRIDE, UNCOMMITTED, "hardened_guard.tofu", &in_module] {
+    for name in [GUARD, CHECKS, PROVIDERS, OVERRIDE, UNCOMMITTED, "hardened_guard.tofu", &in_module] {
         let project = with_a_module();
         project.write(name, "# Mine.\n");
         project.assert_refused(&[], &format!("{name} is not a file that adopt generated"));
@@ -65,14 +66,17 @@ fn a_gitignore_of_the_users_is_left_to_them() {
 #[test]
 fn a_file_that_cannot_be_parsed_is_named_with_its_line() {
     let deep = format!("{{\"locals\": {{\"a\": {}{}}}}}", "[".repeat(5000), "]".repeat(5000));
+    let nested = format!("locals {{ a = {}{} }}", "[".repeat(5000), "]".repeat(5000));
     let utf16 = Vec::from_iter("\u{feff}locals {}".encode_utf16().flat_map(u16::to_le_bytes));
     for (name, bytes, message) in [
-        ("bad.tf", "\n\nlocals {\n  a = = 1\n}".as_bytes(), "bad.tf:4: cannot parse this: at column 7"),
+        ("bad.tf", "\n\nlocals {\n  a = = 1\n}".as_bytes(), "bad.tf:4: cannot parse this: at column"),
         ("bad.tofu", b"<<<<<<< HEAD", "bad.tofu:1: cannot parse"),
         ("bad.tf.json", b"{\n\"locals\": {,}}", "bad.tf.json:2: cannot parse"),
         ("bad.tf.json", b"{\n\n\"resource\": 1}", "bad.tf.json:3: cannot parse this: expected an object"),
         ("bad.tf.json", b"{\"locals\":\n{\"a\": \"${\"}}", "bad.tf.json:2: cannot parse this: in a string"),
         ("bad.tf.json", deep.as_bytes(), "bad.tf.json:1: cannot parse"),
+        ("bad.tf", b"locals {}\n\nlocals {\n  a = [\n", "bad.tf:3: cannot parse"),
+        ("bad.tf", nested.as_bytes(), "bad.tf:1: cannot parse this: it is nested too deeply"),
         ("bad.tf", &utf16, "Save the file as UTF-8"),
         ("bad.tf", b"resource \"aws_kms_key\" \"a\\\" {}\\n\" {}", "is not a valid name"),
         ("bad.tf", b"provider \"aws\" { alias = \"a.b\" }", "bad.tf:1: \"a.b\" is not a valid name"),
@@ -109,6 +113,8 @@ fn a_missing_module_or_root_says_what_to_do() {
     project.assert_refused(&[], "has no configuration files");
     project.assert_refused(&["nowhere"], "cannot read nowhere");
     project.assert_refused(&["loop"], "module.m calls itself");
+    project.write("typo/main.tf", &local("m", "./nowhere"));
+    project.assert_refused(&["typo"], "module.m calls nowhere, which is not a folder");
     project.write("root/.terraform/modules/modules.json", "{");
     project.assert_refused(&["root"], "Delete it, and run `terraform get`");
 }

@@ -1,16 +1,14 @@
-//! The recipes of the switching guide, run as they are written.
-
-use std::fs;
-use std::os::unix::fs::symlink;
+//! The recipes of the guides to switching and to CI, run as they are written.
 
 use super::estate;
-use super::project::Project;
-use crate::rig::{BINARY, Cli, Output, Running, tool};
+use super::project::{NO_RESOURCE_CHANGES, Project};
+use crate::rig::{Cli, Output, Running};
 
-const GUIDE: &str = include_str!("../../../docs/guides/switching.md");
+const GUIDE: &str =
+    concat!(include_str!("../../../docs/guides/switching.md"), include_str!("../../../docs/guides/ci.md"));
 
 /// The first block of code under `heading`.
-fn recipe(heading: &str) -> &'static str {
+pub fn recipe(heading: &str) -> &'static str {
     let section = GUIDE.split_once(&format!("# {heading}\n")).unwrap().1;
     section.split("```").nth(1).unwrap().split_once('\n').unwrap().1
 }
@@ -26,26 +24,24 @@ fn steps(heading: &str) -> String {
     Vec::from_iter(recipe(heading).lines().filter_map(command)).join("\n")
 }
 
-fn shell(project: &Project, script: &str) -> Output {
+pub fn shell(project: &Project, script: &str) -> Output {
     let mut command = project.command("sh");
-    command.env("PATH", format!("{}:/usr/bin:/bin", project.home().join("bin").display()));
     command.args(["-ec", &script.replace("terraform apply", "terraform apply -auto-approve")]);
     Running::start(command).wait()
 }
 
 both_clis! {
     fn every_recipe_works(cli: Cli) {
-        let project = Project::with_double(cli);
-        let (work, bin) = (project.path(""), project.home().join("bin"));
-        fs::create_dir(&bin).unwrap();
-        symlink(tool(cli.name()), bin.join("terraform")).unwrap();
-        symlink(BINARY, bin.join("terraform-provider-hardened")).unwrap();
+        let mut project = Project::with_double(cli);
+        project.install_on_path();
+        let work = project.path("");
         estate::write(&project);
         project.write(".gitignore", ".terraform\n*.tfstate*\n*_override.tf\n");
         project.git(&work, &["init"]);
         shell(&project, "terraform init; terraform apply").ok();
 
-        let first = shell(&project, recipe("Switching from hashicorp/aws, and back")).assert_empty();
+        let first = shell(&project, recipe("Switching from hashicorp/aws, and back")).ok();
+        let first = first.assert_says(NO_RESOURCE_CHANGES);
         shell(&project, first.stdout.lines().find(|line| line.contains("git add")).unwrap()).ok();
         project.git(&work, &["add", "."]);
         project.git(&work, &["commit", "-m", "Adopt"]);
@@ -58,7 +54,7 @@ both_clis! {
         // A saved plan applies in another checkout.
         project.tf("plan -out=../saved").ok();
         fresh_checkout();
-        shell(&project, recipe("From a registry, without PATH")).ok();
+        shell(&project, &steps("GitHub Actions")).ok();
         project.tf("apply ../saved").ok();
 
         estate::upgrade(&project);
@@ -67,7 +63,7 @@ both_clis! {
         fresh_checkout();
         shell(&project, &steps("GitHub Actions")).assert_error("+# adopted:");
 
-        shell(&project, recipe("After `adopt`")).assert_empty();
+        shell(&project, recipe("Undoing `adopt`")).ok().assert_says(NO_RESOURCE_CHANGES);
         assert!(project.owners().values().all(|owner| !owner.contains("hardened")));
     }
 }

@@ -11,7 +11,7 @@ const VERSION: &str = "module.platform.module.cluster.module.vault.aws_secretsma
 #[track_caller]
 fn apply_quietly(project: &Project) -> Output {
     project.aws.take_calls();
-    let output = project.tf("apply -auto-approve").assert_empty();
+    let output = project.apply_switch();
     let writes = Vec::from_iter(project.aws.writes().into_iter().map(|call| call.operation));
     assert!(writes.is_empty(), "expected no write: {writes:?}");
     output

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::ops::{Deref, DerefMut};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -12,10 +13,13 @@ use crate::rig::{BINARY, Cli, Output, Running, Workspace, stripped_binary, tool}
 
 pub const GUARD: &str = "hardened_guard.tf";
 pub const PROVIDERS: &str = "hardened_providers.tf";
+pub const CHECKS: &str = "hardened_checks.tf";
 pub const OVERRIDE: &str = "zz_hardened_override.tf";
 pub const UNCOMMITTED: &str = "zz_hardened_uncommitted_override.tf";
 
 pub const KEY: &str = "resource \"aws_kms_key\" \"k\" {}\n";
+pub const WEST: &str = "provider \"aws\" {\n  alias  = \"west\"\n  region = \"us-west-2\"\n}\n";
+pub const NO_RESOURCE_CHANGES: &str = "0 added, 0 changed, 0 destroyed";
 pub const STOPPED: &str = "Run `terraform-provider-hardened adopt`";
 
 /// Unlike a [`Workspace`], it never runs `init` by itself.
@@ -41,7 +45,7 @@ impl Project {
         for registry in ["registry.terraform.io", "registry.opentofu.org"] {
             let folder = mirror.join(registry).join("hashicorp/aws/6.46.0").join(platform);
             fs::create_dir_all(&folder).unwrap();
-            std::os::unix::fs::symlink(&binary, folder.join("terraform-provider-aws_v6.46.0")).unwrap();
+            symlink(&binary, folder.join("terraform-provider-aws_v6.46.0")).unwrap();
         }
         project.install_from(&[binary.ancestors().nth(6).unwrap(), &mirror]);
         project
@@ -74,6 +78,24 @@ impl Project {
         let mut command = self.command(tool(self.cli.name()));
         command.args(arguments.split(' '));
         Running::start(command).wait()
+    }
+
+    /// Applies a switch in either direction: a pipeline sees a change, and no resource has one.
+    #[track_caller]
+    pub fn apply_switch(&self) -> Output {
+        let plan = self.tf("plan -detailed-exitcode -out=../switch");
+        assert_eq!(plan.status.and_then(|status| status.code()), Some(2), "{plan}");
+        self.tf("apply ../switch").ok().assert_says(NO_RESOURCE_CHANGES);
+        plan
+    }
+
+    /// Puts `terraform` and this program on PATH, for scripts and hooks.
+    pub fn install_on_path(&mut self) {
+        let bin = self.home().join("bin");
+        fs::create_dir(&bin).unwrap();
+        symlink(tool(self.cli.name()), bin.join("terraform")).unwrap();
+        symlink(BINARY, bin.join("terraform-provider-hardened")).unwrap();
+        self.env("PATH", format!("{}:/usr/bin:/bin", bin.display()));
     }
 
     /// The way to a plan, from any checkout.

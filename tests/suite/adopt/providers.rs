@@ -1,8 +1,9 @@
 //! Requiring the provider, mirroring provider blocks, and passing them down.
 
-use super::project::{KEY, OVERRIDE, PROVIDERS, Project, UNCOMMITTED, local, remote};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
-const WEST: &str = "provider \"aws\" {\n  alias  = \"west\"\n  region = \"us-west-2\"\n}\n";
+use super::project::{KEY, OVERRIDE, PROVIDERS, Project, UNCOMMITTED, WEST, local, remote};
 
 #[test]
 fn a_block_is_mirrored_with_its_expressions_and_overrides() {
@@ -70,11 +71,52 @@ fn a_block_that_cannot_be_mirrored_keeps_its_resources_until_the_user_writes_one
 #[test]
 fn a_copied_credential_is_pointed_out() {
     let main = "provider \"aws\" {\n  access_key = var.id\n  secret_key = \"hunter2\"\n}\n";
-    let output = Project::with(&[("override.tf", main), ("main.tf", KEY)]).adopt(&[]).ok();
+    let output = Project::with(&[("aws.tf", main), ("main.tf", KEY)]).adopt(&[]).ok();
     output
-        .assert_says("`secret_key` at override.tf:3")
+        .assert_says("`secret_key` at aws.tf:3")
         .assert_never_says("access_key")
         .assert_never_says("hunter2");
+}
+
+#[test]
+fn a_credential_from_a_private_file_is_copied_only_into_a_private_file() {
+    let mode =
+        |project: &Project, name| fs::metadata(project.path(name)).unwrap().permissions().mode() & 0o777;
+    for (name, setting) in [
+        ("override.tf", "secret_key = sensitive(\"hunter2\")"),
+        ("ignored.tf", "token = <<-END\nhunter2\nEND"),
+        ("owner_only.tf", "assume_role_with_web_identity {\nweb_identity_token = \"hunter2\"\n}"),
+        ("ignored.tf", "https_proxy = \"http://me:hunter2@proxy.example.test\""),
+    ] {
+        let block = format!("provider \"aws\" {{\nregion = \"eu-west-1\"\n{setting}\n}}\n");
+        let project = Project::with(&[("main.tf", KEY), (name, &block)]);
+        project.write(".gitignore", "/ignored.tf\n");
+        if name == "owner_only.tf" {
+            fs::set_permissions(project.path(name), fs::Permissions::from_mode(0o600)).unwrap();
+        }
+        project.assert_refused(&[], "git would commit the copy").assert_never_says("hunter2");
+
+        project.write(".gitignore", "/ignored.tf\n*_override.*\n");
+        project
+            .adopt(&[])
+            .ok()
+            .assert_says(&format!("private files: {UNCOMMITTED}"))
+            .assert_never_says("hunter2");
+        let holders = project.files().into_iter().filter(|(_, text)| text.contains("hunter2")).map(|it| it.0);
+        assert_eq!(Vec::from_iter(holders), [project.path(name), project.path(UNCOMMITTED)]);
+        assert_eq!(mode(&project, UNCOMMITTED), 0o600);
+        project.assert_code(PROVIDERS, "region = \"eu-west-1\"");
+    }
+}
+
+#[test]
+fn a_checkout_without_the_private_file_leaves_the_copy_ignored_for_the_others() {
+    let private = "provider \"aws\" { secret_key = \"hunter2\" }";
+    let project = Project::with(&[("main.tf", KEY), ("override.tf", private)]);
+    project.adopt(&[]).ok();
+    project.remove("override.tf");
+    project.adopt(&[]).ok();
+    assert!(!project.has(UNCOMMITTED) && project.has(".gitignore"));
 }
 
 #[test]
@@ -122,9 +164,10 @@ resource "aws_kms_key" "k" { provider = aws.far }
 #[test]
 fn every_caller_of_a_shared_folder_passes_the_provider() {
     let call = |name| local(name, "./wrap").replace('}', "providers = { aws = aws.west }\n}");
-    let wrap = remote("m", "providers = { aws = aws }");
+    let wrap = remote("m", "providers = { aws.far = aws }");
     let project = Project::with(&[("main.tf", &(call("a") + &call("b") + WEST)), ("wrap/main.tf", &wrap)]);
-    project.download(&[("a.m", KEY), ("b.m", KEY)]);
+    let key = KEY.replace("{}", "{ provider = aws.far }");
+    project.download(&[("a.m", &key), ("b.m", &key)]);
     project.adopt(&["--only", "module.a"]).ok();
 
     assert_eq!(project.code(OVERRIDE).matches("hardened = hardened.west").count(), 2);
@@ -138,7 +181,7 @@ fn an_override_that_would_win_over_ours_is_refused() {
     let project = Project::with(&[("main.tf", KEY), ("west.tf", WEST), ("zzz_override.tf", late)]);
     project.assert_refused(&[], "zzz_override.tf:1: this `provider` would win");
 
-    std::fs::rename(project.path("zzz_override.tf"), project.path("override.tf")).unwrap();
+    fs::rename(project.path("zzz_override.tf"), project.path("override.tf")).unwrap();
     project.adopt(&[]).ok();
     project.assert_code(OVERRIDE, "provider = hardened.west");
 }

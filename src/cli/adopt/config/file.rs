@@ -1,15 +1,11 @@
-//! The configuration files of a folder, and their syntax trees.
+//! Finds the configuration files of a folder, and parses one in either syntax.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::ops::Range;
 use std::path::Path;
-use std::rc::Rc;
-
-use hcl_edit::parser::parse_body;
-use hcl_edit::structure::Body;
 
 use super::json;
+use super::syntax::{self, Item};
 use crate::cli::adopt::error::{Error, Place, Result};
 use crate::cli::adopt::served::Served;
 
@@ -29,62 +25,43 @@ pub fn file_names(folder: &Path) -> Result<BTreeSet<String>> {
     Ok(names)
 }
 
-/// The same text whichever editor saved it. The CLIs take any bytes in a comment.
+pub fn has_configuration(folder: &Path) -> bool {
+    file_names(folder).is_ok_and(|names| !names.is_empty())
+}
+
+/// The same text whichever editor saved it. It never fails to decode, since the CLIs take any bytes in a comment.
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = fs::read(path).map_err(|error| Error::io("read", path, &error))?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
-}
-
-pub struct File {
-    path: Rc<Path>,
-    /// In native syntax, even if the file is JSON.
-    text: String,
-    /// Where each line starts. `None` for JSON, whose lines are not those of `text`.
-    lines: Option<Vec<usize>>,
-}
-
-impl File {
-    /// `shown` is the path for messages.
-    pub fn parse(shown: &Path, text: String, served: &Served) -> Result<(Self, Body)> {
-        let path: Rc<Path> = shown.into();
-        let is_json = shown.extension().is_some_and(|extension| extension == "json");
-        let advice = if text.contains('\u{fffd}') { "Save the file as UTF-8" } else { "Correct the file" };
-        let failure = |line, problem: &str| {
-            let place = Place { file: path.clone(), line };
-            place.error(format!("cannot parse this: {problem}. {advice}, and run adopt again."))
-        };
-        let (text, lines) = if is_json {
-            (json::to_native(&text, served).map_err(|(line, problem)| failure(line, &problem))?, None)
-        } else {
-            let lines = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-            (text, Some(lines))
-        };
-        let body = parse_body(&text).map_err(|error| {
-            let (at, problem) = (error.location(), error.message());
-            match is_json {
-                true => failure(None, problem),
-                false => failure(Some(at.line()), &format!("at column {}, {problem}", at.column())),
-            }
-        })?;
-        Ok((Self { path, text, lines }, body))
-    }
-
-    pub fn name(&self) -> &str {
-        self.path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
-    }
-
-    pub fn place(&self, span: Option<Range<usize>>) -> Place {
-        let line =
-            self.lines.as_ref().zip(span).map(|(lines, span)| lines.partition_point(|at| *at <= span.start));
-        Place { file: self.path.clone(), line }
-    }
-
-    pub fn source(&self, span: Option<Range<usize>>) -> &str {
-        span.and_then(|span| self.text.get(span)).unwrap_or_default().trim()
-    }
+    Ok(encoding_rs::UTF_8.decode_with_bom_removal(&bytes).0.replace("\r\n", "\n"))
 }
 
 pub fn is_override(file_name: &str) -> bool {
     let native = file_name.strip_suffix(".json").unwrap_or(file_name);
     native.rsplit_once('.').is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override"))
+}
+
+pub struct File {
+    /// If the file is broken, the blocks that could be read all the same.
+    pub items: Vec<Item>,
+    pub error: Option<Error>,
+}
+
+impl File {
+    /// `shown` is the path for messages.
+    pub fn parse(shown: &Path, text: &str, served: &Served) -> Self {
+        let is_json = shown.extension().is_some_and(|extension| extension == "json");
+        // The lines of the rewritten text are not those of a JSON file.
+        let start = Place { file: shown.into(), line: (!is_json).then_some(1) };
+        let (items, problem) = match is_json.then(|| json::to_native(text, served)) {
+            None => syntax::parse(text, &start),
+            Some(Ok(native)) => syntax::parse(&native, &start),
+            Some(Err(problem)) => (Vec::new(), Some(problem)),
+        };
+        let error = problem.map(|(line, problem)| {
+            Place { line, ..start }.error(format!(
+                "cannot parse this: {problem}. Correct it. Save the file as UTF-8, and run adopt again."
+            ))
+        });
+        Self { items, error }
+    }
 }

@@ -1,27 +1,22 @@
-//! Rewrites a `.tf.json` file in native syntax, so that the rest has one syntax to read and to copy from.
+//! Rewrites a JSON configuration file in native syntax, so that the rest has one syntax to read and to copy from.
+//!
+//! Only the top-level blocks that a switch depends on are kept. The provider's schemas tell blocks from arguments.
 
+use std::collections::BTreeSet;
 use std::fmt;
-use std::ops::Range;
 
-use hcl_edit::expr::Expression;
-use hcl_edit::parser::parse_template;
-use hcl_edit::template::Element;
-use hcl_edit::visit::{self, Visit};
-use hcl_edit::{Ident, Span};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::syntax::{Expr, Problem};
 use crate::cli::adopt::names::SAFEGUARDS;
 use crate::cli::adopt::served::{Mode, Served};
-use crate::cli::adopt::text::{aligned, block, quoted};
+use crate::cli::adopt::text::{aligned, block, escaped, is_identifier, quoted};
 use crate::tfplugin::schema::Block;
-
-/// The line, if it is known, and the problem.
-type Failure = (Option<usize>, String);
 
 const MAX_DEPTH: usize = 64;
 
-pub fn to_native(text: &str, served: &Served) -> Result<String, Failure> {
+pub fn to_native(text: &str, served: &Served) -> Result<String, Problem> {
     let root: &RawValue =
         serde_json::from_str(text).map_err(|error| (Some(error.line()), error.to_string()))?;
     let writer = Writer { text };
@@ -29,7 +24,7 @@ pub fn to_native(text: &str, served: &Served) -> Result<String, Failure> {
     for (keyword, value) in writer.members(root)? {
         let label_count = match keyword.as_str() {
             "resource" | "data" | "ephemeral" | "action" => 2,
-            "provider" | "module" | "output" | "check" => 1,
+            "provider" | "module" | "output" | "check" | "mock_provider" | "run" => 1,
             "terraform" | "locals" | "import" | "moved" => 0,
             _ => continue,
         };
@@ -73,24 +68,24 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn failure(&self, at: &RawValue, problem: impl fmt::Display) -> Failure {
+    fn problem(&self, at: &RawValue, problem: impl fmt::Display) -> Problem {
         let offset = at.get().as_ptr().addr().saturating_sub(self.text.as_ptr().addr());
         (self.text.get(..offset).map(|before| before.matches('\n').count() + 1), problem.to_string())
     }
 
-    fn read<T: Deserialize<'a>>(&self, value: &'a RawValue, expected: &str) -> Result<T, Failure> {
-        serde_json::from_str(value.get()).map_err(|_| self.failure(value, format!("expected {expected}")))
+    fn read<T: Deserialize<'a>>(&self, value: &'a RawValue, expected: &str) -> Result<T, Problem> {
+        serde_json::from_str(value.get()).map_err(|_| self.problem(value, format!("expected {expected}")))
     }
 
     /// Wherever blocks are expected, a list of objects stands for each in turn, and null for none.
-    fn objects(&self, value: &'a RawValue) -> Result<Vec<&'a RawValue>, Failure> {
+    fn objects(&self, value: &'a RawValue) -> Result<Vec<&'a RawValue>, Problem> {
         match value.get().starts_with('{') {
             true => Ok(vec![value]),
             false => Ok(self.read::<Option<_>>(value, "an object or a list of objects")?.unwrap_or_default()),
         }
     }
 
-    fn members(&self, value: &'a RawValue) -> Result<Vec<(String, &'a RawValue)>, Failure> {
+    fn members(&self, value: &'a RawValue) -> Result<Vec<(String, &'a RawValue)>, Problem> {
         let mut members = Vec::new();
         for object in self.objects(value)? {
             members.extend(
@@ -104,7 +99,7 @@ impl<'a> Writer<'a> {
         &self,
         value: &'a RawValue,
         labels: usize,
-    ) -> Result<Vec<(Vec<String>, &'a RawValue)>, Failure> {
+    ) -> Result<Vec<(Vec<String>, &'a RawValue)>, Problem> {
         if labels == 0 {
             return Ok(self.objects(value)?.into_iter().map(|body| (Vec::new(), body)).collect());
         }
@@ -123,14 +118,20 @@ impl<'a> Writer<'a> {
         labels: &[String],
         body: &'a RawValue,
         schema: Option<&Block>,
-    ) -> Result<String, Failure> {
+    ) -> Result<String, Problem> {
         self.check_depth(depth, body)?;
-        let (mut arguments, mut blocks) = (Vec::new(), Vec::new());
+        let (mut arguments, mut blocks, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
         for (name, value) in self.members(body)? {
             // JSON does not tell a block from an argument. Only the schema does.
             let nested = |name: &str| schema?.attributes.iter().find(|it| it.name == name)?.block();
             let (label_count, inner) = match (keyword, name.as_str()) {
-                ("terraform", "required_providers") | ("provider", SAFEGUARDS) => (0, None),
+                ("terraform", "required_providers") | ("provider", SAFEGUARDS) | ("run", "module") => {
+                    (0, None)
+                }
+                ("terraform", "backend" | "cloud") => {
+                    blocks.push(block(depth + 1, &name, &[]));
+                    continue;
+                }
                 // Not expressions, and nothing that a switch depends on.
                 ("terraform", _) | ("output", "description") => continue,
                 ("resource" | "data" | "ephemeral", "lifecycle") => (0, None),
@@ -138,10 +139,11 @@ impl<'a> Writer<'a> {
                 (_, "dynamic") if schema.is_some() => (1, None),
                 _ if keyword != "dynamic" && nested(&name).is_some() => (0, nested(&name)),
                 _ => {
-                    Ident::try_new(&name)
-                        .map_err(|_| self.failure(value, format!("{name:?} is not a name")))?;
+                    if !is_identifier(&name) {
+                        return Err(self.problem(value, format!("{name:?} is not a name")));
+                    }
                     // As in the CLIs, two of the same are only an error where they are read as an argument.
-                    if arguments.iter().all(|(earlier, _)| *earlier != name) {
+                    if names.insert(name.clone()) {
                         arguments.push((name, self.expression(depth, value)?));
                     }
                     continue;
@@ -157,9 +159,11 @@ impl<'a> Writer<'a> {
         Ok(block(depth, &header, &[vec![aligned(depth + 1, &arguments)], blocks].concat()))
     }
 
-    fn expression(&self, depth: usize, value: &'a RawValue) -> Result<String, Failure> {
+    fn expression(&self, depth: usize, value: &'a RawValue) -> Result<String, Problem> {
         self.check_depth(depth, value)?;
-        let string = |text: &str| template(text).map_err(|problem| self.failure(value, problem));
+        let string = |text: &str| {
+            template(text).ok_or_else(|| self.problem(value, "in a string, the syntax is not valid"))
+        };
         Ok(match value.get().chars().next() {
             Some('"') => string(&self.read::<String>(value, "a string")?)?,
             Some('[') => {
@@ -172,43 +176,47 @@ impl<'a> Writer<'a> {
                 let pair = |(key, item): (String, _)| {
                     Ok(format!("{} = {}", string(&key)?, self.expression(depth + 1, item)?))
                 };
-                let pairs = members.map(pair).collect::<Result<Vec<_>, Failure>>()?;
+                let pairs = members.map(pair).collect::<Result<Vec<_>, Problem>>()?;
                 if pairs.is_empty() { "{}".to_owned() } else { format!("{{ {} }}", pairs.join(", ")) }
             }
             _ => value.get().to_owned(),
         })
     }
 
-    fn check_depth(&self, depth: usize, at: &RawValue) -> Result<(), Failure> {
-        if depth > MAX_DEPTH { Err(self.failure(at, "it is nested too deeply")) } else { Ok(()) }
+    fn check_depth(&self, depth: usize, at: &RawValue) -> Result<(), Problem> {
+        if depth > MAX_DEPTH { Err(self.problem(at, "it is nested too deeply")) } else { Ok(()) }
     }
 }
 
 /// A JSON string is a template. In quotes, its literal parts need escapes and its expressions must get none.
-fn template(text: &str) -> Result<String, String> {
-    struct Literals(Vec<Range<usize>>);
-    impl Visit for Literals {
-        fn visit_element(&mut self, node: &Element) {
-            match node {
-                Element::Literal(_) => self.0.extend(node.span()),
-                _ => visit::visit_element(self, node),
-            }
-        }
-
-        fn visit_expr(&mut self, _: &Expression) {}
-    }
-
-    let mut literals = Literals(Vec::new());
-    literals
-        .visit_template(&parse_template(text).map_err(|error| format!("in a string, {}", error.message()))?);
-    let mut native = String::from('"');
-    for (at, letter) in text.char_indices() {
+fn template(text: &str) -> Option<String> {
+    // The braces and quotes that are open. While there are none, the text is literal.
+    let mut open = Vec::new();
+    let (mut native, mut rest, mut has_code) = (String::from('"'), text, false);
+    while let Some(letter) = rest.chars().next() {
+        let (is_code, mut length) = (open.last() == Some(&'{'), letter.len_utf8());
+        let starts_with = |marks: [&str; 2]| !is_code && marks.iter().any(|mark| rest.starts_with(mark));
         match letter {
-            _ if !literals.0.iter().any(|literal| literal.contains(&at)) => native.push(letter),
-            '"' | '\\' | '\n' | '\r' | '\t' => native.extend(letter.escape_default()),
-            _ if letter.is_control() => native += &format!("\\u{:04x}", u32::from(letter)),
-            _ => native.push(letter),
+            _ if starts_with(["$${", "%%{"]) => length = 3,
+            _ if starts_with(["${", "%{"]) => {
+                open.push('{');
+                (length, has_code) = (2, true);
+            }
+            _ if open.is_empty() => {
+                native += &escaped(letter);
+                rest = rest.get(length..)?;
+                continue;
+            }
+            '{' | '"' if is_code => open.push(letter),
+            '}' if is_code => _ = open.pop(),
+            '"' => _ = open.pop(),
+            '\\' if !is_code => length = 2,
+            _ => {}
         }
+        native += rest.get(..length)?;
+        rest = rest.get(length..)?;
     }
-    Ok(native + "\"")
+    native.push('"');
+    // Checked here, where the line is still known.
+    (!has_code || Expr::parse(&native).is_some()).then_some(native)
 }

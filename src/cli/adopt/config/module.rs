@@ -1,18 +1,20 @@
-//! One module: its files merged, without those that an earlier run generated.
+//! Merges a folder's files into one module: primary files first, then override files in the order of their names.
+//!
+//! Files that an earlier run generated are left out, so every run starts from what the user wrote. A broken file
+//! is noted and the rest is read, since only the caller knows whether this module matters.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use hcl_edit::expr::Expression;
-use hcl_edit::structure::Block;
-use hcl_edit::{Ident, Span};
+use unicode_normalization::UnicodeNormalization;
 
-use super::body::{Body, Item};
 use super::file::{File, file_names, is_override, read_text};
-use super::references::{self, Alias, ProviderRef};
-use crate::cli::adopt::error::{Place, Result};
+use super::references::{self, Alias, ProviderRef, address_in, provider_map};
+use super::syntax::{Expr, Item, Shape};
+use crate::cli::adopt::error::{Error, Place, Result};
 use crate::cli::adopt::names::{Dialect, Generated, is_marked};
 use crate::cli::adopt::served::{Mode, Served};
+use crate::cli::adopt::text::is_identifier;
 use crate::tfplugin::schema;
 
 #[derive(Default)]
@@ -20,6 +22,11 @@ pub struct Module {
     /// Whether this dialect reads any file of the user's here.
     pub has_files: bool,
     pub has_tofu_files: bool,
+    /// A `backend` or `cloud` block.
+    pub has_backend: bool,
+    pub has_required_variables: bool,
+    /// What could not be read. The other fields then lack it.
+    pub errors: Vec<Error>,
     /// The kinds of file that an earlier run left here.
     pub generated: BTreeSet<Generated>,
     /// By local name.
@@ -34,6 +41,25 @@ pub struct Module {
     pub pinned_imports: BTreeMap<String, Place>,
     /// From and to.
     pub moves: Vec<(String, String)>,
+}
+
+/// The contents of a top-level block, once override files have been applied to it.
+#[derive(Default)]
+pub struct Body {
+    pub items: Vec<Item>,
+}
+
+impl Body {
+    pub fn get(&self, name: &str) -> Option<&Item> {
+        self.items.iter().find(|item| item.name() == name)
+    }
+
+    /// Each argument replaces its namesake, and each block all those of its type.
+    fn override_with(&mut self, items: Vec<Item>) {
+        let replaced = BTreeSet::from_iter(items.iter().map(Item::name));
+        self.items.retain(|item| !replaced.contains(item.name()));
+        self.items.extend(items);
+    }
 }
 
 pub struct Requirement {
@@ -66,6 +92,14 @@ pub struct Call {
     pub body: Body,
 }
 
+impl Call {
+    /// Its `source`, if that is a relative path without variables. The CLIs compose a string's accents.
+    pub fn local_source(&self) -> Option<String> {
+        let source = String::from_iter(self.body.get("source")?.as_str()?.replace('\\', "/").nfc());
+        (source.starts_with("./") || source.starts_with("../")).then_some(source)
+    }
+}
+
 impl Module {
     /// `shown` is the folder's path for messages.
     pub fn read(folder: &Path, shown: &Path, dialect: Dialect, served: &Served) -> Result<Self> {
@@ -88,41 +122,47 @@ impl Module {
         let (overrides, primaries): (Vec<_>, Vec<_>) =
             texts.into_iter().partition(|(name, _)| is_override(name));
         for (name, text) in primaries.into_iter().chain(overrides) {
-            let (file, body) = File::parse(&shown.join(name), text, served)?;
-            body.into_blocks().try_for_each(|block| module.add(&file, block, served))?;
+            module.add_file(File::parse(&shown.join(name), &text, served), served);
         }
         Ok(module)
     }
 
-    pub fn add(&mut self, file: &File, block: Block, served: &Served) -> Result<()> {
-        for read in references::reads(&block) {
-            let attributes = self.reads.entry(read.resource).or_default();
-            attributes.entry(read.attribute).or_insert_with(|| file.place(read.span));
+    pub fn add_file(&mut self, file: File, served: &Served) {
+        self.errors.extend(file.error);
+        for block in file.items {
+            if let Err(error) = self.add(block, served) {
+                self.errors.push(error);
+            }
         }
-        let place = file.place(block.span());
-        let labels = Vec::from_iter(block.labels.iter().map(|label| label.as_str().to_owned()));
-        let address_in = |name| references::address(&block.body.get_attribute(name)?.value);
-        match (block.ident.as_str(), labels.as_slice()) {
+    }
+
+    fn add(&mut self, block: Item, served: &Served) -> Result<()> {
+        for read in references::reads(&block) {
+            self.reads.entry(read.resource).or_default().entry(read.attribute).or_insert(read.place);
+        }
+        let address = |name| address_in(block.get(name)?.value.as_ref()?);
+        match (block.keyword.as_str(), block.labels.as_slice()) {
             ("terraform", []) => {
-                let entries = block.body.get_blocks("required_providers").flat_map(|it| it.body.attributes());
-                let requirement = |entry: &hcl_edit::structure::Attribute| {
-                    (entry.key.as_str().to_owned(), Requirement::new(&entry.value, file.place(entry.span())))
-                };
-                self.requirements.extend(entries.map(requirement));
+                self.has_backend |= block.get("backend").or(block.get("cloud")).is_some();
+                let entries = block.blocks("required_providers").flat_map(|it| &it.items);
+                self.requirements.extend(entries.map(|it| (it.keyword.clone(), Requirement::new(it))));
             }
-            ("moved", []) => self.moves.extend(address_in("from").zip(address_in("to"))),
-            ("import", []) if block.body.has_attribute("provider") => {
-                self.pinned_imports.extend(address_in("to").map(|target| (target, place)));
+            ("variable", [_]) => self.has_required_variables |= block.get("default").is_none(),
+            ("moved", []) => self.moves.extend(address("from").zip(address("to"))),
+            ("import", []) if block.get("provider").is_some() => {
+                self.pinned_imports.extend(address("to").map(|target| (target, block.place.clone())));
             }
-            ("provider", [name]) => self.add_provider(name, Body::new(file, block.body), file, place)?,
-            ("module", [name]) => self.add_call(checked(name, &place)?, Body::new(file, block.body), file)?,
+            ("provider", [name]) => self.add_provider(name.clone(), block)?,
+            ("module", [name]) => self.add_call(checked(name, &block.place)?, block)?,
             (keyword, [ty, name]) => {
                 let mode = Mode::of_keyword(keyword);
                 if let Some((mode, schema)) = mode.and_then(|mode| Some((mode, served.schema(mode, ty)?))) {
-                    let (ty, name) = (ty.clone(), checked(name, &place)?.to_owned());
+                    let (ty, name) = (ty.clone(), checked(name, &block.place)?);
                     let provider = ProviderRef::new(ty.split('_').next().unwrap_or_default(), &None);
-                    let body = Body::new(file, block.body);
-                    self.add_resource(Resource { mode, ty, name, schema, provider, body }, file)?;
+                    self.add_resource(
+                        Resource { mode, ty, name, schema, provider, body: Body::default() },
+                        block,
+                    )?;
                 }
             }
             _ => {}
@@ -130,71 +170,68 @@ impl Module {
         Ok(())
     }
 
-    fn add_provider(&mut self, name: &str, body: Body, file: &File, place: Place) -> Result<()> {
-        let alias = body.get("alias").map(|item| {
-            let text = item.value().and_then(Expression::as_str);
-            let text =
-                text.ok_or_else(|| item.place.error("`alias` must be a name in quotes. Write it as one."))?;
-            checked(text, &item.place).map(str::to_owned)
+    fn add_provider(&mut self, name: String, block: Item) -> Result<()> {
+        let alias = block.get("alias").map(|item| match item.as_str() {
+            Some(text) => checked(text, &item.place),
+            None => Err(item.place.error("`alias` must be a name in quotes. Write it as one.")),
         });
-        let new = ProviderBlock { body: Body::default(), is_declared: !is_override(file.name()), place };
-        self.providers.entry((name.to_owned(), alias.transpose()?)).or_insert(new).body.override_with(body);
+        let is_declared = !is_override(block.place.file_name());
+        let new = ProviderBlock { body: Body::default(), is_declared, place: block.place.clone() };
+        self.providers.entry((name, alias.transpose()?)).or_insert(new).body.override_with(block.items);
         Ok(())
     }
 
-    fn add_call(&mut self, name: &str, body: Body, file: &File) -> Result<()> {
-        if is_override(file.name()) && !self.calls.contains_key(name) {
+    fn add_call(&mut self, name: String, block: Item) -> Result<()> {
+        if is_override(block.place.file_name()) && !self.calls.contains_key(&name) {
             return Ok(());
         }
-        let call = self.calls.entry(name.to_owned()).or_default();
-        if let Some(item) = body.get("providers") {
-            let passed = passed(item).ok_or_else(|| {
-                item.place.error("`providers` must be a map such as { aws = aws.west }. Write it as one.")
-            })?;
-            // The CLIs take an empty map in an override for no map.
-            if !passed.is_empty() {
-                call.passed = passed;
-            }
+        let passed = block.get("providers").map(provider_map).transpose()?;
+        let call = self.calls.entry(name).or_default();
+        // The CLIs take an empty map in an override for no map.
+        if let Some(passed) = passed.filter(|passed| !passed.is_empty()) {
+            call.passed = passed;
         }
-        call.body.override_with(body);
+        call.body.override_with(block.items);
         Ok(())
     }
 
-    fn add_resource(&mut self, mut resource: Resource, file: &File) -> Result<()> {
-        let address = resource.mode.address(&resource.ty, &resource.name);
-        match self.resources.remove(&address) {
-            Some(base) => {
-                let changes = std::mem::replace(&mut resource.body, base.body);
-                resource.body.override_with(changes);
-            }
-            None if is_override(file.name()) => return Ok(()),
-            None => {}
+    fn add_resource(&mut self, new: Resource, block: Item) -> Result<()> {
+        let address = new.mode.address(&new.ty, &new.name);
+        if is_override(block.place.file_name()) && !self.resources.contains_key(&address) {
+            return Ok(());
         }
-        if let Some(item) = resource.body.get("provider") {
-            resource.provider = item.value().and_then(ProviderRef::parse).ok_or_else(|| {
+        let provider = block.get("provider").map(|item| {
+            item.value.as_ref().and_then(ProviderRef::parse).ok_or_else(|| {
                 item.place.error("`provider` must be a reference such as aws.west. Write it as one.")
-            })?;
+            })
+        });
+        let provider = provider.transpose()?;
+        let resource = self.resources.entry(address).or_insert(new);
+        if let Some(provider) = provider {
+            resource.provider = provider;
         }
-        self.resources.insert(address, resource);
+        resource.body.override_with(block.items);
         Ok(())
     }
 }
 
 impl Requirement {
-    fn new(entry: &Expression, place: Place) -> Self {
-        let member = |name: &str| {
-            let mut members = entry.as_object()?.iter();
-            let found =
-                members.find(|(key, _)| ProviderRef::parse_key(key).is_some_and(|key| key.name == name));
-            found.map(|(_, value)| value.expr())
+    fn new(entry: &Item) -> Self {
+        let members = match entry.value.as_ref().map(|value| &value.shape) {
+            Some(Shape::Object(members)) => members.as_slice(),
+            _ => &[],
         };
-        let text = |name| member(name).and_then(Expression::as_str);
-        let aliases = member("configuration_aliases").and_then(Expression::as_array).into_iter().flatten();
+        let member = |name: &str| {
+            let found = members.iter().find(|(key, _)| key.as_str().unwrap_or(&key.source) == name);
+            found.map(|(_, value)| value)
+        };
+        let text = |name| member(name).and_then(Expr::as_str);
+        let aliases = member("configuration_aliases").into_iter().flat_map(Expr::elements);
         Self {
             source: text("source").map(str::to_owned),
             version: text("version").or(entry.as_str()).map(str::to_owned),
             aliases: aliases.filter_map(|each| ProviderRef::parse(each)?.alias).collect(),
-            place,
+            place: entry.place.clone(),
         }
     }
 }
@@ -205,14 +242,11 @@ fn shadowed_by(name: &str) -> Option<String> {
     native.or_else(|| name.strip_suffix(".tofu.json").map(|stem| format!("{stem}.tf.json")))
 }
 
-fn passed(item: &Item) -> Option<Vec<(ProviderRef, ProviderRef)>> {
-    let entries = item.value()?.as_object()?.iter();
-    entries.map(|(key, value)| ProviderRef::parse_key(key).zip(ProviderRef::parse(value.expr()))).collect()
-}
-
 /// Names are copied into references and comments, where anything else would be code.
-fn checked<'a>(name: &'a str, place: &Place) -> Result<&'a str> {
-    Ident::try_new(name).map(|_| name).map_err(|_| {
-        place.error(format!("{name:?} is not a valid name. Use letters, digits, underscores and dashes."))
-    })
+fn checked(name: &str, place: &Place) -> Result<String> {
+    match is_identifier(name) {
+        true => Ok(name.to_owned()),
+        false => Err(place
+            .error(format!("{name:?} is not a valid name. Use letters, digits, underscores and dashes."))),
+    }
 }
