@@ -1,7 +1,7 @@
 //! Following a group's instance refreshes from one poll to the next.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, PoisonError};
+use std::sync::OnceLock;
 
 use aws_sdk_autoscaling::Client;
 use aws_sdk_autoscaling::types::{InstanceRefresh, InstanceRefreshStatus as Status};
@@ -11,11 +11,11 @@ use crate::tfplugin::{Diagnostic, Result};
 
 const PAGE_SIZE: i32 = 100;
 
-/// AWS lists six weeks of refreshes. Only those that were seen running may fail the read, or an old failure
-/// would block the plan that mends it.
+/// AWS lists six weeks of refreshes. Those that had ended by the first poll must not fail the read, or an old failure
+/// would block the plan that mends it. Every other one counts, even if no poll saw it running.
 #[derive(Default)]
 pub struct Watch {
-    seen_running: Mutex<HashSet<String>>,
+    ended_before: OnceLock<HashSet<String>>,
 }
 
 impl Watch {
@@ -26,19 +26,17 @@ impl Watch {
             Err(error) if error.says("ValidationError", "not found") => return Ok(None),
             listed => listed?,
         };
-        let mut seen = self.seen_running.lock().unwrap_or_else(PoisonError::into_inner);
+        let ended = || refreshes.iter().enumerate().filter(|(_, refresh)| !is_running(refresh));
+        let ended_before = self.ended_before.get_or_init(|| ended().map(|(_, it)| id(it).to_owned()).collect());
         let running = refreshes.iter().find(|refresh| is_running(refresh));
-        seen.extend(running.map(|refresh| id(refresh).to_owned()));
-        for refresh in refreshes.iter().filter(|refresh| !is_running(refresh)) {
-            if seen.contains(id(refresh)) {
-                judge(cx, group, refresh, running.is_some())?;
-                seen.remove(id(refresh));
-            }
+        for (position, refresh) in ended().filter(|(_, refresh)| !ended_before.contains(id(refresh))) {
+            require_success(group, refresh, position > 0 || running.is_some())?;
         }
         Ok(running.map(progress))
     }
 }
 
+/// Newest first.
 async fn list(cx: &Cx, client: &Client, group: &str) -> Result<Vec<InstanceRefresh>, AwsError> {
     let request = &client.describe_instance_refreshes().auto_scaling_group_name(group).max_records(PAGE_SIZE);
     pages(|token| async move {
@@ -69,8 +67,8 @@ fn progress(refresh: &InstanceRefresh) -> String {
     format!("the instance refresh {} is {status} at {percent}%{}", id(refresh), reason.unwrap_or_default())
 }
 
-/// What the end of a refresh that was waited for means.
-fn judge(cx: &Cx, group: &str, refresh: &InstanceRefresh, has_successor: bool) -> Result<()> {
+/// For a refresh that ended during the wait.
+fn require_success(group: &str, refresh: &InstanceRefresh, has_successor: bool) -> Result<()> {
     let account = |ending: &str| {
         let rollback = refresh.rollback_details().and_then(|details| details.rollback_reason());
         let mut reasons = Vec::from_iter(rollback.into_iter().chain(refresh.status_reason()));
@@ -83,11 +81,7 @@ fn judge(cx: &Cx, group: &str, refresh: &InstanceRefresh, has_successor: bool) -
         Some(Status::RollbackSuccessful) => "was rolled back",
         Some(Status::RollbackFailed) => "was being rolled back, and that failed too",
         // A further change to the group cancels one refresh in order to start the next.
-        Some(Status::Cancelled) if !has_successor => {
-            let warning = account("was cancelled").and("The list may hold both old and new instances.");
-            cx.warn(warning.into_warning("An instance refresh did not finish"));
-            return Ok(());
-        }
+        Some(Status::Cancelled) if !has_successor => "was cancelled, which can leave both old and new instances",
         _ => return Ok(()),
     };
     Err(account(ending).and(

@@ -119,7 +119,7 @@ impl Cx {
         if self.budget.remaining().is_zero() {
             return Err(AwsError::new(action, Cause::OutOfTime).saying("no time was left to send it"));
         }
-        if mode != Mode::Read {
+        if matches!(mode, Mode::Write | Mode::WriteOnce) {
             self.note_write();
         }
         let connection = self.provider.connection().ok();

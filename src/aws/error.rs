@@ -15,8 +15,29 @@ const DENIAL: &str = "denial";
 const TAG_REFUSAL: &str = "tag refusal";
 /// All that Secrets Manager says when KMS denies the caller a secret's key.
 const KEY_DENIED: &str = "Access to KMS is not allowed";
+/// What may be shown of AWS's message about a request that held a secret.
+const SAFE_PHRASES: [&str; 18] = [
+    KEY_DENIED,
+    "is not authorized",
+    "explicit deny",
+    "service control policy",
+    "resource control policy",
+    "resource-based policy",
+    "identity-based policy",
+    "permissions boundary",
+    "VPC endpoint policy",
+    "is disabled",
+    "is pending deletion",
+    "is pending import",
+    "marked for deletion",
+    "not permitted on a replica",
+    "must have length",
+    "regular expression",
+    "Token expired",
+    "Incorrect token audience",
+];
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct AwsError {
     /// Such as `kms:DescribeKey`.
     pub action: &'static str,
@@ -30,6 +51,8 @@ pub struct AwsError {
     region: Option<Box<str>>,
     code: Box<str>,
     message: Box<str>,
+    /// Set if the message may quote a secret: one bit for each of `SAFE_PHRASES` to show in its place.
+    withheld: Option<u32>,
 }
 
 impl AwsError {
@@ -43,6 +66,7 @@ impl AwsError {
             region: None,
             code: "".into(),
             message: "".into(),
+            withheld: None,
         }
     }
 
@@ -148,16 +172,24 @@ impl AwsError {
             || (self.is("NotFoundException") && !self.message.starts_with("Invalid"))
     }
 
-    /// For a call that carried a secret: drops AWS's message if it quotes any of it.
+    /// For a call that carried `secret`: AWS's message is never shown, apart from phrases that we know.
+    ///
+    /// A message can quote the request in base64, escaped or cut short, so searching it for the secret proves nothing.
+    /// [`AwsError::says`] still sees all of it.
     pub fn withholding(self, secret: &str) -> Self {
-        let mut words = secret.split(|letter: char| !letter.is_alphanumeric()).filter(|word| word.len() >= 4);
-        let quoted = self.message.contains(secret) || words.any(|word| self.message.contains(word));
-        let replied = !self.code.is_empty();
-        match (quoted && replied, self.is_denied_by_key()) {
-            (true, true) => self.saying(KEY_DENIED),
-            (true, false) => self.saying("(AWS's message is withheld, since it may quote the value)"),
-            (false, _) => self,
+        if self.code.is_empty() || self.message.is_empty() {
+            return self;
         }
+        let is_safe = |phrase: &str| self.message.contains(phrase) && !secret.contains(phrase);
+        let safe = (0..).zip(SAFE_PHRASES).filter(|(_, phrase)| is_safe(phrase)).map(|(bit, _)| 1 << bit).sum();
+        Self { withheld: Some(self.withheld.unwrap_or(safe) & safe), ..self }
+    }
+
+    fn shown_message(&self) -> String {
+        let Some(safe) = self.withheld else { return self.message.to_string() };
+        let phrases = (0..).zip(SAFE_PHRASES).filter(|(bit, _)| safe & (1 << bit) != 0);
+        let gist = String::from_iter(phrases.map(|(_, phrase)| format!("... {phrase} ")));
+        format!("{gist}(AWS's full message is withheld, since it may quote the value)")
     }
 
     /// What happened, with `advice` in place of the general advice for its kind.
@@ -167,7 +199,7 @@ impl AwsError {
             account = format!("{account} in {region}");
         }
         if !self.message.is_empty() {
-            account = format!("{account}: {}", self.message);
+            account = format!("{account}: {}", self.shown_message());
         }
         if let Some(request_id) = &self.request_id {
             account = format!("{account} (request id {request_id})");
@@ -206,6 +238,9 @@ impl AwsError {
             Cause::Refused if self.is("DecryptionFailure") || self.is("EncryptionFailure") => {
                 "Check that the secret's KMS key is enabled, and that this caller may use it."
             }
+            Cause::Refused if self.withheld.is_some() => {
+                "CloudTrail has the message, under the request id. Correct what it names, and run the command again."
+            }
             Cause::Refused => "Correct what AWS names, and run the command again.",
             Cause::Credentials => {
                 "The credentials are missing, expired or not accepted. Renew them (for SSO, run `aws sso login`), \
@@ -236,6 +271,13 @@ impl fmt::Display for AwsError {
             (_, "") => write!(f, "{} failed", self.action),
             (_, code) => write!(f, "{} failed with {code}", self.action),
         }
+    }
+}
+
+/// Leaves out AWS's message too.
+impl fmt::Debug for AwsError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -1,15 +1,20 @@
 //! Reads that the resources of one refresh share, such as a secret's description or a key's list of grants.
 //!
-//! Only the first look of a refresh shares. So a shared read is never what shows something to be gone, confirms a
-//! write, or clears the way for one.
+//! A shared reply may be stale, so it can show that an object exists, but never that it is gone, and it never
+//! confirms or precedes a write. Sharing therefore covers only the first read of a refresh, and ends with the run's
+//! first write.
 
 use std::collections::HashMap;
 use std::future::Future;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
-use super::{AwsError, Cx};
+use super::{AwsError, Cause, Cx};
+
+/// A read that fails this close to its caller's deadline has not had all its retries.
+const NEAR_DEADLINE: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 struct Replies<T>(HashMap<String, Arc<OnceCell<Result<T, AwsError>>>>);
@@ -28,7 +33,7 @@ impl Cx {
         self.is_first_look() && !self.run_wide(|HasWritten(has)| *has)
     }
 
-    /// `read`, or the reply to an earlier read of the same `subject` and type. Of errors, only a denial is kept.
+    /// `read`, or the outcome of an earlier read of the same `subject` and type.
     pub fn shared_read<T: Clone + Send + Sync + 'static>(
         &self,
         subject: &[&str],
@@ -40,12 +45,19 @@ impl Cx {
             let Some(reply) = reply else { return read.await };
             let lasting = || async {
                 match read.await {
-                    Err(error) if !error.is_denied() => Err(error),
+                    Err(error) if !self.fails_everyone(&error) => Err(error),
                     reply => Ok(reply),
                 }
             };
             reply.get_or_try_init(lasting).await?.clone()
         }
+    }
+
+    /// Whether other resources would meet the same error, after the same retries. A refusal such as NotFound may pass
+    /// with the next read, and a caller that ran out of time says nothing of those that have more.
+    fn fails_everyone(&self, error: &AwsError) -> bool {
+        let had_time = self.budget.remaining() > NEAR_DEADLINE && !self.budget.is_stopped();
+        error.cause == Cause::Denied || (error.cause.is_transient() && had_time)
     }
 
     pub(super) fn note_write(&self) {

@@ -81,7 +81,6 @@ pub fn read(text: &str) -> Result<Node<'_>, Problem> {
             text.len()
         )));
     }
-    let text = text.trim_start_matches('\u{feff}');
     // Reading a raw value checks all the syntax without recursion, so no depth can overflow the stack.
     let raw = serde_json::from_str(text).map_err(|error| syntax::diagnose(text, &error))?;
     node(text, raw, 0)

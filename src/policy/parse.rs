@@ -24,7 +24,8 @@ const STATEMENT_ELEMENTS: [&str; 9] = [
 const WRAPPERS: [&str; 4] = ["Policy", "ResourcePolicy", "PolicyDocument", "PolicyVersion"];
 
 pub fn document(text: &str) -> Result<Document, Problem> {
-    let root = json::read(text)?;
+    let (text, ..) = encoding_rs::UTF_8.decode(text.as_bytes());
+    let root = json::read(&text)?;
     let members = policy_members(&root)?;
     let statements = find(members, "Statement").map_or(&[][..], Node::one_or_many);
     Ok(Document {

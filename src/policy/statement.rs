@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use wildmatch::WildMatch;
+
 use super::operator;
 use super::principal::{Kind, Principal};
 use super::problem::excerpt;
@@ -143,25 +145,7 @@ fn may_be_arn_of(target: Target, pattern: &str) -> bool {
     }
 }
 
-/// Matches `*` and `?`, in any letter case. Only the last `*` is retried, so no pattern is slow.
+/// Matches `*` and `?`, in any letter case.
 fn wildcard_match(pattern: &str, name: &str) -> bool {
-    let (pattern, name) = (pattern.as_bytes(), name.as_bytes());
-    let (mut in_pattern, mut in_name, mut retry) = (0, 0, None);
-    while let Some(wanted) = name.get(in_name) {
-        match (pattern.get(in_pattern), retry) {
-            (Some(b'*'), _) => {
-                in_pattern += 1;
-                retry = Some((in_pattern, in_name));
-            }
-            (Some(c), _) if *c == b'?' || c.eq_ignore_ascii_case(wanted) => {
-                (in_pattern, in_name) = (in_pattern + 1, in_name + 1);
-            }
-            (_, Some((after_star, tried))) => {
-                (in_pattern, in_name) = (after_star, tried + 1);
-                retry = Some((in_pattern, in_name));
-            }
-            (_, None) => return false,
-        }
-    }
-    pattern.iter().skip(in_pattern).all(|&c| c == b'*')
+    WildMatch::new_case_insensitive(pattern).matches(name)
 }

@@ -20,10 +20,6 @@ fn not_a_policy(text: &str) -> Option<&'static str> {
     let starts_like_json = text.starts_with(['{', '[', '"']);
     Some(if text.is_empty() {
         "the policy is empty. Give a JSON policy, for example with jsonencode(), or use null for none."
-    } else if text.chars().take(4).any(|c| c == '\0') {
-        "the text is encoded as UTF-16. Save it as UTF-8."
-    } else if text.starts_with("ï»¿") {
-        "the text starts with a garbled byte-order mark (ï»¿). Remove it and save the file as UTF-8."
     } else if text.starts_with("%7B") {
         "the policy is URL-encoded. Decode it first."
     } else if !starts_like_json && (text.ends_with(".json") || text.starts_with("file://")) {

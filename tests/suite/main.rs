@@ -18,6 +18,7 @@ mod kms;
 mod permissions;
 mod protocol;
 mod provider_block;
+mod quoted_requests;
 mod real_aws;
 mod recovery;
 mod releases;

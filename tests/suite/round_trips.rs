@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use aws_standin::{Fault, When};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
@@ -90,4 +91,36 @@ async fn a_shared_read_is_no_evidence_that_something_is_gone() {
     sim.aws.take_calls();
     sim.plan().await.assert_changes(&[("hardened_kms_grant.n7", Action::Create)]);
     assert_eq!(sim.aws.calls().iter().filter(|call| call.input["GrantId"] == grant).count(), 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn resources_that_share_a_failing_read_fail_together() {
+    const ATTEMPTS_OF_ONE_READ: usize = 9;
+    for (ty, read) in [("grant", "ListGrants"), ("alias", "ListAliases")] {
+        let mut sim = with_forty(ty);
+        sim.apply().await.ok();
+        sim.aws.take_calls();
+        sim.aws.inject(When::always(read), Fault::ServerError);
+        assert_eq!(sim.plan().await.assert_error(read).errors.len(), 40);
+        assert_eq!(sim.aws.count(read), ATTEMPTS_OF_ONE_READ);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resource_that_runs_out_of_time_does_not_fail_those_that_share_its_read() {
+    let mut sim = with_forty("grant");
+    sim.patch("hardened_kms_grant.n0", json!({"timeouts": {"read": "3s"}})).apply().await.ok();
+    sim.aws.inject(When::next_n("ListGrants", 7), Fault::ServerError);
+    let failed = Vec::from_iter(sim.plan().await.errors.into_iter().map(|error| error.address));
+    assert_eq!(failed, ["hardened_kms_grant.n0"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_destroy_in_the_plan_does_not_end_the_sharing() {
+    let mut sim = with_forty("grant");
+    sim.set(SECRET, json!({"name": "db"})).apply().await.ok();
+    sim.remove(SECRET).aws.latency(LATENCY);
+    sim.aws.take_calls();
+    sim.plan().await.assert_changes(&[(SECRET, Action::Delete)]);
+    assert_eq!(sim.aws.count("ListGrants"), 1);
 }

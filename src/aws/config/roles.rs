@@ -27,16 +27,15 @@ model! {
 
 model! {
     pub struct WebIdentity {
-        /// ARN of the role. Also `AWS_ROLE_ARN`.
+        /// ARN of the role.
         role_arn: Option<String> = text().check(checks::iam_arn),
-        /// Also `AWS_ROLE_SESSION_NAME`.
         session_name: Option<String> = session_name(),
         duration: Option<Span> = duration(),
         policy: Option<String> = policy(),
         policy_arns: Option<BTreeSet<String>> = policy_arns(),
-        /// The token itself.
+        /// The token itself. Set either this or `web_identity_token_file`.
         web_identity_token: Option<Secret> = text().length(4, 20_000),
-        /// A file that holds the token, read anew for each session. Also `AWS_WEB_IDENTITY_TOKEN_FILE`.
+        /// A file that holds the token, read anew for each session.
         web_identity_token_file: Option<String> = text(),
     }
 }

@@ -84,7 +84,7 @@ fn conflicts(config: &Config) -> Vec<Diagnostic> {
     }
     if config.access_key.is_some() && !config.assume_role_with_web_identity.is_empty() {
         let detail =
-            "The web identity is used, where hashicorp/aws would use the keys. Remove one of the two.";
+            "As in hashicorp/aws, the keys are used, and the web identity is not. Remove one of the two.";
         found.push(Diagnostic::warning("The block names two identities", detail).at(Config::access_key));
     }
     for api in Api::IN_BLOCK {

@@ -1,5 +1,11 @@
-//! The text of a shared file, read as leniently as hashicorp/aws reads it. No line keeps another section from
-//! being used.
+//! The text of a shared file, read as hashicorp/aws reads it, since another reading could sign as someone else.
+//!
+//! `configparser` reads each line. Joining the lines is ours, for three rules that it lacks:
+//!
+//! - A bad line spoils only its own section, where the library refuses the whole file.
+//! - An indented setting is nested only under one that has no value, as in `s3 =`. Otherwise it is an ordinary one,
+//!   such as an indented `role_arn`, which the library would either join to the line above or never nest.
+//! - A comment after a value needs a space before it, since an SSO start URL may hold a `#`.
 
 use std::collections::BTreeMap;
 
@@ -39,7 +45,7 @@ pub fn sections(file: &str, text: &str) -> Vec<(String, Section)> {
     let (mut heading, mut section) = (None, Section::default());
     // The last setting that is not nested, and how far it is indented.
     let mut outer: Option<(String, usize)> = None;
-    for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(without_comment)) {
+    for (number, line) in (1..).zip(text.lines().map(without_comment)) {
         let place = || Some(format!("{file} on line {number}"));
         let indent = line.len() - line.trim_start().len();
         let under = outer.as_ref().filter(|(_, outer_indent)| indent > *outer_indent);
@@ -131,7 +137,7 @@ mod tests {
             ("  s3 =\n    key = nested\n  key = own", "key", Some("own")),
             ("[next\nkey = theirs", "key", None),
         ] {
-            let found = sections("file", &format!("\u{feff}A title\r\n [ Ours ]; note\r\n{lines}"));
+            let found = sections("file", &format!("A title\r\n [ Ours ]; note\r\n{lines}"));
             assert_eq!((found.len(), &*found[0].0, found[0].1.get(key)), (1, "Ours", value), "{lines}");
         }
     }

@@ -68,12 +68,7 @@ impl SharedFiles {
             Err(error) if error.kind() == NotFound => format!("{file} (absent)"),
             Err(error) => format!("{file} ({})", error.kind()),
         });
-        let bytes = bytes?;
-        if bytes.contains(&0) {
-            self.fault = Some(format!("{file} is not UTF-8 text.\n\nSave it as UTF-8, not as UTF-16."));
-            return Ok(());
-        }
-        let sections = ini::sections(&file, &String::from_utf8_lossy(&bytes));
+        let sections = ini::sections(&file, &encoding_rs::UTF_8.decode(&bytes?).0);
         let has_longer_default = sections.iter().any(|(heading, _)| split(heading) == (PROFILE, "default"));
         for (heading, section) in sections {
             let (ty, name) = match (kind, heading.as_str()) {
@@ -108,13 +103,12 @@ impl SharedFiles {
             self.warnings.push(Diagnostic::warning("A part of the AWS profile was passed over", detail));
         }
         let Some((setting, name)) = named.filter(|_| !exists) else { return Ok(()) };
-        let missing = self.fault.take().unwrap_or_else(|| {
+        let missing = 
             format!(
                 "There is no profile {name:?} in {}.\n\nCorrect {setting}, or add the profile: under \
                  [profile {name}] in a config file, or [{name}] in a credentials file.",
                 self.places.join(", ")
-            )
-        });
+            );
         // These two are often set on machines that have no files, beside keys.
         if name != "default" && setting != LEGACY {
             return Err(Diagnostic::error("The AWS profile does not exist", missing));

@@ -89,10 +89,10 @@ async fn a_rollback_fails_the_read_with_its_cause() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_cancelled_refresh_warns_unless_another_takes_its_place() {
+async fn a_cancelled_refresh_fails_the_read_unless_another_takes_its_place() {
     let sim = refreshing();
     status_at(&sim, 30, "Cancelled", None);
-    read(&sim, waiting()).await.ok().assert_warning("both old and new instances");
+    read(&sim, waiting()).await.assert_error("both old and new instances");
 
     let sim = refreshing();
     status_at(&sim, 30, "Cancelled", None);
@@ -110,4 +110,26 @@ async fn a_timeout_says_where_the_refresh_stands() {
     read(&sim, waiting()).await.assert_error("is InProgress at 0%: Waiting for instances to warm up.");
     let report = read(&sim, json!({"wait_for_instance_refresh": true, "on_timeout": "warn"})).await;
     assert_eq!(report.assert_warning("is InProgress").value()["ids"], json!(["i-old"]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refresh_that_no_poll_sees_running_counts_too() {
+    for (first, second, error) in [
+        ("Successful", "Failed", Some("failed")),
+        ("Cancelled", "RollbackSuccessful", Some("was rolled back")),
+        ("Successful", "Cancelled", Some("was cancelled")),
+        ("Cancelled", "Successful", None),
+    ] {
+        let sim = refreshing();
+        sim.aws.after(seconds(30), move |aws| {
+            aws.set_instance_refresh("web", first, None);
+            aws.start_instance_refresh("web");
+            aws.set_instance_refresh("web", second, None);
+        });
+        let report = read(&sim, waiting()).await;
+        match error {
+            Some(error) => report.assert_error(error),
+            None => report.ok().assert_no_warnings(),
+        };
+    }
 }

@@ -67,7 +67,7 @@ async fn a_refused_role_is_tried_once_for_all_resources() {
 async fn a_refused_web_identity_token_is_not_quoted() {
     let mut sim = Sim::new();
     sim.aws.inject(When::always("*"), Fault::error("InvalidIdentityToken", "Cannot parse hunter2"));
-    sim.provider(
+    sim.provider(json!({"access_key": null, "secret_key": null})).provider(
         json!({"assume_role_with_web_identity": {"role_arn": ROLE, "web_identity_token": "hunter2"}}),
     );
     call_kms(&sim).await.assert_error("Check that the token is fresh").assert_never_says("hunter2");

@@ -13,29 +13,24 @@ use super::servers::Loopback;
 use super::{add_alias, call_kms, issued, on_the_network, write_program};
 use crate::rig::{Cli, Report, Workspace};
 
-/// Where we knowingly differ: these worked so in our first release.
-const OURS: [(&str, &str); 3] = [
-    ("blockkeys_vs_webblock", "WEB.inline__web us-east-1"),
-    ("empty_webblock_profile_irsa", "WEB.filetoken__envweb us-east-1"),
-    ("webblock_envfile", "WEB.filetoken__web us-east-1"),
-];
-
 /// The cause that we give for each set-up that is refused.
-const CAUSES: [(&str, &str); 9] = [
+const CAUSES: [(&str, &str); 11] = [
     ("blank_webblock_envkeys", "has no role to assume"),
     ("empty_webblock_envkeys", "has no role to assume"),
+    ("empty_webblock_profile_irsa", "has no role to assume"),
     ("envprofile_missing_envkeys", "There is no profile \"gone\""),
     ("mfa", "uses `mfa_serial`"),
     ("profile_default_missing", "There is no profile \"default\""),
     ("self_source_process", "in a loop"),
     ("source_without_role", "has `source_profile`, but lacks `role_arn`"),
     ("token_only_block", "of no use alone"),
+    ("webblock_envfile", "has no token"),
     ("webblock_tf_token", "has no token"),
 ];
 
 const WARNINGS: [(&str, &str); 3] = [
     ("blank_role", "No role is assumed"),
-    ("blockkeys_vs_webblock", "hashicorp/aws would use the keys"),
+    ("blockkeys_vs_webblock", "the keys are used"),
     ("half_env", "Half of a key pair"),
 ];
 
@@ -145,7 +140,7 @@ async fn each_set_up_signs_as_it_does_with_hashicorp_aws() {
             Some(cause) => report.assert_error(cause),
             None => report.ok(),
         };
-        assert_eq!(signer.as_deref(), entry(&OURS, name).or(row["signs_as"].as_str()), "{name}");
+        assert_eq!(signer.as_deref(), row["signs_as"].as_str(), "{name}");
         match entry(&WARNINGS, name) {
             Some(warning) => report.assert_warning(warning),
             None => report.assert_no_warnings(),
@@ -165,7 +160,6 @@ async fn only_a_profile_that_names_no_credentials_falls_through_to_the_instances
         (profile(role), Ok("INSTANCE__r us-east-1")),
         (json!({"env": {"AWS_DEFAULT_PROFILE": "gone"}}), Err("Correct AWS_DEFAULT_PROFILE")),
         (json!({"env": {"AWS_PROFILE": "default"}}), Err("Correct AWS_PROFILE")),
-        (json!({"files": {"creds": "[\0d\0e\0f\0a\0u\0l\0t\0]\0"}}), Err("not as UTF-16")),
         (profile("credential_source = Environment"), Err("lacks `role_arn`")),
         (profile("web_identity_token_file = token"), Err("lacks `role_arn`")),
         (profile("sso_account_id = 111122223333"), Err("lacks `sso_session`")),

@@ -36,6 +36,17 @@ async fn junk_is_passed_over_with_a_warning_only_in_the_profile_that_is_used() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_file_that_a_windows_editor_saved_reads_like_any_other() {
+    let (sim, home) = keyless();
+    let text = format!("\u{feff}{}", section("default", "KEY")).replace('\n', "\r\n");
+    let utf_16 = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [text.into_bytes(), utf_16] {
+        fs::write(home.write(".aws/credentials", ""), bytes).unwrap();
+        assert_eq!(kms_call(&sim).await.access_key, "KEY");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_name_with_spaces_may_be_quoted_and_is_quoted_in_a_command() {
     let (mut sim, home) = keyless();
     sim.provider(json!({"profile": "my work"}));

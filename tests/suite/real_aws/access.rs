@@ -122,7 +122,6 @@ async fn a_denied_key_is_not_blamed_on_secrets_manager() {
     let key = new_key(&sim.aws);
     converge(sim.patch(SECRET, json!({"kms_key_id": key}))).await;
     sim.aws.deny("kms:*");
-    // AWS's message is withheld from a write whose value has one of its words.
     sim.set(VERSION, json!({"secret_id": NAME, "secret_string": "Access"}));
     let write = sim.apply().await;
     write.assert_error("kms:GenerateDataKey and kms:Decrypt").assert_never_says("Allow secretsmanager:");

@@ -33,10 +33,7 @@ impl Chain {
         let block: [(&str, Look); 1] = [("the provider block", &|| from(in_block(settings)))];
         let variables: [(&str, Look); 2] = [
             (EXPORTED_KEYS, &|| from(Ok(exported.clone().unwrap_or_default().map(Source::Keys)))),
-            ("AWS_WEB_IDENTITY_TOKEN_FILE and AWS_ROLE_ARN", &|| {
-                let is_set = environment.get("AWS_WEB_IDENTITY_TOKEN_FILE").is_some();
-                from(is_set.then(|| web_identity(WebIdentity::default(), environment)).transpose())
-            }),
+            ("AWS_WEB_IDENTITY_TOKEN_FILE and AWS_ROLE_ARN", &|| from(exported_web_identity(environment))),
         ];
         let machine: [(&str, Look); 3] = [
             (&in_profile, &|| profile::route(files, environment)),
@@ -91,29 +88,36 @@ impl Trail {
     }
 }
 
+/// As in hashicorp/aws, keys win over a web identity, and the environment does not complete one in the block.
 fn in_block(settings: &Settings) -> Result<Option<Source>, String> {
     let config = &settings.config;
-    if let Some(block) = config.assume_role_with_web_identity.first() {
-        return web_identity(block.clone(), settings.environment()).map(Some);
+    let web_identity = config.assume_role_with_web_identity.first();
+    let lacking = match web_identity {
+        Some(WebIdentity { role_arn: None, .. }) => Some(("role to assume", "`role_arn`")),
+        Some(WebIdentity { web_identity_token: None, web_identity_token_file: None, .. }) => {
+            Some(("token", "`web_identity_token` or `web_identity_token_file`"))
+        }
+        _ => None,
+    };
+    if let Some((part, arguments)) = lacking {
+        return Err(format!(
+            "the web identity has no {part}.\n\nSet {arguments} in `assume_role_with_web_identity`. To use \
+             AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE, remove that block."
+        ));
     }
     let [id, secret, token] =
         [&config.access_key, &config.secret_key, &config.token].map(|part| part.as_ref().map(Secret::expose));
-    Ok(keys(id, secret, token)?.map(Source::Keys))
+    Ok(keys(id, secret, token)?.map(Source::Keys).or(web_identity.cloned().map(Source::WebIdentity)))
 }
 
-/// `block`, with the environment filling in what it leaves out.
-fn web_identity(mut block: WebIdentity, environment: &Environment) -> Result<Source, String> {
-    for (argument, variable) in [
-        (&mut block.role_arn, "AWS_ROLE_ARN"),
-        (&mut block.session_name, "AWS_ROLE_SESSION_NAME"),
-        (&mut block.web_identity_token_file, "AWS_WEB_IDENTITY_TOKEN_FILE"),
-    ] {
-        *argument = argument.take().or_else(|| environment.get(variable).map(str::to_owned));
-    }
-    match block.role_arn {
-        Some(_) => Ok(Source::WebIdentity(block)),
-        None => Err("the web identity has no role to assume.\n\n\
-                     Set `role_arn` in `assume_role_with_web_identity`, or AWS_ROLE_ARN."
-            .to_owned()),
-    }
+fn exported_web_identity(environment: &Environment) -> Result<Option<Source>, String> {
+    let get = |variable| environment.get(variable).map(str::to_owned);
+    let Some(file) = get("AWS_WEB_IDENTITY_TOKEN_FILE") else { return Ok(None) };
+    let role = get("AWS_ROLE_ARN").ok_or("the web identity has no role to assume.\n\nSet AWS_ROLE_ARN.")?;
+    Ok(Some(Source::WebIdentity(WebIdentity {
+        role_arn: Some(role),
+        session_name: get("AWS_ROLE_SESSION_NAME"),
+        web_identity_token_file: Some(file),
+        ..WebIdentity::default()
+    })))
 }

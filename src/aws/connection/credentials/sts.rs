@@ -82,7 +82,8 @@ fn token(fetch: &Fetch<'_>, identity: &WebIdentity) -> Result<String, String> {
     match (&identity.web_identity_token, &identity.web_identity_token_file) {
         (Some(token), _) => Ok(token.expose().to_owned()),
         // The name is left out, in case the token itself was put there.
-        (None, Some(name)) => std::fs::read_to_string(fetch.sdk.settings.environment().expanded_path(name))
+        (None, Some(name)) => std::fs::read(fetch.sdk.settings.environment().expanded_path(name))
+            .map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
             .map_err(|error| format!("the web identity token's file cannot be read: {error}.\n\n{advice}")),
         (None, None) => Err(format!("the web identity has no token.\n\n{advice}")),
     }
