@@ -27,7 +27,8 @@ impl Watch {
             listed => listed?,
         };
         let ended = || refreshes.iter().enumerate().filter(|(_, refresh)| !is_running(refresh));
-        let ended_before = self.ended_before.get_or_init(|| ended().map(|(_, it)| id(it).to_owned()).collect());
+        let ended_before =
+            self.ended_before.get_or_init(|| ended().map(|(_, it)| id(it).to_owned()).collect());
         let running = refreshes.iter().find(|refresh| is_running(refresh));
         for (position, refresh) in ended().filter(|(_, refresh)| !ended_before.contains(id(refresh))) {
             require_success(group, refresh, position > 0 || running.is_some())?;
@@ -81,7 +82,9 @@ fn require_success(group: &str, refresh: &InstanceRefresh, has_successor: bool) 
         Some(Status::RollbackSuccessful) => "was rolled back",
         Some(Status::RollbackFailed) => "was being rolled back, and that failed too",
         // A further change to the group cancels one refresh in order to start the next.
-        Some(Status::Cancelled) if !has_successor => "was cancelled, which can leave both old and new instances",
+        Some(Status::Cancelled) if !has_successor => {
+            "was cancelled, which can leave both old and new instances"
+        }
         _ => return Ok(()),
     };
     Err(account(ending).and(

@@ -181,7 +181,8 @@ impl AwsError {
             return self;
         }
         let is_safe = |phrase: &str| self.message.contains(phrase) && !secret.contains(phrase);
-        let safe = (0..).zip(SAFE_PHRASES).filter(|(_, phrase)| is_safe(phrase)).map(|(bit, _)| 1 << bit).sum();
+        let safe =
+            (0..).zip(SAFE_PHRASES).filter(|(_, phrase)| is_safe(phrase)).map(|(bit, _)| 1 << bit).sum();
         Self { withheld: Some(self.withheld.unwrap_or(safe) & safe), ..self }
     }
 

@@ -52,7 +52,9 @@ async fn only_phrases_that_we_know_are_shown_of_such_an_error() {
             let message = format!("Value '{spelling}' must have length 1");
             sim.aws.inject(When::always(operation), Fault::error("ValidationException", &message));
             let report = sim.set(address, config.clone()).apply().await;
-            report.assert_error("must have length (AWS's full message is withheld").assert_never_says(&spelling);
+            report
+                .assert_error("must have length (AWS's full message is withheld")
+                .assert_never_says(&spelling);
         }
     }
 }

@@ -38,6 +38,16 @@ def import_material(lab: Lab, key: str, material: bytes) -> str:
     return outcome(lambda: lab.aws.kms("import_key_material", KeyId=key, **request))
 
 
+def replicate(lab: Lab, key: str) -> str:
+    """Gives the replica's ARN, once it is ready."""
+    aws = lab.aws
+    reply = aws.kms("replicate_key", KeyId=key, ReplicaRegion=aws.regions[1], Tags=aws.key_tags)
+    replica = str(reply["ReplicaKeyMetadata"]["Arn"])
+    aws.eventually(lambda: outcome(lambda: lab.describe_key(replica)) == SUCCESS, bool)
+    aws.eventually(lambda: lab.describe_key(replica)["KeyState"] != "Creating", bool)
+    return replica
+
+
 def revoked_grant(lab: Lab) -> dict[str, str]:
     key = lab.aws.key()
     ids = {"KeyId": key, "GrantId": grant(lab, key, "Encrypt")}
@@ -141,9 +151,7 @@ def policy_boolean(lab: Lab) -> object:
 def primary_moves(lab: Lab) -> object:
     """After UpdatePrimaryRegion both keys keep their ARNs, and the same call again fails."""
     aws, key, there = lab.aws, lab.aws.key(MultiRegion=True), lab.aws.regions[1]
-    replica = aws.kms("replicate_key", KeyId=key, ReplicaRegion=there, Tags=aws.key_tags)[
-        "ReplicaKeyMetadata"
-    ]["Arn"]
+    replica = replicate(lab, key)
 
     def settle() -> None:
         aws.eventually(
@@ -177,3 +185,48 @@ def import_enables(lab: Lab) -> object:
     lab.aws.kms("delete_imported_key_material", KeyId=key)
     import_material(lab, key, material)
     return lab.describe_key(key)["KeyState"]
+
+
+@expects((SUCCESS, "IncorrectKeyMaterialException"))
+def import_checks(lab: Lab) -> object:
+    """An enabled key takes its own material again, and refuses other bytes."""
+    key, material = lab.aws.key(Origin="EXTERNAL"), os.urandom(32)
+    import_material(lab, key, material)
+    return import_material(lab, key, material), import_material(lab, key, os.urandom(32))
+
+
+@expects("KMSInvalidStateException")
+def import_while_disabled(lab: Lab) -> object:
+    """A disabled key takes no import."""
+    key, material = lab.aws.key(Origin="EXTERNAL"), os.urandom(32)
+    import_material(lab, key, material)
+    lab.aws.kms("disable_key", KeyId=key)
+    lab.aws.eventually(lambda: lab.describe_key(key)["KeyState"] == "Disabled", bool)
+    return import_material(lab, key, material)
+
+
+@expects(True, False)
+def replica_shows_material(lab: Lab) -> object:
+    """A new replica of an imported key may show a CurrentKeyMaterialId before any import."""
+    key = lab.aws.key(Origin="EXTERNAL", MultiRegion=True)
+    import_material(lab, key, os.urandom(32))
+    return "CurrentKeyMaterialId" in lab.describe_key(replicate(lab, key))
+
+
+@expects(True)
+def replica_found_by_tag(lab: Lab) -> object:
+    """A replica shows the tags that it was made with as soon as it is ready."""
+    replica = replicate(lab, lab.aws.key(MultiRegion=True))
+    tags = lab.aws.kms("list_resource_tags", region=lab.aws.regions[1], KeyId=replica)["Tags"]
+    return tags == lab.aws.key_tags
+
+
+@expects(True)
+def grantee_shows(lab: Lab) -> object:
+    """The grant of a role that exists comes to show that role's ARN, and not its unique id."""
+    aws, key, role = lab.aws, lab.aws.key(), lab.fixtures.role
+    terms = {"Name": "app", "GranteePrincipal": role, "Operations": ["Decrypt"]}
+    aws.eventually(lambda: outcome(lambda: aws.kms("create_grant", KeyId=key, **terms)) == SUCCESS, bool)
+    return aws.eventually(
+        lambda: [each["GranteePrincipal"] for each in aws.kms("list_grants", KeyId=key)["Grants"]] == [role], bool
+    )

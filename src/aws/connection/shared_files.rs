@@ -103,12 +103,11 @@ impl SharedFiles {
             self.warnings.push(Diagnostic::warning("A part of the AWS profile was passed over", detail));
         }
         let Some((setting, name)) = named.filter(|_| !exists) else { return Ok(()) };
-        let missing = 
-            format!(
-                "There is no profile {name:?} in {}.\n\nCorrect {setting}, or add the profile: under \
+        let missing = format!(
+            "There is no profile {name:?} in {}.\n\nCorrect {setting}, or add the profile: under \
                  [profile {name}] in a config file, or [{name}] in a credentials file.",
-                self.places.join(", ")
-            );
+            self.places.join(", ")
+        );
         // These two are often set on machines that have no files, beside keys.
         if name != "default" && setting != LEGACY {
             return Err(Diagnostic::error("The AWS profile does not exist", missing));

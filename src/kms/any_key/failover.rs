@@ -1,6 +1,8 @@
-//! `primary_region`: moving the primary of a multi-region key, and telling when someone else has.
+//! `primary_region`: moving the primary of a multi-region key.
+//!
+//! A resource that omits the argument only reports where the primary is. It does not warn of a move, since the key's
+//! resource in another region, perhaps under another provider block, may have asked for it.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use aws_sdk_kms::types::{KeyMetadata, KeyState};
@@ -16,10 +18,6 @@ use crate::wait::{Probe, Wait};
 /// How long a new replica may be missing from the key's list. It is short, since the region may be a typo.
 const TIME_TO_BE_LISTED: Duration = Duration::from_secs(20);
 
-/// The ids of the keys for which some resource in this run says where the primary is to be.
-#[derive(Clone, Default)]
-struct Placed(HashSet<String>);
-
 /// For a kind of key that has the argument `multi_region`.
 pub fn validate<K: AnyKey>(config: &Draft<K>, multi_region: Field<K, bool>) -> Option<Diagnostic> {
     let is_set = config.get(Core::primary_region.of()).is_none_or(|region| !region.is_empty());
@@ -28,34 +26,38 @@ pub fn validate<K: AnyKey>(config: &Draft<K>, multi_region: Field<K, bool>) -> O
         .then(|| Diagnostic::invalid(Core::primary_region, advice))
 }
 
-/// For a key that exists, and stays.
-pub fn plan<K: AnyKey>(cx: &Cx, plan: &Plan<K>, prior: &K, title: &str) {
-    let (Core { id, primary_region: primary, .. }, Place { region, .. }) = (prior.part(), prior.part());
-    if primary.is_empty() {
-        return;
-    }
-    let configured = plan.config.get(Core::primary_region.of());
-    if configured.as_deref() != Some("") {
-        cx.run_wide(|placed: &mut Placed| placed.0.insert(id));
-        if let Some(wanted) = configured.filter(|wanted| *wanted != primary) {
+pub fn plan<K: AnyKey>(cx: &Cx, plan: &Plan<K>) {
+    let Some(wanted) = plan.config.get(Core::primary_region.of()).filter(|it| !it.is_empty()) else { return };
+    let region = plan.planned.get(Place::region.of()).unwrap_or_default();
+    match plan.prior.as_ref().filter(|_| plan.replacing().is_empty()).map(K::part::<Core>) {
+        Some(Core { id, primary_region: primary, .. }) if !primary.is_empty() && primary != wanted => {
             cx.warn(Diagnostic::warning(
-                format!("This plan moves the primary of {title}"),
+                format!("This plan moves the primary of KMS key {id:?} in {region}"),
                 format!("It goes from {primary} to {wanted}. Both keys stay usable meanwhile, and keep their ARNs."),
             ));
         }
-    } else if (primary == region) == K::IS_REPLICA
-        && !cx.run_wide(|placed: &mut Placed| placed.0.contains(&id))
-    {
-        let role = if K::IS_REPLICA { "is now the primary" } else { "is no longer the primary" };
-        cx.warn(Diagnostic::warning(
-            format!("{title} {role}"),
-            format!(
-                "The primary has been moved to {primary}. This resource keeps working, and settings that the regions \
-                 share are sent there. To accept that and end this warning, set `primary_region = {primary:?}`. To \
-                 move the primary again, name another region."
-            ),
-        ));
+        None if !K::IS_REPLICA && !region.is_empty() => {
+            if let Err(error) = require_primary_here(&wanted, &region) {
+                cx.warn(error.into_warning("Applying this plan fails"));
+            }
+        }
+        _ => {}
     }
+}
+
+/// For a key that is about to be created in `region`. It is not a plan's error, since a destroy that is resumed
+/// plans to create what it has deleted already.
+pub fn require_primary_here(primary_region: &str, region: &str) -> Result<()> {
+    if ["", region].contains(&primary_region) {
+        return Ok(());
+    }
+    Err(Diagnostic::invalid(
+        Core::primary_region,
+        format!(
+            "A new key has no replica in {primary_region} yet, so its primary cannot move there. Move the argument to \
+             the replica's block, which does both in one apply."
+        ),
+    ))
 }
 
 fn has_replica_in(key: &KeyMetadata, region: &str) -> bool {
@@ -64,20 +66,6 @@ fn has_replica_in(key: &KeyMetadata, region: &str) -> bool {
 }
 
 impl Handle<'_> {
-    /// For a key that KMS has just made. A new primary has no replica yet, since those depend on it.
-    pub(super) async fn place_new_primary(&self, current: &mut Core, region: &str) -> Result<()> {
-        if current.primary_region != self.region {
-            return self.move_primary(current, region).await;
-        }
-        if !region.is_empty() && region != self.region {
-            self.cx.warn(Diagnostic::warning(
-                format!("{} is the primary for now", self.title()),
-                format!("The primary can move only to a replica. A second apply moves it, once there is one in {region}."),
-            ));
-        }
-        Ok(())
-    }
-
     /// Safe to repeat, since it first asks where the primary is.
     pub(super) async fn move_primary(&self, current: &mut Core, region: &str) -> Result<()> {
         if region.is_empty() || region == current.primary_region {

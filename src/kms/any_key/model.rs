@@ -36,7 +36,8 @@ model! {
 
 model! {
     pub struct Rotation {
-        /// Whether KMS rotates the key material. Only for symmetric encryption keys.
+        /// Whether KMS rotates the key material. Only for symmetric encryption keys. Without the argument, a rotation
+        /// that someone else has switched on stays on.
         enable_key_rotation: bool = default(false),
         /// Days between rotations. KMS uses 365 if it is omitted.
         rotation_period_in_days: Option<i32> = optional_computed().between(90, 2560),

@@ -6,6 +6,7 @@ use aws_sdk_kms::types::{KeyMetadata, KeyState};
 
 use super::deletion::DeletionDate;
 use super::model::{Core, Rotation, Settings};
+use super::omitted;
 use crate::aws::AwsError;
 use crate::kms::handle::{Handle, can_rotate, is_being_deleted, name_of};
 use crate::managed::policy::{self, Holder};
@@ -37,6 +38,7 @@ impl Handle<'_> {
                  tainted, run `terraform untaint` on it, and plan again.",
             ));
         }
+        omitted::note_state(self.cx, &known, key);
         known.core.identify(key);
         DeletionDate::note(self.cx, key);
         known.core.key_state = name_of(key.key_state());
@@ -66,6 +68,7 @@ impl Handle<'_> {
             *known.tags_all = live;
         }
         if let Some((known, live)) = known.rotation.zip(rotation.as_ref()) {
+            omitted::note_rotation(self.cx, known, live.key_rotation_enabled);
             let rotation_period_in_days = live.rotation_period_in_days.or(known.rotation_period_in_days);
             *known = Rotation { enable_key_rotation: live.key_rotation_enabled, rotation_period_in_days };
         }

@@ -4,23 +4,54 @@ use aws_sdk_kms::types::KeyState;
 
 use super::confirm::Written;
 use super::model::{Core, Rotation, Settings};
+use super::omitted::{DisabledBy, RotatedByOthers};
 use crate::kms::handle::{Handle, explain_key_state, name_of};
 use crate::managed::order::{self, Stepwise};
 use crate::managed::policy::{self, Holder, KeyPolicy};
-use crate::managed::{Grace, tags};
+use crate::managed::{Grace, presence, tags};
 use crate::tfplugin::{Attr, Diagnostic, Result};
-use crate::wait::{Probe, Wait};
+use crate::wait::{GaveUp, Probe, Wait};
 
 /// What KMS uses when rotation is switched on without a period.
 const DEFAULT_PERIOD_IN_DAYS: i32 = 365;
+
+/// Why a wait for a key to become usable ended.
+enum Unready {
+    Unread(Diagnostic),
+    TooSlow(GaveUp),
+}
+
+impl From<GaveUp> for Unready {
+    fn from(gave_up: GaveUp) -> Self {
+        Self::TooSlow(gave_up)
+    }
+}
+
+impl From<Unready> for Diagnostic {
+    fn from(unready: Unready) -> Self {
+        match unready {
+            Unready::Unread(error) => error,
+            Unready::TooSlow(gave_up) => gave_up.into(),
+        }
+    }
+}
 
 impl Handle<'_> {
     /// For a key that KMS has just made with the description, policy and tags of `wanted`.
     pub async fn finish_creation(&mut self, mut current: Settings<'_>, wanted: Settings<'_>) -> Result<()> {
         let (cx, has_policy) = (self.cx, !wanted.core.policy.is_empty());
         (self.state_is_fresh, self.grace) = (true, Grace::starting_now());
-        self.await_usable(current.core).await?;
-        self.place_new_primary(current.core, &wanted.core.primary_region).await?;
+        let primary_region = wanted.core.primary_region.clone();
+        let has_more_to_do = *current.enabled != *wanted.enabled
+            || !["", &current.core.primary_region].contains(&primary_region.as_str());
+        match self.await_usable(current.core).await {
+            Err(Unready::Unread(error)) if !has_more_to_do => {
+                presence::warn_unconfirmed(cx, &format!("that {} is ready", self.title()), error);
+                return Ok(());
+            }
+            other => other?,
+        }
+        self.move_primary(current.core, &primary_region).await?;
         let (previous_policy, tags) =
             (has_policy.then(KeyPolicy::default), wanted.tags_all.keys().cloned().collect());
         let created = Written { existence: true, previous_policy, tags, ..Written::default() };
@@ -57,19 +88,22 @@ impl Handle<'_> {
     }
 
     /// Waits out the states in which KMS refuses changes for a while.
-    async fn await_usable(&self, current: &mut Core) -> Result<()> {
+    async fn await_usable(&self, current: &mut Core) -> Result<(), Unready> {
         let is_passing =
             |state: &str| matches!(KeyState::from(state), KeyState::Creating | KeyState::Updating);
         if !is_passing(&current.key_state) {
             return Ok(());
         }
         let probe = || async {
-            Ok::<_, Diagnostic>(match self.look().await?.map(|found| name_of(found.key_state())) {
-                Some(state) if !is_passing(&state) => Probe::Ready(state),
-                state => {
-                    Probe::Pending(format!("the key is {}", state.as_deref().unwrap_or("not visible yet")))
-                }
-            })
+            Ok::<_, Unready>(
+                match self.look().await.map_err(Unready::Unread)?.map(|found| name_of(found.key_state())) {
+                    Some(state) if !is_passing(&state) => Probe::Ready(state),
+                    state => Probe::Pending(format!(
+                        "the key is {}",
+                        state.as_deref().unwrap_or("not visible yet")
+                    )),
+                },
+            )
         };
         current.key_state = Wait::new(&self.cx.budget).until(probe).await?;
         Ok(())
@@ -105,6 +139,7 @@ impl Handle<'_> {
             }
         };
         self.at_primary(write).await.map_err(explain_key_state)?;
+        self.cx.forget::<RotatedByOthers>();
         let implied_period = if on { DEFAULT_PERIOD_IN_DAYS } else { 0 };
         *current =
             Rotation { enable_key_rotation: on, rotation_period_in_days: period.or(Some(implied_period)) };
@@ -179,6 +214,7 @@ impl Update<'_, '_, '_> {
             let disable = || key.kms.disable_key().key_id(&key.id).send();
             key.write("kms:DisableKey", disable).await.map_err(explain_key_state)?;
             current.set_enabled(false);
+            key.cx.remember(&DisabledBy::Argument);
         }
         Ok(written.state || written.rotation)
     }

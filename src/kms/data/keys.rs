@@ -25,6 +25,8 @@ model! {
         key_states: Option<BTreeSet<String>> = optional().one_of(KeyState::values().iter().copied()),
         /// If true, only keys that still have the marker tag of their creation, as after a killed run. If false, only others.
         unfinished: Option<bool> = optional(),
+        /// Leaves out the keys that this caller may not read, with a warning. Without it, such a key is an error.
+        skip_unreadable: Option<bool> = optional(),
         region: String = region::argument(),
         /// The region.
         id: String = computed(),
@@ -94,9 +96,11 @@ impl Lookup for KeysData {
         }
         if let Some((_, first)) = denied.first() {
             let ids = Vec::from_iter(denied.iter().map(|(id, _)| *id)).join("\n  ");
-            let warning =
-                Diagnostic::from(first.clone()).and(format!("These keys may not be read:\n  {ids}"));
-            cx.warn(warning.into_warning("Some KMS keys are left out"));
+            let error = Diagnostic::from(first.clone()).and(format!("These keys may not be read:\n  {ids}"));
+            if self.skip_unreadable != Some(true) {
+                return Err(error.and("To go on without them, set `skip_unreadable = true`."));
+            }
+            cx.warn(error.into_warning("Some KMS keys are left out"));
         }
         Ok(Self {
             ids: keys.iter().map(|key| key.id.clone()).collect(),

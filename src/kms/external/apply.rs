@@ -19,17 +19,13 @@ pub async fn finish_creation<K: Importing>(
     key: &mut Handle<'_>,
     made: &KeyMetadata,
 ) -> Result<()> {
-    let mut planned = state.clone();
+    let planned = state.clone();
     let core = state.settings().core;
     core.identify(made);
     core.key_state = name_of(made.key_state());
     key.id.clone_from(&made.key_id);
     *state.material() = Material::none_yet();
     let mut as_made = state.clone();
-    // A replica can become the primary only once it has its material. A new primary has nowhere to move to.
-    if !K::IS_REPLICA {
-        as_made.settings().core.primary_region = std::mem::take(&mut planned.settings().core.primary_region);
-    }
     key.finish_creation(state.settings(), as_made.settings()).await?;
     converge_material(state, key, &planned).await
 }
@@ -77,19 +73,45 @@ async fn converge_material<K: Importing>(state: &mut K, key: &mut Handle<'_>, pl
     let (wanted, restores) = (planned.part::<Material>(), restores(key, planned));
     match Situation::new(state.material(), &wanted, presence::is_our_creation(key.cx), restores).step() {
         Step::Record => state.material().record_arguments(&wanted),
-        Step::Refuse => {
-            return Err(Diagnostic::failure("Some of the key's material was deleted.").and(KILL_SWITCH));
+        Step::Refuse => return Err(may_be_switched_off()),
+        step => {
+            if !restores && state.material().status() == Status::Imported {
+                require_material_still_there(key).await?;
+            }
+            import(state, key, &wanted, step).await?;
         }
-        step => import(state, key, &wanted, step).await?,
     }
+    let converged = converge_rest(state, key, planned).await;
+    key.require_every_generation(state.material()).await.and(converged)
+}
+
+fn may_be_switched_off() -> Diagnostic {
+    Diagnostic::failure("The key cannot be used, since some of its material was deleted or has expired.")
+        .and(KILL_SWITCH)
+}
+
+/// Someone may have deleted it since the refresh, or the plan may have had none.
+async fn require_material_still_there(key: &Handle<'_>) -> Result<()> {
+    let with_material =
+        || async { Ok(key.look().await?.filter(|live| live.key_state() != Some(&KeyState::PendingImport))) };
+    presence::look_until_sure(key.cx, with_material).await?.map(drop).ok_or_else(may_be_switched_off)
+}
+
+/// What KMS does only to a key that has its material: disabling it, and moving the primary.
+async fn converge_rest<K: Importing>(state: &mut K, key: &mut Handle<'_>, planned: &K) -> Result<()> {
+    let (wanted, primary_region) = (planned.part::<Material>(), planned.part::<Core>().primary_region);
     if !has_material(state) {
         // It says how to leave the key once it has material.
         state.material().enabled = wanted.enabled;
-        return Ok(());
+        if ["", &state.part::<Core>().primary_region].contains(&primary_region.as_str()) {
+            return Ok(());
+        }
+        let advice = "The primary moves only between keys that have their material. Import that, or remove the argument.";
+        return Err(Diagnostic::invalid(Core::primary_region, advice));
     }
     let mut finished = state.clone();
     finished.material().enabled = wanted.enabled;
-    finished.settings().core.primary_region = planned.part::<Core>().primary_region;
+    finished.settings().core.primary_region = primary_region;
     key.converge(state.settings(), finished.settings()).await
 }
 
@@ -122,7 +144,7 @@ async fn import<K: Importing>(
     material.earliest_valid_to = earliest;
     if !missing.is_empty() {
         material.material_status = Some(Status::Incomplete);
-        return Err(holding::lacking(&missing));
+        return Ok(());
     }
     material.material_status = Some(Status::Imported);
     material.expiration_model = material.earliest_valid_to.model().to_string();
@@ -151,6 +173,7 @@ fn explain_unknown_material<K: Importing>(state: &K) -> Diagnostic {
         _ if K::IS_REPLICA && state.follows_a_primary() => "A replica takes only material that its primary has. Give it to the primary first.".to_owned(),
         Status::NotImported => format!("Check that it is that of a {} key.", state.spec()),
         _ if !state.is_symmetric() => is_final(state.spec()),
+        Status::Imported if !state.part::<Material>().is_given() => "Configure the material that the key has. Once that is applied, other material rotates the key.".to_owned(),
         Status::Imported => "To rotate to it, change `key_material_base64_wo_version`. Otherwise put the old material back.".to_owned(),
         _ => "A key rotates only while it works. Apply with the material that it had first, and then with the new.".to_owned(),
     };

@@ -21,6 +21,7 @@ pub struct Situation {
     pub edit: Edit,
     /// Whether the configured `valid_to` has passed.
     pub lapsed: bool,
+    pub is_disabled: bool,
     pub restore_if_deleted: bool,
 }
 
@@ -32,7 +33,7 @@ pub enum Step {
     Import,
     /// The same, but material that it does not know becomes a new generation.
     ImportOrRotate,
-    /// Other material is configured for a key that someone may have switched off.
+    /// The key lacks configured material, which someone may have deleted to switch it off.
     Refuse,
 }
 
@@ -46,19 +47,30 @@ impl Situation {
             (true, true) => Edit::Unchanged,
             (true, false) => Edit::Adopt,
         };
-        Self { status: prior.status(), edit, lapsed: wanted.valid_to.has_passed(), restore_if_deleted }
+        let (lapsed, is_disabled) = (wanted.valid_to.has_passed(), !prior.enabled);
+        Self { status: prior.status(), edit, lapsed, is_disabled, restore_if_deleted }
     }
 
+    /// Expired material is treated as deleted material is, since it may have been deleted before its date.
     pub fn step(self) -> Step {
         use Status::{Deleted, Expired, Imported, Incomplete, NotImported};
         match (self.status, self.edit) {
-            (_, Edit::NoMaterial) | (Imported | Incomplete, Edit::Unchanged | Edit::Adopt) => Step::Record,
-            (Deleted | Incomplete, Edit::Material) if !self.restore_if_deleted => Step::Refuse,
-            (Deleted, _) if !self.restore_if_deleted => Step::Record,
+            (_, Edit::NoMaterial) | (Imported | Incomplete, Edit::Unchanged) | (Incomplete, Edit::Adopt) => {
+                Step::Record
+            }
+            // The import checks that these are the key's bytes, and a disabled key takes none.
+            (Imported, Edit::Adopt) if self.is_disabled => Step::Record,
             (Expired | Deleted | NotImported, Edit::Unchanged | Edit::Adopt) if self.lapsed => Step::Record,
+            (Deleted | Expired, _) | (Incomplete, Edit::Material) if !self.restore_if_deleted => Step::Refuse,
             (Imported, Edit::Material) => Step::ImportOrRotate,
             _ => Step::Import,
         }
+    }
+}
+
+impl Step {
+    pub fn imports(self) -> bool {
+        matches!(self, Self::Import | Self::ImportOrRotate)
     }
 }
 
@@ -74,17 +86,19 @@ mod tests {
         // Status, lapsed, restore_if_deleted, and the step for each of the edits.
         let table = [
             (NotImported, false, false, [Record, Import, Import, Import, Import]),
-            (Imported, false, false, [Record, Record, Record, Import, ImportOrRotate]),
+            (Imported, false, false, [Record, Record, Import, Import, ImportOrRotate]),
+            (Expired, true, false, [Record, Record, Record, Refuse, Refuse]),
             (Expired, true, true, [Record, Record, Record, Import, Import]),
-            (Expired, false, false, [Record, Import, Import, Import, Import]),
-            (Deleted, false, false, [Record, Record, Record, Record, Refuse]),
+            (Expired, false, false, [Record, Refuse, Refuse, Refuse, Refuse]),
+            (Deleted, false, false, [Record, Refuse, Refuse, Refuse, Refuse]),
             (Deleted, false, true, [Record, Import, Import, Import, Import]),
             (Deleted, true, true, [Record, Record, Record, Import, Import]),
             (Incomplete, false, false, [Record, Record, Record, Import, Refuse]),
             (Incomplete, false, true, [Record, Record, Record, Import, Import]),
         ];
         for (status, lapsed, restore_if_deleted, steps) in table {
-            let step = |edit| Situation { status, edit, lapsed, restore_if_deleted }.step();
+            let step =
+                |edit| Situation { status, edit, lapsed, is_disabled: false, restore_if_deleted }.step();
             assert_eq!(edits.map(step), steps, "{status:?}, lapsed {lapsed}, restore {restore_if_deleted}");
         }
     }

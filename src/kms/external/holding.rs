@@ -47,33 +47,67 @@ impl Handle<'_> {
 
         let our_id = if known.key_material_id.is_empty() { current } else { &known.key_material_id };
         let is_ours = |entry: &RotationsListEntry| entry.key_material_id() == Some(our_id);
-        let is_imported = |entry: &RotationsListEntry| entry.import_state() == Some(&ImportState::Imported);
         let Some(ours) = generations.iter().find(|entry| is_ours(entry)) else { return Ok(described) };
-        let served = Vec::from_iter(generations.iter().filter(|entry| has_served(entry)));
-        let missing = served.iter().zip(1..).filter(|(entry, _)| !is_imported(entry) && !is_ours(entry));
+        let served = generations.iter().filter(|entry| has_served(entry));
         Ok(Holding {
             ours: is_imported(ours).then(|| Expiry::of(ours.valid_to())),
-            earliest: Expiry::of(served.iter().filter_map(|entry| entry.valid_to()).min()),
-            missing: missing.map(|(entry, number)| name(entry, number, served.len())).collect(),
+            earliest: Expiry::of(served.filter_map(|entry| entry.valid_to()).min()),
+            missing: name_each(&generations, |entry| !is_imported(entry) && !is_ours(entry)),
         })
     }
+
+    /// Fails, naming them, if other generations than the configured one are missing or expire too soon.
+    pub(super) async fn require_every_generation(&self, known: &Material) -> Result<()> {
+        if !known.is_given() || !known.is_short_of_a_generation() {
+            return Ok(());
+        }
+        let generations = self.generations().await?;
+        let missing = name_each(&generations, |entry| !is_imported(entry));
+        let expiring =
+            name_each(&generations, |entry| Expiry::of(entry.valid_to()).cuts_short(&known.valid_to));
+        if !missing.is_empty() {
+            return Err(lacking(&missing));
+        }
+        if expiring.is_empty() {
+            return Ok(());
+        }
+        Err(Diagnostic::failure(format!(
+            "The key stops working sooner than configured, when the first of these expires:\n{}",
+            expiring.join("\n")
+        ))
+        .and(RENEW_ANOTHER))
+    }
+}
+
+pub const RENEW_ANOTHER: &str = "To move the expiry of another generation, apply with it as this resource's material, \
+    and then with the current one. That rotates nothing.";
+
+fn is_imported(entry: &RotationsListEntry) -> bool {
+    entry.import_state() == Some(&ImportState::Imported)
 }
 
 pub fn has_served(entry: &RotationsListEntry) -> bool {
     matches!(entry.key_material_state(), Some(KeyMaterialState::Current | KeyMaterialState::NonCurrent))
 }
 
-fn name(entry: &RotationsListEntry, number: usize, of: usize) -> String {
-    let since =
-        timestamp(entry.rotation_date()).map(|date| format!(", rotated in at {date}")).unwrap_or_default();
-    let described = entry.key_material_description().map(|text| format!(", {text:?}")).unwrap_or_default();
-    format!(
-        "  generation {number} of {of}{since}{described}: {}",
-        entry.key_material_id().unwrap_or_default()
-    )
+/// A line for each generation that was ever current, and that `is_meant`.
+fn name_each(
+    generations: &[RotationsListEntry],
+    is_meant: impl Fn(&RotationsListEntry) -> bool,
+) -> Vec<String> {
+    let served = Vec::from_iter(generations.iter().filter(|entry| has_served(entry)));
+    let line = |(entry, number): (&&RotationsListEntry, usize)| {
+        let since = timestamp(entry.rotation_date()).map(|date| format!(", rotated in at {date}"));
+        let described = entry.key_material_description().map(|text| format!(", {text:?}"));
+        let until = timestamp(entry.valid_to()).map(|date| format!(", which expires at {date}"));
+        let [since, described, until] = [since, described, until].map(Option::unwrap_or_default);
+        let id = entry.key_material_id().unwrap_or_default();
+        format!("  generation {number} of {}{since}{described}: {id}{until}", served.len())
+    };
+    served.iter().zip(1..).filter(|(entry, _)| is_meant(entry)).map(line).collect()
 }
 
-pub fn lacking(missing: &[String]) -> Diagnostic {
+fn lacking(missing: &[String]) -> Diagnostic {
     Diagnostic::failure(format!(
         "KMS uses the key only with every generation of material that was ever current. It lacks:\n{}",
         missing.join("\n")
@@ -99,12 +133,18 @@ pub async fn refresh_material<K: Importing>(
     if !matches!(live.key_state(), Some(KeyState::Enabled | KeyState::Disabled | KeyState::PendingImport)) {
         return Ok(());
     }
-    let is_symmetric = state.is_symmetric();
+    // A new replica may show its primary's material id, so only a symmetric primary tells that it has had material.
+    let has_had_material =
+        state.is_symmetric() && !state.follows_a_primary() && live.current_key_material_id().is_some();
     let known = state.material();
+    if live.key_state() == Some(&KeyState::PendingImport) && !has_had_material && !known.shows_an_import() {
+        known.material_status = Some(Status::NotImported);
+        return Ok(());
+    }
     let Holding { ours, earliest, missing } = key.holding(live, known).await?;
     known.expiration_model = name_of(live.expiration_model());
     known.material_status = Some(match &ours {
-        None => why_absent(known, is_symmetric.then(|| live.current_key_material_id().is_some())),
+        None => why_absent(known),
         Some(_) if missing.is_empty() => Status::Imported,
         Some(_) => Status::Incomplete,
     });
@@ -120,15 +160,10 @@ pub async fn refresh_material<K: Importing>(
     Ok(())
 }
 
-/// KMS does not say, so what the state knew decides. In doubt it was deleted, since that is never undone unasked.
-/// Only a symmetric key tells whether it `ever_had` material.
-fn why_absent(known: &Material, ever_had: Option<bool>) -> Status {
-    match (known.material_status, ever_had) {
-        (Some(Status::NotImported), None) | (None | Some(Status::NotImported), Some(false)) => {
-            Status::NotImported
-        }
-        (Some(Status::Deleted), _) => Status::Deleted,
-        (Some(Status::Expired), _) => Status::Expired,
+/// KMS does not say, so the date in the state decides, once.
+fn why_absent(known: &Material) -> Status {
+    match known.material_status {
+        Some(status @ (Status::Deleted | Status::Expired)) => status,
         _ if known.valid_to.has_passed() => Status::Expired,
         _ => Status::Deleted,
     }

@@ -1,15 +1,21 @@
-//! Sending material to one key.
+//! Sending material to one key: KMS hands out a public key, and takes the material encrypted under that.
 
+use aws_lc_rs::error::Unspecified;
+use aws_lc_rs::key_wrap::{AES_256, AesKek, KeyWrapPadded};
+use aws_lc_rs::rand;
+use aws_lc_rs::rsa::{OAEP_SHA256_MGF1SHA256, OaepPublicEncryptingKey, PublicEncryptingKey};
 use aws_sdk_kms::primitives::{Blob, DateTime};
-use aws_sdk_kms::types::ImportType;
+use aws_sdk_kms::types::{AlgorithmSpec, ImportType, WrappingKeySpec};
 
 use super::material::Expiry;
-use super::wrap;
 use crate::aws::{AwsError, Command, required};
 use crate::kms::handle::{Handle, explain_key_state};
 use crate::tfplugin::{Diagnostic, Result};
 
-/// It has no `Debug`, so that no log can show it.
+/// The most that RFC 5649 adds.
+const PADDING: usize = 15;
+
+/// What to import. It has no `Debug`, so that no log can show it.
 #[derive(Clone, Copy)]
 pub struct Parcel<'a> {
     pub bytes: &'a [u8],
@@ -61,14 +67,14 @@ impl Handle<'_> {
 
     /// The inner result is that of ImportKeyMaterial.
     async fn send(&self, parcel: Parcel<'_>, kind: Option<ImportType>) -> Result<Result<String, AwsError>> {
-        let (cx, algorithm) = (self.cx, wrap::algorithm(parcel.key_spec));
+        let (cx, algorithm) = (self.cx, wrapping_algorithm(parcel.key_spec));
         let ask = self.kms.get_parameters_for_import().key_id(&self.id);
-        let ask = ask.wrapping_algorithm(algorithm.clone()).wrapping_key_spec(wrap::KEY_SPEC);
+        let ask = ask.wrapping_algorithm(algorithm.clone()).wrapping_key_spec(WrappingKeySpec::Rsa4096);
         let parameters =
             self.patiently(|| cx.read("kms:GetParametersForImport", || ask.clone().send())).await;
         let parameters = parameters.map_err(explain)?;
         let public_key = required(parameters.public_key, "the wrapping key")?;
-        let wrapped = wrap::wrap(parcel.bytes, &algorithm, public_key.as_ref()).map_err(|_| {
+        let wrapped = wrap(parcel.bytes, &algorithm, public_key.as_ref()).map_err(|_| {
             Diagnostic::failure(format!(
                 "The material cannot be encrypted under KMS's wrapping key. Check that it is that of a {} key, and any \
                  `endpoints` setting.",
@@ -107,4 +113,27 @@ fn explain(error: AwsError) -> Diagnostic {
     } else {
         explain_key_state(error)
     }
+}
+
+/// An RSA private key is too long to encrypt with RSA, and KMS takes the AES form for little else.
+fn wrapping_algorithm(key_spec: &str) -> AlgorithmSpec {
+    if key_spec.starts_with("RSA_") {
+        AlgorithmSpec::RsaAesKeyWrapSha256
+    } else {
+        AlgorithmSpec::RsaesOaepSha256
+    }
+}
+
+fn wrap(material: &[u8], algorithm: &AlgorithmSpec, public_key: &[u8]) -> Result<Vec<u8>, Unspecified> {
+    let rsa = OaepPublicEncryptingKey::new(PublicEncryptingKey::from_der(public_key)?)?;
+    let seal = |bytes: &[u8]| {
+        Ok(rsa.encrypt(&OAEP_SHA256_MGF1SHA256, bytes, &mut vec![0; rsa.ciphertext_size()], None)?.to_vec())
+    };
+    if *algorithm == AlgorithmSpec::RsaesOaepSha256 {
+        return seal(material);
+    }
+    let (mut aes_key, mut room) = ([0; 32], vec![0; material.len() + PADDING]);
+    rand::fill(&mut aes_key)?;
+    let wrapped = AesKek::new(&AES_256, &aes_key)?.wrap_with_padding(material, &mut room)?;
+    Ok([&seal(&aes_key)?, &*wrapped].concat())
 }

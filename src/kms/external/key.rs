@@ -73,6 +73,7 @@ impl AwsResource for ExternalKey {
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
+        any_key::require_primary_here(&self.core.primary_region, &self.place.region)?;
         let mut key = self.open(cx).await?;
         let policy = (!self.core.policy.is_empty()).then(|| self.core.policy.document()).transpose()?;
         let request = (key.kms.create_key().origin(OriginType::External))

@@ -11,6 +11,9 @@ use crate::kms::pasted;
 use crate::managed::Place;
 use crate::tfplugin::{Diagnostic, Draft, Embeds, Result, Secret, choice, model, now, text};
 
+/// How long before material expires we start to say so.
+pub const NOTICE_DAYS: i64 = 30;
+
 model! {
     pub struct Material {
         /// The key material, in base64. It is stored in the state. Other material never replaces the key: a
@@ -23,7 +26,7 @@ model! {
         /// When the configured material expires, in RFC 3339, at most 365 days ahead. Without it, it never does.
         valid_to: Expiry = optional_computed().check(check_expiry),
         /// Whether the key can be used, once it has its material. A new key can. Without the argument, an existing one stays
-        /// as it is, unless `restore_if_deleted` is set, which keeps it enabled.
+        /// enabled or disabled, also when it is restored.
         enabled: bool = optional_computed(),
         /// `NotImported`, `Imported`, `Expired`, `Deleted`, or `Incomplete` if another generation is missing.
         material_status: Option<Status> = computed(),
@@ -73,6 +76,15 @@ impl Expiry {
         self.is_within_days(0)
     }
 
+    /// Whether it ends a key that is configured to last until `configured`: at any time if that is for ever, and
+    /// otherwise soon.
+    pub fn cuts_short(&self, configured: &Self) -> bool {
+        match (self.second(), configured.second()) {
+            (Some(ours), Some(theirs)) => ours < theirs && self.is_within_days(NOTICE_DAYS),
+            (ours, _) => ours.is_some(),
+        }
+    }
+
     pub fn model(&self) -> ExpirationModelType {
         match self.second() {
             Some(_) => ExpirationModelType::KeyMaterialExpires,
@@ -120,6 +132,18 @@ impl Material {
         self.key_material_base64.clone_from(&wanted.key_material_base64);
         self.key_material_base64_wo_version = wanted.key_material_base64_wo_version;
         self.valid_to.clone_from(&wanted.valid_to);
+    }
+
+    /// Whether the state shows that the key has ever had material.
+    pub fn shows_an_import(&self) -> bool {
+        let without_status = self.is_given() || !self.expiration_model.is_empty();
+        self.material_status.map_or(without_status, |status| status != Status::NotImported)
+    }
+
+    /// Whether the key lacks another generation than the configured one, or will before `valid_to` says.
+    pub fn is_short_of_a_generation(&self) -> bool {
+        self.status() == Status::Incomplete
+            || (self.status() == Status::Imported && self.earliest_valid_to.cuts_short(&self.valid_to))
     }
 
     /// State from hashicorp/aws has no status until it is refreshed.

@@ -1,30 +1,40 @@
 //! Planning the material, and saying what is wrong with a key that lacks it.
 
 use super::decide::{Edit, Situation, Step};
-use super::material::{self, Expiry, Importing, Material, Status};
-use crate::aws::Cx;
-use crate::kms::any_key::{self, Core};
+use super::holding::RENEW_ANOTHER;
+use super::material::{self, Expiry, Importing, Material, NOTICE_DAYS, Status};
+use crate::aws::{Cx, non_empty};
+use crate::kms::any_key::{self, Core, DisabledBy};
 use crate::managed::presence;
 use crate::tfplugin::{Attr, Diagnostic, Plan, Result};
 
-const WARNING_DAYS: i64 = 30;
 const LONGEST_LIFE_IN_DAYS: i64 = 365;
 
 /// `spec` is `None` while it is unknown.
 pub fn plan<K: Importing>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) -> Result<()> {
-    plan_material(cx, plan, spec)?;
     any_key::plan(cx, plan);
-    Ok(())
-}
-
-fn plan_material<K: Importing>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) -> Result<()> {
-    let prior = plan.prior.clone();
+    let prior = plan.prior.clone().filter(|_| plan.replacing().is_empty());
     let before: Material = prior.as_ref().map_or_else(Material::none_yet, K::part);
     let (valid_to, enabled) = (Material::valid_to.of(), Material::enabled.of());
-    let deciding = [Material::key_material_base64.name(), Material::key_material_base64_wo_version.name()];
-    let deciding = [&deciding[..], &[valid_to.name(), Core::restore_if_deleted.name()]].concat();
+    let mut wanted: Material = plan.config.known_part().part();
+    // Without material nothing can change the expiry, which is then only reported.
+    if plan.config.lacks(valid_to) && !wanted.is_given() {
+        wanted.valid_to.clone_from(&before.valid_to);
+    }
+    let restores = cx.provider.restores(plan.config.get(Core::restore_if_deleted.of()) == Some(true));
+    let mut situation = Situation::new(&before, &wanted, presence::is_our_creation(cx), restores);
+
+    let unknown = plan.config.unknown();
+    let material_is_unknown =
+        [Material::key_material_base64.name(), Material::key_material_base64_wo_version.name()]
+            .iter()
+            .any(|name| unknown.contains(name));
+    let expiry_is_unknown = unknown.contains(&valid_to.name());
+    let consent_is_unknown = unknown.contains(&Core::restore_if_deleted.name())
+        || (cx.provider.safeguards.is_none() && situation.step() == Step::Refuse);
+    let is_certain = !material_is_unknown && !expiry_is_unknown && !consent_is_unknown;
     // Either is planned again: a replacement as a create, and what is unknown once it is known.
-    if !plan.replacing().is_empty() || plan.config.unknown().iter().any(|name| deciding.contains(name)) {
+    if !is_certain || !plan.replacing().is_empty() {
         if plan.config.lacks(valid_to) {
             plan.set_unknown(valid_to);
         }
@@ -32,66 +42,110 @@ fn plan_material<K: Importing>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) 
             plan.set_unknown(enabled);
         }
         forget_outcome(plan);
+        // Nobody reads the plan that is made at apply, so this one warns as if the unknown were a change.
+        situation.edit = match situation.edit {
+            _ if material_is_unknown => Edit::Material,
+            Edit::Unchanged | Edit::Adopt if expiry_is_unknown => Edit::Expiry,
+            edit => edit,
+        };
+        prior.iter().for_each(|prior| warn(cx, plan, prior, situation, false));
         return Ok(());
     }
 
-    let mut wanted: Material = plan.config.known_part().part();
-    if plan.config.lacks(valid_to) {
-        // Without material nothing can change the expiry, which is then only reported.
-        if !wanted.is_given() {
-            wanted.valid_to.clone_from(&before.valid_to);
-        }
-        if prior.is_none() || !wanted.valid_to.equivalent(&before.valid_to) {
-            plan.set(valid_to, &wanted.valid_to);
-        }
+    if plan.config.lacks(valid_to) && (prior.is_none() || !wanted.valid_to.equivalent(&before.valid_to)) {
+        plan.set(valid_to, &wanted.valid_to);
     }
-    let asks_to_restore = plan.config.get(Core::restore_if_deleted.of()) == Some(true);
-    let restores = cx.provider.restores(asks_to_restore);
-    let is_being_deleted = prior.as_ref().is_some_and(|prior| prior.part::<Core>().is_pending_deletion());
-    // A restored key is disabled. Unless the plan says otherwise, an interrupted restore would leave it so for good.
-    let starts = before.status() == Status::NotImported && wanted.is_given();
-    // The provider's `safeguards` must plan nothing for a key that is merely disabled.
-    let enables = starts || asks_to_restore || (restores && is_being_deleted);
-    if plan.config.lacks(enabled) && (prior.is_none() || enables) {
-        plan.set(enabled, &enables);
+    let step = situation.step();
+    // An import enables the key, which is left so unless it was disabled before.
+    let gets_material = step.imports()
+        && before.status() != Status::Imported
+        && cx.recall::<DisabledBy>().is_none_or(|cause| prior.is_none() || cause == DisabledBy::Deletion);
+    if plan.config.lacks(enabled) && (prior.is_none() || gets_material) {
+        plan.set(enabled, &gets_material);
     }
-    let situation = Situation::new(&before, &wanted, presence::is_our_creation(cx), restores);
-    let imports = matches!(situation.step(), Step::Import | Step::ImportOrRotate);
-    if imports {
+    if step.imports() {
         check_import(&wanted, spec)?;
     }
     let Some(prior) = prior else { return Ok(()) };
+    check_edit(&prior, &wanted, situation)?;
 
+    let is_short_of_a_generation = wanted.is_given() && before.is_short_of_a_generation();
     // Write-only material may read differently at apply, so its number alone decides what is known.
-    if imports || is_being_deleted || plan.changes(Material::key_material_base64_wo_version.of()) {
+    if step != Step::Record
+        || is_short_of_a_generation
+        || prior.part::<Core>().is_pending_deletion()
+        || plan.changes(Material::key_material_base64_wo_version.of())
+    {
         forget_outcome(plan);
     }
-    let title = format!("KMS key {:?}", prior.part::<Core>().id);
-    match (situation.step(), situation.edit, before.status()) {
-        (Step::ImportOrRotate, ..) => cx.warn(foretell_rotation(&prior, &wanted, &title)?),
-        (Step::Record, Edit::Adopt, Status::Imported) => cx.warn(not_imported(&title)),
-        (_, Edit::NoMaterial, Status::Imported) if !wanted.valid_to.equivalent(&before.valid_to) => {
-            let advice = "KMS changes the expiry only as it imports. Configure the material too, or remove `valid_to`.";
-            return Err(Diagnostic::invalid(Material::valid_to, advice));
+    warn(cx, plan, &prior, situation, true);
+    Ok(())
+}
+
+/// Refuses an edit that cannot give what it asks for.
+fn check_edit<K: Importing>(prior: &K, wanted: &Material, situation: Situation) -> Result<()> {
+    let before: Material = prior.part();
+    let changes_expiry = !wanted.valid_to.equivalent(&before.valid_to);
+    let both_are_stored = before.bytes().is_some() && wanted.key_material_base64_wo_version.is_none();
+    match (situation.status, situation.edit) {
+        (Status::Imported, Edit::NoMaterial) if changes_expiry => Err(Diagnostic::invalid(
+            Material::valid_to,
+            "KMS changes the expiry only as it imports. Configure the material too, or remove `valid_to`.",
+        )),
+        (Status::Imported, Edit::Material) if !prior.is_symmetric() && both_are_stored => {
+            Err(Diagnostic::invalid(Material::key_material_base64, is_final(prior.spec())))
         }
-        _ if is_being_deleted => {}
-        _ => explain_absence(situation, &before, &title).into_iter().for_each(|warning| cx.warn(warning)),
+        (Status::Imported, Edit::Material)
+            if prior.is_symmetric() && changes_expiry && wanted.valid_to.is_empty() =>
+        {
+            Err(Diagnostic::invalid(
+                Material::valid_to,
+                format!(
+                    "The present material{} expires at {}, and the key would stop working then, although the new material \
+                     has no expiry. First remove `valid_to` in an apply that does not change the material.",
+                    non_empty(&before.key_material_id).map(|id| format!(", {id},")).unwrap_or_default(),
+                    before.valid_to.0
+                ),
+            ))
+        }
+        _ => Ok(()),
     }
-    if imports
-        && before.status() == Status::Imported
-        && !before.enabled
-        && plan.planned.get(enabled) == Some(false)
-    {
-        let advice = "KMS imports into no disabled key, so applying this plan fails. Apply it with `enabled = true`, \
-                      and then disable the key again.";
+}
+
+/// For a key that exists, and stays.
+fn warn<K: Importing>(cx: &Cx, plan: &Plan<K>, prior: &K, situation: Situation, is_certain: bool) {
+    let (core, before): (Core, Material) = (prior.part(), prior.part());
+    let (title, enabled) = (format!("KMS key {:?}", core.id), Material::enabled.of());
+    match (situation.step(), situation.edit, situation.status) {
+        (Step::ImportOrRotate, ..) => cx.warn(rotation_warning(prior, &title, is_certain)),
+        (Step::Record, Edit::Adopt, Status::Imported) => cx.warn(unchecked_warning(&title)),
+        _ if core.is_pending_deletion() => {}
+        _ => absence_warning(situation, &title).into_iter().for_each(|warning| cx.warn(warning)),
+    }
+    if situation.status != Status::Imported {
+        return;
+    }
+    let stays_disabled = plan.config.lacks(enabled) || plan.planned.get(enabled) == Some(false);
+    if situation.step().imports() && situation.is_disabled && stays_disabled && !core.is_pending_deletion() {
+        let advice = "KMS imports into no disabled key, so an apply that changes the material or its expiry fails. Apply \
+                      it with `enabled = true`, and then disable the key again.";
         cx.warn(Diagnostic::warning("The key is disabled", advice).at(enabled));
     }
-    let renews = situation.edit == Edit::Expiry && before.earliest_valid_to.equivalent(&before.valid_to);
-    if before.status() == Status::Imported && !renews && before.earliest_valid_to.is_within_days(WARNING_DAYS)
+    let is_own = before.earliest_valid_to.equivalent(&before.valid_to);
+    let renews = is_certain && is_own && situation.edit == Edit::Expiry;
+    if !renews && (before.earliest_valid_to.is_within_days(NOTICE_DAYS) || before.is_short_of_a_generation())
     {
-        cx.warn(foretell_expiry(&before, &title));
+        let advice = match is_own {
+            true => {
+                "Move `valid_to`, or remove it, in an apply that does not change the material.".to_owned()
+            }
+            false => format!("It is another generation than the configured one. {RENEW_ANOTHER}"),
+        };
+        cx.warn(Diagnostic::warning(
+            format!("The material of {title} expires at {}", before.earliest_valid_to.0),
+            format!("KMS then deletes it, and the key stops working. {advice}"),
+        ));
     }
-    Ok(())
 }
 
 fn forget_outcome<K: Importing>(plan: &mut Plan<K>) {
@@ -127,63 +181,47 @@ pub fn is_final(spec: &str) -> String {
     )
 }
 
-fn foretell_rotation<K: Importing>(prior: &K, wanted: &Material, title: &str) -> Result<Diagnostic> {
-    let both_are_stored =
-        prior.part::<Material>().bytes().is_some() && wanted.key_material_base64_wo_version.is_none();
-    let detail = match (prior.is_symmetric(), !prior.may_rotate()) {
-        (false, _) if both_are_stored => return Err(Diagnostic::invalid(Material::key_material_base64, is_final(prior.spec()))),
-        (false, _) => format!("Applying fails unless it is the material that the key has. {}", is_final(prior.spec())),
-        (true, true) => "It must be material that the primary key has.".to_owned(),
-        (true, false) => "If it is new, the key and its replicas rotate to it, which cannot be undone. Keep a copy of \
-                          every earlier generation: the key stops working if any of them expires or is deleted."
-            .to_owned(),
+fn rotation_warning<K: Importing>(prior: &K, title: &str, is_certain: bool) -> Diagnostic {
+    let detail = if !prior.is_symmetric() {
+        format!("Applying fails unless it is the material that the key has. {}", is_final(prior.spec()))
+    } else if prior.may_rotate() {
+        "If it is new, the key and its replicas rotate to it, which cannot be undone. Keep a copy of every earlier \
+         generation: the key stops working if any of them expires or is deleted."
+            .to_owned()
+    } else {
+        "It must be material that the primary key has.".to_owned()
     };
-    Ok(Diagnostic::warning(format!("This plan imports material into {title}"), detail))
+    let verb = if is_certain { "imports" } else { "may import" };
+    Diagnostic::warning(format!("This plan {verb} material into {title}"), detail)
 }
 
-fn not_imported(title: &str) -> Diagnostic {
+fn unchecked_warning(title: &str) -> Diagnostic {
     Diagnostic::warning(
-        format!("The configured material is not imported into {title}"),
-        "The key came with material, which this is taken to be. To have KMS check that, or rotate to it, use \
-         `key_material_base64_wo`, and raise its number in a later apply.",
+        format!("The configured material is not checked against that of {title}"),
+        "KMS checks material only as it imports, and imports into no disabled key. It is recorded as the key's own.",
     )
 }
 
-pub const KILL_SWITCH: &str = "Deleting material is a way to switch a key off, so it is not imported again unasked. To \
-    import it, configure the material, and set `restore_if_deleted = true`.";
+pub const KILL_SWITCH: &str = "Deleting material is a way to switch a key off, and KMS does not tell that from an expiry, \
+    so it is not imported again unasked. To import it, configure the material, and set `restore_if_deleted = true`. To \
+    leave the key off, remove the material and `valid_to` from its block.";
 
-fn explain_absence(situation: Situation, before: &Material, title: &str) -> Option<Diagnostic> {
-    let (what, detail) = match (before.status(), situation.step()) {
-        (Status::Deleted, Step::Import) => {
-            ("was deleted", "Applying imports it again, since `restore_if_deleted` is set.")
-        }
-        (Status::Deleted, _) if situation.restore_if_deleted && situation.lapsed => {
-            ("was deleted", "To import it again, move `valid_to` into the future, or remove it.")
-        }
-        (Status::Deleted | Status::Incomplete, Step::Refuse) | (Status::Deleted, _) => {
-            ("was deleted", KILL_SWITCH)
-        }
-        (Status::Expired, Step::Record) => (
-            "has expired",
-            "The key cannot be used. To import it again, configure the material, with `valid_to` in the future or removed.",
-        ),
-        (Status::NotImported, Step::Record) if situation.edit != Edit::NoMaterial => {
-            ("is not imported", "Its `valid_to` has passed. Move that into the future, or remove it.")
-        }
+fn absence_warning(situation: Situation, title: &str) -> Option<Diagnostic> {
+    let what = match (situation.status, situation.step()) {
+        (Status::Deleted, _) | (Status::Incomplete, Step::Refuse) => "was deleted",
+        (Status::Expired, _) => "has expired",
+        (Status::NotImported, Step::Record) if situation.edit != Edit::NoMaterial => "is not imported",
         _ => return None,
     };
-    Some(Diagnostic::warning(format!("The material of {title} {what}"), detail))
-}
-
-fn foretell_expiry(before: &Material, title: &str) -> Diagnostic {
-    let advice = if before.earliest_valid_to.equivalent(&before.valid_to) {
-        "Move `valid_to`, or remove it, in an apply that does not change the material."
-    } else {
-        "It is another generation than the configured one. Import that again with a later expiry: apply with it as \
-         this resource's material, and then with the current one."
+    let detail = match situation.step() {
+        Step::Import | Step::ImportOrRotate => "Applying imports it again, since `restore_if_deleted` is set.".to_owned(),
+        Step::Refuse => format!("The key cannot be used, and applying fails. {KILL_SWITCH}"),
+        Step::Record if situation.status == Status::NotImported => {
+            "Its `valid_to` has passed. Move that into the future, or remove it.".to_owned()
+        }
+        Step::Record => "The key cannot be used. To import it again, configure the material, with `valid_to` in the future \
+                         or removed, and set `restore_if_deleted = true`."
+            .to_owned(),
     };
-    Diagnostic::warning(
-        format!("The material of {title} expires at {}", before.earliest_valid_to.0),
-        format!("KMS then deletes it, and the key stops working. {advice}"),
-    )
+    Some(Diagnostic::warning(format!("The material of {title} {what}"), detail))
 }

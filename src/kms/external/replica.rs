@@ -63,19 +63,23 @@ impl AwsResource for ExternalReplica {
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
         let mut key = self.open(cx).await?.other(KeyRef::from(&*self.primary_key_arn).short());
-        let made = self.part::<ReplicaKey>().replicate(&key).await?;
+        let (made, marker) = self.part::<ReplicaKey>().replicate(&key).await?;
         self.record_origin(&made);
-        if made.origin().is_some_and(|origin| *origin != OriginType::External) {
+        let finished = if made.origin().is_some_and(|origin| *origin != OriginType::External) {
             self.core.identify(&made);
-            return Err(Diagnostic::failure(
+            Err(Diagnostic::failure(
                 "The primary's material was not imported, so the replica has it already. Remove this resource from \
                  the state, and import the key as hardened_kms_replica_key.",
-            ));
+            ))
+        } else if is_being_deleted(&made) {
+            self.take_back(&mut key, &made).await
+        } else {
+            apply::finish_creation(self, &mut key, &made).await
+        };
+        if let Some(marker) = marker {
+            marker.remove(&key).await;
         }
-        if is_being_deleted(&made) {
-            return self.take_back(&mut key, &made).await;
-        }
-        apply::finish_creation(self, &mut key, &made).await
+        finished
     }
 
     async fn look(&self, cx: &Cx) -> Result<Option<KeyMetadata>> {
@@ -154,8 +158,7 @@ impl ExternalReplica {
         holding::refresh(&mut found, key, live).await?;
         let restored = apply::update(&mut found, key, self).await;
         if found.core.is_pending_deletion() {
-            let advice =
-                format!("If the replica is no longer pending deletion: {}", replica::how_to_import(key));
+            let advice = replica::how_to_finish_restoring(key);
             return restored.map_err(|error| error.and(advice));
         }
         *self = found;

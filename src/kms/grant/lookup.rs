@@ -1,4 +1,7 @@
-//! Finding grants, and making exactly one.
+//! Finding grants, and making at most one.
+//!
+//! With a name, CreateGrant is safe to repeat. Without one, each request makes a grant, and nothing in a grant shows
+//! which request made it. So after a lost reply the error names the likely grant, and the user decides.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -67,7 +70,7 @@ impl Handle<'_> {
         if request.get_name().is_some() {
             return self.create_named_grant(request).await.map_err(explain_rejection);
         }
-        // Without one, ours is the matching grant that was not there before.
+        // Should the reply be lost, these are the matching grants that cannot be ours.
         let before = self
             .cx
             .wait_out_lag()
@@ -86,13 +89,15 @@ impl Handle<'_> {
             SEARCH
         });
         while let Ok(now) = key.grants_like(request).await {
-            if let Some(grant_id) = now.difference(&before).next().cloned() {
-                cx.warn(Diagnostic::warning(
-                    "The grant was created, but its token was lost",
-                    "The reply did not arrive, and KMS tells a token only once, so `grant_token` is null. \
-                     The grant works without it within minutes. If you need a token, apply with `-replace`.",
-                ));
-                return Ok(Made { grant_id, token: None });
+            let new =
+                Vec::from_iter(now.difference(&before).map(|grant_id| format!("{}:{grant_id}", self.id)));
+            if !new.is_empty() {
+                return Err(error.advising(format!(
+                    "A grant with these terms has shown up, but nothing proves that this request made it:\n  {}\n\n\
+                     If no other state has it, import it with that id, or revoke it. Otherwise apply again. A grant \
+                     with a `name` needs none of this.",
+                    new.join("\n  ")
+                )));
             }
             if wait.pause("looking for the grant that an unanswered CreateGrant may have made").await.is_err()
             {

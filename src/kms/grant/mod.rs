@@ -1,4 +1,8 @@
 //! `hardened_kms_grant`.
+//!
+//! A grant cannot be changed, so nearly every argument replaces it. KMS binds it to the grantee's unique id, and shows
+//! that id in place of the ARN once the grantee is deleted. The refresh then stores the id, so that the plan replaces
+//! the grant, which would never apply to a new role of the same name.
 
 mod lookup;
 
@@ -89,7 +93,7 @@ impl AwsResource for Grant {
         Facts {
             label: self.name.as_deref().filter(|name| !name.is_empty()).unwrap_or(&self.grant_id),
             home: if self.key_arn.is_empty() { &self.key_id } else { &self.key_arn },
-            // A lost grant without a name is known only by being new, so its like must be listed before it is sent.
+            // Grants for one grantee take turns, so that the error of a lost reply names none that another made.
             claim: Claim::one(&format!("{key_id} {}", self.grantee_principal), Part::Grant(grant_id.clone())),
             identity: GrantIdentity { key_id, grant_id, ..Default::default() },
             loss: self.loss(),
@@ -141,9 +145,11 @@ impl AwsResource for Grant {
         if let Some(grant) = presence::await_visible(cx, || key.grant(&self.grant_id)).await {
             self.record_key(&grant);
             // A new role can read as its unique id, which a refresh would take for its deletion.
-            if shows_unique_id(&grant) {
-                let named =
-                    || async { Ok(key.grant(&self.grant_id).await?.filter(|it| !shows_unique_id(it))) };
+            if self.has_lost_its_grantee(&grant) {
+                cx.superseded(Self::grantee_principal, &grantee(&grant));
+                let named = || async {
+                    Ok(key.grant(&self.grant_id).await?.filter(|it| !self.has_lost_its_grantee(it)))
+                };
                 presence::await_visible(cx, named).await;
             }
         }
@@ -155,13 +161,14 @@ impl AwsResource for Grant {
     }
 
     async fn refresh(&mut self, cx: &Cx, grant: GrantListEntry) -> Result<()> {
-        if shows_unique_id(&grant) {
+        if self.has_lost_its_grantee(&grant) || is_unique_id(&self.grantee_principal) {
+            self.grantee_principal = grantee(&grant);
+        }
+        if is_unique_id(&self.grantee_principal) {
             cx.warn(Diagnostic::warning(
                 format!("The grantee of KMS grant {:?} was deleted", self.facts().label),
-                format!(
-                    "The grant no longer applies to {}, even if that was created again. Apply with `-replace` to grant anew.",
-                    self.grantee_principal
-                ),
+                "The grant applies to nobody, not even to a new role or user of that name. Applying replaces it, which \
+                 fails unless the grantee exists again. If that is gone for good, remove the grant's block.",
             ));
         }
         self.record_key(&grant);
@@ -169,7 +176,7 @@ impl AwsResource for Grant {
         Ok(())
     }
 
-    /// A grant cannot be changed. The arguments that do not replace it are the provider's own.
+    /// The arguments that do not replace it are the provider's own.
     async fn update(&mut self, _: &Cx, _: &Self) -> Result<()> {
         Ok(())
     }
@@ -210,7 +217,7 @@ impl AwsResource for Grant {
         let mut imported = Self {
             key_id: key_id.into(),
             grant_id: grant_id.to_owned(),
-            grantee_principal: grant.grantee_principal().unwrap_or_default().to_owned(),
+            grantee_principal: grantee(&grant),
             operations: grant.operations().iter().map(ToString::to_string).collect(),
             name: grant.name.clone().filter(|name| !name.is_empty()),
             retiring_principal: grant.retiring_principal.clone(),
@@ -240,6 +247,12 @@ impl Grant {
         ))
     }
 
+    /// Only a role or a user has such an id to lose. A session may show as one from the start.
+    fn has_lost_its_grantee(&self, live: &GrantListEntry) -> bool {
+        Arn::parse(&self.grantee_principal).is_some_and(|arn| arn.service == "iam")
+            && is_unique_id(&grantee(live))
+    }
+
     fn record_key(&mut self, grant: &GrantListEntry) {
         if let Some(arn) = grant.key_id().filter(|id| Arn::parse(id).is_some()) {
             arn.clone_into(&mut self.key_arn);
@@ -247,8 +260,12 @@ impl Grant {
     }
 }
 
-fn shows_unique_id(grant: &GrantListEntry) -> bool {
-    grant.grantee_principal().and_then(kind_of_unique_id).is_some()
+fn grantee(grant: &GrantListEntry) -> String {
+    grant.grantee_principal().unwrap_or_default().to_owned()
+}
+
+fn is_unique_id(principal: &str) -> bool {
+    kind_of_unique_id(principal).is_some()
 }
 
 fn contexts(blocks: &BTreeSet<Constraints>) -> Vec<EncryptionContext> {

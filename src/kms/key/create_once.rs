@@ -12,10 +12,11 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 
-use crate::aws::tags::{CREATION_MARKER, MAX_TAGS, Tags};
+use super::marker::{Marker, time_to_clean_up};
+use crate::aws::tags::{CREATION_MARKER, Tags};
 use crate::aws::{AwsError, Cx, LAG, OrMissing, pages};
 use crate::kms::handle::{Handle, is_being_deleted, may_date_from, name_of, spec_of, tag_list};
-use crate::managed::{Grace, consent, policy, presence};
+use crate::managed::{consent, policy, presence};
 use crate::policy::Document;
 use crate::tfplugin::{Diagnostic, Result, now};
 use crate::wait::Wait;
@@ -31,8 +32,8 @@ pub struct Creation<'a> {
     request: CreateKeyFluentBuilder,
     policy: Option<Document>,
     tags: Tags,
-    /// The marker's value; `None` if there is no room for it or it was refused.
-    marker: Option<String>,
+    /// `None` if there is no room for it or it was refused.
+    marker: Option<Marker>,
     started: Timestamp,
     /// When each request ended that may have made a key.
     doubts: Vec<Instant>,
@@ -58,7 +59,7 @@ impl<'a> Creation<'a> {
         policy: Option<Document>,
         tags: Tags,
     ) -> Self {
-        let marker = (tags.len() < MAX_TAGS).then(|| uuid::Uuid::new_v4().to_string());
+        let marker = Marker::beside(&tags);
         let (started, doubts, ruled_out) = (now(), Vec::new(), HashSet::new());
         Self { keys, request, policy, tags, marker, started, doubts, resent: false, ruled_out }
     }
@@ -66,8 +67,7 @@ impl<'a> Creation<'a> {
     pub async fn send(&mut self) -> Result<KeyMetadata> {
         let cx = self.keys.cx;
         loop {
-            let mut tags = self.tags.clone();
-            tags.extend(self.marker.clone().map(|marker| (CREATION_MARKER.to_owned(), marker)));
+            let tags = Marker::add(self.marker.as_ref(), &self.tags);
             let request = self.request.clone().set_tags(tag_list(&tags)?);
             let attempt = || async {
                 let reply = cx.write_once("kms:CreateKey", || request.clone().send()).await?;
@@ -89,8 +89,7 @@ impl<'a> Creation<'a> {
                         .and(doubt)
                         .and(self.how_to_find()));
                 }
-                // The role, or the organisation's tag rules, may refuse nothing but the marker.
-                Err(error) if self.marker.is_some() && (error.is_denied() || error.is("TagException")) => {
+                Err(error) if self.marker.is_some() && Marker::may_have_caused(&error) => {
                     self.marker = None;
                 }
                 Err(error) => return Err(policy::explain_rejection(error, self.policy.as_ref())),
@@ -137,7 +136,7 @@ impl<'a> Creation<'a> {
 
     fn how_to_find(&self) -> String {
         let sign = match &self.marker {
-            Some(marker) => format!("has the tag {CREATION_MARKER} = {marker}"),
+            Some(marker) => marker.sign(),
             None => format!("was created around {}", self.started.strftime("%F %R UTC")),
         };
         format!("If the key exists, it is in {} and {sign}. Import it as this resource.", self.keys.region)
@@ -181,21 +180,16 @@ impl<'a> Creation<'a> {
             return Ok(Verdict::NotOurs);
         }
         let Some(marker) = &self.marker else { return Ok(Verdict::Candidate) };
-        Ok(match key.tags().await.or_missing()?.unwrap_or_default().get(CREATION_MARKER) {
-            Some(value) if value == marker => Verdict::Ours(Box::new(metadata)),
-            Some(_) => Verdict::NotOurs,
+        Ok(match marker.is_in(&key.tags().await.or_missing()?.unwrap_or_default()) {
+            Some(true) => Verdict::Ours(Box::new(metadata)),
+            Some(false) => Verdict::NotOurs,
             None => Verdict::LookAgain,
         })
     }
 
     /// Removes the marker, and any twin of the key that we keep. A failure is only a warning.
     pub async fn clean_up(mut self, kept: &KeyMetadata) {
-        if self.marker.is_none() {
-            return;
-        }
-        let outer = self.keys.cx;
-        let limit = if outer.budget.is_stopped() { Duration::from_secs(5) } else { LAG };
-        let cx = outer.shielded(outer.budget.remaining().min(limit));
+        let cx = time_to_clean_up(self.keys.cx);
         if self.resent
             && let Err(error) = self.delete_twins(&cx, &kept.key_id).await
         {
@@ -203,14 +197,8 @@ impl<'a> Creation<'a> {
                 format!("Another key with the tag {CREATION_MARKER} may exist. It is unused: delete it.");
             cx.warn(error.into_warning("Could not rule out a second key").and(advice));
         }
-        let key = Handle { cx: &cx, grace: Grace::starting_now(), ..self.keys.other(&kept.key_id) };
-        if let Err(error) = key.remove_tags(vec![CREATION_MARKER.to_owned()]).await {
-            let advice = format!(
-                "The tag {CREATION_MARKER} is harmless, and never shows in `tags`. You may remove it."
-            );
-            cx.warn(
-                error.advising(advice).into_warning(format!("A marker tag stays on KMS key {:?}", key.id)),
-            );
+        if let Some(marker) = self.marker {
+            marker.remove(&self.keys.other(&kept.key_id)).await;
         }
     }
 

@@ -1,6 +1,7 @@
 //! `hardened_kms_key`.
 
 pub(super) mod create_once;
+pub(super) mod marker;
 mod model;
 pub(super) mod spec;
 
@@ -60,6 +61,7 @@ impl AwsResource for Key {
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
+        any_key::require_primary_here(&self.core.primary_region, &self.place.region)?;
         let (mut wanted, mut key) = (self.clone(), self.open(cx).await?);
         let policy = (!self.core.policy.is_empty()).then(|| self.core.policy.document()).transpose()?;
         let request = self.request(&key.kms).set_policy(policy.as_ref().map(|policy| policy.to_json()));

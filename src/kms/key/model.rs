@@ -21,7 +21,7 @@ model! {
         custom_key_store_id: String = empty_by_default().forces_replacement(),
         /// The key in the external key store that backs this one.
         xks_key_id: String = empty_by_default().forces_replacement(),
-        /// Whether the key can be used.
+        /// Whether the key can be used. Without the argument, a key that someone else has disabled stays so.
         is_enabled: bool = default(true),
         /// Days between a destroy and the key's deletion. KMS uses 30 if it is omitted.
         deletion_window_in_days: Option<i32> = empty_by_default().between(7, 30),

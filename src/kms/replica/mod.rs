@@ -1,19 +1,17 @@
 //! `hardened_kms_replica_key`.
 
+mod replicate;
+
 use aws_sdk_kms::types::{KeyMetadata, KeySpec, KeyState, MultiRegionKeyType, OriginType};
 
 use super::any_key::{self, AnyKey, Core, Settings};
-use super::handle::{
-    Handle, KeyIdentity, can_rotate, explain_key_state, is_being_deleted, may_date_from, name_of, spec_of,
-    tag_list,
-};
+use super::handle::{Handle, KeyIdentity, can_rotate, is_being_deleted, name_of, spec_of};
 use super::primary::is_multi_region;
-use crate::aws::{Arn, AwsError, Cx, KeyRef, if_true, unless_denied};
+use crate::aws::{Arn, Cx, KeyRef, unless_denied};
 use crate::managed::consent::{Deletion, Permit};
-use crate::managed::policy::{self, KeyPolicy, PolicyText};
+use crate::managed::policy::KeyPolicy;
 use crate::managed::{AwsResource, Facts, Owner, Place, Protection, Tagging};
-use crate::tfplugin::{Diagnostic, Field, Model, Plan, Result, model, now};
-use crate::wait::Probe;
+use crate::tfplugin::{Diagnostic, Field, Model, Plan, Result, model};
 
 model! {
     /// A replica of a multi-region KMS key. It shares the primary's key material, and has its own policy,
@@ -23,7 +21,7 @@ model! {
         primary_key_arn: String = required().check(check_primary).forces_replacement(),
         /// What the key is for.
         description: String = empty_by_default().length(0, 8192),
-        /// Whether the key can be used.
+        /// Whether the key can be used. Without the argument, a key that someone else has disabled stays so.
         enabled: bool = default(true),
         /// Days between a destroy and the replica's deletion.
         deletion_window_in_days: i32 = default(30).between(7, 30),
@@ -48,8 +46,15 @@ pub(super) fn check_primary(text: &str) -> Result<(), String> {
     Err("This is not a multi-region key, whose id starts with mrk-. Create the primary with `multi_region = true`.".to_owned())
 }
 
-pub(super) fn how_to_import(replica: &Handle<'_>) -> String {
+fn how_to_import(replica: &Handle<'_>) -> String {
     format!("Import it with the id {}@{}.", replica.id, replica.region)
+}
+
+pub(super) fn how_to_finish_restoring(replica: &Handle<'_>) -> String {
+    format!(
+        "If the replica is no longer pending deletion: {} Then apply with `enabled = true`.",
+        how_to_import(replica)
+    )
 }
 
 pub(super) fn plan_primary<K: AnyKey>(plan: &mut Plan<K>, field: Field<K, String>) -> Result<()> {
@@ -93,7 +98,7 @@ impl AwsResource for ReplicaKey {
     async fn create(&mut self, cx: &Cx) -> Result<()> {
         let mut wanted = self.clone();
         let mut replica = self.open(cx).await?.other(KeyRef::from(&*self.primary_key_arn).short());
-        let metadata = self.replicate(&replica).await?;
+        let (metadata, marker) = self.replicate(&replica).await?;
         self.record_origin(&metadata);
         if is_being_deleted(&metadata) {
             return self.restore(&mut replica, &metadata).await;
@@ -107,6 +112,9 @@ impl AwsResource for ReplicaKey {
             // The next refresh corrects it, so failing to read it is no failure.
             let rotation = unless_denied(cx, replica.rotation().await).ok().flatten();
             self.key_rotation_enabled = rotation.is_some_and(|rotation| rotation.key_rotation_enabled);
+        }
+        if let Some(marker) = marker {
+            marker.remove(&replica).await;
         }
         finished
     }
@@ -162,62 +170,6 @@ impl ReplicaKey {
         Handle::open(cx, &self.core.id, &self.place.region).await
     }
 
-    /// The new replica, or an old one that is pending deletion and may be restored.
-    pub(super) async fn replicate<'a>(&self, replica: &Handle<'a>) -> Result<KeyMetadata> {
-        let (cx, started) = (replica.cx, now().as_second());
-        let primary = Handle::open(cx, &self.primary_key_arn, "").await?;
-        let policy = (!self.core.policy.is_empty()).then(|| self.core.policy.document()).transpose()?;
-        let (document, tags) =
-            (&policy.as_ref().map(|policy| policy.to_json()), &tag_list(&self.tagging.tags_all)?);
-        let send = |primary: Handle<'a>| async move {
-            let request = primary.kms.replicate_key().key_id(&primary.id).replica_region(&replica.region);
-            let request = request
-                .description(&self.description)
-                .set_policy(document.clone())
-                .set_bypass_policy_lockout_safety_check(if_true(self.core.bypass_policy_lockout_safety_check))
-                .set_tags(tags.clone());
-            let sent = primary.patiently(|| cx.write("kms:ReplicateKey", || request.clone().send())).await;
-            sent.map_err(|error| error.sent_to(&primary.region))
-        };
-        let how_to_import = how_to_import(replica);
-        let error = match primary.at_primary(send).await {
-            Ok(reply) => match reply.replica_key_metadata {
-                Some(metadata) => return Ok(metadata),
-                None => AwsError::incomplete("kms:ReplicateKey").doubted(),
-            },
-            Err(error) => error,
-        };
-        if error.is("AlreadyExistsException") {
-            // A region holds one replica of a key, so after a lost reply a new one is ours.
-            let shielded = cx.shielded(cx.budget.remaining());
-            let replica = Handle { cx: &shielded, ..replica.clone() };
-            // One stale read would take a deleted replica for a live one, or the reverse.
-            let probe = || async {
-                Ok::<_, Diagnostic>(Probe::Ready(replica.patiently(|| replica.describe()).await?))
-            };
-            let same = |a: &KeyMetadata, b: &KeyMetadata| is_being_deleted(a) == is_being_deleted(b);
-            let existing = shielded.wait_out_lag().until_steady(probe, same).await;
-            let existing = existing.map_err(|_| error.advising(&how_to_import))?;
-            return match (is_being_deleted(&existing), cx.provider.restores(self.core.restore_if_deleted)) {
-                (true, true) => Ok(existing),
-                (true, false) => Err(error.advising(
-                    "The region's replica is scheduled for deletion. Set `restore_if_deleted = true` to take it back.",
-                )),
-                (false, _) if error.in_doubt && may_date_from(&existing, started) => Ok(existing),
-                (false, _) => Err(error.advising(format!("The region has a replica already. {how_to_import}"))),
-            };
-        }
-        Err(match error {
-            _ if error.in_doubt => {
-                Diagnostic::from(error).and(format!("If the replica exists now: {how_to_import}"))
-            }
-            _ if error.is("MalformedPolicyDocumentException") => {
-                policy::explain_rejection(error, policy.as_ref())
-            }
-            _ => explain_key_state(error),
-        })
-    }
-
     /// Takes back a replica that is pending deletion. It is recorded only once that deletion is cancelled.
     async fn restore(&mut self, replica: &mut Handle<'_>, metadata: &KeyMetadata) -> Result<()> {
         let mut found = self.clone();
@@ -227,7 +179,7 @@ impl ReplicaKey {
         replica.refresh(metadata, found.settings()).await?;
         let restored = replica.converge(found.settings(), self.settings()).await;
         if found.core.is_pending_deletion() {
-            let advice = format!("If the replica is no longer pending deletion: {}", how_to_import(replica));
+            let advice = how_to_finish_restoring(replica);
             return restored.map_err(|error| error.and(advice));
         }
         *self = found;

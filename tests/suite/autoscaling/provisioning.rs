@@ -24,6 +24,7 @@ const SURROUNDINGS: &str = r#"
       input = { name = var.group_name, max_size = 5 }
     }
 "#;
+const PROVISIONER: &str = r#"resource "terraform_data" "configure""#;
 const GROUP_NAME: &str = "terraform_data.group.input.name";
 
 struct Site {
@@ -45,8 +46,15 @@ impl Site {
         let port = ssh_server.wait_until(|output| output.stdout.ends_with('\n')).stdout;
 
         let guide = fs::read_to_string(repository("docs/guides/autoscaling-instances.md")).unwrap();
-        let mut examples = guide.split("```").filter_map(|block| block.strip_prefix("terraform\n"));
-        let example = examples.find(|example| example.contains(fragment)).unwrap();
+        let examples = || guide.split("```").filter_map(|block| block.strip_prefix("terraform\n"));
+        let find = |fragment| examples().find(|example| example.contains(fragment)).unwrap();
+        // A later example shows only the block that differs from those of an earlier one.
+        let parts = |fragment| find(fragment).split_at(find(fragment).find(PROVISIONER).unwrap());
+        let example = match fragment {
+            "timestamp()" => [find(fragment), parts("count.index").1].concat(),
+            "start-session" => [parts("for_each").0, find(fragment)].concat(),
+            _ => find(fragment).to_owned(),
+        };
         let connection = format!("connection {{\n timeout = \"30s\"\n port = {port}");
         let example = example.replace("aws_autoscaling_group.web.name", GROUP_NAME);
         ws.config(&example.replace("connection {", &connection));
@@ -108,7 +116,9 @@ both_clis! {
     }
 
     fn private_instances_are_provisioned_through_a_bastion(cli: Cli) {
-        let site = Site::new(cli, "bastion_host");
+        let site = Site::new(cli, "for_each");
+        site.ws.edit("main.tf", "connection {", "connection {\n bastion_host = var.bastion_host");
+        site.ws.edit("main.tf", "on_timeout", "host_address = \"private\"\n on_timeout");
         site.ws.aws.add_group(web([instance("i-1").public(), instance("i-2"), instance("i-3")]));
         site.apply_and_expect(all_three());
         assert!(ADDRESSES[..3].iter().all(|address| site.ws.path(format!("disks/{address}/forwarded")).exists()));

@@ -44,7 +44,9 @@ fn replicate(aws: &Aws) {
 
 pub fn subjects() -> Vec<Subject> {
     let (key, replica) = ("hardened_kms_external_key", "hardened_kms_replica_external_key");
-    let valid_to = jiff::Timestamp::from_second(now().as_second() + 300 * 86_400).unwrap().to_string();
+    let in_days =
+        |days: i64| jiff::Timestamp::from_second(now().as_second() + days * 86_400).unwrap().to_string();
+    let valid_to = in_days(300);
     let placed = |mut arguments: Json| {
         arguments["primary_key_arn"] = "$IMPORTED".into();
         arguments["region"] = OTHER_REGION.into();
@@ -64,7 +66,7 @@ pub fn subjects() -> Vec<Subject> {
         )
         .meanwhile(replicate)
         .then(
-            with_material(2, json!({"description": "new", "valid_to": null, "tags": new, "enabled": false})),
+            with_material(2, json!({"description": "new", "tags": new, "enabled": false})),
             &["description new", "material 2 of 2", "state Disabled"],
         ),
         subject(
@@ -86,7 +88,10 @@ pub fn subjects() -> Vec<Subject> {
         subject(
             replica,
             "with material",
-            with_material(1, placed(json!({"description": "old", "tags": old}))),
+            with_material(
+                1,
+                placed(json!({"description": "old", "tags": old, "enabled": true, "valid_to": in_days(250)})),
+            ),
             &["description old", "state Enabled"],
         )
         .meanwhile(rotate_primary)

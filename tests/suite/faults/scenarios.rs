@@ -98,7 +98,7 @@ fn keys() -> Vec<Subject> {
         subject(
             replica,
             "restorable",
-            json!({"primary_key_arn": "$PRIMARY", "region": OTHER_REGION, "description": "kept"}),
+            json!({"primary_key_arn": "$PRIMARY", "region": OTHER_REGION, "description": "kept", "enabled": true}),
             &["description kept", "state Enabled"],
         )
         .restorable(delete_key),

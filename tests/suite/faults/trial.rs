@@ -171,7 +171,9 @@ impl Trial {
         assert!(watch.longest.0 <= limits.0 && watch.longest.1 <= limits.1, "it took {:?}", watch.longest);
         // A plan that rests on a stale read may ask for what the key's true state forbids.
         let misled = *trouble == Trouble::Once(Fault::StaleRead) && n <= self.planning_calls;
-        if trouble.is_absorbed() && !(misled && watch.was_told("DisabledException")) {
+        // After a lost reply, only the user can say whose a grant without a name is.
+        let asks_whose = watch.was_told("nothing proves that this request made it");
+        if trouble.is_absorbed() && !asks_whose && !(misled && watch.was_told("DisabledException")) {
             report.ok();
         }
         if report.stopped {
@@ -182,7 +184,7 @@ impl Trial {
             assert!(!report.errors.is_empty() || !report.warnings.is_empty(), "a write failed in silence");
         }
         watch.sim.aws.set_caller(CALLER);
-        if *trouble == Trouble::ReplyLostThenOutage {
+        if *trouble == Trouble::ReplyLostThenOutage || asks_whose {
             watch.follow_advice_to_import().await;
         }
         watch.converge().await;

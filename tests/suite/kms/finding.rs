@@ -66,9 +66,15 @@ async fn a_key_is_told_with_its_aliases_tags_and_deletion_date() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_key_that_may_not_be_read_is_left_out_with_a_warning() {
+async fn a_key_that_may_not_be_read_is_left_out_only_on_request() {
     let sim = account();
     sim.aws.inject(When::next("DescribeKey"), Fault::Denied);
-    let found = sim.read("hardened_kms_keys", json!({})).await.assert_warning("may not be read").value();
+    sim.read("hardened_kms_keys", json!({})).await.assert_error("skip_unreadable = true");
+    sim.aws.inject(When::next("DescribeKey"), Fault::Denied);
+    let found = sim
+        .read("hardened_kms_keys", json!({"skip_unreadable": true}))
+        .await
+        .assert_warning("may not be read")
+        .value();
     assert_eq!(found["ids"].as_array().unwrap().len(), 3);
 }

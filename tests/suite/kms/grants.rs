@@ -46,26 +46,34 @@ async fn a_grant_is_imported_and_ended_in_either_way() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_lost_reply_makes_one_grant_and_only_a_name_saves_the_token() {
-    for name in [Some("app"), None] {
-        let mut sim = with_grant(json!({"name": name})).await;
-        sim.aws.lag(seconds(5));
-        sim.aws.inject(When::next("CreateGrant"), Fault::ReplyLost);
-        assert_eq!(sim.apply().await.ok().warnings.is_empty(), name.is_some());
-        assert_eq!(live_grants(&sim), [sim.state(GRANT)["grant_id"].take()]);
-        assert_eq!(sim.state(GRANT)["grant_token"].is_string(), name.is_some());
-    }
+async fn a_lost_reply_makes_one_named_grant() {
+    let mut sim = with_grant(json!({"name": "app"})).await;
+    sim.aws.lag(seconds(5));
+    sim.aws.inject(When::next("CreateGrant"), Fault::ReplyLost);
+    sim.apply().await.ok().assert_no_warnings();
+    assert_eq!(live_grants(&sim), [sim.state(GRANT)["grant_id"].take()]);
+    assert!(sim.state(GRANT)["grant_token"].is_string());
 }
 
 #[tokio::test(start_paused = true)]
-async fn identical_unnamed_grants_each_find_their_own() {
-    let mut sim = with_grant(json!({})).await;
-    sim.aws.lag(seconds(5));
-    sim.aws.latency(seconds(1));
-    sim.aws.inject(When::nth("CreateGrant", 2), Fault::ReplyLost);
-    sim.set("hardened_kms_grant.twin", grant()).settle().await;
-    assert_ne!(sim.state(GRANT)["grant_id"], sim.state("hardened_kms_grant.twin.grant_id"));
-    assert_eq!(live_grants(&sim).len(), 2);
+async fn an_unnamed_grant_that_shows_up_is_named_and_not_taken_for_ours() {
+    for is_ours in [true, false] {
+        let mut sim = with_grant(json!({})).await;
+        let input = json!({"KeyId": sim.key_id(), "GranteePrincipal": APP, "Operations": ["Decrypt"]});
+        let older = sim.aws.kms("CreateGrant", input.clone()).unwrap()["GrantId"].take();
+        sim.aws
+            .inject(When::next("CreateGrant"), if is_ours { Fault::ReplyLost } else { Fault::ServerError });
+        if !is_ours {
+            sim.aws.before(When::next("CreateGrant"), move |aws| drop(aws.kms("CreateGrant", input.clone())));
+        }
+        let report = sim.apply().await;
+        let new = live_grants(&sim).into_iter().find(|id| *id != older).unwrap();
+        let id = format!("{}:{}", sim.key_id(), new.as_str().unwrap());
+        report.assert_error(&id).assert_never_says(older.as_str().unwrap());
+        assert!(!sim.has(GRANT));
+        sim.import(GRANT, &id).await.ok();
+        sim.plan().await.assert_empty();
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -89,11 +97,27 @@ async fn a_revoked_grant_is_made_again_also_on_another_accounts_key() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_deleted_grantee_is_warned_of() {
+async fn the_grant_of_a_grantee_that_was_deleted_and_made_anew_is_replaced() {
+    for name in [Some("app"), None] {
+        let mut sim = with_grant(json!({"name": name})).await;
+        sim.settle().await;
+        sim.aws.delete_principal(APP);
+        sim.aws.create_principal(APP);
+        sim.refresh().await.ok();
+        sim.apply().await.assert_changes(&[(GRANT, Action::Replace)]).assert_warning("was deleted");
+        let listed = sim.on_key("ListGrants", json!({}))["Grants"].take();
+        assert_eq!((listed.as_array().unwrap().len(), &listed[0]["GranteePrincipal"]), (1, &json!(APP)));
+        sim.plan().await.assert_empty().assert_no_warnings();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_grantee_that_stays_deleted_fails_the_apply_and_no_destroy() {
     let mut sim = with_grant(json!({})).await;
     sim.settle().await;
     sim.aws.delete_principal(APP);
-    sim.plan().await.assert_empty().assert_warning("was deleted");
+    sim.fork().destroy().await.ok();
+    sim.apply().await.assert_error("Check that `grantee_principal`");
 }
 
 #[tokio::test(start_paused = true)]

@@ -77,13 +77,6 @@ async fn a_key_in_a_custom_store_is_never_asked_for_its_rotation() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_denied_rotation_status_keeps_the_known_value_and_names_the_action() {
-    let sim = created(json!({"enable_key_rotation": true})).await;
-    sim.aws.deny("kms:GetKeyRotationStatus");
-    sim.plan().await.assert_empty().assert_warning("Allow kms:GetKeyRotationStatus");
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_key_is_enabled_before_its_rotation_changes_and_disabled_after() {
     let mut sim = created(json!({"is_enabled": false})).await;
     sim.set(KEY, json!({"enable_key_rotation": true})).apply().await.ok();

@@ -10,12 +10,15 @@ mod external;
 mod finding;
 mod grants;
 mod keys;
+mod kinds;
 mod lookups;
+mod omitted;
 mod policies;
 mod presence;
 mod replicas;
 mod stored_forms;
 mod tags;
+mod unread;
 
 use std::time::Duration;
 

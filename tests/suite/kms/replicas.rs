@@ -2,6 +2,7 @@
 
 use aws_standin::{Fault, When};
 
+use super::kinds::{KINDS, outside};
 use super::*;
 use crate::rig::Action;
 
@@ -47,31 +48,49 @@ async fn ten_minutes_of_creating_are_waited_out() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_replica_that_outlasts_the_timeout_is_not_tainted_and_is_finished_later() {
+async fn a_replica_that_outlasts_the_timeout_is_an_error_and_is_finished_later() {
     let mut sim = with_replica(json!({"enabled": false, "timeouts": {"create": "1m"}})).await;
     sim.aws.replica_key_takes(seconds(600));
-    sim.apply().await.ok().assert_warning("is not ready yet");
+    sim.apply().await.assert_error("the key is Creating");
     tokio::time::sleep(seconds(600)).await;
+    sim.untaint(REPLICA);
     sim.apply().await.assert_action(REPLICA, Action::Update);
     assert_eq!(replica_states(&sim), ["Disabled"]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_lost_reply_is_a_success() {
-    let mut sim = with_replica(json!({})).await;
-    sim.aws.lag(seconds(10));
-    sim.aws.inject(When::next("ReplicateKey"), Fault::ReplyLost);
-    sim.settle().await;
-    assert_eq!(replica_states(&sim), ["Enabled"]);
+async fn after_a_lost_reply_a_replica_is_known_by_its_marker() {
+    for kind in KINDS.into_iter().filter(|kind| kind.is_replica()) {
+        let mut sim = kind.configured(json!({}));
+        sim.aws.lag(seconds(10));
+        sim.aws.inject(When::next("ReplicateKey"), Fault::ReplyLost);
+        sim.settle().await;
+        assert_eq!(outside(&sim.aws, "ListResourceTags", json!({}))["Tags"], json!([]));
+
+        let mut sim = kind.configured(json!({}));
+        sim.aws.deny("kms:TagResource");
+        sim.aws.inject(When::nth("ReplicateKey", 2), Fault::ReplyLost);
+        sim.apply().await.assert_error("is in no other state");
+        assert!(!sim.has(kind.address));
+    }
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_older_replica_is_not_adopted_even_after_a_failure_in_transit() {
-    let mut sim = with_replica(json!({})).await;
-    sim.on_key("ReplicateKey", json!({"ReplicaRegion": IRELAND}));
-    tokio::time::sleep(seconds(3600)).await;
-    sim.aws.inject(When::next("ReplicateKey"), Fault::ServerError);
-    sim.apply().await.assert_error(&format!("Import it with the id {}@{IRELAND}", sim.key_id()));
+async fn a_replica_that_another_state_has_just_made_is_not_taken_for_ours() {
+    let marked = json!([{"TagKey": "terraform-provider-hardened:creating", "TagValue": "theirs"}]);
+    for kind in KINDS.into_iter().filter(|kind| kind.is_replica()) {
+        for tags in [json!([]), marked.clone()] {
+            let mut sim = kind.configured(json!({}));
+            let id = sim.aws.keys()[0]["KeyId"].take();
+            sim.aws
+                .kms("ReplicateKey", json!({"KeyId": id, "ReplicaRegion": "us-west-2", "Tags": tags}))
+                .unwrap();
+            sim.aws.inject(When::next("ReplicateKey"), Fault::ServerError);
+            let advice = format!("Import it with the id {}@us-west-2", id.as_str().unwrap());
+            sim.apply().await.assert_error("this apply did not make").assert_error(&advice);
+            assert!(!sim.has(kind.address));
+        }
+    }
 }
 
 #[tokio::test(start_paused = true)]

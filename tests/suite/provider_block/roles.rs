@@ -94,7 +94,9 @@ async fn a_web_identity_comes_from_the_block_the_environment_or_a_profile() {
     assert_eq!(token_sent(&sim).await, "of-profile");
     sim.env("AWS_ROLE_ARN", ROLE).env("AWS_WEB_IDENTITY_TOKEN_FILE", &home.write("b", "of-environment"));
     assert_eq!(token_sent(&sim).await, "of-environment");
-    sim.provider(json!({"assume_role_with_web_identity": {"role_arn": ROLE, "web_identity_token": "of-block"}}));
+    sim.provider(
+        json!({"assume_role_with_web_identity": {"role_arn": ROLE, "web_identity_token": "of-block"}}),
+    );
     assert_eq!(token_sent(&sim).await, "of-block");
 }
 

@@ -11,7 +11,7 @@ const KEY: &str = "hardened_kms_key.k";
 /// A key that has been disabled outside, under a provider block that gains these arguments.
 async fn drifted(block: Json) -> Sim {
     let mut sim = Sim::new();
-    sim.set(KEY, json!({})).apply().await.ok();
+    sim.set(KEY, json!({"is_enabled": true})).apply().await.ok();
     sim.aws.kms("DisableKey", json!({"KeyId": sim.text(&format!("{KEY}.id"))})).unwrap();
     sim.aws.take_calls();
     sim.provider(block);
@@ -87,7 +87,7 @@ fn a_session_named_after_the_time_sees_drift() {
             session_name = "ci-${{formatdate("YYYYMMDDhhmmss", timestamp())}}"
           }}
         }}
-        resource "hardened_kms_key" "k" {{}}
+        resource "hardened_kms_key" "k" {{ is_enabled = true }}
         "#,
         role()
     ));

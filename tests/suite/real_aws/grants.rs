@@ -64,6 +64,5 @@ async fn a_lost_grant_for_a_new_role_is_found() {
     let mut sim = creating(GRANT);
     sim.aws.show_principal_as_id_for(APP, seconds(60));
     sim.aws.inject(When::next("CreateGrant"), Fault::ReplyLost);
-    converge(&mut sim).await;
-    assert_eq!(live_grants(&sim, &sim.state(GRANT)["key_id"]), 1);
+    sim.apply().await.assert_error("A grant with these terms has shown up");
 }

@@ -82,16 +82,10 @@ async fn a_saved_plan_whose_move_someone_has_made_meanwhile_applies() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_promotion_made_outside_is_told_and_both_resources_keep_working() {
+async fn a_promotion_made_outside_is_recorded_and_both_resources_keep_working() {
     let mut sim = promoted_outside().await;
     let plan = sim.plan().await;
-    plan.assert_empty()
-        .assert_warning("in us-east-1 is no longer the primary")
-        .assert_warning("`primary_region = \"eu-west-1\"`");
-    assert!(
-        plan.warnings.iter().any(|it| it.address == REPLICA && it.says("in eu-west-1 is now the primary")),
-        "{plan}"
-    );
+    assert_eq!(plan.assert_empty().planned(&format!("{KEY}.primary_region")), OTHER);
 
     sim.patch(
         KEY,
@@ -129,13 +123,33 @@ async fn a_configured_primary_is_moved_back_and_the_plan_says_so() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_new_key_gets_its_primary_region_once_it_has_a_replica_there() {
-    let mut sim = Sim::new();
-    sim.set(KEY, json!({"multi_region": true, "primary_region": OTHER}));
-    sim.set(REPLICA, json!({"primary_key_arn": format!("${{{KEY}.arn}}"), "region": OTHER}));
-    sim.apply().await.ok().assert_warning("A second apply moves it");
-    sim.apply().await.assert_changes(&[(KEY, Action::Update)]);
-    assert_eq!(primary_region(&sim), OTHER);
+async fn a_new_key_whose_primary_is_to_be_elsewhere_is_not_created() {
+    for address in [KEY, "hardened_kms_external_key.k"] {
+        let mut sim = Sim::new();
+        sim.set(address, json!({"multi_region": true, "primary_region": OTHER}));
+        sim.plan().await.ok().assert_warning("Applying this plan fails");
+        sim.apply().await.assert_error_at("primary_region", "the replica's block");
+        assert_eq!(sim.aws.writes(), []);
+    }
+}
+
+/// Each provider block is a process of its own, as each of these two configurations is.
+#[tokio::test(start_paused = true)]
+async fn no_plan_warns_of_a_move_that_a_resource_under_another_provider_block_asks_for() {
+    for asking in [0, 1] {
+        let mut key = Sim::new();
+        key.set(KEY, json!({"multi_region": true})).apply().await.ok();
+        let mut replica = Sim::on(&key.aws);
+        replica
+            .provider(json!({"region": OTHER}))
+            .set(REPLICA, json!({"primary_key_arn": key.state(KEY)["arn"]}));
+        replica.apply().await.ok();
+        let mut both = [key, replica];
+        both[asking].patch([KEY, REPLICA][asking], json!({"primary_region": OTHER})).apply().await.ok();
+        for sim in both {
+            sim.plan().await.assert_empty().assert_no_warnings();
+        }
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -149,7 +163,7 @@ async fn a_replica_can_make_itself_the_primary_as_it_is_created() {
     );
     sim.apply().await.ok().assert_no_warnings();
     assert_eq!(primary_region(&sim), OTHER);
-    sim.plan().await.assert_empty();
+    sim.plan().await.assert_empty().assert_no_warnings();
 }
 
 #[tokio::test(start_paused = true)]

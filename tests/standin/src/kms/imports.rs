@@ -53,7 +53,6 @@ pub(super) fn import(world: &mut World, request: &Request) -> Reply {
         }
         key.materials.generations.push(generation);
     }
-    key.materials.has_imported = true;
     key.materials.imported.insert(id.clone(), expiry);
     key.materials.descriptions.extend(description.map(|text| (id.clone(), text.to_owned())));
     if key.materials.is_complete(request.now) {

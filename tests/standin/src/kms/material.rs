@@ -46,7 +46,6 @@ pub(super) struct Materials {
     pub generations: Vec<Generation>,
     /// The ids of those that are imported in this Region, and when each expires.
     pub imported: BTreeMap<String, Option<Time>>,
-    pub has_imported: bool,
     pub descriptions: BTreeMap<String, String>,
 }
 
@@ -91,7 +90,8 @@ impl Materials {
 
     /// Adds what DescribeKey says about material.
     pub fn describe(&self, kind: Kind, now: Time, metadata: &mut Value) {
-        if kind.spec == SYMMETRIC && !kind.in_custom_store() && (self.has_imported || !kind.is_imported()) {
+        if kind.spec == SYMMETRIC && !kind.in_custom_store() {
+            // A new replica has its primary's generations, and shows the current one before any import.
             metadata["CurrentKeyMaterialId"] = json!(self.current(now).map(|generation| &generation.id));
         }
         if let Some(expiries) = self.expiries(now) {

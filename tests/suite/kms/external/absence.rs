@@ -3,6 +3,7 @@
 use aws_standin::REGION;
 
 use super::*;
+use crate::rig::unknown;
 
 #[tokio::test(start_paused = true)]
 async fn a_plan_warns_from_30_days_before_the_expiry_until_it_is_moved() {
@@ -17,16 +18,14 @@ async fn a_plan_warns_from_30_days_before_the_expiry_until_it_is_moved() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn expired_material_comes_back_once_its_expiry_is_moved_or_removed() {
+async fn expired_material_comes_back_on_request_once_its_expiry_is_moved_or_removed() {
     for (days, enabled, state) in [(Some(100), true, "Enabled"), (None, false, "Disabled")] {
         let mut sim =
             imported(json!({"valid_to": in_days(40), "restore_if_deleted": true, "enabled": enabled})).await;
         pass_days(41).await;
         sim.apply().await.assert_empty().assert_warning("has expired");
         sim.assert_live(REGION, "PendingImport", None);
-        sim.patch(EXTERNAL, json!({"valid_to": days.map(in_days), "restore_if_deleted": false}))
-            .settle()
-            .await;
+        sim.patch(EXTERNAL, json!({"valid_to": days.map(in_days)})).settle().await;
         sim.assert_live(REGION, state, Some(1));
     }
 }
@@ -35,10 +34,13 @@ async fn expired_material_comes_back_once_its_expiry_is_moved_or_removed() {
 async fn deleted_material_comes_back_only_when_asked_for() {
     let mut sim = imported(json!({"valid_to": in_days(40)})).await;
     sim.on_external("DeleteImportedKeyMaterial", json!({}));
-    sim.apply().await.assert_empty().assert_warning("restore_if_deleted");
-    // Its date passes too, and that must not make it look merely expired.
+    sim.apply().await.assert_warning("was deleted").assert_error("restore_if_deleted = true");
+    let mut without_material = sim.fork();
+    without_material.set(EXTERNAL, json!({})).settle().await;
+    sim.fork().destroy().await.ok();
     pass_days(41).await;
-    sim.patch(EXTERNAL, json!({"valid_to": in_days(100), "description": "new"})).apply().await.ok();
+    sim.patch(EXTERNAL, json!({"valid_to": in_days(100), "description": "new"}));
+    sim.apply().await.assert_error("not imported again unasked");
     let mut renumbered = sim.clone();
     renumbered
         .patch(EXTERNAL, json!({"key_material_base64_wo_version": 2}))
@@ -48,7 +50,7 @@ async fn deleted_material_comes_back_only_when_asked_for() {
     let (mut adopted, id) = (sim.clone(), sim.external_id());
     adopted.state_rm(EXTERNAL);
     adopted.import(EXTERNAL, &id).await.ok();
-    adopted.apply().await.ok().assert_warning("was deleted");
+    adopted.apply().await.assert_error("not imported again unasked");
     assert_eq!(writes(&sim.aws), ["UpdateKeyDescription"]);
 
     sim.patch(EXTERNAL, json!({"restore_if_deleted": true})).settle().await;
@@ -61,9 +63,11 @@ async fn an_older_generation_that_expires_is_foretold_and_then_named() {
     let first = sim.text(&format!("{EXTERNAL}.key_material_id"));
     sim.patch(EXTERNAL, write_only(2)).patch(EXTERNAL, json!({"valid_to": in_days(300)})).settle().await;
     pass_days(11).await;
-    sim.plan().await.assert_empty().assert_warning("another generation than the configured one");
+    let named = format!("generation 1 of 2: {first}");
+    sim.apply().await.assert_warning("another generation than the configured one").assert_error(&named);
     pass_days(30).await;
-    sim.plan().await.assert_empty().assert_warning(&format!("generation 1 of 2: {first}"));
+    sim.apply().await.assert_error("It lacks").assert_error(&named);
+    sim.fork().destroy().await.ok();
 
     sim.on_external("DeleteImportedKeyMaterial", json!({}));
     sim.patch(EXTERNAL, json!({"restore_if_deleted": true})).apply().await.assert_error(&first);
@@ -72,6 +76,62 @@ async fn an_older_generation_that_expires_is_foretold_and_then_named() {
     }
     sim.assert_live(REGION, "Enabled", Some(2));
     sim.plan().await.assert_no_warnings();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rotation_to_material_without_an_expiry_is_refused_while_the_present_one_has_one() {
+    let mut sim = imported(json!({"valid_to": in_days(100)})).await;
+    let first = sim.text(&format!("{EXTERNAL}.key_material_id"));
+    sim.set(EXTERNAL, write_only(2)).apply().await.assert_error_at("valid_to", &first);
+    sim.patch(EXTERNAL, json!({"key_material_base64_wo_version": unknown(2)}))
+        .apply()
+        .await
+        .assert_error(&first);
+    assert_eq!(sim.aws.writes(), []);
+    for generation in [1, 2] {
+        sim.set(EXTERNAL, write_only(generation)).settle().await;
+    }
+    assert_eq!(sim.state(EXTERNAL)["earliest_valid_to"], "");
+}
+
+#[tokio::test(start_paused = true)]
+async fn without_a_configured_expiry_every_apply_names_an_earlier_generation_that_has_one() {
+    let mut sim = imported(json!({"multi_region": true, "valid_to": in_days(100)})).await;
+    let first = sim.text(&format!("{EXTERNAL}.key_material_id"));
+    let expiring = json!({"valid_to": in_days(100)});
+    sim.add_replica(1).patch(REPLICA, expiring).settle().await;
+    sim.patch(EXTERNAL, write_only(2)).patch(REPLICA, write_only(2)).settle().await;
+    for address in [REPLICA, EXTERNAL] {
+        sim.patch(address, json!({"valid_to": null}));
+        for _ in 0..2 {
+            sim.apply().await.assert_error(&format!("generation 1 of 2: {first}, which expires at"));
+        }
+        for generation in [1, 2] {
+            sim.patch(address, write_only(generation)).settle().await;
+        }
+    }
+    pass_days(101).await;
+    [REGION, WEST].iter().for_each(|region| sim.assert_live(region, "Enabled", Some(2)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_is_unknown_at_plan_gets_the_warnings_of_a_change() {
+    let new_material =
+        json!({"key_material_base64_wo": material(2), "key_material_base64_wo_version": unknown(2)});
+    let stored = json!({"key_material_base64": unknown(material(2))});
+    let mut sim = imported(json!({})).await;
+    sim.clone().set(EXTERNAL, stored).plan().await.assert_warning("cannot be undone");
+    sim.patch(EXTERNAL, new_material)
+        .plan()
+        .await
+        .assert_warning("may import")
+        .assert_warning("cannot be undone");
+
+    let mut sim = imported(json!({"valid_to": in_days(20), "enabled": false})).await;
+    let plan = sim.patch(EXTERNAL, json!({"valid_to": unknown(in_days(100))})).plan().await;
+    plan.assert_warning("expires at").assert_warning("The key is disabled");
+    sim.on_external("DeleteImportedKeyMaterial", json!({}));
+    sim.plan().await.assert_warning("was deleted");
 }
 
 #[tokio::test(start_paused = true)]

@@ -45,6 +45,32 @@ async fn a_key_may_get_its_material_later() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn so_may_an_hmac_key_or_a_replica_wherever_it_was_made() {
+    for (address, is_ours) in [EXTERNAL, REPLICA].into_iter().flat_map(|it| [(it, true), (it, false)]) {
+        let mut sim = Sim::new();
+        if address == REPLICA {
+            sim = imported(json!({"multi_region": true})).await;
+            sim.set(REPLICA, json!({"primary_key_arn": format!("${{{EXTERNAL}.arn}}"), "region": WEST}));
+        } else {
+            sim.set(EXTERNAL, json!({"key_spec": "HMAC_256", "key_usage": "GENERATE_VERIFY_MAC"}));
+        }
+        sim.settle().await;
+        if !is_ours {
+            sim.reimport(address, &sim.text(&format!("{address}.arn"))).await;
+        }
+        sim.patch(address, write_only(1)).apply().await.ok().assert_no_warnings();
+        let region = sim.text(&format!("{address}.region"));
+        sim.assert_live(&region, "Enabled", Some(1));
+
+        sim.aws
+            .in_region(&region)
+            .kms("DeleteImportedKeyMaterial", json!({"KeyId": sim.external_id()}))
+            .unwrap();
+        sim.apply().await.assert_error("not imported again unasked");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn material_that_is_imported_by_hand_is_left_alone() {
     let mut sim = Sim::new();
     sim.set(EXTERNAL, json!({})).settle().await;
@@ -85,14 +111,15 @@ async fn a_protected_key_whose_region_is_unknown_still_rotates() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_import_into_terraform_rotates_nothing() {
+async fn after_an_import_into_terraform_the_configured_material_is_checked_and_not_rotated_to() {
     let mut sim = imported(json!({})).await;
     let id = sim.external_id();
     sim.state_rm(EXTERNAL);
     sim.clone().import(KEY, &id).await.assert_error("hardened_kms_external_key");
     sim.set(EXTERNAL, write_only(2)).import(EXTERNAL, &id).await.ok();
-    sim.apply().await.assert_changes(&[(EXTERNAL, Action::Update)]).assert_warning("is not imported");
-    assert_eq!(sim.aws.writes(), []);
+    sim.apply().await.assert_error("Configure the material that the key has");
+    sim.patch(EXTERNAL, write_only(1)).settle().await;
+    sim.assert_live(REGION, "Enabled", Some(1));
     sim.patch(EXTERNAL, write_only(3)).settle().await;
     sim.assert_live(REGION, "Enabled", Some(3));
 }

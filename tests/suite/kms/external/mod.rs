@@ -23,7 +23,7 @@ fn write_only(generation: u8) -> Json {
     json!({"key_material_base64_wo": material(generation), "key_material_base64_wo_version": generation})
 }
 
-fn in_days(days: i64) -> String {
+pub fn in_days(days: i64) -> String {
     jiff::Timestamp::from_second(now().as_second() + days * 86_400).unwrap().to_string()
 }
 

@@ -82,9 +82,9 @@ async fn a_new_replica_of_a_rotated_key_names_the_generation_that_it_lacks() {
     let mut sim = imported(json!({"multi_region": true})).await;
     let first = sim.text(&format!("{EXTERNAL}.key_material_id"));
     sim.patch(EXTERNAL, write_only(2)).settle().await;
-    sim.add_replica(2).apply().await.assert_warning(&format!("generation 1 of 2: {first}"));
-    assert!(!sim.is_tainted(REPLICA));
-    sim.plan().await.assert_empty().assert_warning(&first);
+    sim.add_replica(2).apply().await.assert_error(&format!("generation 1 of 2: {first}"));
+    sim.untaint(REPLICA);
+    sim.apply().await.assert_error(&first);
     sim.patch(REPLICA, write_only(1)).patch(REPLICA, json!({"restore_if_deleted": true})).settle().await;
     sim.assert_live(WEST, "Enabled", Some(2));
 }
@@ -98,6 +98,18 @@ async fn either_resource_rotates_the_key_once_the_primary_has_moved() {
         sim.patch(address, write_only(generation)).settle().await;
         [REGION, WEST].iter().for_each(|region| sim.assert_live(region, "Enabled", Some(generation)));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_without_material_that_is_to_be_the_primary_fails_the_apply() {
+    let mut sim = imported(json!({"multi_region": true})).await;
+    sim.set(REPLICA, json!({"primary_key_arn": format!("${{{EXTERNAL}.arn}}"), "region": WEST}))
+        .settle()
+        .await;
+    sim.patch(REPLICA, json!({"primary_region": WEST}))
+        .apply()
+        .await
+        .assert_error_at("primary_region", "material");
 }
 
 #[tokio::test(start_paused = true)]
