@@ -26,12 +26,12 @@ type Registered = HashMap<String, Option<String>>;
 
 impl Health {
     /// Why the instance gets no traffic from it, such as `initial in target group web`.
-    pub fn complaint(&self, id: &str) -> Option<String> {
+    pub fn problem(&self, id: &str) -> Option<String> {
         let source = &self.source;
         match self.registered.as_ref().map(|registered| registered.get(id)) {
             None => Some(format!("the attached {source} does not exist")),
             Some(None) => Some(format!("not registered with {source}")),
-            Some(Some(trouble)) => trouble.as_ref().map(|trouble| format!("{trouble} in {source}")),
+            Some(Some(problem)) => problem.as_ref().map(|problem| format!("{problem} in {source}")),
         }
     }
 }
@@ -80,14 +80,14 @@ async fn targets(cx: &Cx, region: &str, arn: &str) -> Result<Option<Registered>>
     let mut registered = Registered::new();
     for description in reply.target_health_descriptions() {
         let Some(id) = description.target().and_then(|target| target.id()) else { continue };
-        // An instance is listed once for each port, and any trouble outranks none.
+        // An instance is listed once for each port, and is healthy only if all are.
         let worst = registered.entry(id.to_owned()).or_default();
-        *worst = worst.take().max(trouble(description.target_health()));
+        *worst = worst.take().max(problem(description.target_health()));
     }
     Ok(Some(registered))
 }
 
-fn trouble(health: Option<&TargetHealth>) -> Option<String> {
+fn problem(health: Option<&TargetHealth>) -> Option<String> {
     match (health.and_then(TargetHealth::state), health.and_then(TargetHealth::reason)) {
         (Some(TargetHealthStateEnum::Healthy), _) => None,
         (Some(state), Some(reason)) => Some(format!("{state} ({reason})")),

@@ -5,10 +5,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::group::{self, Group};
+use super::instance_refresh::Refreshes;
 use super::instances::{Instances, OnTimeout};
-use super::refresh::Watch;
-use super::state;
-use super::survey::{Listing, Survey};
+use super::snapshot::{Listing, Snapshot};
 use crate::aws::{Cx, LAG};
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::{Backoff, GaveUp, Probe, Wait};
@@ -21,8 +20,8 @@ const TOO_LATE_TO_RETRY: Duration = Duration::from_secs(1);
 const LAST_LOOK: Duration = Duration::from_secs(20);
 
 pub async fn list(cx: &Cx, query: &Instances) -> Result<Listing> {
-    let (started, watch) = (Instant::now(), Watch::default());
-    match Wait::new(&cx.budget).backing_off(POLLING).until(|| poll(cx, query, &watch, started)).await {
+    let (started, refreshes) = (Instant::now(), Refreshes::default());
+    match Wait::new(&cx.budget).backing_off(POLLING).until(|| poll(cx, query, &refreshes, started)).await {
         Ok(Some(listing)) => return Ok(listing),
         Err(error) if cx.budget.is_stopped() || cx.budget.remaining() > TOO_LATE_TO_RETRY => {
             return Err(error);
@@ -32,7 +31,7 @@ pub async fn list(cx: &Cx, query: &Instances) -> Result<Listing> {
     let waited = started.elapsed();
     let mut overtime = cx.shielded(LAST_LOOK);
     overtime.budget.stop = cx.budget.stop.clone();
-    let listing = last_look(&overtime, query, &watch, waited).await;
+    let listing = last_look(&overtime, query, &refreshes, waited).await;
     if cx.budget.is_stopped() {
         return Err(GaveUp { stopped: true, waited, reason: "the group is not ready".to_owned() }.into());
     }
@@ -40,10 +39,14 @@ pub async fn list(cx: &Cx, query: &Instances) -> Result<Listing> {
 }
 
 /// What Auto Scaling says. `None` if there is no such group.
-async fn begin_survey<'a>(cx: &Cx, query: &'a Instances, watch: &Watch) -> Result<Option<Survey<'a>>> {
+async fn read_group<'a>(
+    cx: &Cx,
+    query: &'a Instances,
+    refreshes: &Refreshes,
+) -> Result<Option<Snapshot<'a>>> {
     let (mut found, mut refresh) = (group::find(cx, query).await?, None);
     if let Some(group) = found.as_ref().filter(|_| query.wait_for_instance_refresh) {
-        refresh = watch.running(cx, &query.region, &group.name).await?;
+        refresh = refreshes.running(cx, &query.region, &group.name).await?;
         if refresh.is_none() {
             // A refresh may have ended between the two calls, and with it the members that the first gave.
             found = group::find(cx, query).await?;
@@ -51,33 +54,40 @@ async fn begin_survey<'a>(cx: &Cx, query: &'a Instances, watch: &Watch) -> Resul
     }
     let Some(group) = found else { return Ok(None) };
     require_possible(cx, query, &group)?;
-    let mut survey = Survey::new(query, group);
-    survey.refresh = refresh;
-    Ok(Some(survey))
+    let mut snapshot = Snapshot::new(query, group);
+    snapshot.refresh = refresh;
+    Ok(Some(snapshot))
 }
 
-/// Asks each service only if those before it are content, since EC2 costs a call for every 200 instances.
+/// Calls each service only if enough members are ready so far, since EC2 costs a call for every 200 instances.
 /// Ready with `None` once the group has been missing for longer than lag explains.
-async fn poll(cx: &Cx, query: &Instances, watch: &Watch, started: Instant) -> Result<Probe<Option<Listing>>> {
-    let Some(mut survey) = begin_survey(cx, query, watch).await? else {
+async fn poll(
+    cx: &Cx,
+    query: &Instances,
+    refreshes: &Refreshes,
+    started: Instant,
+) -> Result<Probe<Option<Listing>>> {
+    let Some(mut snapshot) = read_group(cx, query, refreshes).await? else {
         let reason = format!("there is no {} in {} yet", group::wanted(query), query.region);
         return Ok(if started.elapsed() < LAG { Probe::Pending(reason) } else { Probe::Ready(None) });
     };
-    if survey.shortfall().is_none() {
-        survey.ask_load_balancers(cx).await?;
+    if snapshot.what_is_missing().is_none() {
+        snapshot.ask_load_balancers(cx).await?;
     }
-    if survey.shortfall().is_none() {
-        survey.ask_ec2(cx).await?;
+    if snapshot.what_is_missing().is_none() {
+        snapshot.ask_ec2(cx).await?;
     }
-    Ok(match survey.shortfall() {
-        None => Probe::Ready(Some(survey.list_ready())),
-        Some(_) => Probe::Pending(format!("{:?} is not ready ({})", survey.group.name, progress(&survey))),
+    Ok(match snapshot.what_is_missing() {
+        None => Probe::Ready(Some(snapshot.list_ready())),
+        Some(_) => {
+            Probe::Pending(format!("{:?} is not ready ({})", snapshot.group.name, progress(&snapshot)))
+        }
     })
 }
 
-fn progress(survey: &Survey) -> String {
-    let census = Vec::from_iter(survey.refresh.clone().into_iter().chain(survey.census()));
-    if census.is_empty() { "it has no instances".to_owned() } else { census.join("; ") }
+fn progress(snapshot: &Snapshot) -> String {
+    let lines = Vec::from_iter(snapshot.refresh.clone().into_iter().chain(snapshot.members_by_status()));
+    if lines.is_empty() { "it has no instances".to_owned() } else { lines.join("; ") }
 }
 
 /// Refuses a wait that time would not end.
@@ -96,7 +106,7 @@ fn require_possible(cx: &Cx, query: &Instances, group: &Group) -> Result<()> {
             "There is no load balancer to wait for",
         )?;
     }
-    let mut serving = group.members.values().filter(|member| member.state == state::IN_SERVICE);
+    let mut serving = group.members.values().filter(|member| member.state == group::IN_SERVICE);
     match &group.capacity_unit {
         Some(unit) if query.waits_for_capacity() && serving.any(|member| member.weight.is_none()) => {
             Err(Diagnostic::failure(format!(
@@ -108,22 +118,22 @@ fn require_possible(cx: &Cx, query: &Instances, group: &Group) -> Result<()> {
     }
 }
 
-/// Asks every service, for a full account of what there is.
-async fn last_look(cx: &Cx, query: &Instances, watch: &Watch, waited: Duration) -> Result<Listing> {
+/// Calls every service, so that the timeout's message or result is complete.
+async fn last_look(cx: &Cx, query: &Instances, refreshes: &Refreshes, waited: Duration) -> Result<Listing> {
     let gave_up = |reason: &str| {
         Diagnostic::failure(format!("Gave up after waiting {} s: {reason}.", waited.as_secs_f32().round()))
     };
-    let Some(mut survey) = begin_survey(cx, query, watch).await? else {
+    let Some(mut snapshot) = read_group(cx, query, refreshes).await? else {
         let error = gave_up(&format!("there is no {} in {}", group::wanted(query), query.region))
             .and("Check the name or tags, the region and the account.");
         fail_or_warn(cx, query, error, "The Auto Scaling group does not exist")?;
         return Ok(Listing { group: query.autoscaling_group_name.clone(), instances: Vec::new() });
     };
-    survey.ask_load_balancers(cx).await?;
-    survey.ask_ec2(cx).await?;
-    let Some(shortfall) = survey.shortfall() else { return Ok(survey.list_ready()) };
+    snapshot.ask_load_balancers(cx).await?;
+    snapshot.ask_ec2(cx).await?;
+    let Some(what_is_missing) = snapshot.what_is_missing() else { return Ok(snapshot.list_ready()) };
 
-    let name = &survey.group.name;
+    let name = &snapshot.group.name;
     let advice = match query.on_timeout {
         OnTimeout::Error => {
             "If the group is just slow, allow more time with `timeouts { read }`. To go on with the instances \
@@ -131,24 +141,24 @@ async fn last_look(cx: &Cx, query: &Instances, watch: &Watch, waited: Duration) 
         }
         OnTimeout::Warn => "Going on with the instances that have a host, since `on_timeout` is \"warn\".",
     };
-    let error = gave_up(&shortfall)
-        .and(account_of(&survey))
+    let error = gave_up(&what_is_missing)
+        .and(describe_group(&snapshot))
         .and(group::last_failure(cx, &cx.client(&query.region).await?, name).await)
         .and(advice);
     fail_or_warn(cx, query, error, &format!("The Auto Scaling group {name:?} is not ready"))?;
     // A failing health check must not empty the list: `for_each` would destroy what hangs on it.
-    let mut listing = survey.list_all();
+    let mut listing = snapshot.list_all();
     listing.instances.retain(|instance| instance.host.is_some());
     Ok(listing)
 }
 
-fn account_of(survey: &Survey) -> String {
-    let Group { name, desired_capacity, is_being_deleted, .. } = &survey.group;
+fn describe_group(snapshot: &Snapshot) -> String {
+    let Group { name, desired_capacity, is_being_deleted, .. } = &snapshot.group;
     let deleting = if *is_being_deleted { " is being deleted, and" } else { "" };
     let heading = format!("The group {name:?}{deleting} has a desired capacity of {desired_capacity}.");
-    match survey.census().join("\n  ").as_str() {
+    match snapshot.members_by_status().join("\n  ").as_str() {
         "" => format!("{heading} It has no instances."),
-        census => format!("{heading} Its instances:\n  {census}"),
+        lines => format!("{heading} Its instances:\n  {lines}"),
     }
 }
 

@@ -25,7 +25,7 @@ const BACKOFF: Backoff = Backoff { next: Duration::from_millis(200), max: Durati
 /// For failures in transit, unless `max_retries` says otherwise. Throttling is retried until the deadline.
 const DEFAULT_RETRIES: u32 = 8;
 /// Even after Stop, a write in doubt is sent this many more times, to learn what became of it.
-const RETRIES_TO_SETTLE_DOUBT: u32 = 2;
+const RETRIES_AFTER_STOP: u32 = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
@@ -155,7 +155,7 @@ impl Cx {
                 return Err(error);
             }
             if let Err(gave_up) = wait.pause(&error.to_string()).await {
-                if !(gave_up.stopped && in_doubt) || retries_after_stop == RETRIES_TO_SETTLE_DOUBT {
+                if !(gave_up.stopped && in_doubt) || retries_after_stop == RETRIES_AFTER_STOP {
                     return Err(error);
                 }
                 retries_after_stop += 1;

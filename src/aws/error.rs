@@ -98,16 +98,16 @@ impl AwsError {
             // Whatever is not known to have stopped short of AWS may have reached it.
             let fallback = if unbuilt { Cause::NotSent } else { Cause::NoReply };
             let cause = Cause::of_transport(&error).unwrap_or(fallback);
-            let mut story: Vec<_> = causes(&error).skip(1).map(ToString::to_string).collect();
-            story.dedup();
+            let mut messages: Vec<_> = causes(&error).skip(1).map(ToString::to_string).collect();
+            messages.dedup();
             if cause == Cause::Credentials {
-                // The innermost is our own account of it.
-                story = Vec::from_iter(story.pop());
+                // The innermost is our own message.
+                messages = Vec::from_iter(messages.pop());
             }
-            return Self::new(action, cause).saying(&story.join(": "));
+            return Self::new(action, cause).saying(&messages.join(": "));
         };
         let (code, status) = (error.code().unwrap_or_default(), reply.status().as_u16());
-        // A parser's complaint is left out, because it can quote a reply that holds a secret.
+        // A parser's error is left out, because it can quote a reply that holds a secret.
         let message = match code {
             "" => format!("the reply (HTTP {status}) is not one that AWS would send"),
             // These go on to quote the request's headers, with the key id and the session token.
@@ -195,21 +195,21 @@ impl AwsError {
 
     /// What happened, with `advice` in place of the general advice for its kind.
     pub fn advising(&self, advice: impl AsRef<str>) -> Diagnostic {
-        let mut account = self.to_string();
+        let mut text = self.to_string();
         if let Some(region) = &self.region {
-            account = format!("{account} in {region}");
+            text = format!("{text} in {region}");
         }
         if !self.message.is_empty() {
-            account = format!("{account}: {}", self.shown_message());
+            text = format!("{text}: {}", self.shown_message());
         }
         if let Some(request_id) = &self.request_id {
-            account = format!("{account} (request id {request_id})");
+            text = format!("{text} (request id {request_id})");
         }
         if let Some(origin) = self.origin.as_ref().filter(|_| !self.code.is_empty()) {
-            account = format!("{account}\n\n{origin}");
+            text = format!("{text}\n\n{origin}");
         }
         let kind = self.is_denied().then_some(DENIAL).or(self.is_invalid_tag().then_some(TAG_REFUSAL));
-        Diagnostic::failure(account).and(advice).of_kind(kind)
+        Diagnostic::failure(text).and(advice).of_kind(kind)
     }
 
     fn advice(&self) -> String {

@@ -1,4 +1,8 @@
-//! How to reach AWS: the provider block, credentials, calls and errors.
+//! How to reach AWS.
+//!
+//! `cx.client` gives an SDK client, which [`connection`] makes from the provider block ([`config`]). Each request goes
+//! through `cx.read`, `cx.write` or `cx.write_once` ([`call`]), which retry it as far as that is safe. A failure is an
+//! [`AwsError`]: its [`Cause`] decides on retries, and it converts to a message that says what to do.
 
 mod call;
 mod cause;
@@ -69,7 +73,7 @@ impl Provider for Aws {
     const REREAD_PAUSES_MS: &'static [u64] = &[250, 500, 1000, 2000, 3000, 4000, 4000];
 
     fn validate(config: &Draft<Config>) -> Vec<Diagnostic> {
-        config::whole::validate(config)
+        config::validate::validate(config)
     }
 
     fn unresolved(&self) -> Option<Diagnostic> {

@@ -43,13 +43,13 @@ impl Cx {
         let (reply, read) = (self.shares_reads().then(shared), Box::pin(read));
         async move {
             let Some(reply) = reply else { return read.await };
-            let lasting = || async {
+            let shareable = || async {
                 match read.await {
                     Err(error) if !self.fails_everyone(&error) => Err(error),
                     reply => Ok(reply),
                 }
             };
-            reply.get_or_try_init(lasting).await?.clone()
+            reply.get_or_try_init(shareable).await?.clone()
         }
     }
 

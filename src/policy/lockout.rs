@@ -33,7 +33,9 @@ fn holders<'a>(document: &'a Document, action: &str) -> Result<BTreeSet<&'a str>
     let (allows, denies): (Vec<_>, Vec<_>) = document
         .statements
         .iter()
-        .filter(|statement| statement.covers_action(action) && statement.why_idle(Target::KmsKey).is_none())
+        .filter(|statement| {
+            statement.covers_action(action) && statement.why_it_never_applies(Target::KmsKey).is_none()
+        })
         .partition(|statement| statement.effect == Effect::Allow);
 
     let mut holders = BTreeSet::new();

@@ -46,7 +46,7 @@ pub struct Term<'a> {
     pub written: Aside<&'a str>,
 }
 
-/// Rides along for messages and takes no part in comparisons.
+/// Kept for messages, and ignored in comparisons.
 #[derive(Clone, Copy)]
 pub struct Aside<T>(pub T);
 

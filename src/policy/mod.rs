@@ -1,5 +1,9 @@
 //! IAM policies, read and compared by meaning. Nothing here does I/O.
 //!
+//! [`json`] and [`parse`] turn text into a [`Document`], [`check`] refuses what AWS would, [`warnings`] names what it
+//! would accept but is likely a mistake, and [`render`] writes it out. To compare two, [`meaning`] reduces each to a form
+//! in which equivalent ones are equal, and [`explain`] describes what differs.
+//!
 //! A [`Document`] keeps the spelling of every value, so what is sent grants exactly what was written.
 //! Spellings are folded together only to compare, and only where AWS treats them alike.
 
@@ -16,7 +20,6 @@ mod problem;
 mod render;
 mod rewrite;
 mod statement;
-mod syntax;
 mod target;
 #[cfg(test)]
 mod tests;

@@ -74,7 +74,7 @@ pub(super) fn quoted(text: &str) -> String {
     format!("\"{}\"", excerpt(text))
 }
 
-/// The known word that `written` is most likely a slip for.
+/// The known word that `written` is most likely a typo of.
 pub(super) fn closest<'a>(written: &str, known: &[&'a str]) -> Option<&'a str> {
     let written = excerpt(written).to_lowercase();
     let distances = known.iter().map(|&word| (strsim::osa_distance(&written, &word.to_lowercase()), word));

@@ -106,7 +106,7 @@ impl Statement {
     }
 
     /// Why the statement can never apply to `target`, if that is certain.
-    pub fn why_idle(&self, target: Target) -> Option<String> {
+    pub fn why_it_never_applies(&self, target: Target) -> Option<String> {
         let (service, noun) = (target.service(), target.noun());
         let Some(actions) = &self.actions else { return Some("it has no Action".into()) };
         let Some(resources) = &self.resources else { return Some("it has no Resource".into()) };

@@ -12,7 +12,7 @@ pub fn all(document: &Document, target: Target) -> Vec<Warning> {
     for statement in &document.statements {
         found.extend(dropped_principal(statement));
         found.extend(unique_id(statement));
-        found.extend(idle(statement, target).or_else(|| public(statement, target)));
+        found.extend(never_applies(statement, target).or_else(|| public(statement, target)));
         if !document.expands_variables() {
             found.extend(literal_variable(statement));
         }
@@ -43,8 +43,8 @@ fn unique_id(statement: &Statement) -> Option<Warning> {
     Some(Warning::new("A principal is named by its unique id", detail))
 }
 
-fn idle(statement: &Statement, target: Target) -> Option<Warning> {
-    let reason = statement.why_idle(target)?;
+fn never_applies(statement: &Statement, target: Target) -> Option<Warning> {
+    let reason = statement.why_it_never_applies(target)?;
     let detail = format!(
         "The policy's {} never applies, because {reason}. Correct it or remove it. Resource \"*\" means \
          this {}.",

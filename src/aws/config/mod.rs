@@ -5,7 +5,7 @@ mod endpoints;
 mod roles;
 mod safeguards;
 pub(super) mod unknown;
-pub(super) mod whole;
+pub(super) mod validate;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,8 @@
-//! Region, credentials and clients, each worked out when it is first needed, and once.
+//! From the provider block to an SDK client.
+//!
+//! [`settings`] merges the block with the environment and the [`shared_files`]. [`credentials`] signs in, [`account`]
+//! checks whose they are, and [`sdk`] builds clients on one [`network`]. Each step runs when a call first needs it, and
+//! only once, so a plan that calls nothing needs no credentials.
 
 mod account;
 mod credentials;
@@ -89,7 +93,7 @@ impl Connection {
 
     fn sdk(&self) -> Result<&Arc<Sdk>> {
         let read = || Sdk::new(Settings::read(Arc::clone(&self.config), self.host.clone())?).map(Arc::new);
-        kept(self.sdk.get_or_init(read))
+        cached(self.sdk.get_or_init(read))
     }
 
     async fn find_region(&self) -> Result<String> {
@@ -109,7 +113,7 @@ impl Connection {
 
     async fn client<S: Service>(&self, region: &str) -> Result<S> {
         let sdk = self.sdk()?;
-        let session = kept(self.session.get_or_init(|| Session::new(sdk, region)))?;
+        let session = cached(self.session.get_or_init(|| Session::new(sdk, region)))?;
         session.credentials().await.map_err(|error| match &self.provisional {
             Some(reason) if session.was_denied_a_role() => {
                 self.disconnected.get_or_init(|| reason.clone().and(error.detail)).clone()
@@ -129,7 +133,7 @@ impl Connection {
     }
 }
 
-fn kept<T>(outcome: &Result<T>) -> Result<&T> {
+fn cached<T>(outcome: &Result<T>) -> Result<&T> {
     outcome.as_ref().map_err(Clone::clone)
 }
 

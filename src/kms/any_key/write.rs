@@ -117,7 +117,7 @@ impl Handle<'_> {
         written: Written,
     ) -> Result<()> {
         let mut update = Update { key: self.clone(), current: current.reborrow(), wanted, written };
-        order::write(self.cx, &mut update, &[Step::State, Step::Description]).await?;
+        order::write(self.cx, &mut update, &[Setting::State, Setting::Description]).await?;
         Box::pin(update.key.confirm(&update.written, &update.current)).await;
         Ok(())
     }
@@ -148,7 +148,7 @@ impl Handle<'_> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Step {
+enum Setting {
     /// Whether it is enabled, and its rotation.
     State,
     Description,
@@ -164,16 +164,16 @@ struct Update<'k, 'c, 'w> {
 }
 
 impl Stepwise for Update<'_, '_, '_> {
-    type Step = Step;
+    type Step = Setting;
 
-    const ACCESS: &'static [Step] = &[Step::Tags, Step::Policy];
+    const ACCESS: &'static [Setting] = &[Setting::Tags, Setting::Policy];
 
-    async fn write(&mut self, step: Step) -> Result<bool> {
+    async fn write(&mut self, step: Setting) -> Result<bool> {
         let Self { key, current, wanted, written } = self;
         let policy = &wanted.core.policy;
         match step {
-            Step::State => return self.write_state().await,
-            Step::Description if current.description != wanted.description => {
+            Setting::State => return self.write_state().await,
+            Setting::Description if current.description != wanted.description => {
                 let request =
                     key.kms.update_key_description().key_id(&key.id).description(&*wanted.description);
                 key.write("kms:UpdateKeyDescription", || request.clone().send())
@@ -181,16 +181,16 @@ impl Stepwise for Update<'_, '_, '_> {
                     .map_err(explain_key_state)?;
                 (*current.description, written.description) = (wanted.description.clone(), true);
             }
-            Step::Tags => {
+            Setting::Tags => {
                 let changed = tags::write(key.cx, key, current.tags_all, wanted.tags_all).await?;
                 written.tags.extend_from_slice(&changed);
                 return Ok(!changed.is_empty());
             }
-            Step::Policy if !policy.is_empty() && !current.core.policy.equivalent(policy) => {
+            Setting::Policy if !policy.is_empty() && !current.core.policy.equivalent(policy) => {
                 key.put_policy(policy, wanted.core.bypass_policy_lockout_safety_check).await?;
                 written.previous_policy = Some(std::mem::replace(&mut current.core.policy, policy.clone()));
             }
-            Step::Description | Step::Policy => return Ok(false),
+            Setting::Description | Setting::Policy => return Ok(false),
         }
         Ok(true)
     }

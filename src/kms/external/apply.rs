@@ -2,11 +2,11 @@
 
 use aws_sdk_kms::types::{ImportType, KeyMetadata, KeyState};
 
-use super::decide::{Situation, Step};
+use super::decide::{Decision, Situation};
 use super::holding::{self, Holding};
-use super::import::{Answer, Parcel};
-use super::material::{Importing, Material, Status};
-use super::plan::{KILL_SWITCH, is_final};
+use super::import::{Outcome, Upload};
+use super::material::{AnyExternalKey, Material, Status};
+use super::plan::{HOW_TO_RESTORE, cannot_rotate};
 use crate::kms::any_key::Core;
 use crate::kms::handle::{Handle, is_being_deleted, name_of};
 use crate::managed::presence;
@@ -14,7 +14,7 @@ use crate::tfplugin::{Attr, Diagnostic, Result};
 use crate::wait::Probe;
 
 /// For a key that KMS has just made with the description, policy and tags of `state`.
-pub async fn finish_creation<K: Importing>(
+pub async fn finish_creation<K: AnyExternalKey>(
     state: &mut K,
     key: &mut Handle<'_>,
     made: &KeyMetadata,
@@ -30,7 +30,7 @@ pub async fn finish_creation<K: Importing>(
     converge_material(state, key, &planned).await
 }
 
-pub async fn update<K: Importing>(state: &mut K, key: &mut Handle<'_>, planned: &K) -> Result<()> {
+pub async fn update<K: AnyExternalKey>(state: &mut K, key: &mut Handle<'_>, planned: &K) -> Result<()> {
     if state.part::<Core>().is_pending_deletion() && restores(key, planned) {
         restore(state, key).await?;
     }
@@ -45,16 +45,16 @@ pub async fn update<K: Importing>(state: &mut K, key: &mut Handle<'_>, planned: 
     converge_material(state, key, planned).await
 }
 
-fn restores<K: Importing>(key: &Handle<'_>, planned: &K) -> bool {
+fn restores<K: AnyExternalKey>(key: &Handle<'_>, planned: &K) -> bool {
     key.cx.provider.restores(planned.part::<Core>().restore_if_deleted)
 }
 
-fn has_material<K: Importing>(state: &K) -> bool {
+fn has_material<K: AnyExternalKey>(state: &K) -> bool {
     matches!(KeyState::from(&*state.part::<Core>().key_state), KeyState::Enabled | KeyState::Disabled)
 }
 
 /// KMS leaves the key disabled, or pending import if its material has gone meanwhile.
-async fn restore<K: Importing>(state: &mut K, key: &mut Handle<'_>) -> Result<()> {
+async fn restore<K: AnyExternalKey>(state: &mut K, key: &mut Handle<'_>) -> Result<()> {
     key.cancel_deletion().await?;
     state.settings().set_enabled(false);
     let key = &*key;
@@ -69,16 +69,20 @@ async fn restore<K: Importing>(state: &mut K, key: &mut Handle<'_>) -> Result<()
     holding::refresh_material(state, key, &live).await
 }
 
-async fn converge_material<K: Importing>(state: &mut K, key: &mut Handle<'_>, planned: &K) -> Result<()> {
+async fn converge_material<K: AnyExternalKey>(
+    state: &mut K,
+    key: &mut Handle<'_>,
+    planned: &K,
+) -> Result<()> {
     let (wanted, restores) = (planned.part::<Material>(), restores(key, planned));
-    match Situation::new(state.material(), &wanted, presence::is_our_creation(key.cx), restores).step() {
-        Step::Record => state.material().record_arguments(&wanted),
-        Step::Refuse => return Err(may_be_switched_off()),
-        step => {
+    match Situation::new(state.material(), &wanted, presence::is_our_creation(key.cx), restores).decide() {
+        Decision::Record => state.material().record_arguments(&wanted),
+        Decision::Refuse => return Err(may_be_switched_off()),
+        decision => {
             if !restores && state.material().status() == Status::Imported {
                 require_material_still_there(key).await?;
             }
-            import(state, key, &wanted, step).await?;
+            import(state, key, &wanted, decision).await?;
         }
     }
     let converged = converge_rest(state, key, planned).await;
@@ -87,7 +91,7 @@ async fn converge_material<K: Importing>(state: &mut K, key: &mut Handle<'_>, pl
 
 fn may_be_switched_off() -> Diagnostic {
     Diagnostic::failure("The key cannot be used, since some of its material was deleted or has expired.")
-        .and(KILL_SWITCH)
+        .and(HOW_TO_RESTORE)
 }
 
 /// Someone may have deleted it since the refresh, or the plan may have had none.
@@ -98,7 +102,7 @@ async fn require_material_still_there(key: &Handle<'_>) -> Result<()> {
 }
 
 /// What KMS does only to a key that has its material: disabling it, and moving the primary.
-async fn converge_rest<K: Importing>(state: &mut K, key: &mut Handle<'_>, planned: &K) -> Result<()> {
+async fn converge_rest<K: AnyExternalKey>(state: &mut K, key: &mut Handle<'_>, planned: &K) -> Result<()> {
     let (wanted, primary_region) = (planned.part::<Material>(), planned.part::<Core>().primary_region);
     if !has_material(state) {
         // It says how to leave the key once it has material.
@@ -115,24 +119,24 @@ async fn converge_rest<K: Importing>(state: &mut K, key: &mut Handle<'_>, planne
     key.converge(state.settings(), finished.settings()).await
 }
 
-async fn import<K: Importing>(
+async fn import<K: AnyExternalKey>(
     state: &mut K,
     key: &mut Handle<'_>,
     wanted: &Material,
-    step: Step,
+    decision: Decision,
 ) -> Result<()> {
     let bytes = wanted
         .bytes()
         .ok_or_else(|| Diagnostic::failure("The material is missing. Configure it, and apply again."))?;
     let key_spec = state.spec().to_owned();
-    let parcel = Parcel { bytes: &bytes, key_spec: &key_spec, valid_to: &wanted.valid_to };
+    let upload = Upload { bytes: &bytes, key_spec: &key_spec, valid_to: &wanted.valid_to };
     let kind = (state.is_symmetric() && state.follows_a_primary()).then_some(ImportType::ExistingKeyMaterial);
-    let id = if step == Step::ImportOrRotate && state.may_rotate() {
-        key.rotate_to(parcel, kind).await?
+    let id = if decision == Decision::ImportOrRotate && state.may_rotate() {
+        key.rotate_to(upload, kind).await?
     } else {
-        match key.import(parcel, kind).await? {
-            Answer::Taken(id) => id,
-            Answer::Unknown => return Err(explain_unknown_material(state)),
+        match key.import(upload, kind).await? {
+            Outcome::Accepted(id) => id,
+            Outcome::OtherMaterial => return Err(explain_unknown_material(state)),
         }
     };
     key.state_is_fresh = true;
@@ -168,11 +172,11 @@ async fn confirm(key: &Handle<'_>, sent: &Material) -> Holding {
     })
 }
 
-fn explain_unknown_material<K: Importing>(state: &K) -> Diagnostic {
+fn explain_unknown_material<K: AnyExternalKey>(state: &K) -> Diagnostic {
     let advice = match state.part::<Material>().status() {
         _ if K::IS_REPLICA && state.follows_a_primary() => "A replica takes only material that its primary has. Give it to the primary first.".to_owned(),
         Status::NotImported => format!("Check that it is that of a {} key.", state.spec()),
-        _ if !state.is_symmetric() => is_final(state.spec()),
+        _ if !state.is_symmetric() => cannot_rotate(state.spec()),
         Status::Imported if !state.part::<Material>().is_given() => "Configure the material that the key has. Once that is applied, other material rotates the key.".to_owned(),
         Status::Imported => "To rotate to it, change `key_material_base64_wo_version`. Otherwise put the old material back.".to_owned(),
         _ => "A key rotates only while it works. Apply with the material that it had first, and then with the new.".to_owned(),

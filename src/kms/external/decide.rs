@@ -20,13 +20,13 @@ pub struct Situation {
     pub status: Status,
     pub edit: Edit,
     /// Whether the configured `valid_to` has passed.
-    pub lapsed: bool,
+    pub is_past_valid_to: bool,
     pub is_disabled: bool,
     pub restore_if_deleted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum Decision {
     /// The arguments are recorded, and KMS is not called.
     Record,
     /// Material that the key knows, or its first.
@@ -47,28 +47,32 @@ impl Situation {
             (true, true) => Edit::Unchanged,
             (true, false) => Edit::Adopt,
         };
-        let (lapsed, is_disabled) = (wanted.valid_to.has_passed(), !prior.enabled);
-        Self { status: prior.status(), edit, lapsed, is_disabled, restore_if_deleted }
+        let (is_past_valid_to, is_disabled) = (wanted.valid_to.has_passed(), !prior.enabled);
+        Self { status: prior.status(), edit, is_past_valid_to, is_disabled, restore_if_deleted }
     }
 
     /// Expired material is treated as deleted material is, since it may have been deleted before its date.
-    pub fn step(self) -> Step {
+    pub fn decide(self) -> Decision {
         use Status::{Deleted, Expired, Imported, Incomplete, NotImported};
         match (self.status, self.edit) {
             (_, Edit::NoMaterial) | (Imported | Incomplete, Edit::Unchanged) | (Incomplete, Edit::Adopt) => {
-                Step::Record
+                Decision::Record
             }
             // The import checks that these are the key's bytes, and a disabled key takes none.
-            (Imported, Edit::Adopt) if self.is_disabled => Step::Record,
-            (Expired | Deleted | NotImported, Edit::Unchanged | Edit::Adopt) if self.lapsed => Step::Record,
-            (Deleted | Expired, _) | (Incomplete, Edit::Material) if !self.restore_if_deleted => Step::Refuse,
-            (Imported, Edit::Material) => Step::ImportOrRotate,
-            _ => Step::Import,
+            (Imported, Edit::Adopt) if self.is_disabled => Decision::Record,
+            (Expired | Deleted | NotImported, Edit::Unchanged | Edit::Adopt) if self.is_past_valid_to => {
+                Decision::Record
+            }
+            (Deleted | Expired, _) | (Incomplete, Edit::Material) if !self.restore_if_deleted => {
+                Decision::Refuse
+            }
+            (Imported, Edit::Material) => Decision::ImportOrRotate,
+            _ => Decision::Import,
         }
     }
 }
 
-impl Step {
+impl Decision {
     pub fn imports(self) -> bool {
         matches!(self, Self::Import | Self::ImportOrRotate)
     }
@@ -76,14 +80,14 @@ impl Step {
 
 #[cfg(test)]
 mod tests {
+    use super::Decision::{Import, ImportOrRotate, Record, Refuse};
     use super::Status::{Deleted, Expired, Imported, Incomplete, NotImported};
-    use super::Step::{Import, ImportOrRotate, Record, Refuse};
     use super::*;
 
     #[test]
-    fn each_status_and_edit_has_its_step() {
+    fn each_status_and_edit_has_its_decision() {
         let edits = [Edit::NoMaterial, Edit::Unchanged, Edit::Adopt, Edit::Expiry, Edit::Material];
-        // Status, lapsed, restore_if_deleted, and the step for each of the edits.
+        // Status, is_past_valid_to, restore_if_deleted, and the decision for each of the edits.
         let table = [
             (NotImported, false, false, [Record, Import, Import, Import, Import]),
             (Imported, false, false, [Record, Record, Import, Import, ImportOrRotate]),
@@ -96,10 +100,15 @@ mod tests {
             (Incomplete, false, false, [Record, Record, Record, Import, Refuse]),
             (Incomplete, false, true, [Record, Record, Record, Import, Import]),
         ];
-        for (status, lapsed, restore_if_deleted, steps) in table {
-            let step =
-                |edit| Situation { status, edit, lapsed, is_disabled: false, restore_if_deleted }.step();
-            assert_eq!(edits.map(step), steps, "{status:?}, lapsed {lapsed}, restore {restore_if_deleted}");
+        for (status, is_past_valid_to, restore_if_deleted, decisions) in table {
+            let decision = |edit| {
+                Situation { status, edit, is_past_valid_to, is_disabled: false, restore_if_deleted }.decide()
+            };
+            assert_eq!(
+                edits.map(decision),
+                decisions,
+                "{status:?}, is_past_valid_to {is_past_valid_to}, restore {restore_if_deleted}"
+            );
         }
     }
 }

@@ -4,7 +4,7 @@ use aws_sdk_kms::types::{
     ImportState, IncludeKeyMaterial, KeyMaterialState, KeyMetadata, KeyState, RotationsListEntry,
 };
 
-use super::material::{Expiry, Importing, Material, Status};
+use super::material::{AnyExternalKey, Expiry, Material, Status};
 use crate::aws::{AwsError, pages, timestamp, unless_denied};
 use crate::kms::handle::{Handle, name_of};
 use crate::tfplugin::{Attr, Diagnostic, Result};
@@ -28,7 +28,7 @@ impl Handle<'_> {
             Ok::<_, AwsError>((reply.rotations.unwrap_or_default(), reply.next_marker))
         };
         let mut all = pages(page).await?;
-        all.sort_by_key(|entry| (!has_served(entry), entry.rotation_date));
+        all.sort_by_key(|entry| (!was_ever_current(entry), entry.rotation_date));
         Ok(all)
     }
 
@@ -48,7 +48,7 @@ impl Handle<'_> {
         let our_id = if known.key_material_id.is_empty() { current } else { &known.key_material_id };
         let is_ours = |entry: &RotationsListEntry| entry.key_material_id() == Some(our_id);
         let Some(ours) = generations.iter().find(|entry| is_ours(entry)) else { return Ok(described) };
-        let served = generations.iter().filter(|entry| has_served(entry));
+        let served = generations.iter().filter(|entry| was_ever_current(entry));
         Ok(Holding {
             ours: is_imported(ours).then(|| Expiry::of(ours.valid_to())),
             earliest: Expiry::of(served.filter_map(|entry| entry.valid_to()).min()),
@@ -86,7 +86,7 @@ fn is_imported(entry: &RotationsListEntry) -> bool {
     entry.import_state() == Some(&ImportState::Imported)
 }
 
-pub fn has_served(entry: &RotationsListEntry) -> bool {
+pub fn was_ever_current(entry: &RotationsListEntry) -> bool {
     matches!(entry.key_material_state(), Some(KeyMaterialState::Current | KeyMaterialState::NonCurrent))
 }
 
@@ -95,7 +95,7 @@ fn name_each(
     generations: &[RotationsListEntry],
     is_meant: impl Fn(&RotationsListEntry) -> bool,
 ) -> Vec<String> {
-    let served = Vec::from_iter(generations.iter().filter(|entry| has_served(entry)));
+    let served = Vec::from_iter(generations.iter().filter(|entry| was_ever_current(entry)));
     let line = |(entry, number): (&&RotationsListEntry, usize)| {
         let since = timestamp(entry.rotation_date()).map(|date| format!(", rotated in at {date}"));
         let described = entry.key_material_description().map(|text| format!(", {text:?}"));
@@ -119,12 +119,12 @@ fn lacking(missing: &[String]) -> Diagnostic {
 }
 
 /// Brings all of the state up to date.
-pub async fn refresh<K: Importing>(state: &mut K, key: &Handle<'_>, live: &KeyMetadata) -> Result<()> {
+pub async fn refresh<K: AnyExternalKey>(state: &mut K, key: &Handle<'_>, live: &KeyMetadata) -> Result<()> {
     key.refresh(live, state.settings()).await?;
     refresh_material(state, key, live).await
 }
 
-pub async fn refresh_material<K: Importing>(
+pub async fn refresh_material<K: AnyExternalKey>(
     state: &mut K,
     key: &Handle<'_>,
     live: &KeyMetadata,

@@ -17,39 +17,39 @@ const PADDING: usize = 15;
 
 /// What to import. It has no `Debug`, so that no log can show it.
 #[derive(Clone, Copy)]
-pub struct Parcel<'a> {
+pub struct Upload<'a> {
     pub bytes: &'a [u8],
     pub key_spec: &'a str,
     pub valid_to: &'a Expiry,
 }
 
-pub enum Answer {
+pub enum Outcome {
     /// With its id, which is empty unless the key is symmetric.
-    Taken(String),
+    Accepted(String),
     /// Other bytes than the key knows.
-    Unknown,
+    OtherMaterial,
 }
 
 impl Handle<'_> {
     /// Without a `kind`, KMS takes a key's first material, and after that only what it knows. That is safe to repeat.
-    pub(super) async fn import(&self, parcel: Parcel<'_>, kind: Option<ImportType>) -> Result<Answer> {
-        match self.send(parcel, kind).await? {
-            Ok(id) => Ok(Answer::Taken(id)),
-            Err(error) if error.is("IncorrectKeyMaterialException") => Ok(Answer::Unknown),
+    pub(super) async fn import(&self, upload: Upload<'_>, kind: Option<ImportType>) -> Result<Outcome> {
+        match self.send(upload, kind).await? {
+            Ok(id) => Ok(Outcome::Accepted(id)),
+            Err(error) if error.is("IncorrectKeyMaterialException") => Ok(Outcome::OtherMaterial),
             Err(error) => Err(explain(error)),
         }
     }
 
     /// Adds a generation, which then waits for a rotation. Gives its id.
-    pub(super) async fn import_new(&self, parcel: Parcel<'_>) -> Result<String> {
-        let error = match self.send(parcel, Some(ImportType::NewKeyMaterial)).await? {
+    pub(super) async fn import_new(&self, upload: Upload<'_>) -> Result<String> {
+        let error = match self.send(upload, Some(ImportType::NewKeyMaterial)).await? {
             Ok(id) => return Ok(id),
             Err(error) => error,
         };
         // A repeat is refused if the attempt before it went through.
         if error.in_doubt
             && (error.is("IncorrectKeyMaterialException") || error.is("KMSInvalidStateException"))
-            && let Answer::Taken(id) = self.import(parcel, None).await?
+            && let Outcome::Accepted(id) = self.import(upload, None).await?
         {
             return Ok(id);
         }
@@ -66,26 +66,26 @@ impl Handle<'_> {
     }
 
     /// The inner result is that of ImportKeyMaterial.
-    async fn send(&self, parcel: Parcel<'_>, kind: Option<ImportType>) -> Result<Result<String, AwsError>> {
-        let (cx, algorithm) = (self.cx, wrapping_algorithm(parcel.key_spec));
+    async fn send(&self, upload: Upload<'_>, kind: Option<ImportType>) -> Result<Result<String, AwsError>> {
+        let (cx, algorithm) = (self.cx, wrapping_algorithm(upload.key_spec));
         let ask = self.kms.get_parameters_for_import().key_id(&self.id);
         let ask = ask.wrapping_algorithm(algorithm.clone()).wrapping_key_spec(WrappingKeySpec::Rsa4096);
         let parameters =
             self.patiently(|| cx.read("kms:GetParametersForImport", || ask.clone().send())).await;
         let parameters = parameters.map_err(explain)?;
         let public_key = required(parameters.public_key, "the wrapping key")?;
-        let wrapped = wrap(parcel.bytes, &algorithm, public_key.as_ref()).map_err(|_| {
+        let wrapped = wrap(upload.bytes, &algorithm, public_key.as_ref()).map_err(|_| {
             Diagnostic::failure(format!(
                 "The material cannot be encrypted under KMS's wrapping key. Check that it is that of a {} key, and any \
                  `endpoints` setting.",
-                parcel.key_spec
+                upload.key_spec
             ))
         })?;
         let request = (self.kms.import_key_material().key_id(&self.id))
             .set_import_token(parameters.import_token)
             .encrypted_key_material(Blob::new(wrapped))
-            .expiration_model(parcel.valid_to.model())
-            .set_valid_to(parcel.valid_to.second().map(DateTime::from_secs))
+            .expiration_model(upload.valid_to.model())
+            .set_valid_to(upload.valid_to.second().map(DateTime::from_secs))
             .set_import_type(kind);
         // In the state that it was in a moment ago, a key refuses; while material is pending it does so for good.
         let is_lag = |error: &AwsError| {

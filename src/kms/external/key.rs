@@ -2,7 +2,7 @@
 
 use aws_sdk_kms::types::{KeyMetadata, MultiRegionKeyType, OriginType};
 
-use super::material::{self, Importing, Material};
+use super::material::{self, AnyExternalKey, Material};
 use super::{apply, holding, plan};
 use crate::aws::Cx;
 use crate::kms::any_key::{self, AnyKey, Core, Settings};
@@ -149,7 +149,7 @@ impl AnyKey for ExternalKey {
     }
 }
 
-impl Importing for ExternalKey {
+impl AnyExternalKey for ExternalKey {
     fn material(&mut self) -> &mut Material {
         &mut self.material
     }

@@ -154,7 +154,7 @@ impl Material {
 }
 
 /// Either kind of key that holds imported material.
-pub trait Importing: AnyKey + Embeds<Material> {
+pub trait AnyExternalKey: AnyKey + Embeds<Material> {
     fn material(&mut self) -> &mut Material;
     /// State from hashicorp/aws may lack it, from the time when there was only one.
     fn spec(&self) -> &str;
@@ -175,7 +175,7 @@ pub trait Importing: AnyKey + Embeds<Material> {
     }
 }
 
-pub fn validate<K: Importing>(config: &Draft<K>) -> Option<Diagnostic> {
+pub fn validate<K: AnyExternalKey>(config: &Draft<K>) -> Option<Diagnostic> {
     let (write_only, version) =
         (Material::key_material_base64_wo.of(), Material::key_material_base64_wo_version.of());
     let has_stored = config.get(Material::key_material_base64.of()).is_some_and(|it| !it.expose().is_empty());
@@ -191,7 +191,7 @@ pub fn validate<K: Importing>(config: &Draft<K>) -> Option<Diagnostic> {
 }
 
 /// Why KMS would refuse these bytes for a key of this spec. It quotes nothing of them.
-pub fn misfit(spec: &str, bytes: &[u8]) -> Option<String> {
+pub fn why_unsuitable(spec: &str, bytes: &[u8]) -> Option<String> {
     const DER_SEQUENCE: u8 = 0x30;
     let count = bytes.len();
     let shortest_hmac =

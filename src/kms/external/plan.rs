@@ -1,8 +1,8 @@
 //! Planning the material, and saying what is wrong with a key that lacks it.
 
-use super::decide::{Edit, Situation, Step};
+use super::decide::{Decision, Edit, Situation};
 use super::holding::RENEW_ANOTHER;
-use super::material::{self, Expiry, Importing, Material, NOTICE_DAYS, Status};
+use super::material::{self, AnyExternalKey, Expiry, Material, NOTICE_DAYS, Status};
 use crate::aws::{Cx, non_empty};
 use crate::kms::any_key::{self, Core, DisabledBy};
 use crate::managed::presence;
@@ -11,7 +11,7 @@ use crate::tfplugin::{Attr, Diagnostic, Plan, Result};
 const LONGEST_LIFE_IN_DAYS: i64 = 365;
 
 /// `spec` is `None` while it is unknown.
-pub fn plan<K: Importing>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) -> Result<()> {
+pub fn plan<K: AnyExternalKey>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) -> Result<()> {
     any_key::plan(cx, plan);
     let prior = plan.prior.clone().filter(|_| plan.replacing().is_empty());
     let before: Material = prior.as_ref().map_or_else(Material::none_yet, K::part);
@@ -31,7 +31,7 @@ pub fn plan<K: Importing>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) -> Re
             .any(|name| unknown.contains(name));
     let expiry_is_unknown = unknown.contains(&valid_to.name());
     let consent_is_unknown = unknown.contains(&Core::restore_if_deleted.name())
-        || (cx.provider.safeguards.is_none() && situation.step() == Step::Refuse);
+        || (cx.provider.safeguards.is_none() && situation.decide() == Decision::Refuse);
     let is_certain = !material_is_unknown && !expiry_is_unknown && !consent_is_unknown;
     // Either is planned again: a replacement as a create, and what is unknown once it is known.
     if !is_certain || !plan.replacing().is_empty() {
@@ -41,7 +41,7 @@ pub fn plan<K: Importing>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) -> Re
         if plan.config.lacks(enabled) {
             plan.set_unknown(enabled);
         }
-        forget_outcome(plan);
+        set_results_unknown(plan);
         // Nobody reads the plan that is made at apply, so this one warns as if the unknown were a change.
         situation.edit = match situation.edit {
             _ if material_is_unknown => Edit::Material,
@@ -55,15 +55,15 @@ pub fn plan<K: Importing>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) -> Re
     if plan.config.lacks(valid_to) && (prior.is_none() || !wanted.valid_to.equivalent(&before.valid_to)) {
         plan.set(valid_to, &wanted.valid_to);
     }
-    let step = situation.step();
+    let decision = situation.decide();
     // An import enables the key, which is left so unless it was disabled before.
-    let gets_material = step.imports()
+    let gets_material = decision.imports()
         && before.status() != Status::Imported
         && cx.recall::<DisabledBy>().is_none_or(|cause| prior.is_none() || cause == DisabledBy::Deletion);
     if plan.config.lacks(enabled) && (prior.is_none() || gets_material) {
         plan.set(enabled, &gets_material);
     }
-    if step.imports() {
+    if decision.imports() {
         check_import(&wanted, spec)?;
     }
     let Some(prior) = prior else { return Ok(()) };
@@ -71,19 +71,19 @@ pub fn plan<K: Importing>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) -> Re
 
     let is_short_of_a_generation = wanted.is_given() && before.is_short_of_a_generation();
     // Write-only material may read differently at apply, so its number alone decides what is known.
-    if step != Step::Record
+    if decision != Decision::Record
         || is_short_of_a_generation
         || prior.part::<Core>().is_pending_deletion()
         || plan.changes(Material::key_material_base64_wo_version.of())
     {
-        forget_outcome(plan);
+        set_results_unknown(plan);
     }
     warn(cx, plan, &prior, situation, true);
     Ok(())
 }
 
 /// Refuses an edit that cannot give what it asks for.
-fn check_edit<K: Importing>(prior: &K, wanted: &Material, situation: Situation) -> Result<()> {
+fn check_edit<K: AnyExternalKey>(prior: &K, wanted: &Material, situation: Situation) -> Result<()> {
     let before: Material = prior.part();
     let changes_expiry = !wanted.valid_to.equivalent(&before.valid_to);
     let both_are_stored = before.bytes().is_some() && wanted.key_material_base64_wo_version.is_none();
@@ -93,7 +93,7 @@ fn check_edit<K: Importing>(prior: &K, wanted: &Material, situation: Situation) 
             "KMS changes the expiry only as it imports. Configure the material too, or remove `valid_to`.",
         )),
         (Status::Imported, Edit::Material) if !prior.is_symmetric() && both_are_stored => {
-            Err(Diagnostic::invalid(Material::key_material_base64, is_final(prior.spec())))
+            Err(Diagnostic::invalid(Material::key_material_base64, cannot_rotate(prior.spec())))
         }
         (Status::Imported, Edit::Material)
             if prior.is_symmetric() && changes_expiry && wanted.valid_to.is_empty() =>
@@ -113,12 +113,12 @@ fn check_edit<K: Importing>(prior: &K, wanted: &Material, situation: Situation) 
 }
 
 /// For a key that exists, and stays.
-fn warn<K: Importing>(cx: &Cx, plan: &Plan<K>, prior: &K, situation: Situation, is_certain: bool) {
+fn warn<K: AnyExternalKey>(cx: &Cx, plan: &Plan<K>, prior: &K, situation: Situation, is_certain: bool) {
     let (core, before): (Core, Material) = (prior.part(), prior.part());
     let (title, enabled) = (format!("KMS key {:?}", core.id), Material::enabled.of());
-    match (situation.step(), situation.edit, situation.status) {
-        (Step::ImportOrRotate, ..) => cx.warn(rotation_warning(prior, &title, is_certain)),
-        (Step::Record, Edit::Adopt, Status::Imported) => cx.warn(unchecked_warning(&title)),
+    match (situation.decide(), situation.edit, situation.status) {
+        (Decision::ImportOrRotate, ..) => cx.warn(rotation_warning(prior, &title, is_certain)),
+        (Decision::Record, Edit::Adopt, Status::Imported) => cx.warn(unchecked_warning(&title)),
         _ if core.is_pending_deletion() => {}
         _ => absence_warning(situation, &title).into_iter().for_each(|warning| cx.warn(warning)),
     }
@@ -126,7 +126,8 @@ fn warn<K: Importing>(cx: &Cx, plan: &Plan<K>, prior: &K, situation: Situation, 
         return;
     }
     let stays_disabled = plan.config.lacks(enabled) || plan.planned.get(enabled) == Some(false);
-    if situation.step().imports() && situation.is_disabled && stays_disabled && !core.is_pending_deletion() {
+    if situation.decide().imports() && situation.is_disabled && stays_disabled && !core.is_pending_deletion()
+    {
         let advice = "KMS imports into no disabled key, so an apply that changes the material or its expiry fails. Apply \
                       it with `enabled = true`, and then disable the key again.";
         cx.warn(Diagnostic::warning("The key is disabled", advice).at(enabled));
@@ -148,7 +149,7 @@ fn warn<K: Importing>(cx: &Cx, plan: &Plan<K>, prior: &K, situation: Situation, 
     }
 }
 
-fn forget_outcome<K: Importing>(plan: &mut Plan<K>) {
+fn set_results_unknown<K: AnyExternalKey>(plan: &mut Plan<K>) {
     plan.set_unknown(Material::material_status.of());
     plan.set_unknown(Material::key_material_id.of());
     plan.set_unknown(Material::earliest_valid_to.of());
@@ -165,7 +166,7 @@ fn check_import(wanted: &Material, spec: Option<&str>) -> Result<()> {
         );
         return Err(Diagnostic::invalid(Material::valid_to, advice));
     }
-    match spec.zip(wanted.bytes()).and_then(|(spec, bytes)| material::misfit(spec, &bytes)) {
+    match spec.zip(wanted.bytes()).and_then(|(spec, bytes)| material::why_unsuitable(spec, &bytes)) {
         Some(why) if wanted.key_material_base64_wo.is_some() => {
             Err(Diagnostic::invalid(Material::key_material_base64_wo, why))
         }
@@ -174,16 +175,16 @@ fn check_import(wanted: &Material, spec: Option<&str>) -> Result<()> {
     }
 }
 
-pub fn is_final(spec: &str) -> String {
+pub fn cannot_rotate(spec: &str) -> String {
     format!(
         "A {spec} key keeps its first material for good: KMS rotates only symmetric keys. Put the old material \
          back, and add another resource for the new."
     )
 }
 
-fn rotation_warning<K: Importing>(prior: &K, title: &str, is_certain: bool) -> Diagnostic {
+fn rotation_warning<K: AnyExternalKey>(prior: &K, title: &str, is_certain: bool) -> Diagnostic {
     let detail = if !prior.is_symmetric() {
-        format!("Applying fails unless it is the material that the key has. {}", is_final(prior.spec()))
+        format!("Applying fails unless it is the material that the key has. {}", cannot_rotate(prior.spec()))
     } else if prior.may_rotate() {
         "If it is new, the key and its replicas rotate to it, which cannot be undone. Keep a copy of every earlier \
          generation: the key stops working if any of them expires or is deleted."
@@ -202,24 +203,24 @@ fn unchecked_warning(title: &str) -> Diagnostic {
     )
 }
 
-pub const KILL_SWITCH: &str = "Deleting material is a way to switch a key off, and KMS does not tell that from an expiry, \
+pub const HOW_TO_RESTORE: &str = "Deleting material is a way to switch a key off, and KMS does not tell that from an expiry, \
     so it is not imported again unasked. To import it, configure the material, and set `restore_if_deleted = true`. To \
     leave the key off, remove the material and `valid_to` from its block.";
 
 fn absence_warning(situation: Situation, title: &str) -> Option<Diagnostic> {
-    let what = match (situation.status, situation.step()) {
-        (Status::Deleted, _) | (Status::Incomplete, Step::Refuse) => "was deleted",
+    let what = match (situation.status, situation.decide()) {
+        (Status::Deleted, _) | (Status::Incomplete, Decision::Refuse) => "was deleted",
         (Status::Expired, _) => "has expired",
-        (Status::NotImported, Step::Record) if situation.edit != Edit::NoMaterial => "is not imported",
+        (Status::NotImported, Decision::Record) if situation.edit != Edit::NoMaterial => "is not imported",
         _ => return None,
     };
-    let detail = match situation.step() {
-        Step::Import | Step::ImportOrRotate => "Applying imports it again, since `restore_if_deleted` is set.".to_owned(),
-        Step::Refuse => format!("The key cannot be used, and applying fails. {KILL_SWITCH}"),
-        Step::Record if situation.status == Status::NotImported => {
+    let detail = match situation.decide() {
+        Decision::Import | Decision::ImportOrRotate => "Applying imports it again, since `restore_if_deleted` is set.".to_owned(),
+        Decision::Refuse => format!("The key cannot be used, and applying fails. {HOW_TO_RESTORE}"),
+        Decision::Record if situation.status == Status::NotImported => {
             "Its `valid_to` has passed. Move that into the future, or remove it.".to_owned()
         }
-        Step::Record => "The key cannot be used. To import it again, configure the material, with `valid_to` in the future \
+        Decision::Record => "The key cannot be used. To import it again, configure the material, with `valid_to` in the future \
                          or removed, and set `restore_if_deleted = true`."
             .to_owned(),
     };

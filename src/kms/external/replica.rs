@@ -2,7 +2,7 @@
 
 use aws_sdk_kms::types::{KeyMetadata, MultiRegionKeyType, OriginType};
 
-use super::material::{self, Importing, Material};
+use super::material::{self, AnyExternalKey, Material};
 use super::{apply, holding, plan};
 use crate::aws::{Cx, KeyRef};
 use crate::kms::any_key::{AnyKey, Core, Settings};
@@ -72,7 +72,7 @@ impl AwsResource for ExternalReplica {
                  the state, and import the key as hardened_kms_replica_key.",
             ))
         } else if is_being_deleted(&made) {
-            self.take_back(&mut key, &made).await
+            self.restore(&mut key, &made).await
         } else {
             apply::finish_creation(self, &mut key, &made).await
         };
@@ -134,7 +134,7 @@ impl AnyKey for ExternalReplica {
     }
 }
 
-impl Importing for ExternalReplica {
+impl AnyExternalKey for ExternalReplica {
     fn material(&mut self) -> &mut Material {
         &mut self.material
     }
@@ -150,7 +150,7 @@ impl ExternalReplica {
     }
 
     /// Takes back a replica that is pending deletion. It is recorded only once that deletion is cancelled.
-    async fn take_back(&mut self, key: &mut Handle<'_>, live: &KeyMetadata) -> Result<()> {
+    async fn restore(&mut self, key: &mut Handle<'_>, live: &KeyMetadata) -> Result<()> {
         let mut found = Self { material: Material::default(), ..self.clone() };
         found.core.policy = KeyPolicy::default();
         found.tagging.tags_all.clear();

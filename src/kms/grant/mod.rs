@@ -4,7 +4,7 @@
 //! that id in place of the ARN once the grantee is deleted. The refresh then stores the id, so that the plan replaces
 //! the grant, which would never apply to a new role of the same name.
 
-mod lookup;
+mod calls;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

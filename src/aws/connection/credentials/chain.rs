@@ -14,11 +14,11 @@ const INSTANCE: &str = "instance metadata";
 pub struct Chain {
     pub route: Route,
     pub warning: Option<Diagnostic>,
-    trail: Trail,
+    searched: Searched,
 }
 
 /// The places that were looked in. All but the last had nothing.
-struct Trail(Vec<String>);
+struct Searched(Vec<String>);
 
 /// What a place holds. The error says what is wrong with it and what to do.
 type Look<'a> = &'a dyn Fn() -> Result<Option<Route>, String>;
@@ -43,39 +43,39 @@ impl Chain {
         // A profile that the block names wins over the environment.
         let variables = variables.into_iter().filter(|_| config.profile.is_none());
 
-        let mut trail = Trail(Vec::new());
+        let mut searched = Searched(Vec::new());
         for (place, look) in block.into_iter().chain(variables).chain(machine) {
-            trail.0.push(place.to_owned());
+            searched.0.push(place.to_owned());
             if place == EXPORTED_KEYS && exported.is_err() {
                 let detail =
                     format!("Only one of {place} is set, so it was passed over. Set both, or neither.");
                 warning = Some(Diagnostic::warning("Half of a key pair is in the environment", detail));
             }
-            if let Some(mut route) = look().map_err(|why| trail.failure(&why))? {
+            if let Some(mut route) = look().map_err(|why| searched.failure(&why))? {
                 // A profile's role is assumed with the instance's, and a failure to get that should say so.
                 if matches!(route.source, Source::Instance) && place != INSTANCE {
-                    trail.0.push(format!("{INSTANCE}, for that profile's role"));
+                    searched.0.push(format!("{INSTANCE}, for that profile's role"));
                 }
                 route.roles.extend(config.assume_role.iter().filter(|role| role.role_arn.is_some()).cloned());
                 tracing::debug!("credentials come from {place}");
-                return Ok(Self { route, warning, trail });
+                return Ok(Self { route, warning, searched });
             }
         }
-        Err(trail.failure("nothing found."))
+        Err(searched.failure("nothing found."))
     }
 
     /// `why` goes on from the name of the source, and ends with what to do.
     pub fn failure(&self, why: &str) -> Diagnostic {
-        self.trail.failure(why)
+        self.searched.failure(why)
     }
 
     pub fn origin(&self) -> String {
         let last_role = self.route.roles.last().and_then(|role| role.role_arn.as_ref());
-        self.trail.report(&last_role.map_or("used.".to_owned(), |role| format!("used, to assume {role}.")))
+        self.searched.report(&last_role.map_or("used.".to_owned(), |role| format!("used, to assume {role}.")))
     }
 }
 
-impl Trail {
+impl Searched {
     fn report(&self, last_outcome: &str) -> String {
         format!(
             "Credentials were looked for in this order:\n  - {}: {last_outcome}",

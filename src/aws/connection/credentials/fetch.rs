@@ -1,17 +1,28 @@
-//! What every source needs in order to ask for credentials.
+//! Getting credentials from the chosen source, and assuming its roles. A source's own error is not passed on where
+//! it could quote a secret.
 
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use aws_config::credential_process::CredentialProcessProvider;
+use aws_config::login::LoginCredentialsProvider;
 use aws_config::retry::RetryConfig;
 use aws_config::timeout::TimeoutConfig;
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::ProvideCredentials;
 use aws_types::sdk_config::Builder;
+use futures_util::FutureExt;
+use tokio::time::timeout;
 
 use super::chain::Chain;
+use super::source::{Login, Source};
+use super::{container, profile, sso, sts};
 use crate::aws::config::Api;
-use crate::aws::connection::sdk::Sdk;
+use crate::aws::connection::metadata::Metadata;
+use crate::aws::connection::sdk::{Sdk, now};
+use crate::aws::connection::shared_files::SharedFiles;
 use crate::aws::{AwsError, Cause};
-use crate::tfplugin::{Diagnostic, Result};
+use crate::tfplugin::{Diagnostic, Result, Secret};
 
 const ATTEMPT_LIMIT: Duration = Duration::from_secs(15);
 const DEFAULT_RETRIES: u32 = 4;
@@ -26,6 +37,20 @@ pub struct Fetch<'a> {
 }
 
 impl Fetch<'_> {
+    pub async fn credentials(&self, limit: Duration) -> Result<Credentials> {
+        let all_steps = async {
+            let mut credentials = self.sendable(self.source().await?)?;
+            for role in &self.chain.route.roles {
+                credentials = self.sendable(sts::assume_role(self, role, credentials).await?)?;
+            }
+            Ok(credentials)
+        };
+        timeout(limit, all_steps.boxed()).await.unwrap_or_else(|_| {
+            let advice = "Check the network, and that nothing waits for input.";
+            Err(self.chain.failure(&format!("no answer came in {} s.", limit.as_secs())).and(advice))
+        })
+    }
+
     /// For a client that retries by itself, since asking for credentials is always safe to repeat.
     pub fn config(&self, api: Api, region: &str) -> Result<Builder> {
         let attempts = self.sdk.max_retries.unwrap_or(DEFAULT_RETRIES).saturating_add(1);
@@ -38,5 +63,86 @@ impl Fetch<'_> {
     pub fn refusal(&self, error: AwsError, advice: &str) -> Diagnostic {
         let said_no = matches!(error.cause, Cause::Denied | Cause::Refused);
         self.chain.failure(&if said_no { error.advising(advice) } else { error.into() }.detail)
+    }
+
+    /// The key id and the token go into HTTP headers, where AWS refuses an empty token.
+    fn sendable(&self, credentials: Credentials) -> Result<Credentials> {
+        let id = credentials.access_key_id();
+        let token = credentials.session_token().filter(|token| !token.is_empty());
+        if [id, token.unwrap_or_default()].concat().bytes().all(|byte| byte.is_ascii_graphic()) {
+            let (secret, token) = (credentials.secret_access_key(), token.map(str::to_owned));
+            return Ok(Credentials::new(id, secret, token, credentials.expiry(), "session"));
+        }
+        Err(self.chain.failure(
+            "the key id or the token holds a space, a line break or another character that AWS never issues.\n\n\
+             Copy it again.",
+        ))
+    }
+
+    async fn source(&self) -> Result<Credentials> {
+        match &self.chain.route.source {
+            Source::Keys(keys) => Ok(keys.clone()),
+            // A tool may be halfway through rewriting the file.
+            Source::StoredSession { profile, keys } => {
+                Ok(self.stored(profile).unwrap_or_else(|| keys.clone()))
+            }
+            Source::WebIdentity(identity) => sts::assume_with_web_identity(self, identity).await,
+            Source::Sso(sso) => sso::credentials(self, sso).await,
+            Source::Login(login) => self.login(login).await,
+            Source::Process(command) => self.process(command).await,
+            Source::Container => self.container().await,
+            Source::Instance => self.instance().await,
+        }
+    }
+
+    fn stored(&self, profile: &str) -> Option<Credentials> {
+        let settings = &self.sdk.settings;
+        profile::stored_keys(&SharedFiles::read(&settings.config, settings.environment()).ok()?, profile)
+    }
+
+    async fn login(&self, login: &Login) -> Result<Credentials> {
+        let config = self.sdk.sign_in_config(self.region)?;
+        let provider = LoginCredentialsProvider::builder(&login.session).configure(&config).build();
+        provider.provide_credentials().await.map_err(|_| {
+            let why = "the session of `aws login` has expired and was not renewed, or was never started.";
+            self.chain.failure(why).and(format!("Run `{}`.", login.command))
+        })
+    }
+
+    async fn process(&self, command: &Secret) -> Result<Credentials> {
+        let why =
+            match CredentialProcessProvider::new(command.expose().to_owned()).provide_credentials().await {
+                Ok(credentials) if credentials.expiry().is_none_or(|expiry| expiry > now()) => {
+                    return Ok(credentials);
+                }
+                Ok(_) => "gave credentials that have expired",
+                Err(_) => "failed, or did not print credentials as JSON",
+            };
+        Err(self.chain.failure(&format!(
+            "the `credential_process` {why}.\n\n\
+             Run its command yourself to see why. Its output is not shown here, since it may hold secrets."
+        )))
+    }
+
+    async fn container(&self) -> Result<Credentials> {
+        container::credentials(&self.sdk.settings).await.map_err(|why| {
+            self.chain.failure(&format!("the container's agent gave no credentials: {why}.")).and(
+                "Check the task's or the pod's role, and the AWS_CONTAINER_CREDENTIALS_* and \
+                 AWS_CONTAINER_AUTHORIZATION_* variables.",
+            )
+        })
+    }
+
+    async fn instance(&self) -> Result<Credentials> {
+        let found = match Metadata::new(self.sdk)? {
+            Some(metadata) => metadata.credentials().await,
+            None => Err("switched off by `skip_metadata_api_check` or AWS_EC2_METADATA_DISABLED"),
+        };
+        found.map_err(|why| {
+            self.chain.failure(&format!("{why}.")).and(
+                "Set `profile` in the provider block (after `aws configure`, `aws login` or `aws sso login`), \
+                 export AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give this machine a role.",
+            )
+        })
     }
 }

@@ -1,10 +1,9 @@
-//! The credentials that every client shares: [`chain`] picks their source, [`follow`] gets them, and a [`Session`]
+//! The credentials that every client shares: [`chain`] picks their source, [`fetch`] gets them, and a [`Session`]
 //! keeps them fresh.
 
 mod chain;
 mod container;
 mod fetch;
-mod follow;
 mod profile;
 mod source;
 mod sso;
@@ -47,13 +46,13 @@ struct Shared {
     /// Where to call STS.
     region: String,
     /// Locked while fetching, so that one fetch serves all who wait.
-    held: Mutex<Option<Held>>,
+    cached: Mutex<Option<Cached>>,
     /// That of a stored session, in which any renewed one must stay.
     account: OnceLock<String>,
     role_denied: AtomicBool,
 }
 
-struct Held {
+struct Cached {
     outcome: Result<Credentials>,
     /// `None` for keys that never expire, and for a source that has never worked.
     renew_at: Option<SystemTime>,
@@ -66,7 +65,7 @@ impl Session {
             chain: Chain::choose(&sdk.settings)?,
             region: sdk.settings.region()?.unwrap_or_else(|| region.to_owned()),
             sdk: Arc::clone(sdk),
-            held: Mutex::default(),
+            cached: Mutex::default(),
             account: OnceLock::new(),
             role_denied: AtomicBool::new(false),
         })))
@@ -85,11 +84,12 @@ impl Session {
     }
 
     pub async fn credentials(&self) -> Result<Credentials> {
-        let mut held = self.0.held.lock().await;
-        if let Some(held) = held.as_ref().filter(|held| held.renew_at.is_none_or(|at| at > now())) {
-            return held.outcome.clone();
+        let mut cached = self.0.cached.lock().await;
+        if let Some(cached) = cached.as_ref().filter(|cached| cached.renew_at.is_none_or(|at| at > now())) {
+            return cached.outcome.clone();
         }
-        let is_early = held.as_ref().and_then(|held| held.lasting(now() + EARLY_RENEWAL_LIMIT)).is_some();
+        let is_early =
+            cached.as_ref().and_then(|cached| cached.usable_after(now() + EARLY_RENEWAL_LIMIT)).is_some();
         let limit = if is_early { EARLY_RENEWAL_LIMIT } else { FETCH_LIMIT };
         let fetched = self.fetch().credentials(limit).await;
         // Once these keys have expired, nobody can say whose they were.
@@ -98,15 +98,15 @@ impl Session {
         {
             _ = self.0.account.set(account);
         }
-        let next = Held::after(held.take(), fetched, now());
-        held.insert(next).outcome.clone()
+        let next = Cached::after(cached.take(), fetched, now());
+        cached.insert(next).outcome.clone()
     }
 
     /// For when AWS turns the keys away: whether a shared file has had newer ones since the run began.
     pub async fn read_again(&self) -> Result<bool> {
         let Some(first) = self.stored_session() else { return Ok(false) };
-        let mut held = self.0.held.lock().await;
-        let Some(Held { outcome: Ok(in_use), .. }) = held.as_mut() else { return Ok(false) };
+        let mut cached = self.0.cached.lock().await;
+        let Some(Cached { outcome: Ok(in_use), .. }) = cached.as_mut() else { return Ok(false) };
         let stored = self.fetch().credentials(FETCH_LIMIT).await?;
         if stored.access_key_id() != in_use.access_key_id() {
             let account = self.account_of(&stored).await;
@@ -143,9 +143,9 @@ impl Session {
     }
 }
 
-impl Held {
+impl Cached {
     /// The credentials, if they will still be good at the renewal that follows one which fails at `time`.
-    fn lasting(&self, time: SystemTime) -> Option<&Credentials> {
+    fn usable_after(&self, time: SystemTime) -> Option<&Credentials> {
         let lasts = |expiry| expiry > time + BETWEEN_RENEWALS;
         self.outcome.as_ref().ok().filter(|old| old.expiry().is_some_and(lasts))
     }
@@ -163,7 +163,7 @@ impl Held {
             (Err(error), None) => Self { outcome: Err(error), renew_at: None },
             // An apply that is under way goes on with the old ones while they last, and keeps trying.
             (Err(error), Some(before)) => {
-                Self { outcome: before.lasting(now).cloned().ok_or(error), renew_at: Some(soon) }
+                Self { outcome: before.usable_after(now).cloned().ok_or(error), renew_at: Some(soon) }
             }
         }
     }

@@ -14,11 +14,11 @@ const PAGE_SIZE: i32 = 100;
 /// AWS lists six weeks of refreshes. Those that had ended by the first poll must not fail the read, or an old failure
 /// would block the plan that mends it. Every other one counts, even if no poll saw it running.
 #[derive(Default)]
-pub struct Watch {
+pub struct Refreshes {
     ended_before: OnceLock<HashSet<String>>,
 }
 
-impl Watch {
+impl Refreshes {
     /// The refresh that is running, as a clause.
     pub async fn running(&self, cx: &Cx, region: &str, group: &str) -> Result<Option<String>> {
         let refreshes = match list(cx, &cx.client(region).await?, group).await {
@@ -70,7 +70,7 @@ fn progress(refresh: &InstanceRefresh) -> String {
 
 /// For a refresh that ended during the wait.
 fn require_success(group: &str, refresh: &InstanceRefresh, has_successor: bool) -> Result<()> {
-    let account = |ending: &str| {
+    let error = |ending: &str| {
         let rollback = refresh.rollback_details().and_then(|details| details.rollback_reason());
         let mut reasons = Vec::from_iter(rollback.into_iter().chain(refresh.status_reason()));
         reasons.dedup();
@@ -87,7 +87,7 @@ fn require_success(group: &str, refresh: &InstanceRefresh, has_successor: bool) 
         }
         _ => return Ok(()),
     };
-    Err(account(ending).and(
+    Err(error(ending).and(
         "Correct the cause, and start another refresh. A refresh that has ended fails no later run, which \
          lists the instances that the group has then.",
     ))

@@ -1,4 +1,4 @@
-//! What `validate` refuses in the provider block as a whole. None of it reads a file, the environment or the network.
+//! The checks that involve several arguments of the provider block. None of them reads a file, the environment or the network.
 
 use std::collections::BTreeSet;
 

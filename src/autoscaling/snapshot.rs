@@ -1,12 +1,11 @@
-//! One look at a group: which members are ready, what holds the others back, and whether that ends the wait.
+//! A group at one moment: which members are ready, why the others are not, and whether that ends the wait.
 
 use std::collections::{BTreeMap, HashMap};
 
 use super::ec2::{self, Described};
-use super::group::{Group, Member, some_of};
+use super::group::{self, Group, Member, some_of};
 use super::instances::{HostAddress, Instance, Instances};
 use super::load_balancers::Health;
-use super::state;
 use crate::aws::Cx;
 use crate::tfplugin::Result;
 
@@ -17,9 +16,9 @@ pub struct Listing {
     pub instances: Vec<Instance>,
 }
 
-/// A service that has not been asked yet is taken to have no objection. So a survey that falls short
-/// already needs no further calls.
-pub struct Survey<'a> {
+/// It starts with what Auto Scaling says, and counts a member as ready until another service says otherwise. So if too
+/// few are ready already, the other services need not be called.
+pub struct Snapshot<'a> {
     query: &'a Instances,
     pub group: Group,
     /// The instance refresh that is waited for, as a clause.
@@ -28,7 +27,7 @@ pub struct Survey<'a> {
     ec2: Option<HashMap<String, Described>>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Snapshot<'a> {
     pub fn new(query: &'a Instances, group: Group) -> Self {
         Self { query, group, refresh: None, load_balancers: Vec::new(), ec2: None }
     }
@@ -54,7 +53,7 @@ impl<'a> Survey<'a> {
     }
 
     /// How far the group is from what is waited for, as a clause. `None` once it is there.
-    pub fn shortfall(&self) -> Option<String> {
+    pub fn what_is_missing(&self) -> Option<String> {
         if self.refresh.is_some() {
             return self.refresh.clone();
         }
@@ -63,13 +62,13 @@ impl<'a> Survey<'a> {
             return Some(format!("EC2 does not know {} yet", some_of(&self.unknown_to_ec2())));
         }
         // The warm pool is in no load balancer, so its instances are listed but prove nothing about one.
-        let counts = |member: &Member| !(self.query.wait_for_load_balancer && state::is_warm(&member.state));
+        let counts = |member: &Member| !(self.query.wait_for_load_balancer && group::is_warm(&member.state));
         let ready: Vec<_> = self.ready().map(|(_, member)| member).filter(|member| counts(member)).collect();
         let wanted = self.query.wait_for_count.and_then(|count| count.try_into().ok()).unwrap_or(0);
         if ready.len() < wanted {
             return Some(format!("{} of {wanted} instances are ready", ready.len()));
         }
-        let serving = ready.iter().filter(|member| state::fills_capacity(&member.state));
+        let serving = ready.iter().filter(|member| group::fills_capacity(&member.state));
         let filled = serving.map(|member| member.weight.unwrap_or(1)).fold(0, u64::saturating_add);
         let desired = self.group.desired_capacity;
         (self.query.waits_for_capacity() && filled < desired)
@@ -77,14 +76,13 @@ impl<'a> Survey<'a> {
     }
 
     /// How many members are in which state, a line for each.
-    pub fn census(&self) -> Vec<String> {
-        let mut standings = BTreeMap::<_, Vec<&str>>::new();
+    pub fn members_by_status(&self) -> Vec<String> {
+        let mut by_status = BTreeMap::<_, Vec<&str>>::new();
         for (id, member) in &self.group.members {
-            standings.entry(self.standing(id, member)).or_default().push(id);
+            by_status.entry(self.status(id, member)).or_default().push(id);
         }
-        let line =
-            |(standing, ids): (String, Vec<&str>)| format!("{} {standing}: {}", ids.len(), some_of(&ids));
-        standings.into_iter().map(line).collect()
+        let line = |(status, ids): (String, Vec<&str>)| format!("{} {status}: {}", ids.len(), some_of(&ids));
+        by_status.into_iter().map(line).collect()
     }
 
     /// The selected instances, ready or not.
@@ -111,7 +109,7 @@ impl<'a> Survey<'a> {
     }
 
     fn ready(&self) -> impl Iterator<Item = (&str, &Member)> {
-        self.selected().filter(|(id, member)| self.obstacle(id, member).is_none())
+        self.selected().filter(|(id, member)| self.why_not_ready(id, member).is_none())
     }
 
     fn described(&self, id: &str) -> Option<&Described> {
@@ -124,29 +122,29 @@ impl<'a> Survey<'a> {
 
     /// The group takes a minute or two to notice that someone has stopped or terminated an instance.
     fn is_dead(&self, member: &Member, described: &Described) -> bool {
-        self.query.healthy_only && member.state == state::IN_SERVICE && described.halted.is_some()
+        self.query.healthy_only && member.state == group::IN_SERVICE && described.halted.is_some()
     }
 
-    fn standing(&self, id: &str, member: &Member) -> String {
+    fn status(&self, id: &str, member: &Member) -> String {
         let state = &member.state;
         if !self.query.selects_state(state) {
             state.clone()
         } else if !member.is_selected(self.query) {
             format!("{state} but {}", member.health)
         } else {
-            self.obstacle(id, member)
-                .map_or_else(|| state.clone(), |obstacle| format!("{state} but {obstacle}"))
+            self.why_not_ready(id, member)
+                .map_or_else(|| state.clone(), |reason| format!("{state} but {reason}"))
         }
     }
 
     /// What keeps a selected member from being ready.
-    fn obstacle(&self, id: &str, member: &Member) -> Option<String> {
+    fn why_not_ready(&self, id: &str, member: &Member) -> Option<String> {
         match self.described(id) {
             None if self.ec2.is_some() => Some("not yet known to EC2".to_owned()),
             Some(it) if self.is_dead(member, it) => it.halted.as_ref().map(|state| format!("{state} in EC2")),
             Some(it) if it.instance.host.is_none() => Some(format!("without {}", self.wanted_address())),
-            _ if state::is_warm(&member.state) => None,
-            _ => self.load_balancers.iter().find_map(|health| health.complaint(id)),
+            _ if group::is_warm(&member.state) => None,
+            _ => self.load_balancers.iter().find_map(|health| health.problem(id)),
         }
     }
 
