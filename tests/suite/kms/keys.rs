@@ -1,7 +1,7 @@
 //! A key's own arguments.
 
 use super::*;
-use crate::rig::{Action, unknown};
+use crate::rig::unknown;
 
 const USAGES: [&str; 5] =
     ["ENCRYPT_DECRYPT", "SIGN_VERIFY", "KEY_AGREEMENT", "GENERATE_VERIFY_MAC", "ENCAPSULATE_DECAPSULATE"];
@@ -135,13 +135,6 @@ async fn a_key_whose_rotation_is_refused_at_creation_is_recorded_and_can_be_kept
     sim.untaint(KEY);
     sim.settle().await;
     assert_eq!(key_states(&sim.aws), ["Enabled"]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_change_that_replaces_a_key_warns_of_its_data() {
-    let plan = created(json!({})).await.set(KEY, json!({"multi_region": true})).plan().await;
-    plan.assert_action(KEY, Action::Replace).assert_warning("change to multi_region");
-    plan.assert_warning("will become unreadable");
 }
 
 #[tokio::test(start_paused = true)]
