@@ -71,7 +71,13 @@ impl Handle<'_> {
         if key.region == self.region {
             return Ok(Some((self.clone(), ours.clone())));
         }
-        let live = key.patiently(|| key.describe()).await?;
+        // A stale read from before its import would hide the expiry that it has.
+        let with_material =
+            || async { Ok(key.look().await?.filter(|live| live.expiration_model().is_some())) };
+        let live = match presence::look_until_sure(self.cx, with_material).await? {
+            Some(live) => live,
+            None => key.patiently(|| key.describe()).await?,
+        };
         if live.key_state() == Some(&KeyState::Disabled) {
             return Err(Diagnostic::failure(format!(
                 "The key needs the new material in every region first, and KMS imports none into the disabled one in \

@@ -19,7 +19,8 @@ fn key_described(aws: &Aws, description: &str) -> String {
     text(&aws.keys().iter().find(|key| key["Description"] == description).unwrap()["KeyId"])
 }
 
-fn delete_material(aws: &Aws) {
+fn import_and_delete_material(aws: &Aws) {
+    aws.import_material(&key_described(aws, "kept"), &[1; 32]);
     aws.kms("DeleteImportedKeyMaterial", json!({"KeyId": key_described(aws, "kept")})).unwrap();
 }
 
@@ -76,14 +77,12 @@ pub fn subjects() -> Vec<Subject> {
             &["description kept", "state Enabled"],
         )
         .restorable(delete_key),
-        subject(
-            key,
-            "with deleted material",
-            with_material(1, json!({"description": "kept"})),
-            &["description kept"],
-        )
-        .meanwhile(delete_material)
-        .then(json!({"restore_if_deleted": true}), &["description kept", "state Enabled"]),
+        subject(key, "with deleted material", json!({"description": "kept"}), &["description kept"])
+            .meanwhile(import_and_delete_material)
+            .then(
+                with_material(1, json!({"restore_if_deleted": true})),
+                &["description kept", "state Enabled"],
+            ),
         subject(replica, "plain", placed(json!({})), &["description ", "state PendingImport"]),
         subject(
             replica,
