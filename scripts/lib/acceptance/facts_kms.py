@@ -227,6 +227,8 @@ def grantee_shows(lab: Lab) -> object:
     aws, key, role = lab.aws, lab.aws.key(), lab.fixtures.role
     terms = {"Name": "app", "GranteePrincipal": role, "Operations": ["Decrypt"]}
     aws.eventually(lambda: outcome(lambda: aws.kms("create_grant", KeyId=key, **terms)) == SUCCESS, bool)
-    return aws.eventually(
-        lambda: [each["GranteePrincipal"] for each in aws.kms("list_grants", KeyId=key)["Grants"]] == [role], bool
-    )
+
+    def shows_arn() -> bool:
+        return [each["GranteePrincipal"] for each in aws.kms("list_grants", KeyId=key)["Grants"]] == [role]
+
+    return aws.eventually(shows_arn, bool)
