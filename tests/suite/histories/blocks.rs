@@ -145,6 +145,10 @@ impl Blocks {
                     Target::Theirs(which) | Target::TheirsByName(which) => outsider.arn(which).into(),
                 };
             }
+            // A value is generated only to be the live one.
+            if !config["generate"].is_null() && config["version_stages"] == json!(["blue"]) {
+                config["version_stages"].take();
+            }
             if *name == SECRET && self.is_under_key {
                 config["kms_key_id"] = format!("${{{}.arn}}", self.all[KEY].address).into();
             }
