@@ -207,3 +207,49 @@ def filter_values(lab: Lab) -> object:
         lambda: lab.aws.every("secretsmanager", "list_secrets", "SecretList", "", Filters=names), bool
     )
     return [each["ARN"] for each in listed] == [secret]
+
+
+def keys_of_version(lab: Lab, secret: str) -> list[str]:
+    [version] = lab.aws.secrets("list_secret_version_ids", SecretId=secret)["Versions"]
+    return list(version.get("KmsKeyIds", []))
+
+
+@expects(True)
+def key_of_version(lab: Lab) -> object:
+    """After a change of key, the live version lists the new key by its ARN, however it was named."""
+    secret, key = lab.secret(SecretString="a"), lab.aws.key()
+    lab.aws.secrets("update_secret", SecretId=secret, KmsKeyId=key.rpartition("/")[2])
+    return key in lab.aws.eventually(lambda: keys_of_version(lab, secret), lambda keys: key in keys)
+
+
+@expects((SUCCESS, False))
+def key_changed_in_vain(lab: Lab) -> object:
+    """Leaving a disabled key succeeds, and encrypts nothing again."""
+    aws, old, new = lab.aws, lab.aws.key(), lab.aws.key()
+    secret = lab.secret(SecretString="a", KmsKeyId=old)
+    aws.kms("disable_key", KeyId=old)
+    aws.eventually(lambda: outcome(lambda: lab.value(secret)), lambda read: read != SUCCESS)
+    call = outcome(lambda: aws.secrets("update_secret", SecretId=secret, KmsKeyId=new))
+    return call, new in keys_of_version(lab, secret)
+
+
+@expects(True)
+def marked_token(lab: Lab) -> object:
+    """A request token that starts with the mark of a plain value becomes the version's id."""
+    marked = "7e44af04-91a1-8000" + str(uuid.uuid4())[18:]
+    return lab.put(lab.secret(), "a", ClientRequestToken=marked) == marked
+
+
+@expects("theirs")
+def failed_replica_removed(lab: Lab) -> object:
+    """Removing a replica that failed on a taken name leaves the secret that has the name."""
+    aws, there = lab.aws, lab.aws.regions[1]
+    theirs, secret = lab.secret(region=there, SecretString="theirs"), lab.secret()
+    aws.secrets("replicate_secret_to_regions", SecretId=secret, AddReplicaRegions=[{"Region": there}])
+    aws.eventually(
+        lambda: aws.secrets("describe_secret", SecretId=secret).get("ReplicationStatus", [{}])[0],
+        lambda replica: replica.get("Status") == "Failed",
+    )
+    aws.secrets("remove_regions_from_replication", SecretId=secret, RemoveReplicaRegions=[there])
+    aws.pause()
+    return lab.value(theirs, region=there)
