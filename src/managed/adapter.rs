@@ -12,7 +12,7 @@ use super::place::{self, Place};
 use super::private::instance;
 use super::run::{Kept, Status, object_name, run};
 use super::tags::{self, Tagging};
-use super::{imported, presence, removal, under_key, unread};
+use super::{imported, presence, removal, restore, under_key, unread};
 use crate::aws::{Aws, Cx};
 use crate::tfplugin::{self, Diagnostic, Draft, Import, Plan, Result};
 
@@ -68,6 +68,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
                 Box::pin(removal::plan_replacement(cx, plan, &prior)).await
             }
             None => {
+                plan.prior.iter().for_each(|prior| restore::warn(cx, prior, &plan.planned.known_part()));
                 unread::require_read(cx, plan)?;
                 place::plan_account(cx, plan).await?;
                 removal::prepare(cx, plan);
@@ -102,7 +103,6 @@ impl<R: AwsResource> tfplugin::Resource for R {
     async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
         complete_place(cx, &mut self).await?;
         if cx.is_first_look() {
-            run(cx, |run| run.process.has_refreshed = true);
             claims::record(cx, &self, Status::Refreshed);
         }
         removal::take(cx);
@@ -124,6 +124,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
         removal::take(cx);
         complete_place(cx, self).await?;
+        restore::require_asked(cx, self, planned)?;
         place::require_own_account(cx, self).await?;
         let (mut planned, tagging) = (planned.clone(), planned.part::<Tagging>().with_default_tags(cx));
         planned.set_part(&tagging);
@@ -203,7 +204,7 @@ async fn require_still_scheduled<R: AwsResource>(cx: &Cx, state: &R) -> Result<(
 fn require_planned_as_replacement<R: AwsResource>(cx: &Cx, plan: &Plan<R>, prior: &R) -> Result<()> {
     let own = instance(cx);
     let was_an_update = run(cx, |run| {
-        let latest = (!run.process.has_refreshed).then(|| run.latest(|all| all.of(&own).cloned())).flatten();
+        let latest = (!cx.has_refreshed()).then(|| run.latest(|all| all.of(&own).cloned())).flatten();
         latest.is_some_and(|entry| entry.kept().is_some_and(|kept| kept.assumes))
     });
     if !was_an_update {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::consent::Contents;
-use super::presence;
+use super::{Restore, presence};
 use crate::aws::{Cx, OrMissing, Sending};
 use crate::tfplugin::{Diagnostic, Result, model};
 
@@ -28,6 +28,11 @@ pub trait HoldsData: Sync {
 
     /// Whether its deletion is under way already.
     fn is_scheduled_for_deletion(&self) -> bool;
+
+    /// For a type whose deletion can be scheduled.
+    fn restore(&self, _cx: &Cx) -> Restore {
+        Restore::default()
+    }
 
     /// Whether it can be had back for a while after its delete.
     fn is_recoverable(&self) -> bool;

@@ -147,7 +147,7 @@ pub(super) async fn plan_destroy<R: AwsResource>(cx: &Cx, state: &R) -> Result<(
 fn why_destroyed(cx: &Cx, asset: Option<Asset>) -> Removal {
     let (own, removal) = (instance(cx), Removal::new(cx, Cause::Removed, asset));
     run(cx, |run| {
-        if run.process.has_refreshed {
+        if cx.has_refreshed() {
             return removal;
         }
         let earlier = run.latest(|all| all.of(&own).cloned()).and_then(|it| it.removal().cloned());

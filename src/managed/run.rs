@@ -111,7 +111,6 @@ impl Entries {
 /// What only this process knows.
 #[derive(Default)]
 pub struct Process {
-    pub has_refreshed: bool,
     /// Whether it has planned anything but a destroy.
     pub has_planned: bool,
     pub has_created: bool,

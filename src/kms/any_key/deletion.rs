@@ -3,8 +3,10 @@
 use aws_sdk_kms::types::KeyMetadata;
 use serde::{Deserialize, Serialize};
 
-use crate::aws::{Command, Cx, OrMissing, timestamp};
+use super::Core;
+use crate::aws::{Arn, Command, Cx, OrMissing, timestamp};
 use crate::kms::handle::{Handle, explain_key_state, is_being_deleted};
+use crate::managed::Restore;
 use crate::managed::consent::{Deletion, Permit};
 use crate::tfplugin::{Diagnostic, Note, Result};
 
@@ -40,40 +42,17 @@ fn undo(id: &str, region: &str) -> String {
     format!("{}\n{}", command("cancel-key-deletion"), command("enable-key"))
 }
 
-fn ways_out(id: &str, region: &str) -> String {
-    format!(
-        "That may have been deliberate, so it is not undone unasked. Choose one:\n\
-         - To keep the key, set `restore_if_deleted = true`, or run:\n{}\n\
-         - To let it go, remove the resource from the configuration.\n\
-         - For a new key in its place, apply with `-replace`. Data encrypted under the old one will become unreadable.",
-        undo(id, region)
-    )
-}
-
-fn noted_date(cx: &Cx) -> String {
-    cx.recall::<DeletionDate>().map(|date| format!(" {}", date.sentence())).unwrap_or_default()
-}
-
-pub fn warning(cx: &Cx, id: &str, region: &str, will_restore: bool) -> Diagnostic {
-    let summary = format!("KMS key {id:?} in {region} is scheduled for deletion");
-    let what = format!("It was scheduled outside Terraform.{}", noted_date(cx));
-    if will_restore {
-        Diagnostic::warning(
-            summary,
-            format!("{what} Applying cancels the deletion, since `restore_if_deleted` is set."),
-        )
-    } else {
-        Diagnostic::warning(summary, format!("{what} Until that is settled, an apply fails."))
-            .and(ways_out(id, region))
+pub fn restore(cx: &Cx, key: &Core) -> Restore {
+    Restore {
+        is_asked: key.restore_if_deleted,
+        details: cx.recall::<DeletionDate>().map(|date| date.sentence()).unwrap_or_default(),
+        commands: undo(&key.id, Arn::parse(&key.arn).map_or("", |arn| arn.region)),
+        how_to_get_a_new_one: "For a new key in its place, apply with `-replace`. Data encrypted under the old one \
+                               will become unreadable.",
     }
 }
 
 impl Handle<'_> {
-    pub(super) fn not_undone_unasked(&self) -> Diagnostic {
-        Diagnostic::failure(format!("The key is scheduled for deletion.{}", noted_date(self.cx)))
-            .and(ways_out(&self.id, &self.region))
-    }
-
     /// Leaves the key disabled, as KMS does.
     pub async fn cancel_deletion(&mut self) -> Result<()> {
         let cancel = || self.kms.cancel_key_deletion().key_id(&self.id).send();

@@ -3,11 +3,11 @@
 use async_trait::async_trait;
 use aws_sdk_kms::operation::get_key_last_usage::GetKeyLastUsageOutput;
 
-use super::Core;
+use super::{Core, deletion};
 use crate::aws::{AwsError, Cx, timestamp};
 use crate::kms::handle::Handle;
 use crate::managed::consent::Contents;
-use crate::managed::{Effort, HoldsData, KeyUse, LastUse};
+use crate::managed::{Effort, HoldsData, KeyUse, LastUse, Restore};
 use crate::tfplugin::{Diagnostic, Result};
 
 const ACTION: &str = "kms:GetKeyLastUsage";
@@ -20,6 +20,10 @@ impl HoldsData for Core {
 
     fn is_scheduled_for_deletion(&self) -> bool {
         self.is_pending_deletion()
+    }
+
+    fn restore(&self, cx: &Cx) -> Restore {
+        deletion::restore(cx, self)
     }
 
     fn is_recoverable(&self) -> bool {

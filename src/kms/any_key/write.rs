@@ -67,12 +67,9 @@ impl Handle<'_> {
         Ok(())
     }
 
-    /// For an existing key, which is restored first if it may be.
+    /// For an existing key, which is restored first if it is pending deletion.
     pub async fn converge(&mut self, mut current: Settings<'_>, wanted: Settings<'_>) -> Result<()> {
         let restoring = current.core.is_pending_deletion();
-        if restoring && !self.cx.provider.restores(wanted.core.restore_if_deleted) {
-            return Err(self.not_undone_unasked());
-        }
         if restoring {
             self.cancel_deletion().await?;
             current.set_enabled(false);

@@ -6,7 +6,7 @@ use super::model::SecretResource;
 use super::replicas::arn_in;
 use crate::aws::{AwsError, Cx, timestamp};
 use crate::managed::consent::Contents;
-use crate::managed::{Effort, HoldsData, KeyUse, LastUse, presence};
+use crate::managed::{Effort, HoldsData, KeyUse, LastUse, Restore, presence};
 use crate::secretsmanager::handle::{CURRENT, Described, Handle};
 use crate::secretsmanager::labels::PENDING;
 use crate::secretsmanager::version_id;
@@ -38,6 +38,10 @@ impl HoldsData for SecretResource {
 
     fn is_scheduled_for_deletion(&self) -> bool {
         self.scheduled_for_deletion
+    }
+
+    fn restore(&self, _: &Cx) -> Restore {
+        super::delete::how_to_restore(self)
     }
 
     fn is_recoverable(&self) -> bool {

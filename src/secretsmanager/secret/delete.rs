@@ -6,7 +6,7 @@ use super::model::SecretResource;
 use super::{contents, replication};
 use crate::aws::{AwsError, Cause, Command, timestamp};
 use crate::managed::consent::{Contents, Deletion, Permit};
-use crate::managed::presence;
+use crate::managed::{Restore, presence};
 use crate::secretsmanager::handle::{Described, Handle};
 use crate::secretsmanager::lineage;
 use crate::tfplugin::{Diagnostic, Result};
@@ -16,32 +16,14 @@ fn restore_command(state: &SecretResource) -> Command {
     Command::aws("secretsmanager", "restore-secret", &state.place.region).option("secret-id", &state.arn)
 }
 
-fn ways_out(state: &SecretResource) -> String {
-    format!(
-        "That may have been deliberate, so it is not undone unasked. Choose one:\n\
-         - To keep the secret, set `restore_if_deleted = true`, or run:\n{}\n\
-         - To let it go, remove the resource from the configuration.\n\
-         - For a new, empty secret in its place, give it another name.",
-        restore_command(state)
-    )
-}
-
-pub fn warning(state: &SecretResource, will_restore: bool) -> Diagnostic {
-    let summary = format!("Secret {:?} in {} is scheduled for deletion", state.name, state.place.region);
-    if will_restore {
-        Diagnostic::warning(
-            summary,
-            "Applying restores it, since `restore_if_deleted` is set. A deletion switches rotation off, and only a \
-             rotation resource switches it on again.",
-        )
-    } else {
-        Diagnostic::warning(summary, "It was scheduled outside Terraform, and applying this plan fails.")
-            .and(ways_out(state))
+pub fn how_to_restore(state: &SecretResource) -> Restore {
+    Restore {
+        is_asked: state.restore_if_deleted,
+        details: "A deletion switches rotation off, and only a rotation resource switches it on again."
+            .to_owned(),
+        commands: restore_command(state).to_string(),
+        how_to_get_a_new_one: "For a new, empty secret in its place, give it another name.",
     }
-}
-
-pub fn not_undone_unasked(state: &SecretResource) -> Diagnostic {
-    Diagnostic::failure("The secret is scheduled for deletion.").and(ways_out(state))
 }
 
 pub async fn restore(secret: &Handle<'_>) -> Result<(), AwsError> {

@@ -85,8 +85,6 @@ impl AwsResource for SecretResource {
             plan.set(Self::former_kms_key_ids, &None);
         }
         if prior.scheduled_for_deletion {
-            let restores = cx.provider.restores(plan.planned.get(Self::restore_if_deleted) == Some(true));
-            cx.warn(delete::warning(&prior, restores));
             plan.set(Self::scheduled_for_deletion, &false);
         }
         Ok(())
@@ -133,9 +131,6 @@ impl AwsResource for SecretResource {
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
         let secret = Handle::of(cx, self).await?;
         if self.scheduled_for_deletion {
-            if !cx.provider.restores(planned.restore_if_deleted) {
-                return Err(delete::not_undone_unasked(self));
-            }
             require_usable_key(cx, &secret.region, &self.kms_key_id).await?;
             delete::restore(&secret).await?;
             self.scheduled_for_deletion = false;

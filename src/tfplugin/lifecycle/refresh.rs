@@ -8,9 +8,20 @@ use super::{Instance, Managed, Outcome, guarded, recent};
 use crate::tfplugin::schema::{Block, Operation};
 use crate::tfplugin::{Context, Provider, Result, Value};
 
+#[derive(Clone, Default)]
+struct HasRefreshed(bool);
+
+impl<P> Context<P> {
+    /// Whether core has asked this process for a refresh, even one that could not be made.
+    pub fn has_refreshed(&self) -> bool {
+        self.run_wide(|HasRefreshed(has)| *has)
+    }
+}
+
 impl<P: Provider> Managed<'_, P> {
     pub async fn refresh(&self, prior: Instance) -> Result<Outcome<Instance>> {
         let cx = self.plugin.context(Operation::Read.limit(&prior.state), &prior.private)?;
+        cx.run_wide(|HasRefreshed(has)| *has = true);
         let read = match cx.provider.unresolved() {
             Some(reason) => Err(reason),
             None => self.read_past_own_writes(&cx, &prior.state).await,

@@ -278,3 +278,11 @@ async fn an_idle_secret_with_fields_goes_whole() {
     sim.destroy().await.ok();
     assert!(!is_alive(&sim.aws, &arn));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_provider_block_that_is_unknown_does_not_make_a_removed_block_pass_for_destroy() {
+    for (Whole { mut sim, address, .. }, _) in holding_data().await {
+        sim.provider(json!({"access_key": crate::rig::unknown("AKIDTEST")}));
+        sim.remove(address).plan().await.assert_error(NOT_REQUESTED);
+    }
+}
