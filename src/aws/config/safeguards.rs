@@ -6,7 +6,7 @@ use crate::arn::Arn;
 use crate::tfplugin::model;
 
 model! {
-    /// Protection and consent for every key, replica and secret of this provider configuration. Setting it changes no
+    /// Protection and consent for every key, replica, secret and parameter of this provider configuration. Setting it changes no
     /// state and plans nothing. While any of it is unknown, none of them can be destroyed.
     pub struct Safeguards {
         /// Refuses to destroy or replace them, also when a resource's block is removed.
@@ -16,7 +16,7 @@ model! {
         /// Refuses to destroy or replace a key that was used, or a secret that was read, within this many days, or
         /// whose last use cannot be looked up.
         protect_if_used_within_days: Option<i32> = optional().between(1, 3650),
-        /// The key ids, secret names and ARNs that an edit may delete, in spite of every protection, their own included.
+        /// The key ids, secret and parameter names, and ARNs that an edit may delete, in spite of every protection, their own included.
         allow_destroy: Option<BTreeSet<String>> = optional().check(check_name),
         /// Acts as if each had `force_destroy`. For environments whose data is of no value.
         force_destroy: Option<bool> = optional(),

@@ -22,10 +22,6 @@ pub fn plan<K: AnyKey>(cx: &Cx, plan: &mut Plan<K>) {
     failover::plan(cx, plan);
     let Some(whole) = plan.prior.as_ref().filter(|_| plan.replacing().is_empty()) else { return };
     let (prior, Place { region, .. }) = (whole.part::<Core>(), whole.part());
-    if prior.is_pending_deletion() {
-        let restores = cx.provider.restores(plan.planned.get(Core::restore_if_deleted.of()) == Some(true));
-        cx.warn(deletion::warning(cx, &prior.id, &region, restores));
-    }
     omitted::plan(cx, plan, &prior, &format!("KMS key {:?} in {region}", prior.id));
     if prior.is_pending_deletion() || plan.changes(K::ENABLED) {
         plan.set_unknown(Core::key_state.of());

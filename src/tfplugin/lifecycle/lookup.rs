@@ -2,7 +2,7 @@
 
 use super::{LookupType, Outcome, guarded};
 use crate::tfplugin::schema::Operation;
-use crate::tfplugin::{Diagnostic, Plugin, Provider, Result, Value};
+use crate::tfplugin::{Plugin, Provider, Result, Value};
 
 impl<P: Provider> Plugin<P> {
     pub async fn look_up(&self, ty: &dyn LookupType<P>, config: &Value) -> Result<Outcome<Value>> {
@@ -15,14 +15,6 @@ impl<P: Provider> Plugin<P> {
                     Value::Null if attribute.is_computed() => found.get(attribute.name).clone(),
                     configured => configured.clone(),
                 });
-                let secrets = block.attributes.iter().filter(|attribute| attribute.flags.sensitive);
-                for attribute in secrets.filter(|attribute| !survives_core(result.get(attribute.name))) {
-                    cx.warn(Diagnostic::warning(
-                        format!("Terraform will respell {}", attribute.name),
-                        "The value is not in Unicode normal form C, and Terraform puts all text in that form. What \
-                         refers to it gets other bytes than are stored. Store the value in form C, or in base64.",
-                    ));
-                }
                 Outcome::new(&cx, result, None)
             }
             Err(error) => {
@@ -32,13 +24,5 @@ impl<P: Provider> Plugin<P> {
                 Outcome::new(&cx, Value::Null, Some(error.or_titled(|| summary)))
             }
         })
-    }
-}
-
-fn survives_core(value: &Value) -> bool {
-    match value {
-        Value::String(text) => unicode_normalization::is_nfc(text),
-        Value::Map(members) => members.values().all(survives_core),
-        _ => value.items().iter().all(survives_core),
     }
 }

@@ -104,7 +104,8 @@ impl Trial {
                 }
                 (Operation::Destroy, ..) => {
                     // An empty secret needs no consent, and is looked at instead.
-                    let needs_consent = subject.ty != "hardened_secretsmanager_secret";
+                    let needs_consent =
+                        (subject.ty, subject.variant) != ("hardened_secretsmanager_secret", "plain");
                     start.remove(&address).provider(json!({"safeguards": {"force_destroy": needs_consent}}));
                     facts = &[];
                 }
