@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::future::Future;
 
 use super::claims::{self, Part};
+use super::consent::Contents;
 use super::facts::{AwsResource, Facts, Loss};
 use super::identity::{self, Wanted};
 use super::place::{self, Place};
@@ -149,14 +150,16 @@ impl<R: AwsResource> tfplugin::Resource for R {
         let is_all_taken =
             taken.contains(&Part::Whole) || (!taken.is_empty() && taken == state.facts().claim.parts);
         taken.iter().for_each(|part| state.release_claim(part));
+        let mut is_unasked = false;
         if is_scheduled_for_deletion(&state) && !is_all_taken {
             Box::pin(require_still_scheduled(cx, &state)).await?;
         } else if !is_all_taken && !removal::goes_with_its_secret(cx, &state) {
             place::require_own_account(cx, &state).await?;
             let permit = Box::pin(removal::permit_delete(cx, &state, removal)).await?;
+            is_unasked = !permit.covers(Contents::Data);
             find(cx, &state, || Box::pin(AwsResource::delete(&state, cx, &permit))).await?;
         }
-        claims::record(cx, &state, Status::Deleted);
+        claims::record(cx, &state, Status::Deleted { is_unasked });
         Ok(())
     }
 
@@ -233,6 +236,7 @@ async fn stake_plan<R: AwsResource>(cx: &Cx, plan: &Plan<R>) -> Result<()> {
     let kept = Kept {
         is_new: plan.prior.is_none(),
         is_applied: false,
+        is_protected: removal::is_protected(plan),
         assumes: !plan.assumed.is_empty(),
         parts: if plan.prior.is_some() { parts_of(&planned) } else { BTreeSet::new() },
         policy: plan

@@ -148,17 +148,26 @@ fn latest_at(cx: &Cx, arn: &str, is_wanted: impl Fn(&Entry) -> bool) -> Vec<Entr
     found.unwrap_or_default()
 }
 
-/// Whether a resource that stands for the object with this ARN is about to be destroyed.
+/// Whether a resource that stands for the object with this ARN is about to be destroyed, other than by
+/// `-replace`, which asks for a new one.
 pub fn is_being_removed(cx: &Cx, arn: &str) -> bool {
     let entries = latest_at(cx, arn, |_| true);
-    entries.iter().any(|it| it.removal().is_some()) && entries.iter().all(|it| it.kept().is_none())
+    entries.iter().filter_map(Entry::removal).any(|it| !it.asks_for_a_new_one())
+        && entries.iter().all(|it| it.kept().is_none())
+}
+
+/// Whether this command has deleted the object with this ARN, and nobody had asked for that.
+pub fn was_deleted_unasked(cx: &Cx, arn: &str) -> bool {
+    let is_it =
+        |entry: &Entry| entry.is_whole && matches!(entry.status, Status::Deleted { is_unasked: true });
+    run(cx, |run| run.entries().at(&object_name("", arn)).any(is_it))
 }
 
 /// Whether the configuration keeps the key or secret with this ARN.
 pub fn is_kept(cx: &Cx, arn: &str) -> bool {
     latest_at(cx, arn, |it| it.is_whole)
         .iter()
-        .any(|it| it.removal().is_none() && !matches!(it.status, Status::Deleted))
+        .any(|it| it.removal().is_none() && !matches!(it.status, Status::Deleted { .. }))
 }
 
 pub(super) fn is_whole_being_removed(cx: &Cx, arn: &str) -> bool {

@@ -31,7 +31,9 @@ pub mod tags;
 mod under_key;
 mod unread;
 
-pub use claims::{Claim, Part, is_being_removed, is_kept, keep_for_successor, was_claimed};
+pub use claims::{
+    Claim, Part, is_being_removed, is_kept, keep_for_successor, was_claimed, was_deleted_unasked,
+};
 pub use data::{Effort, HoldsData, KeyUse, LastUse, Protection};
 pub use facts::{AwsResource, Facts, Loss};
 pub use grace::Grace;

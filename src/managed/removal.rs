@@ -62,6 +62,10 @@ impl Removal {
         self.asset.is_some() && self.cause != Cause::Command
     }
 
+    pub fn asks_for_a_new_one(&self) -> bool {
+        self.request == Some(DeleteRequest::Replace)
+    }
+
     pub fn title(&self) -> &str {
         self.asset.as_ref().map_or("", |asset| &asset.title)
     }
@@ -117,7 +121,8 @@ pub(super) async fn plan_destroy<R: AwsResource>(cx: &Cx, state: &R) -> Result<(
             let effort = if removal.cause == Cause::Command { Effort::Glance } else { Effort::Insist };
             let verdict = asset.permit(cx, data, &removal, Protection::of(state), effort).await;
             if removal.cause == Cause::Command {
-                asset.judge(cx, Some(DeleteRequest::Destroy), Protection::of(state), Contents::Data)?;
+                let requested = Removal { request: Some(DeleteRequest::Destroy), ..removal.clone() };
+                asset.permit(cx, data, &requested, Protection::of(state), effort).await?;
                 refusal = verdict.err();
             } else {
                 verdict?;
@@ -160,29 +165,36 @@ fn why_destroyed(cx: &Cx, asset: Option<Asset>) -> Removal {
                 Removal { plans: [earlier.plans, removal.plans].concat(), ..removal }
             }
             _ if run.process.has_planned => removal,
-            _ => Removal { cause: Cause::Command, ..removal },
+            _ => {
+                // Only the ordinary plan before a `destroy` is shown the configuration.
+                let is_protected =
+                    run.entries().of(&own).and_then(Entry::kept).is_some_and(|it| it.is_protected);
+                Removal { cause: Cause::Command, is_protected, ..removal }
+            }
         }
     })
 }
 
+pub(super) fn is_protected<R: AwsResource>(plan: &Plan<R>) -> bool {
+    Protection::configured(&plan.config).deletion_protection
+        || plan.prior.as_ref().is_some_and(|it| Protection::of(it).deletion_protection)
+}
+
 /// For the plan of a create or an update. Core may yet make a replacement of either without telling us.
 pub(super) fn prepare<R: AwsResource>(cx: &Cx, plan: &Plan<R>) {
-    let Protection { deletion_protection: is_protected, force_destroy } =
-        Protection::configured(&plan.config);
+    let force_destroy = Protection::configured(&plan.config).force_destroy;
     let (cause, request) = match plan.prior {
         Some(_) => (Cause::Replaced, Some(DeleteRequest::Replace)),
         None => (Cause::Tainted, force_destroy.then_some(DeleteRequest::ForceDestroy)),
     };
-    let is_protected =
-        is_protected || plan.prior.as_ref().is_some_and(|it| Protection::of(it).deletion_protection);
+    let is_protected = is_protected(plan);
     let asset = plan.prior.as_ref().and_then(Asset::at_stake);
     Removal { request, is_protected, ..Removal::new(cx, cause, asset) }.leave(cx);
 }
 
 /// For a replacement that a changed argument forces.
 pub(super) async fn plan_replacement<R: AwsResource>(cx: &Cx, plan: &Plan<R>, prior: &R) -> Result<()> {
-    let Protection { deletion_protection: is_protected, force_destroy } =
-        Protection::configured(&plan.config);
+    let force_destroy = Protection::configured(&plan.config).force_destroy;
     let request = match R::asks_for_replacement(plan) {
         true => Some(DeleteRequest::Replace),
         false => force_destroy.then_some(DeleteRequest::ForceDestroy),

@@ -33,13 +33,18 @@ pub enum Status {
     /// The configuration asks for it.
     Kept(Kept),
     Removed(Removal),
-    Deleted,
+    Deleted {
+        /// Whether we deleted it for holding no data, with no request.
+        is_unasked: bool,
+    },
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Kept {
     pub is_new: bool,
     pub is_applied: bool,
+    /// By the state or the configuration.
+    pub is_protected: bool,
     /// Whether an argument that forces replacement was unknown, and taken to be unchanged.
     pub assumes: bool,
     pub parts: BTreeSet<Part>,
@@ -87,7 +92,8 @@ impl Entries {
         {
             *self = Self::default();
         }
-        self.has_applied |= entry.kept().map_or(matches!(entry.status, Status::Deleted), |it| it.is_applied);
+        self.has_applied |=
+            entry.kept().map_or(matches!(entry.status, Status::Deleted { .. }), |it| it.is_applied);
         self.plans_a_new_whole |= entry.is_whole && entry.kept().is_some_and(|kept| kept.is_new);
         if let Some(former) = self.objects.insert(entry.instance.clone(), entry.object.clone()) {
             self.by_object.entry(former).or_default().remove(&entry.instance);

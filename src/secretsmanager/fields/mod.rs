@@ -132,7 +132,13 @@ impl AwsResource for Fields {
         Ok(())
     }
 
+    /// A write-only member that is dropped may have moved to another block, as when a `count` list shifts.
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
+        let is_asked = crate::value::is_new_number(self.fields_wo_version, planned.fields_wo_version)
+            || planned.fields_wo.as_ref().is_some_and(|members| members.is_empty());
+        let plain = self.configured();
+        self.added_fields
+            .retain(|name| is_asked || plain.contains_key(name) || planned.field_names.contains(name));
         edit::apply(cx, &self.clone(), planned, self).await?;
         cx.forget::<Missing>();
         Ok(())

@@ -8,7 +8,9 @@ use super::{contents, delete, replication};
 use crate::aws::{AwsError, Cx, non_empty};
 use crate::managed::consent::{self, Contents};
 use crate::managed::policy::SecretPolicy;
-use crate::managed::{Grace, name, presence, require_usable_key};
+use crate::managed::{
+    Grace, is_being_removed, keep_for_successor, name, presence, require_usable_key, was_deleted_unasked,
+};
 use crate::secretsmanager::handle::{Described, Handle, tags_of};
 use crate::secretsmanager::write::TIME_TO_FINISH;
 use crate::tfplugin::{Diagnostic, Result, now};
@@ -20,6 +22,8 @@ enum Origin {
     /// With this ARN.
     Created(String),
     Restored(Box<Described>),
+    /// Its block was renamed, and core has come to the new address first.
+    Renamed(Box<Described>),
 }
 
 /// A new secret that cannot be finished is taken back, and one that holds data is kept.
@@ -44,6 +48,7 @@ pub async fn create(cx: &Cx, state: &mut SecretResource) -> Result<()> {
             state.name_prefix = name::prefix_of(&state.name).to_owned();
             secret.grace = Grace::starting_now();
         }
+        Origin::Renamed(live) => state.record(live),
         Origin::Restored(live) => {
             state.record(live);
             state.scheduled_for_deletion = false;
@@ -120,11 +125,20 @@ async fn claim_name(secret: &Handle<'_>, planned: &SecretResource) -> Result<Ori
         // A secret that is being purged looks for a moment like one that can be restored.
         match delete::steady_look(secret).await.map_err(|_| error.advising(ways_out(secret)))? {
             Some(holder) if holder.deleted_date.is_none() => {
+                let arn = holder.arn().unwrap_or_default();
+                if is_being_removed(cx, arn) {
+                    return Ok(Origin::Renamed(Box::new(holder)));
+                }
+                keep_for_successor(cx, arn);
                 let advice =
                     format!("Choose another name, or import the secret with the id {:?}.", planned.name);
                 return Err(if exists { error.advising(advice) } else { error.into() });
             }
-            Some(_) if !cx.provider.restores(planned.restore_if_deleted) => {
+            // The destroy of its old address, or of its taint, may have come first.
+            Some(holder)
+                if !cx.provider.restores(planned.restore_if_deleted)
+                    && !was_deleted_unasked(cx, holder.arn().unwrap_or_default()) =>
+            {
                 return Err(error.advising(ways_out(secret)));
             }
             Some(holder) => match restore(secret, &holder).await? {

@@ -286,3 +286,31 @@ async fn a_provider_block_that_is_unknown_does_not_make_a_removed_block_pass_for
         sim.remove(address).plan().await.assert_error(NOT_REQUESTED);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_plain_secret_whose_block_is_renamed_or_tainted_is_there_afterwards() {
+    for window in [0, 30] {
+        let (mut sim, _) = secret_with(Some((VERSION, json!({"secret_string": "ours"})))).await;
+        settle(sim.patch(SECRET, json!({"recovery_window_in_days": window}))).await;
+        let mut tainted = sim.fork();
+        tainted.taint(SECRET);
+        sim.rename(SECRET, &renamed(SECRET, "new"));
+        for sim in [sim, tainted] {
+            for (sim, report) in sim.apply_in_every_order(&sim.plan().await).await {
+                report.ok();
+                assert_eq!(sim.aws.live_value(DB).as_deref(), Some("ours"), "{:?}", sim.order);
+                sim.plan().await.assert_empty();
+            }
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn protection_that_is_only_configured_refuses_destroy() {
+    for (Whole { mut sim, address, .. }, _) in holding_data().await {
+        sim.patch(address, json!({"deletion_protection": true}))
+            .plan_destroy()
+            .await
+            .assert_error("deletion_protection");
+    }
+}

@@ -183,3 +183,17 @@ async fn an_empty_secret_of_another_state_is_not_taken_after_a_server_error() {
     sim.set(SECRET, json!({"name": DB})).apply().await.assert_error("already exists");
     assert!(!sim.has(SECRET));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_write_only_member_that_shifts_to_another_block_keeps_its_value() {
+    let with = |name: &str, value: &str| json!({"secret_id": DB, "fields_wo": {name: value}, "fields_wo_version": 1});
+    let mut sim = Sim::new();
+    create_secret(&sim.aws, DB, None);
+    settle(sim.set(FIELDS, with("b", "first"))).await;
+    sim.set(FIELDS, with("a", "new")).set("hardened_secretsmanager_secret_fields.next", with("b", "another"));
+    for (sim, report) in sim.apply_in_every_order(&sim.plan().await).await {
+        report.ok();
+        let live: Json = sim.aws.live_value(DB).unwrap().parse().unwrap();
+        assert_eq!(live, json!({"a": "new", "b": "first"}), "{:?}", sim.order);
+    }
+}

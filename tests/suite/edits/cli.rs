@@ -36,10 +36,12 @@ fn save_a_plan_over_a_rotation(cli: Cli) {
     ws.apply().ok();
     ws.edit("main.tf", "one", "two");
     ws.run(&["plan", "-out=saved"]).ok().assert_no_warnings();
-    let rotated = ws.aws.rotate_secret(DB, "rotated");
+    ws.aws.rotate_secret(DB, "rotated");
     let output = ws.run(&["apply", "saved"]);
     assert!(live(&ws.aws) == "rotated" && !output.succeeded(), "{output}");
-    ws.apply().ok().assert_warning(&rotated);
+    ws.plan().assert_error("overwrite_existing");
+    ws.edit("main.tf", r#""two""#, "\"two\"\noverwrite_existing = true");
+    ws.apply().ok();
     assert_eq!(live(&ws.aws), "two");
 }
 

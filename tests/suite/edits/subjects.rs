@@ -24,6 +24,11 @@ impl Part {
         format!("{}.it", self.ty)
     }
 
+    /// It is the only copy of its value, so only a request removes it.
+    pub fn is_write_only(&self) -> bool {
+        !self.arguments["fields_wo"].is_null()
+    }
+
     pub fn is_of_a_key(&self) -> bool {
         self.ty.contains("_kms_")
     }

@@ -90,7 +90,12 @@ async fn a_target_that_turns_out_different_stops_the_apply_and_the_next_plan_rep
         assert_no_writes(&sim.aws, part.ty);
         let plan = sim.patch(&address, json!({part.target: new})).plan_without_refresh().await;
         sim.apply_plan(plan.assert_action(&address, Action::Replace)).await.ok();
-        assert_eq!([&old, &new].map(|arn| (part.is_on)(&sim.aws, arn)), [false, true], "{}", part.ty);
+        assert_eq!(
+            [&old, &new].map(|arn| (part.is_on)(&sim.aws, arn)),
+            [part.is_write_only(), true],
+            "{}",
+            part.ty
+        );
     }
 }
 
