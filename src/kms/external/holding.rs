@@ -141,7 +141,15 @@ pub async fn refresh_material<K: AnyExternalKey>(
         known.material_status = Some(Status::NotImported);
         return Ok(());
     }
-    let Holding { ours, earliest, missing } = key.holding(live, known).await?;
+    let mut holding = key.holding(live, known).await?;
+    // A key that is pending import lacks something, so one of the two reads was stale.
+    if live.key_state() == Some(&KeyState::PendingImport)
+        && holding.ours.is_some()
+        && holding.missing.is_empty()
+    {
+        holding = key.holding(live, known).await?;
+    }
+    let Holding { ours, earliest, missing } = holding;
     known.expiration_model = name_of(live.expiration_model());
     known.material_status = Some(match &ours {
         None => why_absent(known),
