@@ -58,9 +58,21 @@ pub async fn refresh(cx: &Cx, state: &mut SecretResource, knew: Vec<Replica>) {
             Ok(Standing::Hidden) | Err(_) => known.is_promoted(),
             Ok(standing) => standing == Standing::Promoted,
         };
-        state.replica.extend(is_promoted.then(|| known.as_promoted()));
+        if is_promoted {
+            state.replica.insert(known.as_promoted());
+        } else if !known.is_promoted() && is_there(&cx.within(GLANCE), &state.arn, &known.region).await {
+            // The primary's list was stale. A replica that left the state would never be removed.
+            state.replica.insert(known);
+        }
     }
     replicas::record_arns(state);
+}
+
+async fn is_there(cx: &Cx, primary_arn: &str, region: &str) -> bool {
+    match Handle::open(cx, &arn_in(region, primary_arn), region).await {
+        Ok(copy) => copy.describe().await.is_ok_and(|live| live.deleted_date.is_none()),
+        Err(_) => false,
+    }
 }
 
 /// Warns of each configured replica that is promoted.
