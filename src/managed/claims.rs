@@ -151,7 +151,11 @@ fn latest_at(cx: &Cx, arn: &str, is_wanted: impl Fn(&Entry) -> bool) -> Vec<Entr
 /// Whether a resource that stands for the object with this ARN is about to be destroyed, other than by
 /// `-replace`, which asks for a new one.
 pub fn is_being_removed(cx: &Cx, arn: &str) -> bool {
-    let entries = latest_at(cx, arn, |_| true);
+    // A secret's versions and policy have entries under its ARN too, and do not speak for it.
+    let mut entries = latest_at(cx, arn, |it| it.is_whole);
+    if entries.is_empty() {
+        entries = latest_at(cx, arn, |_| true);
+    }
     entries.iter().filter_map(Entry::removal).any(|it| !it.asks_for_a_new_one())
         && entries.iter().all(|it| it.kept().is_none())
 }

@@ -199,6 +199,7 @@ pub(super) async fn plan_replacement<R: AwsResource>(cx: &Cx, plan: &Plan<R>, pr
         true => Some(DeleteRequest::Replace),
         false => force_destroy.then_some(DeleteRequest::ForceDestroy),
     };
+    let is_protected = is_protected(plan);
     let removal =
         Removal { request, is_protected, ..Removal::new(cx, Cause::Replaced, Asset::at_stake(prior)) };
     match (prior.facts().loss, &removal.asset) {
