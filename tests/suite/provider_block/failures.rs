@@ -114,7 +114,8 @@ async fn a_profile_that_does_not_exist_is_not_passed_over() {
 fn waiting_for_sts() -> Sim {
     let mut sim = Sim::new();
     sim.aws.inject(When::always("AssumeRole"), Fault::Hang);
-    sim.provider(json!({"assume_role": {"role_arn": ROLE}}));
+    // So that the create is the first to need them, and not its plan.
+    sim.provider(json!({"assume_role": {"role_arn": ROLE}, "skip_requesting_account_id": true}));
     sim.set("hardened_kms_key.k", json!({"timeouts": {"create": "5s"}}));
     sim
 }

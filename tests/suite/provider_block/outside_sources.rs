@@ -93,9 +93,10 @@ async fn instance_metadata_can_be_switched_off() {
 }
 
 #[tokio::test]
-async fn planning_a_new_key_loads_no_credentials() {
+async fn planning_a_new_key_loads_credentials_only_to_ask_for_the_account() {
     let metadata = instance_metadata().await;
     let (mut sim, _server) = on_an_instance(&metadata);
+    sim.provider(json!({"skip_requesting_account_id": true}));
     let plan = sim.set("hardened_kms_key.k", json!({})).plan().await;
     assert_eq!(plan.ok().planned("hardened_kms_key.k.region"), "eu-south-1");
     assert!(!metadata.take_log().concat().contains("security-credentials"));

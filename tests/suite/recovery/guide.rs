@@ -57,7 +57,7 @@ both_clis! {
 
         ws.config("");
         ws.plan().assert_error("has `deletion_protection`");
-        ws.edit("provider.tf", "deletion_protection         = true", "");
+        ws.edit("provider.tf", "deletion_protection         = true", "force_destroy = true");
         ws.plan().assert_error("`protect_if_used_within_days`");
         ws.config(KEY_AND_ALIAS);
         ws.run(&["plan", "-replace", KEY]).assert_error("`protect_if_used_within_days`");
@@ -66,8 +66,7 @@ both_clis! {
     fn a_deleted_key(cli: Cli) {
         let ws = applied(cli, KEY_AND_ALIAS);
         let arn = text(&ws.state(KEY)["arn"]);
-        ws.config("");
-        let destroy = ws.apply().ok();
+        let destroy = ws.destroy().ok();
         let copy = ws.aws.fork();
         paste(&copy, &destroy.stdout, "kms cancel-key-deletion");
         paste(&copy, &destroy.stdout, "kms enable-key");
@@ -93,7 +92,7 @@ both_clis! {
 
         let mut recipe = Recipe::new(&ws, "A deleted secret");
         ws.config(&format!("{}{version}", recipe.hcl()));
-        ws.apply().assert_error("a live value that this resource did not write");
+        ws.apply().assert_error("live value was written by something else");
         ws.write("import.tf", &recipe.hcl());
         ws.apply().ok();
         ws.aws.secrets("DeleteSecret", json!({"SecretId": "app/db"})).unwrap();

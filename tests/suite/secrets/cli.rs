@@ -127,7 +127,8 @@ both_clis! {
     // and cannot cancel the rotation.
     fn the_same_on_moto(cli: Cli) {
         let ws = Workspace::on_moto(cli);
-        ws.config(EVERYTHING);
+        // The policy names moto's own account.
+        ws.config(&EVERYTHING.replace("111122223333", "123456789012"));
         create_update_and_import(&ws);
         ws.run(&["state", "rm", ROTATION]).ok();
         ws.destroy().ok().assert_says("5 destroyed");

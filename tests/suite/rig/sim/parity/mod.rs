@@ -26,7 +26,7 @@ fn targeting(address: &str) -> Options {
 
 fn with_key_and_alias(cli: Cli) -> Pair {
     let mut pair = Pair::new(cli);
-    pair.sim.set(KEY, json!({"enable_key_rotation": true, "description": "first"}));
+    pair.sim.set(KEY, json!({"enable_key_rotation": true, "description": "first", "force_destroy": true}));
     pair.sim.set(ALIAS, json!({"name": "alias/one", "target_key_id": "${hardened_kms_key.k.id}"}));
     pair
 }
