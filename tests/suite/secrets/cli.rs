@@ -127,6 +127,7 @@ both_clis! {
     // and cannot cancel the rotation.
     fn the_same_on_moto(cli: Cli) {
         let ws = Workspace::on_moto(cli);
+        ws.write("provider.tf", "provider \"hardened\" {\n safeguards { allow_overwrite = [\"db\"] }\n}");
         // The policy names moto's own account.
         ws.config(&EVERYTHING.replace("111122223333", "123456789012"));
         create_update_and_import(&ws);

@@ -81,9 +81,9 @@ async fn a_renamed_block_of_a_plain_value_ends_with_its_parameter_in_every_order
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_replacement_that_creates_first_ends_with_a_parameter_as_configured() {
+async fn a_replacement_that_creates_first_is_refused_and_leaves_the_parameter() {
     let mut sim = applied(json!({"value": "bootstrap", "tier": "Advanced"})).await;
-    sim.create_before_destroy(PARAMETER).replace(PARAMETER).await.ok();
+    sim.create_before_destroy(PARAMETER).replace(PARAMETER).await.assert_error("exists already");
     sim.plan().await.assert_empty();
     sim.patch(PARAMETER, json!({"tier": "Standard"})).apply().await.assert_error("create_before_destroy");
     assert_eq!((live(&sim.aws), sim.addresses()), ("bootstrap".to_owned(), vec![PARAMETER]));
