@@ -11,7 +11,7 @@ use super::{Arn, Command, Cx, KeyRef};
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Probe;
 
-const GLANCE: Duration = Duration::from_secs(5);
+const TIME_FOR_ONE_READ: Duration = Duration::from_secs(5);
 
 /// Asks AWS which keys the object with this ARN needs now: ids, aliases or ARNs.
 pub type KeyFinder = for<'a> fn(&'a Cx, &'a str) -> BoxFuture<'a, Result<Vec<String>>>;
@@ -51,12 +51,12 @@ impl Key {
 }
 
 /// One brief read, which a refresh shares with the key's own resource. `None` for a key that AWS manages.
-pub async fn glance(cx: &Cx, region: &str, key: &str) -> Option<Key> {
+pub async fn describe_once(cx: &Cx, region: &str, key: &str) -> Option<Key> {
     let key = KeyRef::from(key);
     if key.is_empty() || key.short().starts_with("alias/aws/") {
         return None;
     }
-    let brief = cx.within(GLANCE);
+    let brief = cx.within(TIME_FOR_ONE_READ);
     let region = Arn::parse(&key).map_or(region, |arn| arn.region);
     let kms: aws_sdk_kms::Client = brief.client(region).await.ok()?;
     let read = brief.read("kms:DescribeKey", || kms.describe_key().key_id(&*key).send());
@@ -66,8 +66,8 @@ pub async fn glance(cx: &Cx, region: &str, key: &str) -> Option<Key> {
 }
 
 /// What several reads agree on, for a key that may have been restored a moment ago.
-pub async fn steady(cx: &Cx, region: &str, key: &str) -> Option<Key> {
-    glance(cx, region, key).await?;
-    let probe = || async { Ok::<_, Diagnostic>(Probe::Ready(glance(cx, region, key).await)) };
+pub async fn describe_until_steady(cx: &Cx, region: &str, key: &str) -> Option<Key> {
+    describe_once(cx, region, key).await?;
+    let probe = || async { Ok::<_, Diagnostic>(Probe::Ready(describe_once(cx, region, key).await)) };
     cx.wait_out_lag().until_steady(probe, PartialEq::eq).await.ok()?
 }

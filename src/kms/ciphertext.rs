@@ -7,7 +7,7 @@ use super::handle::{self, Handle};
 use crate::aws::{Cx, KeyRef};
 use crate::managed::consent::{Contents, Deletion, Permit};
 use crate::managed::{
-    AwsResource, Claim, Effort, Facts, HoldsData, KeyUse, LastUse, Loss, Owner, Place, Whereabouts,
+    AwsResource, Claim, Effort, Facts, HoldsData, IdentityLocation, KeyUse, LastUse, Location, Loss, Owner,
 };
 use crate::tfplugin::{Diagnostic, Draft, Plan, Result, Secret, model, now};
 
@@ -30,7 +30,7 @@ model! {
         ciphertext_blob: String = computed(),
         /// The key's ARN. Null for a ciphertext that hashicorp/aws made.
         key_arn: Option<String> = computed(),
-        ..place: Place,
+        ..place: Location,
     }
 }
 
@@ -38,7 +38,7 @@ model! {
     pub struct CiphertextIdentity {
         /// When the text was encrypted.
         id: String = required(),
-        ..whereabouts: Whereabouts,
+        ..whereabouts: IdentityLocation,
     }
 }
 
@@ -52,7 +52,7 @@ impl AwsResource for Ciphertext {
     fn facts(&self) -> Facts<'_, CiphertextIdentity> {
         Facts {
             label: &self.key_id,
-            home: self.key_arn.as_deref().unwrap_or(&self.key_id),
+            object_arn: self.key_arn.as_deref().unwrap_or(&self.key_id),
             identity: CiphertextIdentity { id: self.id.clone(), ..Default::default() },
             claim: Claim::default(),
             loss: Loss::Data(self),
@@ -143,7 +143,7 @@ impl HoldsData for Ciphertext {
 
     fn keys(&self) -> Vec<KeyUse> {
         let title = format!("the ciphertext {:?}, made with {:?}", self.id, &*self.key_id);
-        let key = self.facts().home.to_owned();
+        let key = self.facts().object_arn.to_owned();
         vec![KeyUse { title, arn: String::new(), region: self.place.region.clone(), key }]
     }
 }

@@ -13,7 +13,7 @@ use crate::aws::{
 };
 use crate::managed::policy::{self, Holder, KeyPolicy, PolicyText};
 use crate::managed::tags::Taggable;
-use crate::managed::{Grace, Owner, Whereabouts, presence};
+use crate::managed::{Grace, IdentityLocation, Owner, presence};
 use crate::tfplugin::{Diagnostic, Result, model};
 
 /// The only policy name that KMS lets anyone write.
@@ -23,7 +23,7 @@ model! {
     pub struct KeyIdentity {
         /// The key's id.
         id: String = required(),
-        ..whereabouts: Whereabouts,
+        ..whereabouts: IdentityLocation,
     }
 }
 
@@ -103,7 +103,7 @@ impl<'a> Handle<'a> {
             && key.describe().await.is_ok_and(|key| is_being_deleted(&key))
         {
             let restore = Command::aws("kms", "cancel-key-deletion", &self.region).option("key-id", arn);
-            presence::warn_of_doomed_owner(self.cx, &key.title(), &restore);
+            presence::warn_of_owner_deletion(self.cx, &key.title(), &restore);
         }
     }
 

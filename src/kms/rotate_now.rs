@@ -27,7 +27,7 @@ model! {
 impl Action for RotateKey {
     type Provider = Aws;
 
-    async fn deed(&self, cx: &Cx) -> String {
+    async fn operation(&self, cx: &Cx) -> String {
         format!("rotate {}", region::placed(cx, "KMS key", &self.key_id, self.region.as_deref()).await)
     }
 

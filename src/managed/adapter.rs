@@ -9,7 +9,7 @@ use super::claims::{self, Part};
 use super::consent::Contents;
 use super::facts::{AwsResource, Facts, Loss};
 use super::identity::{self, Wanted};
-use super::place::{self, Place};
+use super::location::{self, Location};
 use super::private::instance;
 use super::run::{Kept, Status, object_name, run};
 use super::tags::{self, Tagging};
@@ -36,12 +36,12 @@ impl<R: AwsResource> tfplugin::Resource for R {
     }
 
     fn is_named_in(&self, message: &str) -> bool {
-        message.contains(self.facts().label) && message.contains(&self.part::<Place>().region)
+        message.contains(self.facts().label) && message.contains(&self.part::<Location>().region)
     }
 
     fn identity(&self) -> Option<<R as AwsResource>::Identity> {
-        let Facts { identity, home, .. } = self.facts();
-        identity::located(identity, home)
+        let Facts { identity, object_arn, .. } = self.facts();
+        identity::located(identity, object_arn)
     }
 
     fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
@@ -50,15 +50,15 @@ impl<R: AwsResource> tfplugin::Resource for R {
 
     async fn is_owner_replaced(&self, cx: &Cx) -> bool {
         let Some(owner) = self.owner() else { return false };
-        claims::is_replaced(cx, &object_name(&self.part::<Place>().region, owner)).await
+        claims::is_replaced(cx, &object_name(&self.part::<Location>().region, owner)).await
     }
 
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
         removal::note_ordinary_plan(cx)?;
         let prior = plan.prior.clone();
-        place::plan_region(cx, plan).await?;
+        location::plan_region(cx, plan).await?;
         if let Some(owner) = &R::OWNER {
-            place::plan_owner(plan, owner, prior.as_ref().map(|prior| prior.facts().home))?;
+            location::plan_owner(plan, owner, prior.as_ref().map(|prior| prior.facts().object_arn))?;
         }
         tags::plan(cx, plan)?;
         Box::pin(<R as AwsResource>::plan(cx, plan)).await?;
@@ -71,7 +71,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
             None => {
                 plan.prior.iter().for_each(|prior| restore::warn(cx, prior, &plan.planned.known_part()));
                 unread::require_read(cx, plan)?;
-                place::plan_account(cx, plan).await?;
+                location::plan_account(cx, plan).await?;
                 removal::prepare(cx, plan);
                 Box::pin(stake_plan(cx, plan)).await
             }
@@ -82,19 +82,19 @@ impl<R: AwsResource> tfplugin::Resource for R {
         Box::pin(removal::plan_destroy(cx, self)).await
     }
 
-    async fn plan_succession(cx: &Cx) -> Result<()> {
-        Box::pin(removal::plan_succession::<R>(cx)).await
+    async fn plan_replacing_create(cx: &Cx) -> Result<()> {
+        Box::pin(removal::plan_replacing_create::<R>(cx)).await
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
         removal::take(cx);
         run(cx, |run| run.process.has_created = true);
-        complete_place(cx, self).await?;
+        complete_location(cx, self).await?;
         self.set_part(&self.part::<Tagging>().with_default_tags(cx));
         let _turn = claims::take_turn(cx, self).await?;
-        let (tagging, place) = (self.part::<Tagging>(), self.part::<Place>());
+        let (tagging, place) = (self.part::<Tagging>(), self.part::<Location>());
         let created = presence::creating(cx, Box::pin(AwsResource::create(self, cx))).await;
-        self.set_part(&Place { account_id: place.account_id, ..self.part() });
+        self.set_part(&Location { account_id: place.account_id, ..self.part() });
         if !id_of(self).is_empty() {
             stake_apply(cx, self, self).await;
         }
@@ -102,7 +102,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
     }
 
     async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
-        complete_place(cx, &mut self).await?;
+        complete_location(cx, &mut self).await?;
         if cx.is_first_look() {
             claims::record(cx, &self, Status::Refreshed);
         }
@@ -114,22 +114,22 @@ impl<R: AwsResource> tfplugin::Resource for R {
         let known = self.part::<Tagging>();
         Box::pin(self.refresh(cx, live)).await?;
         if R::OWNER.is_none() {
-            presence::first_to_report_deletion(cx, self.facts().home);
+            presence::first_to_report_deletion(cx, self.facts().object_arn);
         }
         imported::note_refresh(cx);
-        place::learn_account(&mut self);
+        location::learn_account(&mut self);
         self.set_part(&known.refreshed(cx, self.part::<Tagging>().tags_all));
         Ok(Some(self))
     }
 
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
         removal::take(cx);
-        complete_place(cx, self).await?;
+        complete_location(cx, self).await?;
         restore::require_asked(cx, self, planned)?;
-        place::require_own_account(cx, self).await?;
+        location::require_own_account(cx, self).await?;
         let (mut planned, tagging) = (planned.clone(), planned.part::<Tagging>().with_default_tags(cx));
         planned.set_part(&tagging);
-        planned.set_part(&Place { region: self.part::<Place>().region, ..planned.part() });
+        planned.set_part(&Location { region: self.part::<Location>().region, ..planned.part() });
         let _turn = claims::take_turn(cx, self).await?;
         claims::taken(cx, self, &[]).iter().for_each(|part| self.release_claim(part));
         let updated = Box::pin(AwsResource::update(self, cx, &planned)).await;
@@ -144,7 +144,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
 
     async fn delete(&self, cx: &Cx) -> Result<()> {
         let (removal, mut state) = (removal::take_for_delete(cx), self.clone());
-        complete_place(cx, &mut state).await?;
+        complete_location(cx, &mut state).await?;
         let _turn = claims::take_turn(cx, &state).await?;
         let taken = &claims::taken(cx, &state, &removal.plans) | &removal.taken;
         let is_all_taken =
@@ -154,7 +154,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
         if is_scheduled_for_deletion(&state) && !is_all_taken {
             Box::pin(require_still_scheduled(cx, &state)).await?;
         } else if !is_all_taken && !removal::goes_with_its_secret(cx, &state) {
-            place::require_own_account(cx, &state).await?;
+            location::require_own_account(cx, &state).await?;
             let permit = Box::pin(removal::permit_delete(cx, &state, removal)).await?;
             is_unasked = !permit.covers(Contents::Data);
             find(cx, &state, || Box::pin(AwsResource::delete(&state, cx, &permit))).await?;
@@ -166,14 +166,14 @@ impl<R: AwsResource> tfplugin::Resource for R {
     async fn import(cx: &Cx, import: Import<<R as AwsResource>::Identity>) -> Result<Self> {
         let Wanted { id, region, region_is_assumed } = identity::wanted(cx, import, R::ID_SEPARATOR).await?;
         let mut found = <R as AwsResource>::import(cx, &id, &region).await?;
-        found.set_part(&Place::in_region(&region));
+        found.set_part(&Location::in_region(&region));
         imported::note(cx, region_is_assumed.then_some(id));
         Ok(found)
     }
 }
 
 pub(super) fn title<R: AwsResource>(state: &R) -> String {
-    match (state.facts().label, state.part::<Place>().region.as_str()) {
+    match (state.facts().label, state.part::<Location>().region.as_str()) {
         ("", "") => R::NOUN.to_owned(),
         ("", region) => format!("{} in {region}", R::NOUN),
         (label, "") => format!("{} {label:?}", R::NOUN),
@@ -261,9 +261,9 @@ async fn stake_apply<R: AwsResource>(cx: &Cx, reached: &R, planned: &R) {
 }
 
 /// Completes what the state says of where the object is.
-async fn complete_place<R: AwsResource>(cx: &Cx, state: &mut R) -> Result<()> {
-    place::complete_region(cx, state, state.facts().home.to_owned()).await?;
-    state.learn_home(cx).await;
+async fn complete_location<R: AwsResource>(cx: &Cx, state: &mut R) -> Result<()> {
+    location::complete_region(cx, state, state.facts().object_arn.to_owned()).await?;
+    state.learn_object_arn(cx).await;
     Ok(())
 }
 
@@ -272,5 +272,5 @@ async fn find<R: AwsResource, T, F>(cx: &Cx, state: &R, attempt: impl Fn() -> F)
 where
     F: Future<Output = Result<Option<T>>>,
 {
-    presence::find(cx, (!state.is_named_across_accounts()).then(|| state.facts().home), attempt).await
+    presence::find(cx, (!state.is_named_across_accounts()).then(|| state.facts().object_arn), attempt).await
 }

@@ -14,7 +14,7 @@ use tokio::sync::OwnedMutexGuard;
 use super::policy::mean_the_same;
 use super::private::instance;
 use super::run::{Entry, Kept, Status, object_name, run};
-use super::{AwsResource, Loss, Place, journal};
+use super::{AwsResource, Location, Loss, journal};
 use crate::aws::Cx;
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Wait;
@@ -67,7 +67,7 @@ impl Claim {
 }
 
 pub(super) fn object_of(state: &impl AwsResource) -> String {
-    object_name(&state.part::<Place>().region, state.facts().home)
+    object_name(&state.part::<Location>().region, state.facts().object_arn)
 }
 
 pub(super) fn entry<R: AwsResource>(cx: &Cx, state: &R, status: Status) -> Entry {
@@ -96,7 +96,7 @@ pub(super) fn stake(cx: &Cx, state: &impl AwsResource, kept: Kept) -> Result<()>
         format!(
             "The policy of {} is set twice: by two policy resources, or by one and by the `policy` argument of the \
              key or secret. Each would undo the other. Keep the policy in one of them.",
-            state.facts().home
+            state.facts().object_arn
         ),
     ))
 }
@@ -200,7 +200,7 @@ pub(super) struct Turn {
 
 pub(super) async fn take_turn<R: AwsResource>(cx: &Cx, state: &R) -> Result<Option<Turn>> {
     let Some(turn) = state.facts().claim.turn else { return Ok(None) };
-    let name = format!("{} {} {turn}", R::NOUN, state.part::<Place>().region);
+    let name = format!("{} {} {turn}", R::NOUN, state.part::<Location>().region);
     let among_calls = run(cx, |run| run.process.turns.entry(name.clone()).or_default().clone());
     let _among_calls = among_calls.lock_owned().await;
     let mut wait = Wait::new(&cx.budget);

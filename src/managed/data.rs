@@ -37,7 +37,7 @@ pub trait HoldsData: Sync {
     /// Whether it can be had back for a while after its delete.
     fn is_recoverable(&self) -> bool;
 
-    /// What it holds now. With [`Effort::Insist`], one stale read must not hide data.
+    /// What it holds now. With [`Effort::UntilSure`], one stale read must not hide data.
     async fn contents(&self, cx: &Cx, effort: Effort) -> Result<Contents>;
 
     /// When the object of this type that has the `arn` was last used. `None` if it does not exist.
@@ -69,13 +69,13 @@ pub struct LastUse {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effort {
     /// One brief attempt, which must not hold up a destroy.
-    Glance,
+    Once,
     /// Retried, and not misled by one stale read.
-    Insist,
+    UntilSure,
 }
 
 impl Effort {
-    const GLANCE: Duration = Duration::from_secs(5);
+    const TIME_FOR_ONE_READ: Duration = Duration::from_secs(5);
 
     /// `None` if AWS does not find the object.
     pub async fn read<S: Sending>(
@@ -86,11 +86,11 @@ impl Effort {
     ) -> Result<Option<S::Reply>> {
         match self {
             // The usual advice is for a call that had to succeed.
-            Self::Glance => match cx.within(Self::GLANCE).read_once(action, send).await {
+            Self::Once => match cx.within(Self::TIME_FOR_ONE_READ).read_once(action, send).await {
                 Ok(reply) => Ok(Some(reply)),
                 Err(error) => Err(Diagnostic::failure(format!("{error}."))),
             },
-            Self::Insist => {
+            Self::UntilSure => {
                 let look = || async { Ok(cx.read(action, &send).await.or_missing()?) };
                 presence::look_until_sure(cx, look).await
             }

@@ -5,7 +5,7 @@ use std::future::{Future, ready};
 use super::claims::{Claim, Part};
 use super::consent::{Deletion, Permit};
 use super::data::HoldsData;
-use super::place::{Owner, Place};
+use super::location::{Location, Owner};
 use crate::aws::Cx;
 use crate::tfplugin::{Diagnostic, Draft, Embeds, Model, Plan, Result};
 
@@ -23,7 +23,7 @@ pub struct Facts<'a, Identity> {
     /// The name or id to show in a message.
     pub label: &'a str,
     /// Its ARN or its owner's, which tells the account and the region. Until that is known, any other name.
-    pub home: &'a str,
+    pub object_arn: &'a str,
     pub identity: Identity,
     pub claim: Claim,
     pub loss: Loss<'a>,
@@ -31,8 +31,8 @@ pub struct Facts<'a, Identity> {
 
 /// A resource type. Its model has a computed `id`, and its region is set whenever a call is asked of it.
 /// It gets the rules for tags and for protection by embedding `Tagging` and `Protection`.
-pub trait AwsResource: Embeds<Place> {
-    /// One that embeds `Whereabouts` has them filled in.
+pub trait AwsResource: Embeds<Location> {
+    /// One that embeds `IdentityLocation` has them filled in.
     type Identity: Model;
     /// What a look finds.
     type Live: Send;
@@ -74,7 +74,7 @@ pub trait AwsResource: Embeds<Place> {
 
     /// The key or secret that it cannot outlast. If a plan replaces that, it replaces this too.
     fn owner(&self) -> Option<&str> {
-        Self::OWNER.map(|_| self.facts().home)
+        Self::OWNER.map(|_| self.facts().object_arn)
     }
 
     /// For a type that holds data: whether the edit that replaces it is a request to do just that.
@@ -88,7 +88,7 @@ pub trait AwsResource: Embeds<Place> {
     }
 
     /// For state from hashicorp/aws that holds no ARN.
-    fn learn_home(&mut self, _cx: &Cx) -> impl Future<Output = ()> + Send {
+    fn learn_object_arn(&mut self, _cx: &Cx) -> impl Future<Output = ()> + Send {
         ready(())
     }
 

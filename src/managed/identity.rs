@@ -6,7 +6,7 @@ use crate::tfplugin::{Diagnostic, Import, Model, Result, model};
 
 model! {
     /// For an identity that holds no ARN.
-    pub struct Whereabouts {
+    pub struct IdentityLocation {
         /// The AWS account. Defaults to that of the credentials.
         account_id: Option<String> = optional(),
         /// The AWS region. Defaults to the provider's.
@@ -17,7 +17,10 @@ model! {
 /// `None` until the object's `home` is an ARN.
 pub fn located<I: Model>(mut identity: I, home: &str) -> Option<I> {
     let Arn { account, region, .. } = Arn::parse(home)?;
-    identity.set_part(&Whereabouts { account_id: Some(account.to_owned()), region: Some(region.to_owned()) });
+    identity.set_part(&IdentityLocation {
+        account_id: Some(account.to_owned()),
+        region: Some(region.to_owned()),
+    });
     Some(identity)
 }
 
@@ -30,7 +33,7 @@ pub struct Wanted {
 
 /// What an import names, and where to look for it. An import id may end in `@region`.
 pub async fn wanted<I: Model>(cx: &Cx, import: Import<I>, separator: &str) -> Result<Wanted> {
-    let (Whereabouts { account_id, region }, id) = match import {
+    let (IdentityLocation { account_id, region }, id) = match import {
         Import::Identity(identity) => {
             let (required, value) = (
                 I::block().attributes.iter().filter(|it| it.presence == Presence::Required),
@@ -43,8 +46,10 @@ pub async fn wanted<I: Model>(cx: &Cx, import: Import<I>, separator: &str) -> Re
         }
         // A secret's name can hold an @ too.
         Import::Id(text) => match text.rsplit_once('@').filter(|(_, region)| region::check(region).is_ok()) {
-            Some((id, region)) => (Whereabouts { account_id: None, region: Some(region.into()) }, id.into()),
-            None => (Whereabouts::default(), text),
+            Some((id, region)) => {
+                (IdentityLocation { account_id: None, region: Some(region.into()) }, id.into())
+            }
+            None => (IdentityLocation::default(), text),
         },
     };
     if id.is_empty() {

@@ -3,7 +3,7 @@
 //! Core tells a provider neither that a plan is the first after an import, nor that it was applied. But a
 //! refresh is stored only by an apply, so counting refreshes tells.
 
-use super::place::Place;
+use super::location::Location;
 use super::private::{FreshImport, private};
 use crate::aws::Cx;
 use crate::tfplugin::{Diagnostic, Draft, Embeds, Field, Result};
@@ -29,7 +29,7 @@ pub fn forget(cx: &Cx) {
     private(cx, |it| it.fresh_import = None);
 }
 
-pub fn allow_replacement<M: Embeds<Place>>(
+pub fn allow_replacement<M: Embeds<Location>>(
     cx: &Cx,
     config: &Draft<M>,
     causes: &[&'static str],
@@ -37,9 +37,9 @@ pub fn allow_replacement<M: Embeds<Place>>(
     let Some(FreshImport { id_without_region, refreshes }) = private(cx, |it| it.fresh_import.clone()) else {
         return Ok(());
     };
-    let misplaced = id_without_region.filter(|_| causes.contains(&Place::region.name()));
+    let misplaced = id_without_region.filter(|_| causes.contains(&Location::region.name()));
     let left_out = causes.iter().any(|name| config.lacks(Field::<M, ()>::new(name)));
-    let way_out = match misplaced.zip(config.get(Place::region.of())) {
+    let way_out = match misplaced.zip(config.get(Location::region.of())) {
         Some((id, region)) => format!(
             "It was looked for in the provider's region. For the one in {region}, import with the id \"{id}@{region}\"."
         ),

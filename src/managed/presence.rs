@@ -63,7 +63,7 @@ pub fn first_to_report_deletion(cx: &Cx, arn: &str) -> bool {
 }
 
 /// `restore` is the command that undoes the deletion.
-pub fn warn_of_doomed_owner(cx: &Cx, owner: &str, restore: &Command) {
+pub fn warn_of_owner_deletion(cx: &Cx, owner: &str, restore: &Command) {
     cx.warn(Diagnostic::warning(
         format!("The deletion of {owner} is scheduled"),
         format!(

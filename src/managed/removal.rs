@@ -43,7 +43,7 @@ pub struct Removal {
     /// Whatever the configuration asked for that the delete cannot see.
     request: Option<DeleteRequest>,
     /// `None` unless the delete is to take something that holds data.
-    asset: Option<Asset>,
+    asset: Option<DataAtRisk>,
     /// Whether the configuration has `deletion_protection`.
     is_protected: bool,
     /// What another resource had claimed by then, for an apply that does not find the journal.
@@ -53,7 +53,7 @@ pub struct Removal {
 }
 
 impl Removal {
-    fn new(cx: &Cx, cause: Cause, asset: Option<Asset>) -> Self {
+    fn new(cx: &Cx, cause: Cause, asset: Option<DataAtRisk>) -> Self {
         Self { cause, asset, plans: vec![run(cx, |run| run.command_id())], ..Self::default() }
     }
 
@@ -106,7 +106,7 @@ pub(super) fn note_ordinary_plan(cx: &Cx) -> Result<()> {
 }
 
 pub(super) async fn plan_destroy<R: AwsResource>(cx: &Cx, state: &R) -> Result<()> {
-    let mut removal = why_destroyed(cx, Asset::at_stake(state));
+    let mut removal = why_destroyed(cx, DataAtRisk::at_stake(state));
     // What the ordinary plan before a `destroy` has claimed is about to go as well.
     if removal.cause != Cause::Command {
         removal.taken = claims::taken(cx, state, &removal.plans);
@@ -118,7 +118,7 @@ pub(super) async fn plan_destroy<R: AwsResource>(cx: &Cx, state: &R) -> Result<(
     match (state.facts().loss, &removal.asset) {
         (Loss::Setting(warning), _) if removal.taken.is_empty() => cx.warn(warning),
         (Loss::Data(data), Some(asset)) => {
-            let effort = if removal.cause == Cause::Command { Effort::Glance } else { Effort::Insist };
+            let effort = if removal.cause == Cause::Command { Effort::Once } else { Effort::UntilSure };
             let verdict = asset.permit(cx, data, &removal, Protection::of(state), effort).await;
             if removal.cause == Cause::Command {
                 let requested = Removal { request: Some(DeleteRequest::Destroy), ..removal.clone() };
@@ -149,7 +149,7 @@ pub(super) async fn plan_destroy<R: AwsResource>(cx: &Cx, state: &R) -> Result<(
     under_key::plan_removal(cx, &removal)
 }
 
-fn why_destroyed(cx: &Cx, asset: Option<Asset>) -> Removal {
+fn why_destroyed(cx: &Cx, asset: Option<DataAtRisk>) -> Removal {
     let (own, removal) = (instance(cx), Removal::new(cx, Cause::Removed, asset));
     run(cx, |run| {
         if cx.has_refreshed() {
@@ -188,7 +188,7 @@ pub(super) fn prepare<R: AwsResource>(cx: &Cx, plan: &Plan<R>) {
         None => (Cause::Tainted, force_destroy.then_some(DeleteRequest::ForceDestroy)),
     };
     let is_protected = is_protected(plan);
-    let asset = plan.prior.as_ref().and_then(Asset::at_stake);
+    let asset = plan.prior.as_ref().and_then(DataAtRisk::at_stake);
     Removal { request, is_protected, ..Removal::new(cx, cause, asset) }.leave(cx);
 }
 
@@ -201,14 +201,17 @@ pub(super) async fn plan_replacement<R: AwsResource>(cx: &Cx, plan: &Plan<R>, pr
     };
     let is_protected = is_protected(plan);
     let removal =
-        Removal { request, is_protected, ..Removal::new(cx, Cause::Replaced, Asset::at_stake(prior)) };
+        Removal { request, is_protected, ..Removal::new(cx, Cause::Replaced, DataAtRisk::at_stake(prior)) };
     match (prior.facts().loss, &removal.asset) {
         (Loss::Setting(warning), _) => cx.warn(warning),
         (Loss::Data(data), Some(asset)) => {
             // The block is still there, so its `force_destroy` counts and not that of the state.
             let protection = Protection { force_destroy: false, ..Protection::of(prior) };
             let cause = format!("The replacement comes from a change to {}.", plan.replacing().join(", "));
-            asset.permit(cx, data, &removal, protection, Effort::Insist).await.map_err(|it| it.and(cause))?;
+            asset
+                .permit(cx, data, &removal, protection, Effort::UntilSure)
+                .await
+                .map_err(|it| it.and(cause))?;
             asset.warn_of_deletion(cx, data).await?;
         }
         _ => {}
@@ -219,7 +222,7 @@ pub(super) async fn plan_replacement<R: AwsResource>(cx: &Cx, plan: &Plan<R>, pr
 }
 
 /// For the plan of a create that has its predecessor's private data. If we did not ask for that, it is `-replace`.
-pub(super) async fn plan_succession<R: AwsResource>(cx: &Cx) -> Result<()> {
+pub(super) async fn plan_replacing_create<R: AwsResource>(cx: &Cx) -> Result<()> {
     let Some((removal, own)) = private(cx, |it| it.removal.clone().zip(it.instance.clone())) else {
         return Ok(());
     };
@@ -228,7 +231,7 @@ pub(super) async fn plan_succession<R: AwsResource>(cx: &Cx) -> Result<()> {
     };
     let blank = R::default();
     if let (Loss::Data(data), Some(asset)) = (blank.facts().loss, &removal.asset) {
-        asset.permit(cx, data, &removal, Protection::default(), Effort::Glance).await?;
+        asset.permit(cx, data, &removal, Protection::default(), Effort::Once).await?;
         asset.require_idle(cx, data).await?;
     }
     run(cx, |run| run.record(Entry { status: Status::Removed(removal.clone()), ..entry }));
@@ -251,7 +254,7 @@ pub(super) async fn permit_delete<R: AwsResource>(
     state: &R,
     removal: Removal,
 ) -> Result<Permit<Deletion>> {
-    let removal = Removal { asset: Asset::at_stake(state), ..removal };
+    let removal = Removal { asset: DataAtRisk::at_stake(state), ..removal };
     let (Loss::Data(data), Some(asset)) = (state.facts().loss, &removal.asset) else {
         // It tells a type with some parts that are data whether their deletion was asked for.
         let permit = consent::to_delete(removal.request, false, Contents::Nothing);
@@ -259,7 +262,7 @@ pub(super) async fn permit_delete<R: AwsResource>(
     };
     let mut protection = Protection::of(state);
     protection.force_destroy &= matches!(removal.cause, Cause::Command | Cause::Removed);
-    let permit = asset.permit(cx, data, &removal, protection, Effort::Insist).await?;
+    let permit = asset.permit(cx, data, &removal, protection, Effort::UntilSure).await?;
     asset.require_idle(cx, data).await?;
     under_key::require_unused(cx, &removal).await?;
     Ok(permit)
@@ -283,7 +286,7 @@ impl Protection {
 
 /// Something whose deletion can cost data.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Asset {
+pub struct DataAtRisk {
     /// Such as `secret "db" in eu-west-1`.
     pub title: String,
     /// Empty for what exists only in the state, which `safeguards` do not protect.
@@ -293,13 +296,13 @@ pub struct Asset {
     pub is_recoverable: bool,
 }
 
-impl Asset {
+impl DataAtRisk {
     /// `None` unless it holds data. What is scheduled for deletion is never touched, so nothing of it is at stake.
     fn at_stake<R: AwsResource>(state: &R) -> Option<Self> {
         let facts = state.facts();
         let Loss::Data(data) = facts.loss else { return None };
         let (arn, name) = match R::OWNER {
-            None => (facts.home.to_owned(), facts.label.to_owned()),
+            None => (facts.object_arn.to_owned(), facts.label.to_owned()),
             Some(_) => (String::new(), adapter::id_of(state)),
         };
         let asset = Self {
@@ -392,7 +395,7 @@ impl Asset {
         }
         let found = match self.require_idle(cx, data).await? {
             Some(found) => Ok(Some(found)),
-            None => data.last_use(cx, &self.arn, Effort::Glance).await,
+            None => data.last_use(cx, &self.arn, Effort::Once).await,
         };
         let last_use = match found {
             Ok(found) => found.map(|it| it.description).unwrap_or_default(),
@@ -413,7 +416,7 @@ impl Asset {
     pub async fn require_idle(&self, cx: &Cx, data: &dyn HoldsData) -> Result<Option<LastUse>> {
         let Some(days) = self.required_idle_days(cx) else { return Ok(None) };
         let refusal = |why: String| self.refusal(why).and(self.way_past_protection());
-        let found = data.last_use(cx, &self.arn, Effort::Insist).await.map_err(|error| {
+        let found = data.last_use(cx, &self.arn, Effort::UntilSure).await.map_err(|error| {
             refusal(format!(
                 "`protect_if_used_within_days` keeps it while its last use is unknown: {}",
                 error.detail
@@ -487,5 +490,5 @@ pub(super) fn goes_with_its_secret(cx: &Cx, state: &impl AwsResource) -> bool {
     let facts = state.facts();
     cx.provider.safeguards.as_ref().is_some_and(|all| all.protect_if_used_within_days.is_some())
         && facts.claim.parts.iter().any(|part| matches!(part, Part::Member(_)))
-        && claims::is_whole_being_removed(cx, facts.home)
+        && claims::is_whole_being_removed(cx, facts.object_arn)
 }

@@ -53,7 +53,7 @@ async fn name_of(cx: &Cx, region: &str, key: &str) -> String {
 }
 
 async fn look(cx: &Cx, region: &str, key: &str) -> Option<Key> {
-    let found = keys::glance(cx, region, key).await;
+    let found = keys::describe_once(cx, region, key).await;
     let arn = found.as_ref().map(|it| it.arn.clone()).unwrap_or_default();
     run(cx, |run| run.process.aliases.insert(object_name(region, key), arn));
     found
@@ -74,7 +74,9 @@ pub(super) async fn warn_of_unusable_keys(cx: &Cx, state: &impl AwsResource) {
 
 /// Refuses to bring back, or to move, values that cannot be decrypted. A role that may not look goes on.
 pub async fn require_usable_key(cx: &Cx, region: &str, key: &str) -> Result<()> {
-    let Some((found, problem)) = keys::steady(cx, region, key).await.and_then(Key::with_problem) else {
+    let Some((found, problem)) =
+        keys::describe_until_steady(cx, region, key).await.and_then(Key::with_problem)
+    else {
         return Ok(());
     };
     Err(Diagnostic::failure(format!(

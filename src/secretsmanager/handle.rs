@@ -9,7 +9,7 @@ use aws_sdk_secretsmanager::operation::get_secret_value::GetSecretValueOutput;
 
 use crate::aws::tags::Tags;
 use crate::aws::{AwsError, Command, Cx, OrMissing, Sending, region};
-use crate::managed::{AwsResource, Grace, Place, presence};
+use crate::managed::{AwsResource, Grace, Location, presence};
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Wait;
 
@@ -45,7 +45,7 @@ impl<'a> Handle<'a> {
 
     /// The secret that a resource is, or belongs to.
     pub async fn of(cx: &'a Cx, resource: &impl AwsResource) -> Result<Self> {
-        Self::open(cx, resource.facts().home, &resource.part::<Place>().region).await
+        Self::open(cx, resource.facts().object_arn, &resource.part::<Location>().region).await
     }
 
     /// The same secret, under another time limit.
@@ -183,7 +183,7 @@ impl<'a> Handle<'a> {
         if presence::first_to_report_deletion(self.cx, &self.id) {
             let restore =
                 Command::aws("secretsmanager", "restore-secret", &self.region).option("secret-id", &self.id);
-            presence::warn_of_doomed_owner(self.cx, &format!("secret {:?}", self.id), &restore);
+            presence::warn_of_owner_deletion(self.cx, &format!("secret {:?}", self.id), &restore);
         }
     }
 

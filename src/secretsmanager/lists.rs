@@ -7,7 +7,7 @@ use super::secret_policy::PolicyOfSecret;
 use super::version::Version;
 use super::{history, secret_id};
 use crate::aws::{Cx, OrMissing, region};
-use crate::managed::Place;
+use crate::managed::Location;
 use crate::managed::policy::{Holder, PolicyText};
 use crate::tfplugin::{Diagnostic, Listable, Model, Page, Result, model};
 
@@ -37,7 +37,7 @@ impl Listable for Version {
             secret_id: secret.id.clone(),
             secret_arn: found.arn.clone(),
             version_id,
-            place: Place::in_region(&secret.region),
+            place: Location::in_region(&secret.region),
             ..Self::with_defaults()
         };
         let ids = found.versions.iter().filter_map(|version| version.version_id.clone());
@@ -69,7 +69,7 @@ impl Listable for PolicyOfSecret {
                 policy => items.extend(policy?.filter(|policy| !policy.is_none()).map(|_| Self {
                     id: secret.id.clone(),
                     secret_arn: secret.id.clone(),
-                    place: Place::in_region(&secret.region),
+                    place: Location::in_region(&secret.region),
                     ..Self::with_defaults()
                 })),
             }

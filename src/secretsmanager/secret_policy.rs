@@ -7,7 +7,7 @@ use super::secret_id::{self, ArnIdentity};
 use crate::aws::{Arn, Cx, OrMissing};
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::{self, Holder, PolicyText, SecretPolicy};
-use crate::managed::{AwsResource, Claim, Effort, Facts, Loss, Owner, Part, Place};
+use crate::managed::{AwsResource, Claim, Effort, Facts, Location, Loss, Owner, Part};
 use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result, model};
 
 model! {
@@ -22,7 +22,7 @@ model! {
         block_public_policy: Option<bool> = empty_by_default(),
         /// The secret's ARN.
         id: String = computed(),
-        ..place: Place,
+        ..place: Location,
     }
 }
 
@@ -34,12 +34,12 @@ impl AwsResource for PolicyOfSecret {
     const OWNER: Option<Owner> = secret_id::owner("secret_arn");
 
     fn facts(&self) -> Facts<'_, ArnIdentity> {
-        let home = secret_id::most_exact(&[&self.id, &self.secret_arn]);
+        let object_arn = secret_id::most_exact(&[&self.id, &self.secret_arn]);
         Facts {
             label: &self.secret_arn,
-            home,
+            object_arn,
             identity: ArnIdentity { secret_arn: self.id.clone() },
-            claim: Claim::one(secret_id::stem(home), Part::Policy).with_policy(&self.policy),
+            claim: Claim::one(secret_id::stem(object_arn), Part::Policy).with_policy(&self.policy),
             loss: Loss::Setting(Diagnostic::warning(
                 format!("This plan removes the policy of secret {:?}", self.secret_arn),
                 "What it allows or denies ends with it. To keep it, use a `removed` block with `destroy = false`.",
@@ -67,7 +67,7 @@ impl AwsResource for PolicyOfSecret {
             // Only a courtesy, so a look that fails is no error.
             let secret = Handle::open(cx, &planned.secret_arn, "").await?;
             let send = || secret.client.describe_secret().secret_id(&secret.id).send();
-            if let Ok(Some(live)) = Effort::Glance.read(cx, "secretsmanager:DescribeSecret", send).await
+            if let Ok(Some(live)) = Effort::Once.read(cx, "secretsmanager:DescribeSecret", send).await
                 && EncryptionKey::from(live.kms_key_id().unwrap_or_default()).is_default()
             {
                 cx.warn(resource_policy::cannot_be_shared().at(Self::policy));

@@ -8,7 +8,7 @@ use crate::aws::Cx;
 use crate::aws::tags::{self, Tags};
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::tags::Taggable;
-use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part, Place, presence};
+use crate::managed::{AwsResource, Claim, Facts, Location, Loss, Owner, Part, presence};
 use crate::tfplugin::{Diagnostic, Draft, Model, Note, Result, model};
 
 model! {
@@ -24,7 +24,7 @@ model! {
         id: String = computed(),
         /// The secret's ARN.
         secret_arn: String = computed(),
-        ..place: Place,
+        ..place: Location,
     }
 }
 
@@ -55,12 +55,12 @@ impl AwsResource for Tag {
     const ID_SEPARATOR: &'static str = ",";
 
     fn facts(&self) -> Facts<'_, TagIdentity> {
-        let home = secret_id::most_exact(&[&self.secret_arn, &self.secret_id]);
+        let object_arn = secret_id::most_exact(&[&self.secret_arn, &self.secret_id]);
         Facts {
             label: &self.secret_id,
-            home,
-            identity: TagIdentity { secret_id: home.to_owned(), key: self.key.clone() },
-            claim: Claim::one(secret_id::stem(home), Part::Tag(self.key.clone())),
+            object_arn,
+            identity: TagIdentity { secret_id: object_arn.to_owned(), key: self.key.clone() },
+            claim: Claim::one(secret_id::stem(object_arn), Part::Tag(self.key.clone())),
             loss: Loss::Nothing,
         }
     }

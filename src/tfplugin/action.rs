@@ -13,7 +13,7 @@ pub trait Action: Model {
     type Provider: Provider;
 
     /// What it does, such as `rotate secret "db"`. It follows "Cannot" in the summary of an error.
-    fn deed(&self, cx: &Context<Self::Provider>) -> impl Future<Output = String> + Send;
+    fn operation(&self, cx: &Context<Self::Provider>) -> impl Future<Output = String> + Send;
 
     /// Warns of what [`Action::invoke`] would do. An error is shown as a warning too, since the same apply may
     /// first make what is missing. It is not called while an argument is unknown.

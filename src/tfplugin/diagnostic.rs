@@ -14,7 +14,7 @@ pub enum Severity {
 
 /// One step of the path from a block down to an attribute.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum PathStep {
     Attribute(&'static str),
     Index(usize),
 }
@@ -25,7 +25,7 @@ pub struct Diagnostic {
     pub summary: String,
     pub detail: String,
     #[serde(skip)]
-    pub path: Vec<Step>,
+    pub path: Vec<PathStep>,
     /// What sort of failure it is, for code that handles some. It is never shown.
     #[serde(skip)]
     pub kind: Option<&'static str>,
@@ -55,7 +55,7 @@ impl Diagnostic {
 
     /// Points the CLI at the attribute's line.
     pub fn at<M, T>(mut self, field: Field<M, T>) -> Self {
-        self.path = vec![Step::Attribute(field.name())];
+        self.path = vec![PathStep::Attribute(field.name())];
         self
     }
 

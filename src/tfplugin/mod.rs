@@ -20,7 +20,7 @@ pub mod value;
 
 pub use action::{Action, ActionTimeouts, Progress};
 pub use context::{Budget, Context, Note, now};
-pub use diagnostic::{Diagnostic, Result, Severity, Step};
+pub use diagnostic::{Diagnostic, PathStep, Result, Severity};
 pub use function::{ArgumentError, Function, Parameter};
 pub use lifecycle::Plan;
 pub use plugin::Plugin;

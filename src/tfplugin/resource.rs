@@ -43,7 +43,7 @@ pub trait Resource: Model {
 
     /// Comes before the plan of a create, with the private data that the plan of its predecessor left, if it has
     /// one. A `-replace` shows in no other way.
-    fn plan_succession(cx: &Context<Self::Provider>) -> impl Future<Output = Result<()>> + Send;
+    fn plan_replacing_create(cx: &Context<Self::Provider>) -> impl Future<Output = Result<()>> + Send;
 
     /// Starts as the plan, and fills in what was unknown. Set `id` the moment that the object exists:
     /// from then on it is recorded whatever happens, and an error taints it.

@@ -36,11 +36,11 @@ fn run(cli: Cli, example: &str, inspect: fn(&Workspace)) {
     if ws.read("main.tf").contains("password.encrypted") {
         commit_a_ciphertext(&ws, "first-password");
     }
-    ws.run(&["fmt", "-check", "-diff"]).ok();
-    ws.apply().ok();
+    ws.run(&["fmt", "-check", "-diff"]).expect_success();
+    ws.apply().expect_success();
     ws.plan().assert_empty();
     inspect(&ws);
-    ws.destroy().ok();
+    ws.destroy().expect_success();
 }
 
 /// The file that the examples of `hardened_kms_secrets` tell their user to make.
@@ -77,7 +77,7 @@ both_clis! {
 #[test]
 fn list_resources() {
     run_each(Cli::Terraform, "list-resources", |ws| {
-        ws.run(&["query", "-json"]).ok().assert_says("list_resource_found");
+        ws.run(&["query", "-json"]).expect_success().assert_says("list_resource_found");
     });
 }
 
@@ -87,6 +87,6 @@ fn actions() {
     run_each(Cli::Terraform, "actions", |ws| {
         let config = ws.read("main.tf");
         let invoke = config.lines().find_map(|line| line.strip_prefix("# terraform apply ")).unwrap();
-        ws.run(&["apply", "-auto-approve", invoke]).ok().assert_says("1 invoked");
+        ws.run(&["apply", "-auto-approve", invoke]).expect_success().assert_says("1 invoked");
     });
 }

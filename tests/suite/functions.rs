@@ -22,7 +22,7 @@ both_clis! {
             output "same"      { value = provider::hardened::policies_equal(local.plain, local.repeated) }
             output "different" { value = provider::hardened::policies_equal(local.plain, local.wider) }
         "#);
-        ws.apply().ok();
+        ws.apply().expect_success();
         assert_eq!(ws.output("normal").as_str().unwrap().matches("kms:Decrypt").count(), 1);
         assert_eq!((ws.output("same"), ws.output("different")), (json!(true), json!(false)));
         assert!(ws.aws.calls().is_empty());

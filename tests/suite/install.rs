@@ -23,7 +23,7 @@ fn package(ws: &Workspace, options: &[&str]) {
     let mut command = ws.command(tool("python"));
     command.arg(repository("scripts/package")).args(["--dev", "--out", "dist"]).args(options);
     command.arg("--binary").arg(stripped_binary());
-    Running::start(command).wait().ok();
+    Running::start(command).wait().expect_success();
 }
 
 /// Serves a folder as GitHub Pages does: over HTTPS, and without hidden folders unless it has a `.nojekyll`.
@@ -58,7 +58,7 @@ fn serve_registry(ws: &mut Workspace) -> (Running, String) {
     // The key and gpg's agent end with the workspace's home folder.
     let mut gpg = ws.command(tool("gpg"));
     gpg.args(["--batch", "--passphrase", "", "--quick-generate-key", SIGNER, "rsa2048", "sign", "never"]);
-    Running::start(gpg).wait().ok();
+    Running::start(gpg).wait().expect_success();
     package(ws, &["--key", SIGNER, "--registry", "site", "--address", &address]);
     ws.edit("override.tf", ADDRESS, &address);
     (server, address)
@@ -78,7 +78,7 @@ fn append(path: PathBuf, bytes: &[u8]) {
 }
 
 fn assert_the_key_example_applies(ws: &Workspace) {
-    ws.apply().ok();
+    ws.apply().expect_success();
     assert_eq!(ws.aws.count("CreateKey"), 1);
 }
 
@@ -87,7 +87,7 @@ both_clis! {
         let mut ws = workspace(cli, &format!("~> {VERSION}"));
         let (_registry, address) = serve_registry(&mut ws);
 
-        ws.init().ok().assert_says(&format!("Installed {address} v{VERSION}")).assert_says("signed, key ID");
+        ws.init().expect_success().assert_says(&format!("Installed {address} v{VERSION}")).assert_says("signed, key ID");
 
         let (lock, sums) = (ws.read(".terraform.lock.hcl"), fs::read_to_string(published(&ws, "SUMS")).unwrap());
         let zip_hash = sums.lines().find(|line| line.ends_with(".zip")).unwrap().split(' ').next().unwrap();
@@ -127,7 +127,7 @@ both_clis! {
             Running::start(install).wait()
         };
         install(ws.home()).assert_error("Run it in the root module's folder");
-        install(ws.path("")).ok().assert_says("git add -f -- terraform.d/plugins");
+        install(ws.path("")).expect_success().assert_says("git add -f -- terraform.d/plugins");
         assert!(!ws.home().join(".terraform.d").exists());
         assert_the_key_example_applies(&ws);
     }
@@ -136,7 +136,7 @@ both_clis! {
         let ws = workspace(cli, VERSION);
         let mut install = ws.command(stripped_binary());
         install.arg("install");
-        let printed = Running::start(install).wait().ok().stdout;
+        let printed = Running::start(install).wait().expect_success().stdout;
 
         let block = &printed[printed.find("terraform {").unwrap()..=printed.rfind('}').unwrap()];
         ws.write("override.tf", block);

@@ -55,10 +55,10 @@ fn replace_each(cli: Cli) {
         "lifecycle {\n create_before_destroy = true\n replace_triggered_by = [terraform_data.round]\n}";
     let block = |(kind, body)| format!("resource \"hardened_{kind}\" \"it\" {{\n{body}\n{lifecycle}\n}}\n");
     ws.config(&format!("{OWNERS}{}", PARTS.map(block).concat()));
-    ws.apply().ok();
+    ws.apply().expect_success();
 
     ws.edit("main.tf", "\"one\"", "\"two\"");
-    ws.apply().ok().assert_says("6 added, 1 changed, 6 destroyed");
+    ws.apply().expect_success().assert_says("6 added, 1 changed, 6 destroyed");
     ws.plan().assert_empty();
     assert_eq!(ws.aws.live_value("json").as_deref(), Some(r#"{"host":"db"}"#));
     let labelled = ws.aws.secrets("GetSecretValue", json!({"SecretId": "db", "VersionStage": "app"}));

@@ -38,7 +38,7 @@ fn with_forty(ty: &str) -> Sim {
 
 /// The calls of a plan, and how many of them were in a row.
 async fn cost(sim: &mut Sim) -> (usize, u128) {
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     cost_of_plan(sim).await
 }
 
@@ -71,7 +71,7 @@ async fn many_secrets_are_read_within_a_tenth_of_what_the_quota_allows() {
     for n in 0..SECRETS {
         sim.set(&format!("{SECRET}{n}"), json!({"name": format!("s{n}")}));
     }
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     sim.aws.enforce_quotas();
     let (calls, in_a_row) = cost_of_plan(&mut sim).await;
     let (took, allowed) =
@@ -84,7 +84,7 @@ async fn many_secrets_are_read_within_a_tenth_of_what_the_quota_allows() {
 #[tokio::test(start_paused = true)]
 async fn a_shared_read_is_no_evidence_that_something_is_gone() {
     let mut sim = with_forty("grant");
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     sleep(Duration::from_hours(1)).await;
     let (key, grant) = (sim.text(&format!("{KEY}.id")), sim.text("hardened_kms_grant.n7.grant_id"));
     sim.aws.kms("RevokeGrant", json!({"KeyId": key, "GrantId": grant})).unwrap();
@@ -98,7 +98,7 @@ async fn resources_that_share_a_failing_read_fail_together() {
     const ATTEMPTS_OF_ONE_READ: usize = 9;
     for (ty, read) in [("grant", "ListGrants"), ("alias", "ListAliases")] {
         let mut sim = with_forty(ty);
-        sim.apply().await.ok();
+        sim.apply().await.expect_success();
         sim.aws.take_calls();
         sim.aws.inject(When::always(read), Fault::ServerError);
         assert_eq!(sim.plan().await.assert_error(read).errors.len(), 40);
@@ -109,7 +109,7 @@ async fn resources_that_share_a_failing_read_fail_together() {
 #[tokio::test(start_paused = true)]
 async fn a_resource_that_runs_out_of_time_does_not_fail_those_that_share_its_read() {
     let mut sim = with_forty("grant");
-    sim.patch("hardened_kms_grant.n0", json!({"timeouts": {"read": "3s"}})).apply().await.ok();
+    sim.patch("hardened_kms_grant.n0", json!({"timeouts": {"read": "3s"}})).apply().await.expect_success();
     sim.aws.inject(When::next_n("ListGrants", 7), Fault::ServerError);
     let failed = Vec::from_iter(sim.plan().await.errors.into_iter().map(|error| error.address));
     assert_eq!(failed, ["hardened_kms_grant.n0"]);
@@ -118,7 +118,7 @@ async fn a_resource_that_runs_out_of_time_does_not_fail_those_that_share_its_rea
 #[tokio::test(start_paused = true)]
 async fn a_destroy_in_the_plan_does_not_end_the_sharing() {
     let mut sim = with_forty("grant");
-    sim.set(SECRET, json!({"name": "db"})).apply().await.ok();
+    sim.set(SECRET, json!({"name": "db"})).apply().await.expect_success();
     sim.remove(SECRET).aws.latency(LATENCY);
     sim.aws.take_calls();
     sim.plan().await.assert_changes(&[(SECRET, Action::Delete)]);

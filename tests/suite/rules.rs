@@ -23,11 +23,11 @@ async fn a_tag_that_became_ignored_stays_without_a_refresh() {
     assert!(!tagged.is_empty());
     for subject in tagged {
         let (mut sim, address) = (configured(&subject), subject.address());
-        sim.patch(&address, json!({"tags": {"theirs": "1", "ours": "1"}})).apply().await.ok();
+        sim.patch(&address, json!({"tags": {"theirs": "1", "ours": "1"}})).apply().await.expect_success();
         sim.provider(json!({"ignore_tags": {"keys": ["theirs"]}}));
         let plan = sim.patch(&address, json!({"tags": {"ours": "2"}})).plan_without_refresh().await;
-        sim.apply_plan(&plan).await.ok();
-        sim.provider(json!({"ignore_tags": null})).refresh().await.ok();
+        sim.apply_plan(&plan).await.expect_success();
+        sim.provider(json!({"ignore_tags": null})).refresh().await.expect_success();
         assert_eq!(sim.state(&address)["tags_all"], json!({"theirs": "1", "ours": "2"}), "{address}");
     }
 }
@@ -36,7 +36,7 @@ async fn a_tag_that_became_ignored_stays_without_a_refresh() {
 async fn five_answers_of_not_found_just_after_a_create_plan_nothing() {
     for subject in subjects() {
         let mut sim = configured(&subject);
-        sim.apply().await.ok();
+        sim.apply().await.expect_success();
         sim.aws.take_calls();
         sim.plan().await.assert_empty();
         let code =

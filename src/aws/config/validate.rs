@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Api, Config};
 use crate::aws::{region, tags};
-use crate::tfplugin::{Diagnostic, Draft, Field, Step};
+use crate::tfplugin::{Diagnostic, Draft, Field, PathStep};
 
 /// Each check waits until the arguments that it reads are known.
 pub fn validate(draft: &Draft<Config>) -> Vec<Diagnostic> {
@@ -47,7 +47,7 @@ fn roles(config: &Config) -> Vec<Diagnostic> {
     let unnamed = config.assume_role.iter().enumerate().filter(|(_, role)| role.role_arn.is_none());
     let report = |(index, _)| {
         let mut error = Diagnostic::invalid(Config::assume_role, "Set `role_arn`, or remove the block.");
-        error.path.push(Step::Index(index));
+        error.path.push(PathStep::Index(index));
         // Modules switch a lone block off with an empty ARN, which hashicorp/aws allows.
         if config.assume_role.len() == 1 { error.into_warning("No role is assumed") } else { error }
     };

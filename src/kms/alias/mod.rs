@@ -9,8 +9,8 @@ use super::handle::{Handle, explain_key_state, owner};
 use crate::aws::{Arn, Cx, KeyRef, OrMissing, region};
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::{
-    AwsResource, Claim, Facts, Loss, Owner, Part, Place, Whereabouts, is_being_removed, keep_for_successor,
-    name, presence,
+    AwsResource, Claim, Facts, IdentityLocation, Location, Loss, Owner, Part, is_being_removed,
+    keep_for_successor, name, presence,
 };
 use crate::tfplugin::{Attr, Diagnostic, Draft, Listable, Model, Page, Plan, Result, model, now};
 use crate::wait::Probe;
@@ -36,7 +36,7 @@ model! {
         arn: String = computed(),
         /// The ARN of the key that the alias points to.
         target_key_arn: String = computed(),
-        ..place: Place,
+        ..place: Location,
     }
 }
 
@@ -44,7 +44,7 @@ model! {
     pub struct AliasIdentity {
         /// The alias's name.
         name: String = required(),
-        ..whereabouts: Whereabouts,
+        ..whereabouts: IdentityLocation,
     }
 }
 
@@ -67,7 +67,7 @@ impl AwsResource for Alias {
     fn facts(&self) -> Facts<'_, AliasIdentity> {
         Facts {
             label: &self.name,
-            home: if self.arn.is_empty() { &self.target_key_id } else { &self.arn },
+            object_arn: if self.arn.is_empty() { &self.target_key_id } else { &self.arn },
             identity: AliasIdentity { name: self.id.clone(), ..Default::default() },
             claim: Claim::one(&self.name, Part::Whole),
             loss: Loss::Nothing,
@@ -247,7 +247,7 @@ impl Alias {
     }
 
     fn stub(alias: &AliasListEntry, region: &str) -> Self {
-        let mut stub = Self { place: Place::in_region(region), ..Self::with_defaults() };
+        let mut stub = Self { place: Location::in_region(region), ..Self::with_defaults() };
         stub.record(alias);
         stub
     }

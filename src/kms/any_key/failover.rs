@@ -11,7 +11,7 @@ use super::model::{AnyKey, Core};
 use crate::aws::{Cause, Cx};
 use crate::kms::handle::{Handle, explain_key_state};
 use crate::kms::primary::primary_region;
-use crate::managed::{Place, presence};
+use crate::managed::{Location, presence};
 use crate::tfplugin::{Diagnostic, Draft, Field, Plan, Result};
 use crate::wait::{Probe, Wait};
 
@@ -28,7 +28,7 @@ pub fn validate<K: AnyKey>(config: &Draft<K>, multi_region: Field<K, bool>) -> O
 
 pub fn plan<K: AnyKey>(cx: &Cx, plan: &Plan<K>) {
     let Some(wanted) = plan.config.get(Core::primary_region.of()).filter(|it| !it.is_empty()) else { return };
-    let region = plan.planned.get(Place::region.of()).unwrap_or_default();
+    let region = plan.planned.get(Location::region.of()).unwrap_or_default();
     match plan.prior.as_ref().filter(|_| plan.replacing().is_empty()).map(K::part::<Core>) {
         Some(Core { id, primary_region: primary, .. }) if !primary.is_empty() && primary != wanted => {
             cx.warn(Diagnostic::warning(

@@ -59,7 +59,7 @@ impl Core {
     pub fn facts(&self, turn: Option<&str>) -> Facts<'_, KeyIdentity> {
         Facts {
             label: &self.id,
-            home: &self.arn,
+            object_arn: &self.arn,
             identity: KeyIdentity::of(&self.id),
             claim: Claim::new(turn, [Part::Whole]).with_policy(&self.policy),
             loss: Loss::Data(self),

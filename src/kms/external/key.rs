@@ -11,7 +11,7 @@ use crate::kms::key::create_once::Creation;
 use crate::kms::key::spec::{self, ENCRYPT, SYMMETRIC};
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::PolicyText;
-use crate::managed::{AwsResource, Facts, Owner, Place, Protection, Tagging};
+use crate::managed::{AwsResource, Facts, Location, Owner, Protection, Tagging};
 use crate::tfplugin::{Diagnostic, Draft, Field, Model, Plan, Result, model};
 
 model! {
@@ -32,7 +32,7 @@ model! {
         ..core: Core,
         ..tagging: Tagging,
         ..protection: Protection,
-        ..place: Place,
+        ..place: Location,
     }
 }
 

@@ -8,7 +8,7 @@ use crate::aws::timestamp;
 use crate::kms::any_key::{AnyKey, Core};
 use crate::kms::key::spec::SYMMETRIC;
 use crate::kms::pasted;
-use crate::managed::Place;
+use crate::managed::Location;
 use crate::tfplugin::{Diagnostic, Draft, Embeds, Result, Secret, choice, model, now, text};
 
 /// How long before material expires we start to say so.
@@ -162,7 +162,7 @@ pub trait AnyExternalKey: AnyKey + Embeds<Material> {
     /// Whether the key is a replica now. The primary can move, whatever the resource's type.
     fn follows_a_primary(&self) -> bool {
         let primary = self.part::<Core>().primary_region;
-        if primary.is_empty() { Self::IS_REPLICA } else { primary != self.part::<Place>().region }
+        if primary.is_empty() { Self::IS_REPLICA } else { primary != self.part::<Location>().region }
     }
 
     /// Whether material that the key does not know is meant as its next generation.

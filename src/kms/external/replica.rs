@@ -11,7 +11,7 @@ use crate::kms::key::spec::SYMMETRIC;
 use crate::kms::replica::{self, ReplicaKey};
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::KeyPolicy;
-use crate::managed::{AwsResource, Facts, Owner, Place, Protection, Tagging};
+use crate::managed::{AwsResource, Facts, Location, Owner, Protection, Tagging};
 use crate::tfplugin::{Diagnostic, Draft, Field, Model, Plan, Result, model};
 
 model! {
@@ -32,7 +32,7 @@ model! {
         ..core: Core,
         ..tagging: Tagging,
         ..protection: Protection,
-        ..place: Place,
+        ..place: Location,
     }
 }
 

@@ -13,7 +13,9 @@ use aws_sdk_kms::types::{GrantConstraints, GrantListEntry, GrantOperation};
 use super::handle::{Handle, owner};
 use crate::aws::{Arn, Cx, KeyRef, OrMissing};
 use crate::managed::consent::{Deletion, Permit};
-use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part, Place, Whereabouts, name, presence};
+use crate::managed::{
+    AwsResource, Claim, Facts, IdentityLocation, Location, Loss, Owner, Part, name, presence,
+};
 use crate::policy::kind_of_unique_id;
 use crate::tfplugin::{Diagnostic, Draft, Model, Result, Secret, model};
 
@@ -52,7 +54,7 @@ model! {
         grant_token: Option<Secret> = computed(),
         /// The key's ARN.
         key_arn: String = computed(),
-        ..place: Place,
+        ..place: Location,
     }
 }
 
@@ -72,7 +74,7 @@ model! {
         key_id: String = required(),
         /// The grant's id.
         grant_id: String = required(),
-        ..whereabouts: Whereabouts,
+        ..whereabouts: IdentityLocation,
     }
 }
 
@@ -92,7 +94,7 @@ impl AwsResource for Grant {
         let (key_id, grant_id) = (self.key_id.short().to_owned(), self.grant_id.clone());
         Facts {
             label: self.name.as_deref().filter(|name| !name.is_empty()).unwrap_or(&self.grant_id),
-            home: if self.key_arn.is_empty() { &self.key_id } else { &self.key_arn },
+            object_arn: if self.key_arn.is_empty() { &self.key_id } else { &self.key_arn },
             // Grants for one grantee take turns, so that the error of a lost reply names none that another made.
             claim: Claim::one(&format!("{key_id} {}", self.grantee_principal), Part::Grant(grant_id.clone())),
             identity: GrantIdentity { key_id, grant_id, ..Default::default() },
@@ -100,9 +102,9 @@ impl AwsResource for Grant {
         }
     }
 
-    async fn learn_home(&mut self, cx: &Cx) {
+    async fn learn_object_arn(&mut self, cx: &Cx) {
         if !self.id.is_empty()
-            && Arn::parse(self.facts().home).is_none()
+            && Arn::parse(self.facts().object_arn).is_none()
             && let Ok(key) = self.open(cx).await
         {
             self.key_arn = key.describe().await.ok().and_then(|key| key.arn).unwrap_or_default();
@@ -185,7 +187,8 @@ impl AwsResource for Grant {
         let key = self.open(cx).await?;
         let ended = if self.retire_on_delete {
             // Unlike RevokeGrant, this takes only an ARN.
-            let retire = || key.kms.retire_grant().key_id(self.facts().home).grant_id(&self.grant_id).send();
+            let retire =
+                || key.kms.retire_grant().key_id(self.facts().object_arn).grant_id(&self.grant_id).send();
             cx.write("kms:RetireGrant", retire).await.map(drop)
         } else {
             let revoke = || key.kms.revoke_grant().key_id(&key.id).grant_id(&self.grant_id).send();
@@ -195,7 +198,7 @@ impl AwsResource for Grant {
             // The right to retire a grant goes with the grant, so this is also the answer for one that is gone.
             Err(error) if error.is_denied() && self.retire_on_delete => {
                 // By ARN, since another account's credentials would not find the key by its id either.
-                let gone = key.other(self.facts().home).await_end(&self.grant_id, error.in_doubt).await;
+                let gone = key.other(self.facts().object_arn).await_end(&self.grant_id, error.in_doubt).await;
                 let advice = "Only the grant's `retiring_principal`, its account, or a grantee with the operation \
                               RetireGrant may retire it. To revoke it instead, first apply `retire_on_delete = false`.";
                 if gone { Ok(Some(())) } else { Err(Diagnostic::from(error).and(advice)) }

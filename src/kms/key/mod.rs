@@ -17,7 +17,7 @@ use super::handle::{Handle, KeyIdentity, is_being_deleted, name_of, spec_of};
 use crate::aws::{Cx, OrMissing, if_true, non_empty, region};
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::PolicyText;
-use crate::managed::{AwsResource, Facts, Owner, Place};
+use crate::managed::{AwsResource, Facts, Location, Owner};
 use crate::tfplugin::{Diagnostic, Draft, Field, Listable, Model, Page, Plan, Result};
 
 impl AwsResource for Key {
@@ -154,7 +154,7 @@ impl Key {
     }
 
     fn stub(key: &KeyMetadata, region: &str) -> Self {
-        let mut stub = Self { place: Place::in_region(region), ..Self::with_defaults() };
+        let mut stub = Self { place: Location::in_region(region), ..Self::with_defaults() };
         stub.core.identify(key);
         stub
     }

@@ -2,7 +2,7 @@
 
 use super::spec::{self, ENCRYPT, SYMMETRIC};
 use crate::kms::any_key::{Core, Rotation};
-use crate::managed::{Place, Protection, Tagging};
+use crate::managed::{Location, Protection, Tagging};
 use crate::tfplugin::{Diagnostic, Draft, model};
 
 model! {
@@ -29,7 +29,7 @@ model! {
         ..core: Core,
         ..tagging: Tagging,
         ..protection: Protection,
-        ..place: Place,
+        ..place: Location,
     }
 }
 

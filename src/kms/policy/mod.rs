@@ -6,7 +6,7 @@ use super::handle::{Handle, KeyIdentity, owner};
 use crate::aws::{Arn, Cx, KeyRef, OrMissing, required};
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::{self, Holder, KeyPolicy};
-use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part, Place};
+use crate::managed::{AwsResource, Claim, Facts, Location, Loss, Owner, Part};
 use crate::tfplugin::{Attr, Diagnostic, Model, Plan, Result, model};
 
 model! {
@@ -23,7 +23,7 @@ model! {
         id: String = computed(),
         /// The key's ARN.
         key_arn: String = computed(),
-        ..place: Place,
+        ..place: Location,
     }
 }
 
@@ -42,7 +42,7 @@ impl AwsResource for PolicyOfKey {
         );
         Facts {
             label: &self.key_id,
-            home: if self.key_arn.is_empty() { &self.key_id } else { &self.key_arn },
+            object_arn: if self.key_arn.is_empty() { &self.key_id } else { &self.key_arn },
             identity: KeyIdentity::of(&self.key_id),
             claim: Claim::one(self.key_id.short(), Part::Policy).with_policy(&self.policy),
             loss: if self.bypass_policy_lockout_safety_check { Loss::Nothing } else { Loss::Setting(reset) },

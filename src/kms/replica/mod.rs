@@ -10,7 +10,7 @@ use super::primary::is_multi_region;
 use crate::aws::{Arn, Cx, KeyRef, unless_denied};
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::KeyPolicy;
-use crate::managed::{AwsResource, Facts, Owner, Place, Protection, Tagging};
+use crate::managed::{AwsResource, Facts, Location, Owner, Protection, Tagging};
 use crate::tfplugin::{Diagnostic, Field, Model, Plan, Result, model};
 
 model! {
@@ -34,7 +34,7 @@ model! {
         ..core: Core,
         ..tagging: Tagging,
         ..protection: Protection,
-        ..place: Place,
+        ..place: Location,
     }
 }
 
@@ -63,12 +63,12 @@ pub(super) fn plan_primary<K: AnyKey>(plan: &mut Plan<K>, field: Field<K, String
     if plan.before(Core::id.of()).is_some_and(|id| id == KeyRef::from(&*primary).short()) {
         plan.keep_prior(field);
     }
-    match (Arn::parse(&primary), plan.planned.get(Place::region.of())) {
+    match (Arn::parse(&primary), plan.planned.get(Location::region.of())) {
         (Some(primary), Some(region)) if plan.prior.is_none() && primary.region == region => {
             let advice = format!(
                 "The primary key is in {region} too. Set `region` to the one that the replica is for."
             );
-            Err(Diagnostic::invalid(Place::region, advice))
+            Err(Diagnostic::invalid(Location::region, advice))
         }
         _ => Ok(()),
     }

@@ -24,7 +24,7 @@ model! {
 impl Action for PromoteReplica {
     type Provider = Aws;
 
-    async fn deed(&self, _: &Cx) -> String {
+    async fn operation(&self, _: &Cx) -> String {
         format!("promote the replica of secret {:?} in {}", self.secret_id, self.region)
     }
 

@@ -35,7 +35,7 @@ fn version<T: Attr>(spec: Spec<T>) -> Spec<T> {
 impl Action for RestoreVersion {
     type Provider = Aws;
 
-    async fn deed(&self, cx: &Cx) -> String {
+    async fn operation(&self, cx: &Cx) -> String {
         let secret = region::placed(cx, "secret", &self.secret_id, self.region.as_deref()).await;
         format!("restore version {} of {secret}", self.version_id)
     }

@@ -40,7 +40,7 @@ struct Run {
 impl Action for RotateSecret {
     type Provider = Aws;
 
-    async fn deed(&self, cx: &Cx) -> String {
+    async fn operation(&self, cx: &Cx) -> String {
         format!("rotate {}", region::placed(cx, "secret", &self.secret_id, self.region.as_deref()).await)
     }
 

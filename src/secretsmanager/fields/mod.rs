@@ -18,7 +18,7 @@ use super::secret_id::{self, ArnIdentity};
 use crate::aws::Cx;
 use crate::managed::consent::{Contents, Deletion, Permit};
 use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part};
-use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result, Step};
+use crate::tfplugin::{Diagnostic, Draft, Model, PathStep, Plan, Result};
 use crate::value::{Members, Names};
 
 impl AwsResource for Fields {
@@ -29,14 +29,14 @@ impl AwsResource for Fields {
     const OWNER: Option<Owner> = secret_id::owner("secret_id");
 
     fn facts(&self) -> Facts<'_, ArnIdentity> {
-        let home = secret_id::most_exact(&[&self.id, &self.secret_id]);
+        let object_arn = secret_id::most_exact(&[&self.id, &self.secret_id]);
         Facts {
             label: &self.secret_id,
-            home,
+            object_arn,
             identity: ArnIdentity { secret_arn: self.id.clone() },
             // The swap would keep two merges apart too, but each lost one leaves a version behind, and those have a quota.
             claim: Claim::new(
-                Some(secret_id::stem(home)),
+                Some(secret_id::stem(object_arn)),
                 (&self.field_names | &self.added_fields).into_iter().map(Part::Member),
             ),
             loss: self.loss(),
@@ -81,7 +81,7 @@ impl AwsResource for Fields {
             };
             errors.extend(problem.map(|problem| {
                 let mut error = Diagnostic::invalid(Self::generate, problem);
-                error.path.push(Step::Index(index));
+                error.path.push(PathStep::Index(index));
                 error
             }));
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::settings::Settings;
 use crate::aws::Cx;
-use crate::managed::{Place, presence};
+use crate::managed::{Location, presence};
 use crate::secretsmanager::secret_id;
 use crate::tfplugin::{Note, Secret, model};
 use crate::value::{Configured, Generate, GenerateMember, Member, Names};
@@ -54,7 +54,7 @@ model! {
         /// With a `generate` block: starts at 1, and rises with each plan that makes a password. For the `_wo_version`
         /// of whatever else has to be given it.
         generation: Option<i64> = computed(),
-        ..place: Place,
+        ..place: Location,
     }
 }
 

@@ -41,12 +41,12 @@ impl AwsResource for Rotation {
     const SCHEMA_VERSION: i64 = 1;
 
     fn facts(&self) -> Facts<'_, RotationIdentity> {
-        let home = secret_id::most_exact(&[&self.id, &self.secret_id]);
+        let object_arn = secret_id::most_exact(&[&self.id, &self.secret_id]);
         Facts {
             label: &self.secret_id,
-            home,
+            object_arn,
             identity: RotationIdentity { secret_id: self.id.clone() },
-            claim: Claim::one(secret_id::stem(home), Part::Rotation),
+            claim: Claim::one(secret_id::stem(object_arn), Part::Rotation),
             loss: self.loss(),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::aws::Arn;
-use crate::managed::Place;
+use crate::managed::Location;
 use crate::secretsmanager::handle::Described;
 use crate::secretsmanager::schedule::Schedule;
 use crate::secretsmanager::secret_id;
@@ -30,7 +30,7 @@ model! {
         rotate_immediately: bool = default(true),
         /// The secret's ARN.
         id: String = computed(),
-        ..place: Place,
+        ..place: Location,
     }
 }
 

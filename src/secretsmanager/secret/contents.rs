@@ -50,7 +50,7 @@ impl HoldsData for SecretResource {
 
     async fn contents(&self, cx: &Cx, effort: Effort) -> Result<Contents> {
         let secret = Handle::of(cx, self).await?;
-        if effort == Effort::Glance {
+        if effort == Effort::Once {
             let live =
                 effort.read(cx, DESCRIBE, || secret.client.describe_secret().secret_id(&secret.id).send());
             return Ok(live.await?.as_ref().map_or(Contents::Data, of));

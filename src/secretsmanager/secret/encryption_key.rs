@@ -48,7 +48,7 @@ async fn other_keys(secret: &Handle<'_>, key: &EncryptionKey) -> Result<BTreeSet
     if key.is_default() {
         names.extend([DEFAULT_KEY, DEFAULT_KEY_OF_VERSION].map(String::from));
     } else if KeyRef::from(&**key).is_alias() {
-        match keys::glance(secret.cx, &secret.region, key).await {
+        match keys::describe_once(secret.cx, &secret.region, key).await {
             Some(found) => names.insert(id_of(&found.arn)),
             None => return Err(AwsError::incomplete("kms:DescribeKey")),
         };

@@ -20,7 +20,7 @@ use crate::aws::{Cx, region};
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::{self, Holder};
 use crate::managed::{
-    AwsResource, Claim, Facts, Loss, Owner, Part, Place, name, require_usable_key, unless_denied,
+    AwsResource, Claim, Facts, Location, Loss, Owner, Part, name, require_usable_key, unless_denied,
 };
 use crate::tfplugin::{Attr, Diagnostic, Draft, Listable, Model, Page, Plan, Result, model};
 
@@ -42,7 +42,7 @@ impl AwsResource for SecretResource {
         let replicas = self.replica.iter().map(|replica| Part::Replica(replica.region.clone()));
         Facts {
             label: &self.name,
-            home: &self.id,
+            object_arn: &self.id,
             identity: SecretIdentity { arn: self.id.clone() },
             claim: Claim::new(
                 Some(&*self.name).filter(|name| !name.is_empty()),
@@ -159,7 +159,7 @@ async fn warn_if_shared_in_vain(cx: &Cx, plan: &Plan<SecretResource>) {
     if (plan.changes(policy) || plan.changes(key))
         && plan.planned.get(key).is_some_and(|key| key.is_default())
         && let Some(configured) = plan.config.get(policy).filter(|it| !it.is_empty())
-        && let Some(region) = plan.planned.get(Place::region.of())
+        && let Some(region) = plan.planned.get(Location::region.of())
         && let Ok(Some(account)) = cx.account(&region).await
         && resource_policy::admits_another_account(&configured, &account)
     {
@@ -170,7 +170,7 @@ async fn warn_if_shared_in_vain(cx: &Cx, plan: &Plan<SecretResource>) {
 impl SecretResource {
     fn stub(arn: Option<String>, name: Option<String>, region: &str) -> Self {
         let (arn, name) = (arn.unwrap_or_default(), name.unwrap_or_default());
-        Self { id: arn.clone(), arn, name, place: Place::in_region(region), ..Self::with_defaults() }
+        Self { id: arn.clone(), arn, name, place: Location::in_region(region), ..Self::with_defaults() }
     }
 }
 

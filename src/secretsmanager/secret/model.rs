@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::encryption_key::EncryptionKey;
 use crate::aws::region;
 use crate::managed::policy::SecretPolicy;
-use crate::managed::{Place, Protection, Tagging, name};
+use crate::managed::{Location, Protection, Tagging, name};
 use crate::secretsmanager::secret_id::{self, MAX_NAME};
 use crate::tfplugin::model;
 
@@ -52,7 +52,7 @@ model! {
         scheduled_for_deletion: bool = computed(),
         ..tagging: Tagging,
         ..protection: Protection,
-        ..place: Place,
+        ..place: Location,
     }
 }
 

@@ -9,7 +9,7 @@ use super::encryption_key::EncryptionKey;
 use super::model::{Replica, SecretResource};
 use crate::aws::{Arn, Cx, timestamp};
 use crate::managed::consent::{Contents, DeleteRequest, Deletion, Permit};
-use crate::managed::{Asset, Effort, Part, Place, Protection, is_kept, was_claimed};
+use crate::managed::{DataAtRisk, Effort, Location, Part, Protection, is_kept, was_claimed};
 use crate::secretsmanager::handle::{Described, Handle};
 use crate::tfplugin::{Diagnostic, Draft, Note, Plan, Result};
 
@@ -74,8 +74,8 @@ impl SecretResource {
     }
 
     /// One replica, which has the secret's protection. `allow_destroy` may name either.
-    pub(super) fn replica_as_asset(&self, region: &str) -> Asset {
-        Asset {
+    pub(super) fn replica_as_asset(&self, region: &str) -> DataAtRisk {
+        DataAtRisk {
             title: format!("the replica of secret {:?} in {region}", self.name),
             arn: arn_in(region, &self.arn),
             names: vec![self.name.clone(), self.arn.clone()],
@@ -97,7 +97,7 @@ impl SecretResource {
 }
 
 pub fn plan(cx: &Cx, plan: &mut Plan<SecretResource>) -> Result<()> {
-    let own_region = plan.planned.get(Place::region.of());
+    let own_region = plan.planned.get(Location::region.of());
     let mut seen = BTreeSet::from_iter(own_region);
     for replica in plan.config.known_part().replica {
         if !replica.region.is_empty() && !seen.insert(replica.region.clone()) {
@@ -154,7 +154,7 @@ pub async fn plan_overwrites(cx: &Cx, plan: &Plan<SecretResource>) -> Result<()>
         |region| plan.prior.iter().filter_map(|it| it.replica_in(region)).any(|it| !it.has_failed());
     for Replica { region, .. } in planned.replica.iter().filter(|_| planned.force_overwrite_replica_secret) {
         if !region.is_empty() && !planned.name.is_empty() && !is_in_sync(region) {
-            permit_overwrite(cx, &planned, region, Effort::Glance)
+            permit_overwrite(cx, &planned, region, Effort::Once)
                 .await
                 .map_err(|it| it.at(SecretResource::replica))?;
         }
@@ -173,7 +173,7 @@ pub async fn permit_overwrite(
     let send = || namesake.client.describe_secret().secret_id(&namesake.id).send();
     let found = match effort.read(cx, "secretsmanager:DescribeSecret", send).await {
         Ok(found) => found.and_then(|live| live.arn).filter(|arn| *arn != arn_in(region, &state.arn)),
-        Err(_) if effort == Effort::Glance => None,
+        Err(_) if effort == Effort::Once => None,
         Err(error) => return Err(error),
     };
     let Some(arn) = found else { return Ok(None) };
@@ -185,7 +185,7 @@ pub async fn permit_overwrite(
         )));
     }
     let asset =
-        Asset { title: namesake.title(), arn, names: vec![state.name.clone()], is_recoverable: false };
+        DataAtRisk { title: namesake.title(), arn, names: vec![state.name.clone()], is_recoverable: false };
     let permit = asset.allow(cx, Some(DeleteRequest::ForceDestroy), Protection::default(), Contents::Data)?;
     asset.require_idle(cx, state).await?;
     Ok(Some(permit))

@@ -82,7 +82,7 @@ pub async fn converge(
     for wanted in [new, failed] {
         let mut permits = Vec::new();
         for Replica { region, .. } in wanted.iter().filter(|_| force) {
-            permits.extend(replicas::permit_overwrite(cx, current, region, Effort::Insist).await?);
+            permits.extend(replicas::permit_overwrite(cx, current, region, Effort::UntilSure).await?);
         }
         add(secret, &wanted, permits.first(), current).await?;
     }

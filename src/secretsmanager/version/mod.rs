@@ -16,7 +16,7 @@ use super::labels::{CURRENT, Labels, MAX_LABELS, PREVIOUS, Stages, is_reserved};
 use super::{history, secret_id};
 use crate::aws::Cx;
 use crate::managed::consent::{Deletion, Permit};
-use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part, Whereabouts};
+use crate::managed::{AwsResource, Claim, Facts, IdentityLocation, Loss, Owner, Part};
 use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result, model};
 use crate::value::OnExternalChange;
 
@@ -26,7 +26,7 @@ model! {
         secret_id: String = required(),
         /// The version's id.
         version_id: String = required(),
-        ..whereabouts: Whereabouts,
+        ..whereabouts: IdentityLocation,
     }
 }
 
@@ -39,16 +39,16 @@ impl AwsResource for Version {
 
     fn facts(&self) -> Facts<'_, VersionIdentity> {
         // `arn` is a candidate since state from hashicorp/aws has no `secret_arn`.
-        let home = secret_id::most_exact(&[&self.secret_arn, &self.arn, &self.secret_id]);
+        let object_arn = secret_id::most_exact(&[&self.secret_arn, &self.arn, &self.secret_id]);
         let (secret_id, version_id) = (self.secret_id.clone(), self.version_id.clone());
         let label =
             |label: &String| Part::Label { version_id: self.version_id.clone(), label: label.clone() };
         let parts = self.managed_stages.iter().flatten().map(label);
         Facts {
             label: &self.secret_id,
-            home,
+            object_arn,
             identity: VersionIdentity { secret_id, version_id, ..Default::default() },
-            claim: Claim::new(Some(secret_id::stem(home)), parts),
+            claim: Claim::new(Some(secret_id::stem(object_arn)), parts),
             loss: self.loss(),
         }
     }
@@ -187,7 +187,7 @@ impl Version {
     }
 
     fn record(&mut self, labels: &Labels) {
-        self.secret_arn = secret_id::most_exact(&[&labels.arn, self.facts().home]).to_owned();
+        self.secret_arn = secret_id::most_exact(&[&labels.arn, self.facts().object_arn]).to_owned();
         if self.arn.is_empty() {
             self.arn = self.secret_arn.clone();
         }

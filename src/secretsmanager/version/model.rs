@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::aws::Cx;
-use crate::managed::Place;
+use crate::managed::Location;
 use crate::secretsmanager::handle::Handle;
 use crate::secretsmanager::labels::{CURRENT, PENDING, Stages};
 use crate::secretsmanager::store::SecretStore;
@@ -61,7 +61,7 @@ model! {
         /// With a `generate` block: starts at 1, and rises with each plan that makes a password. For the `_wo_version`
         /// of whatever else has to be given it.
         generation: Option<i64> = computed(),
-        ..place: Place,
+        ..place: Location,
     }
 }
 

@@ -31,7 +31,7 @@ impl HoldsData for Parameter {
         if record.own.is_none() || record.applied.is_none() {
             return Ok(Contents::Data);
         }
-        if effort == Effort::Glance {
+        if effort == Effort::Once {
             return Ok(if record.is_reproducible() { Contents::Reproducible } else { Contents::Data });
         }
         let (store, name) = (self.open(cx).await?, name::listed(&self.name));
@@ -71,7 +71,8 @@ impl Parameter {
     /// For a version that is new. An alias may move later, and the value stays under the key that it names now.
     pub(super) async fn learn_alias_target(&mut self, cx: &Cx) {
         let key = KeyRef::from(self.key());
-        let found = if key.is_alias() { keys::glance(cx, &self.place.region, &key).await } else { None };
+        let found =
+            if key.is_alias() { keys::describe_once(cx, &self.place.region, &key).await } else { None };
         self.alias_target_arn = found.map(|key| key.arn);
     }
 }

@@ -23,7 +23,7 @@ use super::handle::{Handle, is_busy};
 use super::name;
 use crate::aws::{Arn, Cx, region};
 use crate::managed::consent::{Deletion, Permit};
-use crate::managed::{AwsResource, Claim, Facts, Loss, Owner, Part, Place, presence};
+use crate::managed::{AwsResource, Claim, Facts, Location, Loss, Owner, Part, presence};
 use crate::tfplugin::{Diagnostic, Draft, Listable, Model, Page, Plan, Result};
 
 impl AwsResource for Parameter {
@@ -36,7 +36,7 @@ impl AwsResource for Parameter {
     fn facts(&self) -> Facts<'_, Identity> {
         Facts {
             label: &self.name,
-            home: if self.arn.is_empty() { &self.name } else { &self.arn },
+            object_arn: if self.arn.is_empty() { &self.name } else { &self.arn },
             identity: Identity { name: self.name.0.clone(), ..Identity::default() },
             claim: Claim::one(&name::path(&self.name), Part::Whole),
             loss: Loss::Data(self),
@@ -112,7 +112,7 @@ impl Listable for Parameter {
 impl Parameter {
     /// Enough for a look.
     fn stub(name: &str, arn: &str, region: &str) -> Self {
-        let (id, arn, place) = (name.to_owned(), arn.to_owned(), Place::in_region(region));
+        let (id, arn, place) = (name.to_owned(), arn.to_owned(), Location::in_region(region));
         Self { name: name.into(), id, arn, place, has_value_wo: Some(false), ..Self::with_defaults() }
     }
 }

@@ -1,7 +1,7 @@
 //! A parameter's attributes, and the checks that need no call.
 
 use crate::aws::KeyRef;
-use crate::managed::{Place, Protection, Tagging, Whereabouts};
+use crate::managed::{IdentityLocation, Location, Protection, Tagging};
 use crate::ssm::name::{self, Name};
 use crate::tfplugin::{Diagnostic, Draft, Field, Secret, Value, model};
 use crate::value::{Generate, OnExternalChange, Payload, Source};
@@ -70,7 +70,7 @@ model! {
         has_value_wo: Option<bool> = computed(),
         ..tagging: Tagging,
         ..protection: Protection,
-        ..place: Place,
+        ..place: Location,
     }
 }
 
@@ -78,7 +78,7 @@ model! {
     pub struct Identity {
         /// The parameter's name.
         name: String = required(),
-        ..whereabouts: Whereabouts,
+        ..whereabouts: IdentityLocation,
     }
 }
 

@@ -14,7 +14,7 @@ use crate::tfplugin::{
 #[async_trait]
 pub trait ActionType<P>: Send + Sync {
     fn block(&self) -> &'static Block;
-    async fn deed(&self, cx: &Context<P>, config: &Value) -> String;
+    async fn operation(&self, cx: &Context<P>, config: &Value) -> String;
     async fn preview(&self, cx: &Context<P>, config: &Value) -> Result<()>;
     async fn invoke(&self, cx: &Context<P>, config: &Value, progress: Progress<'_>) -> Result<()>;
 }
@@ -25,8 +25,8 @@ impl<A: Action> ActionType<A::Provider> for Typed<A> {
         A::block()
     }
 
-    async fn deed(&self, cx: &Context<A::Provider>, config: &Value) -> String {
-        A::from_value(config).deed(cx).await
+    async fn operation(&self, cx: &Context<A::Provider>, config: &Value) -> String {
+        A::from_value(config).operation(cx).await
     }
 
     async fn preview(&self, cx: &Context<A::Provider>, config: &Value) -> Result<()> {
@@ -56,8 +56,10 @@ impl<P: Provider> Plugin<P> {
             return Ok(invalid);
         }
         if let Err(error) = guarded(ty.preview(&cx, config)).await {
-            let warning = error
-                .into_warning(format!("As things stand, the action cannot {}", ty.deed(&cx, config).await));
+            let warning = error.into_warning(format!(
+                "As things stand, the action cannot {}",
+                ty.operation(&cx, config).await
+            ));
             cx.warn(warning.and("It checks again when it runs."));
         }
         Ok(cx.take_warnings())
@@ -75,9 +77,9 @@ impl<P: Provider> Plugin<P> {
             return Ok(invalid);
         }
         let cx = self.context(ActionTimeouts::from_value(config.get("timeouts")).limit(), &[])?;
-        let deed = ty.deed(&cx, config).await;
+        let operation = ty.operation(&cx, config).await;
         let error = guarded(ty.invoke(&cx, config, progress)).await.err();
-        let error = error.map(|error| error.or_titled(|| format!("Cannot {deed}")));
+        let error = error.map(|error| error.or_titled(|| format!("Cannot {operation}")));
         Ok(cx.take_warnings().into_iter().chain(error).collect())
     }
 }

@@ -28,7 +28,7 @@ impl<P: Provider> Managed<'_, P> {
         let cx = self.plugin.context(Operation::Read.limit(subject), &prior.private)?;
         let mut identity = prior.identity;
         if prior.state.is_null() {
-            if let Err(error) = guarded(self.ty.plan_succession(&cx)).await {
+            if let Err(error) = guarded(self.ty.plan_replacing_create(&cx)).await {
                 return Ok(Outcome::new(&cx, Planned::default(), Some(self.titled(error, "plan", subject))));
             }
             // Whatever came with a null prior state belongs to the object that is being replaced.

@@ -25,7 +25,7 @@ pub trait ResourceType<P>: Send + Sync {
     fn validate(&self, config: &Value) -> Vec<Diagnostic>;
     async fn is_owner_replaced(&self, cx: &Context<P>, state: &Value) -> bool;
     async fn plan_destroy(&self, cx: &Context<P>, state: &Value) -> Result<()>;
-    async fn plan_succession(&self, cx: &Context<P>) -> Result<()>;
+    async fn plan_replacing_create(&self, cx: &Context<P>) -> Result<()>;
     /// The `assumed` arguments are taken to be as in `prior`, whatever `config` says.
     async fn plan(
         &self,
@@ -125,8 +125,8 @@ impl<R: Resource> ResourceType<R::Provider> for Typed<R> {
         Ok(plan.planned.value)
     }
 
-    async fn plan_succession(&self, cx: &Context<R::Provider>) -> Result<()> {
-        R::plan_succession(cx).await
+    async fn plan_replacing_create(&self, cx: &Context<R::Provider>) -> Result<()> {
+        R::plan_replacing_create(cx).await
     }
 
     async fn create(&self, cx: &Context<R::Provider>, planned: &Value) -> (Value, Result<()>) {

@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::Managed;
 use crate::tfplugin::panics::caught;
 use crate::tfplugin::schema::{Attribute, Block, Presence};
-use crate::tfplugin::{Context, Diagnostic, Model, Provider, Step, Type, Value};
+use crate::tfplugin::{Context, Diagnostic, Model, PathStep, Provider, Type, Value};
 
 /// The checks across attributes run only if each attribute is sound, so that one slip gives one error.
 pub fn validate(block: &Block, config: &Value, across: impl FnOnce() -> Vec<Diagnostic>) -> Vec<Diagnostic> {
@@ -22,7 +22,7 @@ fn check_block(block: &Block, object: &Value, prefix: &str) -> Vec<Diagnostic> {
     let check = |attribute: &Attribute| {
         let name = format!("{prefix}{}", attribute.name);
         let errors = check_attribute(attribute, object.get(attribute.name), &name);
-        under(Step::Attribute(attribute.name), errors)
+        under(PathStep::Attribute(attribute.name), errors)
     };
     // Every member of an unknown block reads as unknown, also those that nobody has set.
     block.attributes.iter().filter(|_| *object != Value::Unknown).flat_map(check).collect()
@@ -33,7 +33,7 @@ fn check_attribute(attribute: &Attribute, value: &Value, name: &str) -> Vec<Diag
     match (attribute.block(), &attribute.ty) {
         (Some(block), Type::List(_)) => {
             let items = value.items().iter().enumerate();
-            items.flat_map(|(index, item)| under(Step::Index(index), check_nested(block, item))).collect()
+            items.flat_map(|(index, item)| under(PathStep::Index(index), check_nested(block, item))).collect()
         }
         // An element of a set has no address, so the path ends at the set.
         (Some(block), Type::Set(_)) => {
@@ -57,7 +57,7 @@ fn check_attribute(attribute: &Attribute, value: &Value, name: &str) -> Vec<Diag
     }
 }
 
-fn under(step: Step, mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+fn under(step: PathStep, mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
     errors.iter_mut().for_each(|error| error.path.insert(0, step.clone()));
     errors
 }
@@ -93,7 +93,7 @@ impl<P: Provider> Managed<'_, P> {
             attribute.flags.write_only && !write_only_allowed && !config.get(attribute.name).is_null()
         };
         let refuse = |attribute: &Attribute| Diagnostic {
-            path: vec![Step::Attribute(attribute.name)],
+            path: vec![PathStep::Attribute(attribute.name)],
             ..Diagnostic::error(
                 format!("{} is write-only, which this CLI does not support", attribute.name),
                 "Upgrade to Terraform 1.11 or OpenTofu 1.11, or use the plain form of the argument.",

@@ -4,7 +4,7 @@ use super::proto;
 use super::proto::attribute_path::step::Selector;
 use crate::tfplugin::schema::Block;
 use crate::tfplugin::value::{Malformed, json, msgpack};
-use crate::tfplugin::{Diagnostic, Result, Severity, Step, Type, Value};
+use crate::tfplugin::{Diagnostic, PathStep, Result, Severity, Type, Value};
 
 pub fn decode_as(encoded: Option<proto::DynamicValue>, ty: &Type) -> Result<Value> {
     let decoded = match encoded {
@@ -36,11 +36,11 @@ pub fn encode_identity(value: &Value) -> Option<proto::Identity> {
     (!value.is_null()).then(|| proto::Identity { data: encode(value) })
 }
 
-pub fn path(steps: &[Step]) -> proto::AttributePath {
-    let step = |step: &Step| proto::attribute_path::Step {
+pub fn path(steps: &[PathStep]) -> proto::AttributePath {
+    let step = |step: &PathStep| proto::attribute_path::Step {
         selector: Some(match step {
-            Step::Attribute(name) => Selector::AttributeName((*name).to_owned()),
-            Step::Index(index) => Selector::ElementKeyInt(*index as i64),
+            PathStep::Attribute(name) => Selector::AttributeName((*name).to_owned()),
+            PathStep::Index(index) => Selector::ElementKeyInt(*index as i64),
         }),
     };
     proto::AttributePath { steps: steps.iter().map(step).collect() }

@@ -13,7 +13,7 @@ use super::{actions, describe, proto};
 use crate::tfplugin::lifecycle::{Instance, Listed, LookupType, Outcome, Planned};
 use crate::tfplugin::panics::caught;
 use crate::tfplugin::plugin::named;
-use crate::tfplugin::{ArgumentError, Diagnostic, Model, Plugin, Provider, Result, Step, Type, Value};
+use crate::tfplugin::{ArgumentError, Diagnostic, Model, PathStep, Plugin, Provider, Result, Type, Value};
 
 type Reply<T> = Result<Response<T>, Status>;
 
@@ -174,7 +174,7 @@ impl<P: Provider> proto::provider_server::Provider for Service<P> {
             state: encode(&instance.state),
             requires_replace: requires_replace
                 .into_iter()
-                .map(|name| path(&[Step::Attribute(name)]))
+                .map(|name| path(&[PathStep::Attribute(name)]))
                 .collect(),
             private: instance.private,
             diagnostics,

@@ -14,7 +14,7 @@ fn every_shared_type_in_the_catalog_is_known() {
     let shared = Vec::from_iter(shared.filter(|(_, ty)| ty.starts_with("aws_")));
     let main =
         String::from_iter(shared.iter().map(|(keyword, ty)| format!("{keyword} \"{ty}\" \"x\" {{}}\n")));
-    let output = Project::with(&[("main.tf", &main)]).adopt(&[]).ok();
+    let output = Project::with(&[("main.tf", &main)]).adopt(&[]).expect_success();
     for (keyword, ty) in shared {
         assert!(
             output.says(&format!("{}{ty}.x", if keyword == "data" { "data." } else { " " })),
@@ -27,7 +27,7 @@ fn every_shared_type_in_the_catalog_is_known() {
 fn a_configuration_for_every_resource_type_is_handed_over_whole() {
     let estate = include_str!("../../fixtures/estate.tf");
     let project = Project::with(&[("main.tf", estate), ("west.tf", "provider \"aws\" { alias = \"west\" }")]);
-    project.adopt(&[]).ok().assert_never_says("Staying");
+    project.adopt(&[]).expect_success().assert_never_says("Staying");
     assert_eq!(
         project.code(OVERRIDE).matches("provider = hardened").count(),
         estate.matches("resource \"").count()
@@ -60,7 +60,7 @@ fn what_this_provider_lacks_keeps_a_resource_with_hashicorp_aws() {
     ] {
         let project = Project::with(&[("main.tf", KEY), ("x.tf", &text)]);
         project.download(&[("m", "")]);
-        project.adopt(&[]).ok().assert_says("Staying with hashicorp/aws").assert_says(reason);
+        project.adopt(&[]).expect_success().assert_says("Staying with hashicorp/aws").assert_says(reason);
         assert!(
             project.code(OVERRIDE).contains("\"k\"") && !project.code(OVERRIDE).contains("\"x\""),
             "{text}"
@@ -81,7 +81,7 @@ fn json_is_judged_as_native_syntax_is() {
         "locals": {"a": ["${aws_kms_key.read.novel}"]},
     });
     let project = Project::with(&[("main.tf.json", &main.to_string())]);
-    project.adopt(&[]).ok().assert_says("it sets `replica.novel` (main.tf.json)");
+    project.adopt(&[]).expect_success().assert_says("it sets `replica.novel` (main.tf.json)");
     assert_eq!(project.code(OVERRIDE).matches("provider =").count(), 1);
     project.assert_code(OVERRIDE, "\"fits\" { provider = hardened }");
 }
@@ -102,7 +102,10 @@ resource "aws_s3_bucket" "bucket" { provider = amazon }
 "#;
     let by_hand = "resource \"aws_kms_key\" \"switched\" { provider = hardened }";
     let project = Project::with(&[("main.tf", main), ("hardened_override.tf", by_hand)]);
-    project.adopt(&[]).ok().assert_says("by your own files: the root module aws_kms_key.switched");
+    project
+        .adopt(&[])
+        .expect_success()
+        .assert_says("by your own files: the root module aws_kms_key.switched");
     assert!(
         project
             .code(OVERRIDE)
@@ -114,19 +117,19 @@ resource "aws_s3_bucket" "bucket" { provider = amazon }
 fn an_upgrade_cannot_send_a_resource_back_unasked() {
     let project = Project::with(&[("main.tf", &remote("m", ""))]);
     project.download(&[("m", KEY)]);
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     let renamed = "resource \"aws_kms_key\" \"new\" { novel = 1 }\nmoved {\nfrom = aws_kms_key.k\nto = aws_kms_key.new\n}";
     project.download(&[("m", renamed)]);
 
     project.assert_refused(&[], "adopt --undo --only module.m.aws_kms_key.new");
-    project.adopt(&["--undo", "--only", "module.m.aws_kms_key.new"]).ok();
-    project.adopt(&["--check"]).ok();
+    project.adopt(&["--undo", "--only", "module.m.aws_kms_key.new"]).expect_success();
+    project.adopt(&["--check"]).expect_success();
 }
 
 #[test]
 fn neither_does_another_provider_or_an_earlier_release() {
     let project = Project::with(&[("main.tf", KEY)]);
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     project.config(&KEY.replace("{}", "{ provider = fork }"));
     project.assert_refused(&[], "it names the provider `fork`");
 
@@ -138,7 +141,7 @@ fn neither_does_another_provider_or_an_earlier_release() {
 #[test]
 fn with_nothing_to_hand_over_nothing_is_written() {
     let project = Project::with(&[("main.tf", "resource \"aws_s3_bucket\" \"b\" {}")]);
-    project.adopt(&[]).ok().assert_says("nothing to hand over");
+    project.adopt(&[]).expect_success().assert_says("nothing to hand over");
     assert!(!project.has(GUARD));
 }
 
@@ -146,7 +149,7 @@ fn with_nothing_to_hand_over_nothing_is_written() {
 fn a_tainted_key_gets_its_command() {
     let project = Project::with(&[("main.tf", &remote("m", "for_each = var.names"))]);
     project.download(&[("m", KEY)]);
-    project.adopt(&[]).ok().assert_says("terraform untaint ADDRESS");
+    project.adopt(&[]).expect_success().assert_says("terraform untaint ADDRESS");
 
     let instances = json!([{"index_key": 0}, {"index_key": 1, "status": "tainted"}]);
     let key = json!({
@@ -154,6 +157,6 @@ fn a_tainted_key_gets_its_command() {
     });
     project.write(".terraform/environment", "prod");
     project.write("terraform.tfstate.d/prod/terraform.tfstate", &json!({"resources": [key]}).to_string());
-    let output = project.adopt(&[]).ok().assert_never_says("k[0]");
+    let output = project.adopt(&[]).expect_success().assert_never_says("k[0]");
     output.assert_says("terraform untaint 'module.m[\"a b\"].aws_kms_key.k[1]'");
 }

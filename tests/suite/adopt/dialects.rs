@@ -10,7 +10,7 @@ both_clis! {
         project.write("m/main.tf", &KEY.replace("\"k\"", "\"terraform\""));
         project.write("m/main.tofu", &KEY.replace("\"k\"", "\"tofu\""));
         project.get_adopt_init();
-        project.tf("apply -auto-approve").ok();
+        project.tf("apply -auto-approve").expect_success();
         let expected = (format!("module.m.aws_kms_key.{}", cli.name()), "hardened".to_owned());
         assert_eq!(project.owners(), [expected].into());
     }
@@ -41,7 +41,7 @@ module "m" {
     project.write("main.tofu", main);
     project.write("m/main.tf", KEY);
     project.get_adopt_init();
-    project.tf("apply -auto-approve").ok();
+    project.tf("apply -auto-approve").expect_success();
     let owners = Vec::from_iter(project.owners().into_values());
     assert_eq!(owners, ["hardened.by_region[\"eu-west-1\"]", "hardened.by_region[\"us-west-2\"]"]);
     assert_eq!(project.aws.in_region("us-west-2").keys().len(), 1);
@@ -53,12 +53,12 @@ fn a_cli_whose_modules_were_not_there_is_stopped() {
     project.config(KEY);
     let source = project.publish("vault", "v1", &[("main.tf", KEY)]);
     project.write("extra.tofu", &local("vault", &source));
-    project.adopt(&[]).ok().assert_says("Run `tofu get`");
-    project.tf("init").ok();
+    project.adopt(&[]).expect_success().assert_says("Run `tofu get`");
+    project.tf("init").expect_success();
     project.tf("plan").assert_error("Run `tofu get`").assert_never_says(STOPPED);
 
-    project.adopt(&[]).ok();
-    project.tf("plan").ok();
+    project.adopt(&[]).expect_success();
+    project.tf("plan").expect_success();
 }
 
 #[test]
@@ -66,11 +66,11 @@ fn a_twin_goes_once_the_dialects_agree() {
     let project = Project::with(&[("main.tf", &remote("m", ""))]);
     project.download(&[("m", KEY)]);
     project.write(".terraform/modules/m/main.tofu", "");
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     assert_eq!(project.code(".terraform/modules/m/zz_hardened_override.tofu"), "");
 
     project.remove(".terraform/modules/m/main.tofu");
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     assert!(project.files().keys().all(|path| path.extension() != Some("tofu".as_ref())));
     project.assert_code(&format!(".terraform/modules/m/{OVERRIDE}"), "provider = hardened");
 }

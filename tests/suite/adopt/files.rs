@@ -15,13 +15,17 @@ fn with_a_module() -> Project {
 fn it_adds_marked_files_and_a_second_run_changes_nothing() {
     let project = with_a_module();
     let before = project.files();
-    project.adopt(&["--dry-run"]).ok().assert_says("Would write:").assert_says("module.m aws_kms_key.k");
+    project
+        .adopt(&["--dry-run"])
+        .expect_success()
+        .assert_says("Would write:")
+        .assert_says("module.m aws_kms_key.k");
     project.adopt(&["--check"]).assert_error(GUARD);
     assert_eq!(project.files(), before);
 
     let output = project
         .adopt(&[])
-        .ok()
+        .expect_success()
         .assert_says(&format!("git add -f -- .gitignore {CHECKS} {GUARD} {PROVIDERS} {OVERRIDE}"));
     output.assert_says(&format!("fails on a fresh checkout: {UNCOMMITTED}"));
     let after = project.files();
@@ -32,8 +36,8 @@ fn it_adds_marked_files_and_a_second_run_changes_nothing() {
     assert_eq!(metadata(GUARD).permissions(), metadata("main.tf").permissions());
 
     let written = metadata(GUARD).modified().unwrap();
-    project.adopt(&[]).ok().assert_says("No file needs to change");
-    project.adopt(&["--check"]).ok();
+    project.adopt(&[]).expect_success().assert_says("No file needs to change");
+    project.adopt(&["--check"]).expect_success();
     assert_eq!((project.files(), metadata(GUARD).modified().unwrap()), (after, written));
 }
 
@@ -44,7 +48,7 @@ fn a_file_of_the_users_is_never_replaced() {
         let project = with_a_module();
         project.write(name, "# Mine.\n");
         project.assert_refused(&[], &format!("{name} is not a file that adopt generated"));
-        project.adopt(&["--undo"]).ok();
+        project.adopt(&["--undo"]).expect_success();
         assert_eq!(project.read(name), "# Mine.\n");
     }
 }
@@ -52,14 +56,17 @@ fn a_file_of_the_users_is_never_replaced() {
 #[test]
 fn a_gitignore_of_the_users_is_left_to_them() {
     let project = with_a_module();
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     let extended = project.read(".gitignore") + "*.tfstate\n";
     project.write(".gitignore", &extended);
-    project.adopt(&[]).ok().assert_never_says("Add this line");
+    project.adopt(&[]).expect_success().assert_never_says("Add this line");
     assert_eq!(project.read(".gitignore"), extended);
 
     project.write(".gitignore", ".terraform\n");
-    project.adopt(&[]).ok().assert_says("Add this line to .gitignore: zz_hardened_uncommitted_override.*");
+    project
+        .adopt(&[])
+        .expect_success()
+        .assert_says("Add this line to .gitignore: zz_hardened_uncommitted_override.*");
     assert_eq!(project.read(".gitignore"), ".terraform\n");
 }
 
@@ -96,7 +103,7 @@ fn files_as_people_save_them_give_the_same_result() {
             Project::with(&[(".hidden.tf", "{"), ("main.tf~", "{"), ("folder.tf/x", ""), ("empty.tf", "")]);
         fs::write(project.path("main.tf"), text).unwrap();
         std::os::unix::fs::symlink("nowhere", project.path(".#main.tf")).unwrap();
-        project.adopt(&[]).ok();
+        project.adopt(&[]).expect_success();
         project.assert_code(OVERRIDE, "resource \"aws_kms_key\" \"clé-1\" {");
         [PROVIDERS, OVERRIDE, GUARD].map(|name| project.read(name))
     };
@@ -126,7 +133,7 @@ fn a_module_outside_the_root_is_pointed_out() {
         Project::with(&[("root/main.tf", &main), ("root/near/main.tf", KEY), ("shared/main.tf", KEY)]);
     project
         .adopt(&["root"])
-        .ok()
+        .expect_success()
         .assert_says("../shared lies outside this root")
         .assert_never_says("near lies");
     assert!(project.has(&format!("shared/{OVERRIDE}")));
@@ -135,7 +142,7 @@ fn a_module_outside_the_root_is_pointed_out() {
 #[test]
 fn a_root_that_is_called_as_a_module_keeps_its_files() {
     let project = Project::with(&[("main.tf", KEY), ("example/main.tf", &local("m", "../"))]);
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     project.assert_refused(&["example"], "One folder cannot be both");
     project.assert_refused(&["example", "--before-download"], "One folder cannot be both");
 }

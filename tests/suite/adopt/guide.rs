@@ -38,11 +38,11 @@ both_clis! {
         estate::write(&project);
         project.write(".gitignore", ".terraform\n*.tfstate*\n*_override.tf\n");
         project.git(&work, &["init"]);
-        shell(&project, "terraform init; terraform apply").ok();
+        shell(&project, "terraform init; terraform apply").expect_success();
 
-        let first = shell(&project, recipe("Switching from hashicorp/aws, and back")).ok();
+        let first = shell(&project, recipe("Switching from hashicorp/aws, and back")).expect_success();
         let first = first.assert_says(NO_RESOURCE_CHANGES);
-        shell(&project, first.stdout.lines().find(|line| line.contains("git add")).unwrap()).ok();
+        shell(&project, first.stdout.lines().find(|line| line.contains("git add")).unwrap()).expect_success();
         project.git(&work, &["add", "."]);
         project.git(&work, &["commit", "-m", "Adopt"]);
         let fresh_checkout = || project.git(&work, &["clean", "-fdx", "-e", "terraform.tfstate"]);
@@ -52,18 +52,18 @@ both_clis! {
         shell(&project, &steps("Atlantis")).assert_empty();
 
         // A saved plan applies in another checkout.
-        project.tf("plan -out=../saved").ok();
+        project.tf("plan -out=../saved").expect_success();
         fresh_checkout();
-        shell(&project, &steps("GitHub Actions")).ok();
-        project.tf("apply ../saved").ok();
+        shell(&project, &steps("GitHub Actions")).expect_success();
+        project.tf("apply ../saved").expect_success();
 
         estate::upgrade(&project);
-        shell(&project, recipe("Upgrading a module")).ok();
-        project.tf("apply -auto-approve").ok().assert_says("1 added, 0 changed, 0 destroyed");
+        shell(&project, recipe("Upgrading a module")).expect_success();
+        project.tf("apply -auto-approve").expect_success().assert_says("1 added, 0 changed, 0 destroyed");
         fresh_checkout();
         shell(&project, &steps("GitHub Actions")).assert_error("+# adopted:");
 
-        shell(&project, recipe("Undoing `adopt`")).ok().assert_says(NO_RESOURCE_CHANGES);
+        shell(&project, recipe("Undoing `adopt`")).expect_success().assert_says(NO_RESOURCE_CHANGES);
         assert!(project.owners().values().all(|owner| !owner.contains("hardened")));
     }
 }

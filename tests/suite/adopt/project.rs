@@ -85,7 +85,7 @@ impl Project {
     pub fn apply_switch(&self) -> Output {
         let plan = self.tf("plan -detailed-exitcode -out=../switch");
         assert_eq!(plan.status.and_then(|status| status.code()), Some(2), "{plan}");
-        self.tf("apply ../switch").ok().assert_says(NO_RESOURCE_CHANGES);
+        self.tf("apply ../switch").expect_success().assert_says(NO_RESOURCE_CHANGES);
         plan
     }
 
@@ -101,9 +101,9 @@ impl Project {
     /// The way to a plan, from any checkout.
     #[track_caller]
     pub fn get_adopt_init(&self) {
-        self.tf("get").ok();
-        self.adopt(&[]).ok();
-        self.tf("init").ok();
+        self.tf("get").expect_success();
+        self.adopt(&[]).expect_success();
+        self.tf("init").expect_success();
     }
 
     #[track_caller]
@@ -111,7 +111,7 @@ impl Project {
         let mut command = self.command("git");
         command.current_dir(folder).args(["-c", "user.name=test", "-c", "user.email=test@example.test"]);
         command.args(arguments);
-        Running::start(command).wait().ok()
+        Running::start(command).wait().expect_success()
     }
 
     /// Commits `files` to a repository of that name, and gives the `source` of the result.

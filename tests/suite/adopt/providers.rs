@@ -28,7 +28,7 @@ provider "aws" {
       "default_tags": {"tags": {"${var.key}": "a \"b\" \\n\n$${c} %{ if true }\"%{ endif }"}}
     }}}"#;
     let project = Project::with(&[("main.tf", main), ("key.tf", KEY), ("override.tf.json", changes)]);
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     let expected = r#"
 provider "hardened" {
   profile = var.a == 1 ? "x=${var.b}" : null
@@ -58,12 +58,16 @@ fn a_block_that_cannot_be_mirrored_keeps_its_resources_until_the_user_writes_one
     project.download(&[("m", KEY)]);
     project
         .adopt(&[])
-        .ok()
+        .expect_success()
         .assert_says("module.m aws_kms_key.k: its provider block sets `novel` (main.tf:3)");
     assert!(!project.has(UNCOMMITTED) && !project.code(PROVIDERS).contains("west"));
 
     project.write("mine.tf", &WEST.replace("aws", "hardened"));
-    project.adopt(&[]).ok().assert_says("mine.tf:1 is used as it is").assert_says("in `novel`, `region`");
+    project
+        .adopt(&[])
+        .expect_success()
+        .assert_says("mine.tf:1 is used as it is")
+        .assert_says("in `novel`, `region`");
     project.assert_code(UNCOMMITTED, "providers = { aws = aws.west hardened = hardened.west }");
     assert!(!project.code(PROVIDERS).contains("west"));
 }
@@ -71,7 +75,7 @@ fn a_block_that_cannot_be_mirrored_keeps_its_resources_until_the_user_writes_one
 #[test]
 fn a_copied_credential_is_pointed_out() {
     let main = "provider \"aws\" {\n  access_key = var.id\n  secret_key = \"hunter2\"\n}\n";
-    let output = Project::with(&[("aws.tf", main), ("main.tf", KEY)]).adopt(&[]).ok();
+    let output = Project::with(&[("aws.tf", main), ("main.tf", KEY)]).adopt(&[]).expect_success();
     output
         .assert_says("`secret_key` at aws.tf:3")
         .assert_never_says("access_key")
@@ -99,7 +103,7 @@ fn a_credential_from_a_private_file_is_copied_only_into_a_private_file() {
         project.write(".gitignore", "/ignored.tf\n*_override.*\n");
         project
             .adopt(&[])
-            .ok()
+            .expect_success()
             .assert_says(&format!("private files: {UNCOMMITTED}"))
             .assert_never_says("hunter2");
         let holders = project.files().into_iter().filter(|(_, text)| text.contains("hunter2")).map(|it| it.0);
@@ -113,9 +117,9 @@ fn a_credential_from_a_private_file_is_copied_only_into_a_private_file() {
 fn a_checkout_without_the_private_file_leaves_the_copy_ignored_for_the_others() {
     let private = "provider \"aws\" { secret_key = \"hunter2\" }";
     let project = Project::with(&[("main.tf", KEY), ("override.tf", private)]);
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     project.remove("override.tf");
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     assert!(!project.has(UNCOMMITTED) && project.has(".gitignore"));
 }
 
@@ -123,8 +127,8 @@ fn a_checkout_without_the_private_file_leaves_the_copy_ignored_for_the_others() 
 fn the_source_is_given_remembered_or_found() {
     let project = Project::with(&[("main.tf", KEY)]);
     project.assert_refused(&["--source", "a/${b}/hardened"], "write a provider's address");
-    project.adopt(&["--source", "registry.example.test/team/hardened"]).ok();
-    project.adopt(&["--check"]).ok();
+    project.adopt(&["--source", "registry.example.test/team/hardened"]).expect_success();
+    project.adopt(&["--check"]).expect_success();
     project.assert_code(OVERRIDE, "source = \"registry.example.test/team/hardened\"");
 
     let required = "terraform {\nrequired_providers {\nhardened = { source = \"team/hardened\" }\n}\n}\n";
@@ -133,7 +137,7 @@ fn the_source_is_given_remembered_or_found() {
 
     let project =
         Project::with(&[("main.tf", &local("m", "./m")), ("versions.tf", required), ("m/main.tf", KEY)]);
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     project.assert_code(&format!("m/{OVERRIDE}"), "source = \"team/hardened\"");
     assert!(!project.has(OVERRIDE));
 }
@@ -151,7 +155,7 @@ resource "aws_kms_key" "k" { provider = aws.far }
     let call = remote("m", "providers = { \"aws.far\" = \"aws.west\", ours.own = hardened, helm = helm.a }");
     let project = Project::with(&[("main.tf", &(call + WEST))]);
     project.download(&[("m", module)]);
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     let in_module = format!(".terraform/modules/m/{OVERRIDE}");
     project.assert_code(&in_module, "version = \"~> 0.1\" configuration_aliases = [ours.far, ours.own]");
     project.assert_code(&in_module, "provider = ours.far");
@@ -168,7 +172,7 @@ fn every_caller_of_a_shared_folder_passes_the_provider() {
     let project = Project::with(&[("main.tf", &(call("a") + &call("b") + WEST)), ("wrap/main.tf", &wrap)]);
     let key = KEY.replace("{}", "{ provider = aws.far }");
     project.download(&[("a.m", &key), ("b.m", &key)]);
-    project.adopt(&["--only", "module.a"]).ok();
+    project.adopt(&["--only", "module.a"]).expect_success();
 
     assert_eq!(project.code(OVERRIDE).matches("hardened = hardened.west").count(), 2);
     let other = project.code(&format!(".terraform/modules/b.m/{OVERRIDE}"));
@@ -182,6 +186,6 @@ fn an_override_that_would_win_over_ours_is_refused() {
     project.assert_refused(&[], "zzz_override.tf:1: this `provider` would win");
 
     fs::rename(project.path("zzz_override.tf"), project.path("override.tf")).unwrap();
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     project.assert_code(OVERRIDE, "provider = hardened.west");
 }

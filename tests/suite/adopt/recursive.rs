@@ -25,25 +25,31 @@ fn every_root_is_handed_over_checked_and_handed_back_together() {
     ]);
     write_repository(&project);
     let original = project.files();
-    project.adopt(&["--recursive", "--dry-run"]).ok().assert_says(&format!("modules/app/{OVERRIDE}"));
+    project
+        .adopt(&["--recursive", "--dry-run"])
+        .expect_success()
+        .assert_says(&format!("modules/app/{OVERRIDE}"));
     project.adopt(&["--recursive", "--check"]).assert_error("Would write:");
     assert_eq!(project.files(), original);
 
     project
         .adopt(&["--recursive"])
-        .ok()
+        .expect_success()
         .assert_says("Handed over: .hidden: 1 block envs/dev: 1 block envs/prod: 1 block")
         .assert_says("Staying with hashicorp/aws: .hidden the root module aws_kms_key.k: it sets `novel`")
         .assert_says("4 roots: 0 refused, 1 with nothing to hand over. 3 blocks handed over, 1 staying")
         .assert_says("run adopt in it: modules/unused")
         .assert_says(&format!("git add -f -- .hidden/{GUARD}"));
     assert!(!project.has(&format!("ignored/{GUARD}")) && !project.has(&format!("modules/app/{GUARD}")));
-    project.adopt(&["--recursive", "--check"]).ok();
-    project.adopt(&["envs/prod", "--check"]).ok();
+    project.adopt(&["--recursive", "--check"]).expect_success();
+    project.adopt(&["envs/prod", "--check"]).expect_success();
 
-    project.adopt(&["--recursive", "--undo"]).ok().assert_says("In envs/dev, envs/prod: Handed back");
-    project.adopt(&["--recursive", "--check"]).ok();
-    project.adopt(&["--recursive", "--undo"]).ok();
+    project
+        .adopt(&["--recursive", "--undo"])
+        .expect_success()
+        .assert_says("In envs/dev, envs/prod: Handed back");
+    project.adopt(&["--recursive", "--check"]).expect_success();
+    project.adopt(&["--recursive", "--undo"]).expect_success();
     assert_eq!(project.files(), original);
 }
 
@@ -69,16 +75,16 @@ fn one_root_may_pass_the_provider_that_another_lets_a_shared_module_inherit() {
         ("outer/main.tf", &local("inner", "./inner")),
         ("outer/inner/main.tf", KEY),
     ]);
-    project.adopt(&["--recursive"]).ok().assert_says("2 roots: 0 refused");
-    project.adopt(&["--recursive", "--check"]).ok();
+    project.adopt(&["--recursive"]).expect_success().assert_says("2 roots: 0 refused");
+    project.adopt(&["--recursive", "--check"]).expect_success();
 }
 
 #[test]
 fn roots_that_want_different_files_in_a_shared_module_are_not_both_written() {
     let project = Project::with(&[]);
     write_repository(&project);
-    project.adopt(&["--recursive"]).ok();
-    project.adopt(&["envs/prod", "--undo", "--only", "module.app"]).ok();
+    project.adopt(&["--recursive"]).expect_success();
+    project.adopt(&["envs/prod", "--undo", "--only", "module.app"]).expect_success();
     project.adopt(&["--recursive"]).assert_error("envs/prod: it shares a folder with envs/dev");
     assert!(project.has(&format!("modules/app/{OVERRIDE}")));
 }
@@ -87,21 +93,21 @@ both_clis! {
     fn a_root_that_shares_a_module_is_stopped_until_it_is_adopted_too(cli: Cli) {
         let project = Project::with_double(cli);
         write_repository(&project);
-        project.adopt(&["envs/dev"]).ok();
-        project.tf("-chdir=envs/prod init").ok();
+        project.adopt(&["envs/dev"]).expect_success();
+        project.tf("-chdir=envs/prod init").expect_success();
         project.tf("-chdir=envs/prod apply -auto-approve -target=module.app.aws_kms_key.k").assert_error(STOPPED);
 
         // By itself the module can be validated, but not run under a provider block that has no mirror.
-        project.tf("-chdir=modules/app init").ok();
-        project.tf("-chdir=modules/app validate").ok();
+        project.tf("-chdir=modules/app init").expect_success();
+        project.tf("-chdir=modules/app validate").expect_success();
         project.write("modules/app/generated.tf", "provider \"aws\" { region = \"us-west-2\" }\n");
         project.tf("-chdir=modules/app apply -auto-approve").assert_error(STOPPED);
         project.remove("modules/app/generated.tf");
         assert!(project.aws.calls().is_empty());
 
-        project.adopt(&["--recursive"]).ok();
-        project.tf("-chdir=envs/prod init").ok();
-        project.tf("-chdir=envs/prod apply -auto-approve").ok();
+        project.adopt(&["--recursive"]).expect_success();
+        project.tf("-chdir=envs/prod init").expect_success();
+        project.tf("-chdir=envs/prod apply -auto-approve").expect_success();
         assert_eq!(project.aws.in_region("us-west-2").keys().len(), 1);
     }
 }

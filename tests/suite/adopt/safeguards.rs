@@ -21,7 +21,7 @@ fn module() -> String {
 fn adopted() -> Project {
     let project = Project::with(&[("main.tf", &(remote("m", "") + BLOCKS + KEY))]);
     project.download(&[("m", &module())]);
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     project
 }
 
@@ -35,15 +35,15 @@ fn those_of_the_default_block_are_kept_and_reach_every_other() {
     type_in(&project, "us-east-1", PROTECT);
     project.edit("main.tf", "us-east-1", "us-east-2");
     project.download(&[("m", &module())]);
-    project.adopt(&[]).ok();
-    project.adopt(&["--check"]).ok();
+    project.adopt(&[]).expect_success();
+    project.adopt(&["--check"]).expect_success();
 
     project.assert_code(PROVIDERS, &format!("region = \"us-east-2\" {PROTECT}"));
     project.assert_code(OVERRIDE, &format!("provider \"hardened\" {{ alias = \"west\" {PROTECT} }}"));
     project.assert_code(IN_MODULE, &format!("provider \"hardened\" {{ {PROTECT} }}"));
 
     project.edit(PROVIDERS, PROTECT, "");
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     assert!(
         !project.code(OVERRIDE).contains("safeguards") && !project.code(IN_MODULE).contains("safeguards")
     );
@@ -54,7 +54,7 @@ fn a_block_with_its_own_gets_no_copy_and_cannot_lose_them() {
     let (project, own) = (adopted(), "safeguards { allow_destroy = var.doomed }");
     type_in(&project, "us-east-1", PROTECT);
     type_in(&project, "us-west-2", own);
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     project.assert_code(PROVIDERS, &format!("\"us-west-2\" {own}"));
     assert!(!project.code(OVERRIDE).contains("safeguards"));
 
@@ -73,7 +73,7 @@ fn they_may_be_in_a_file_of_the_users() {
     ] {
         let project = adopted();
         project.write(name, text);
-        project.adopt(&[]).ok();
+        project.adopt(&[]).expect_success();
         assert_eq!(project.read(name), text);
         project.assert_code(mirrored_in, "provider \"hardened\" { region = \"us-east-1\" }");
         project.assert_code(IN_MODULE, PROTECT);
@@ -93,7 +93,7 @@ fn a_block_that_cannot_take_them_is_pointed_out() {
     type_in(&project, "us-east-1", PROTECT);
     project.write("override.tf", "module \"m\" { count = 2 }");
     project.download(&[("m", &format!("provider \"aws\" {{}}\n{KEY}"))]);
-    project.adopt(&[]).ok().assert_says("The safeguards do not reach .terraform/modules/m");
+    project.adopt(&[]).expect_success().assert_says("The safeguards do not reach .terraform/modules/m");
     assert!(!project.code(IN_MODULE).contains("safeguards"));
 }
 
@@ -104,12 +104,12 @@ both_clis! {
         let west = "resource \"aws_kms_key\" \"west\" { provider = aws.west }\n";
         project.config(&(local("m", &source) + BLOCKS + KEY + west));
         project.get_adopt_init();
-        project.tf("apply -auto-approve").ok();
+        project.tf("apply -auto-approve").expect_success();
 
         type_in(&project, "us-east-1", PROTECT);
         project.tf("destroy -auto-approve").assert_error(STOPPED);
-        project.tf("get -update").ok();
-        project.adopt(&[]).ok();
+        project.tf("get -update").expect_success();
+        project.adopt(&[]).expect_success();
         project.tf("plan").assert_empty();
         for address in ["aws_kms_key.k", "aws_kms_key.west", "module.m.aws_kms_key.k"] {
             project.tf(&format!("destroy -auto-approve -target={address}")).assert_error("deletion_protection");

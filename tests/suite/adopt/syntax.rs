@@ -32,7 +32,7 @@ both_clis! {
         let source = project.publish("label", "v1", &[("main.tf", &format!("{UNUSUAL}{KEY}"))]);
         project.config(&format!("module \"label\" {{ source = {source:?} }}"));
         project.get_adopt_init();
-        project.tf("validate").ok();
+        project.tf("validate").expect_success();
         project.assert_code(&format!(".terraform/modules/label/{OVERRIDE}"), "provider = hardened");
     }
 }
@@ -43,11 +43,14 @@ fn an_attribute_is_found_on_either_side_of_an_operator() {
         ["1 == aws_kms_key.k.novel", "!aws_kms_key.k[local.i].novel", "{ (aws_kms_key.k.novel) = 1 }"]
     {
         let project = Project::with(&[("main.tf", &format!("{KEY}locals {{ a = {value} }}"))]);
-        project.adopt(&[]).ok().assert_says("uses its attribute `novel`");
+        project.adopt(&[]).expect_success().assert_says("uses its attribute `novel`");
     }
     let unrelated =
         "locals { a = [f(aws_kms_key.k).novel, aws_kms_key.k.tags.novel, local.m[aws_kms_key.k].novel] }";
-    Project::with(&[("main.tf", &format!("{KEY}{unrelated}"))]).adopt(&[]).ok().assert_never_says("Staying");
+    Project::with(&[("main.tf", &format!("{KEY}{unrelated}"))])
+        .adopt(&[])
+        .expect_success()
+        .assert_never_says("Staying");
 }
 
 #[test]
@@ -56,7 +59,7 @@ fn a_provider_named_null_and_a_number_with_an_exponent_are_copied() {
     let main = remote("m", "providers = { null = null.b, aws = aws.a }") + block;
     let project = Project::with(&[("main.tf", &main)]);
     project.download(&[("m", KEY)]);
-    project.adopt(&[]).ok();
+    project.adopt(&[]).expect_success();
     project.assert_code(PROVIDERS, "max_retries = 1e1");
     project.assert_code(UNCOMMITTED, "null = null.b");
 }

@@ -35,11 +35,11 @@ both_clis! {
         assert!(project.aws.calls().is_empty());
 
         project.write("tests/a.tftest.hcl", &format!("{MOCK}{RUN}"));
-        project.adopt(&[]).ok().assert_says(&format!("tests/a.tftest.hcl:1: add the line `{MENDED}`"));
-        project.tf("plan").ok();
+        project.adopt(&[]).expect_success().assert_says(&format!("tests/a.tftest.hcl:1: add the line `{MENDED}`"));
+        project.tf("plan").expect_success();
         project.aws.take_calls();
         project.write("tests/a.tftest.hcl", &format!("{MOCK}{MENDED}\n{RUN}"));
-        project.tf("test").ok();
+        project.tf("test").expect_success();
         assert!(project.aws.calls().is_empty());
     }
 
@@ -48,12 +48,12 @@ both_clis! {
         project.config(&local("m", "./m"));
         project.write("m/main.tf", &format!("{REQUIRES_AWS}{KEY}"));
         project.write("m/tests/a.tftest.hcl", &format!("{MOCK}{RUN}"));
-        project.adopt(&[]).ok().assert_says("m/tests/a.tftest.hcl:1");
-        project.tf("-chdir=m init").ok();
+        project.adopt(&[]).expect_success().assert_says("m/tests/a.tftest.hcl:1");
+        project.tf("-chdir=m init").expect_success();
         project.tf("-chdir=m test").assert_error(MENDED);
 
         project.write("m/tests/a.tftest.hcl", &format!("{MOCK}{MENDED}\n{RUN}"));
-        project.tf("-chdir=m test").ok();
+        project.tf("-chdir=m test").expect_success();
         assert!(project.aws.calls().is_empty());
     }
 }

@@ -17,26 +17,26 @@ both_clis! {
         project.write("plain.tf", &local("plain", &plain));
         project.write(".gitignore", ".terraform\n*.tfstate*\n*_override.tf\n");
         project.git(&work, &["init"]);
-        project.tf("get").ok();
-        let report = project.adopt(&["--vendor"]).ok().assert_never_says("Do not commit").stdout;
-        shell(&project, report.lines().find(|line| line.contains("git add")).unwrap()).ok();
+        project.tf("get").expect_success();
+        let report = project.adopt(&["--vendor"]).expect_success().assert_never_says("Do not commit").stdout;
+        shell(&project, report.lines().find(|line| line.contains("git add")).unwrap()).expect_success();
         project.git(&work, &["add", "."]);
         project.git(&work, &["commit", "-m", "Adopt"]);
-        project.adopt(&["--check"]).ok();
+        project.adopt(&["--check"]).expect_success();
 
         fs::remove_dir_all(project.path(".terraform")).unwrap();
         project.git(&work, &["checkout", "."]);
-        project.tf("init").ok();
-        project.tf("apply -auto-approve").ok();
+        project.tf("init").expect_success();
+        project.tf("apply -auto-approve").expect_success();
         assert!(project.owners().values().all(|owner| owner.contains("hardened")));
 
         project.publish("plain", "v2", &[("notes.txt", "")]);
         project.edit("plain.tf", "v1", "v2");
-        project.tf("init").ok();
+        project.tf("init").expect_success();
         project.tf("plan").assert_error(STOPPED).assert_says("the version of plain");
         estate::upgrade(&project);
-        shell(&project, recipe("Upgrading a module")).ok();
-        project.tf("plan").ok().assert_says("1 to add");
+        shell(&project, recipe("Upgrading a module")).expect_success();
+        project.tf("plan").expect_success().assert_says("1 to add");
         assert!(!project.has(UNCOMMITTED) && !project.has(".terraform/modules/plain/.git"));
     }
 }

@@ -18,8 +18,8 @@ fn exactly_one_of_name_and_tags_chooses_the_group() {
     validate(json!({"tags": {"role": null}})).assert_error_at("tags", neither);
     validate(json!({"autoscaling_group_name": "web", "tags": {"role": "web"}}))
         .assert_error_at("tags", "not both");
-    validate(json!({"autoscaling_group_name": "web", "tags": {}})).ok();
-    validate(json!({"autoscaling_group_name": unknown("web")})).ok();
+    validate(json!({"autoscaling_group_name": "web", "tags": {}})).expect_success();
+    validate(json!({"autoscaling_group_name": unknown("web")})).expect_success();
 }
 
 #[test]

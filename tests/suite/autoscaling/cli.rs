@@ -34,7 +34,7 @@ both_clis! {
             instance("i-1").private_ip("10.0.0.1").public_ip("203.0.113.1"),
         ]));
         ws.example("autoscaling-instances");
-        ws.apply().ok().assert_no_warnings();
+        ws.apply().expect_success().assert_no_warnings();
         assert_eq!(ws.output("hosts"), json!(["203.0.113.1", "10.0.0.2"]));
         assert_eq!(ws.output("addresses")["i-2"], json!({"private_ip": "10.0.0.2", "public_ip": null}));
         ws.aws.shuffle_answers();
@@ -45,7 +45,7 @@ both_clis! {
         let ws = Workspace::on_moto(cli);
         create_group_on_moto(ws.url());
         ws.config(r#"data "hardened_autoscaling_instances" "web" { autoscaling_group_name = "web" }"#);
-        ws.apply().ok().assert_no_warnings();
+        ws.apply().expect_success().assert_no_warnings();
         let found = ws.state(DATA);
         assert_eq!(found["instances"].as_array().unwrap().len(), 3);
         for listed in found["instances"].as_array().unwrap() {
@@ -55,7 +55,7 @@ both_clis! {
         }
 
         ws.example("data-sources/autoscaling_instances");
-        ws.apply().ok();
+        ws.apply().expect_success();
         assert_eq!(ws.output("hosts"), found["private_ips"]);
     }
 

@@ -73,7 +73,7 @@ impl Site {
     /// Applies, and expects exactly these files to have been delivered, by address.
     #[track_caller]
     fn apply_and_expect(&self, expected: Json) {
-        self.ws.apply().ok();
+        self.ws.apply().expect_success();
         self.expect(expected);
     }
 
@@ -126,14 +126,14 @@ both_clis! {
 
     fn a_saved_plan_provisions_the_instances_that_there_are_at_apply(cli: Cli) {
         let site = Site::provisioned(cli, "timestamp()");
-        site.ws.run(&["plan", "-out=plan.bin"]).ok().assert_says("will be read during apply");
+        site.ws.run(&["plan", "-out=plan.bin"]).expect_success().assert_says("will be read during apply");
         site.ws.aws.start_instance_refresh("web");
         site.ws.aws.before_reply(When::next("DescribeInstanceRefreshes"), |aws| {
             aws.terminate_instance("i-2");
             aws.add_instance("web", instance("i-4"));
             aws.set_instance_refresh("web", "Successful", None);
         });
-        site.ws.run(&["apply", "plan.bin"]).ok();
+        site.ws.run(&["apply", "plan.bin"]).expect_success();
         site.expect(json!({
             "127.0.0.2": "instance = i-1", "127.0.0.4": "instance = i-3", "127.0.0.5": "instance = i-4",
         }));
@@ -145,13 +145,13 @@ both_clis! {
         site.ws.edit("main.tf", r#""warn""#, "\"error\"\n timeouts { read = \"1s\" }");
         site.ws.destroy().assert_error("ready instances fill 2 of the desired capacity of 3");
         site.ws.edit("main.tf", r#""error""#, r#""warn""#);
-        site.ws.destroy().ok();
+        site.ws.destroy().expect_success();
         assert_eq!(site.ws.state_json()["resources"], json!([]));
     }
 
     fn count_provisions_a_group_made_in_the_same_apply_and_again_when_it_changes(cli: Cli) {
         let site = Site::new(cli, "count.index");
-        site.ws.plan().ok().assert_says("will be read during apply");
+        site.ws.plan().expect_success().assert_says("will be read during apply");
         assert_eq!(site.ws.aws.count("*"), 0);
 
         site.ws.aws.before(When::next("DescribeAutoScalingGroups"), |aws| {
@@ -164,7 +164,7 @@ both_clis! {
         site.apply_and_expect(all_three());
 
         site.ws.aws.terminate_instance("i-2");
-        site.ws.run(&["destroy", "-auto-approve", "-var=instance_count=2"]).ok();
+        site.ws.run(&["destroy", "-auto-approve", "-var=instance_count=2"]).expect_success();
     }
 }
 
@@ -177,7 +177,7 @@ fn the_session_manager_example_gives_ssh_each_instances_id() {
     fs::set_permissions(ws.path("bin/ssh"), fs::Permissions::from_mode(0o755)).unwrap();
     ws.env("PATH", format!("{}:/usr/bin:/bin", ws.path("bin").display()));
     ws.aws.add_group(web(["i-1", "i-2"].map(instance)));
-    ws.apply().ok();
+    ws.apply().expect_success();
     let log = ws.read("ssh.log");
     assert_eq!(log.matches("|ProxyCommand=aws ssm start-session --region us-east-1 --target %h ").count(), 2);
     for id in ["i-1", "i-2"] {

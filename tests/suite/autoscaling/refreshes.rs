@@ -129,7 +129,7 @@ async fn a_refresh_that_no_poll_sees_running_counts_too() {
         let report = read(&sim, waiting()).await;
         match error {
             Some(error) => report.assert_error(error),
-            None => report.ok().assert_no_warnings(),
+            None => report.expect_success().assert_no_warnings(),
         };
     }
 }

@@ -72,7 +72,7 @@ async fn unreadable_activities_do_not_hide_the_timeout() {
         let (sim, started) = (sick(), Instant::now());
         sim.aws.inject(When::always("DescribeScalingActivities"), fault);
         let report = read(&sim, json!({"wait_for_count": 3, "on_timeout": "warn"})).await;
-        report.ok().assert_warning("2 Pending:Wait").assert_warning(note);
+        report.expect_success().assert_warning("2 Pending:Wait").assert_warning(note);
         assert!(started.elapsed() <= seconds(300 + 20));
     }
 }
@@ -84,7 +84,7 @@ async fn a_poll_that_the_deadline_cuts_short_is_still_a_timeout() {
         sim.aws.inject(When::always("DescribeAutoScalingGroups").skipping(1), fault);
         sim.aws.after(seconds(20), |aws| aws.clear_faults());
         let wait = json!({"wait_for_count": 3, "on_timeout": "warn", "timeouts": {"read": "20s"}});
-        read(&sim, wait).await.ok().assert_warning("1 of 3 instances are ready");
+        read(&sim, wait).await.expect_success().assert_warning("1 of 3 instances are ready");
     }
 }
 

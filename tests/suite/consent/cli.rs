@@ -35,7 +35,7 @@ both_clis! {
               recovery_window_in_days = 0
             }"#;
         ws.config(estate);
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.aws.rotate_secret(DB, "rotated");
         ws.aws.take_calls();
         let edits = [(r#""scratch", "#, ""), (r#""one""#, r#""two""#), ("false", "true"), (r#""db" {"#, r#""new" {"#), (DB, "app/new")];
@@ -48,13 +48,13 @@ both_clis! {
         assert_eq!(ws.aws.writes(), []);
 
         ws.config(estate);
-        apply_with(&ws, &["-replace=hardened_kms_key.one"]).ok();
-        ws.run(&["destroy", "-auto-approve", "-target=hardened_kms_key.listed[0]"]).ok();
-        ws.run(&["destroy", "-auto-approve", "-refresh=false", "-target=hardened_kms_key.one"]).ok();
+        apply_with(&ws, &["-replace=hardened_kms_key.one"]).expect_success();
+        ws.run(&["destroy", "-auto-approve", "-target=hardened_kms_key.listed[0]"]).expect_success();
+        ws.run(&["destroy", "-auto-approve", "-refresh=false", "-target=hardened_kms_key.one"]).expect_success();
         assert_eq!(alive_keys(&ws), 1);
-        ws.run(&["plan", "-destroy", "-out=saved"]).ok();
+        ws.run(&["plan", "-destroy", "-out=saved"]).expect_success();
         std::fs::remove_dir_all(ws.path(".terraform/hardened-journals")).unwrap();
-        ws.run(&["apply", "saved"]).ok();
+        ws.run(&["apply", "saved"]).expect_success();
         assert_eq!((alive_keys(&ws), ws.aws.live_value(DB)), (0, None));
     }
 
@@ -72,7 +72,7 @@ both_clis! {
         ws.edit("main.tf", "# ", "");
         ws.apply().assert_error(NOT_REQUESTED);
         assert!(is_alive(&ws.aws, &first));
-        ws.run(&["destroy", "-auto-approve", "-refresh=false"]).ok();
+        ws.run(&["destroy", "-auto-approve", "-refresh=false"]).expect_success();
         assert_eq!(alive_keys(&ws), 0);
     }
 
@@ -87,7 +87,7 @@ both_clis! {
               name       = "app/db"
               kms_key_id = hardened_kms_key.old.arn
             }"#);
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.aws.rotate_secret(DB, "rotated");
         let estate = ws.read("main.tf");
         ws.config(&estate.replace("old", "new"));
@@ -95,11 +95,11 @@ both_clis! {
         ws.config(&estate);
         apply_with(&ws, &["-replace=hardened_kms_key.old"]).assert_error("which is still needed");
         ws.config(&estate.replace("# ", "").replace("force_destroy = true", ""));
-        ws.run(&["plan", "-replace=hardened_kms_key.old", "-out=saved"]).ok();
-        ws.run(&["apply", "saved"]).ok();
+        ws.run(&["plan", "-replace=hardened_kms_key.old", "-out=saved"]).expect_success();
+        ws.run(&["apply", "saved"]).expect_success();
         assert_eq!((ws.aws.keys().len(), alive_keys(&ws)), (2, 1));
         assert_eq!(ws.aws.live_value(DB).unwrap(), "rotated");
-        ws.destroy().ok();
+        ws.destroy().expect_success();
     }
 
     fn a_policy_has_one_writer_and_survives_a_move(cli: Cli) {
@@ -115,13 +115,13 @@ both_clis! {
         let own = format!("policy = jsonencode({})", policy("Ours", "kms:*"));
         let ignoring = "lifecycle { ignore_changes = [policy] }";
         configure(ignoring, Some("First"));
-        ws.apply().ok();
+        ws.apply().expect_success();
         configure(ignoring, Some("Ours"));
-        ws.apply().ok().assert_no_warnings();
+        ws.apply().expect_success().assert_no_warnings();
         configure(&own, Some("Other"));
         ws.plan().assert_error("Two resources write different policies");
         configure(&own, None);
-        ws.apply().ok();
+        ws.apply().expect_success();
         assert!(has_policy(&ws, &text(&ws.state(KEY)["id"])));
     }
 
@@ -145,9 +145,9 @@ both_clis! {
             ].concat());
         };
         configure("old", "hardened");
-        ws.apply().ok();
+        ws.apply().expect_success();
         configure("new", "hardened.second");
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.plan().assert_empty();
         assert!(has_policy(&ws, &key));
     }
@@ -167,9 +167,9 @@ both_clis! {
               secret_id     = hardened_secretsmanager_secret.first.id
               secret_string = "plain"
             }}"#));
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.config(&ws.read("main.tf").replace("first", "second"));
-        ws.apply().ok();
+        ws.apply().expect_success();
         assert_eq!(ws.aws.live_value("app/second").unwrap(), "plain");
         ws.edit("main.tf", "alias/one", "alias/two");
         ws.apply().assert_error("has turned out to differ").assert_never_says("bug in the provider");
@@ -199,7 +199,7 @@ both_clis! {
     fn a_saved_plan_is_applied_in_no_other_account(cli: Cli) {
         let ws = Workspace::new(cli);
         ws.config(r#"resource "hardened_secretsmanager_secret" "it" { name = "app/db" }"#);
-        ws.run(&["plan", "-out=saved"]).ok();
+        ws.run(&["plan", "-out=saved"]).expect_success();
         ws.aws.set_caller("arn:aws:iam::444455556666:user/other");
         ws.run(&["apply", "saved"]).assert_error("account_id");
         assert_eq!(ws.aws.writes(), []);

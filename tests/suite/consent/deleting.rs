@@ -18,7 +18,7 @@ async fn a_removed_block_is_refused_at_plan_with_each_way_on() {
             plan.assert_error(way);
         }
         plan.assert_error(&format!("\n  allow_destroy = [{arn:?}]"));
-        sim.provider(json!({"safeguards": {"allow_destroy": [arn]}})).apply().await.ok();
+        sim.provider(json!({"safeguards": {"allow_destroy": [arn]}})).apply().await.expect_success();
         assert!(!is_alive(&sim.aws, &arn), "{address}");
     }
 }
@@ -38,7 +38,7 @@ async fn a_renamed_block_is_refused_at_plan_in_either_order_and_without_a_refres
 #[tokio::test(start_paused = true)]
 async fn a_rename_with_moved_plans_nothing() {
     for (Whole { mut sim, address, .. }, _) in holding_data().await {
-        sim.moved(address, &renamed(address, "new")).await.ok();
+        sim.moved(address, &renamed(address, "new")).await.expect_success();
         sim.plan().await.assert_empty().assert_no_warnings();
     }
 }
@@ -50,7 +50,7 @@ async fn a_changed_argument_is_refused_at_plan_until_force_destroy_is_configured
             sim.patch(address, json!({name: other, "lifecycle": {"create_before_destroy": creates_first}}));
             sim.plan().await.assert_error(NOT_REQUESTED).assert_error(name);
             let plan = sim.patch(address, json!({"force_destroy": true})).plan().await;
-            sim.apply_plan(plan.assert_action(address, Action::Replace)).await.ok();
+            sim.apply_plan(plan.assert_action(address, Action::Replace)).await.expect_success();
             assert!(!is_alive(&sim.aws, &arn), "{address}");
         }
     }
@@ -60,7 +60,7 @@ async fn a_changed_argument_is_refused_at_plan_until_force_destroy_is_configured
 async fn a_changed_argument_is_refused_in_the_first_apply_after_an_import() {
     for (Whole { mut sim, address, fixed: (name, _, other) }, arn) in holding_data().await {
         sim.state_rm(address);
-        sim.import(address, &arn).await.ok();
+        sim.import(address, &arn).await.expect_success();
         sim.patch(address, json!({name: other})).plan().await.assert_error(NOT_REQUESTED);
     }
 }
@@ -93,7 +93,7 @@ async fn destroy_needs_no_consent_however_it_is_run() {
                     sim.taint(whole.address);
                 }
                 let plan = sim.plan_with(&options).await;
-                sim.move_to_another_machine().apply_plan(&plan).await.ok();
+                sim.move_to_another_machine().apply_plan(&plan).await.expect_success();
                 assert!(!is_alive(&sim.aws, &arn), "{} with {options:?}", whole.address);
             }
         }
@@ -105,7 +105,7 @@ async fn replace_needs_no_consent() {
     for (whole, arn) in holding_data().await.into_iter().filter(|(it, _)| !it.address.contains("replica")) {
         let mut sim = whole.sim.fork();
         let plan = sim.plan_replace(whole.address).await;
-        sim.move_to_another_machine().apply_plan(&plan).await.ok();
+        sim.move_to_another_machine().apply_plan(&plan).await.expect_success();
         assert!(!is_alive(&sim.aws, &arn), "{}", whole.address);
     }
 }
@@ -118,14 +118,14 @@ async fn replace_under_create_before_destroy_is_heard_only_in_the_folder_of_its_
     let mut elsewhere = sim.fork();
     elsewhere.move_to_another_machine().apply_plan(&plan).await.assert_error("allow_destroy");
     assert!(is_alive(&elsewhere.aws, &arn));
-    sim.apply_plan(&plan).await.ok();
+    sim.apply_plan(&plan).await.expect_success();
     assert!(!is_alive(&sim.aws, &arn));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_replace_that_was_only_planned_is_no_consent_later() {
     for (Whole { mut sim, address, .. }, arn) in holding_data().await {
-        sim.create_before_destroy(address).plan_replace(address).await.ok();
+        sim.create_before_destroy(address).plan_replace(address).await.expect_success();
         let mut tainted = sim.fork();
         tainted.taint(address);
         assert!(!tainted.apply().await.errors.is_empty() && is_alive(&tainted.aws, &arn), "{address}");
@@ -142,13 +142,13 @@ async fn force_destroy_lets_a_removed_block_go_once_it_is_applied_and_protection
         let mut everywhere = whole.sim.fork();
         everywhere.provider(json!({"safeguards": {"force_destroy": true, "deletion_protection": true}}));
         everywhere.remove(whole.address).plan().await.assert_error("deletion_protection");
-        everywhere.provider(json!({"safeguards": {"force_destroy": true}})).apply().await.ok();
+        everywhere.provider(json!({"safeguards": {"force_destroy": true}})).apply().await.expect_success();
         assert!(!is_alive(&everywhere.aws, &arn), "{}", whole.address);
 
         whole.apply_with(json!({"force_destroy": true, "deletion_protection": true})).await;
         whole.sim.fork().remove(whole.address).plan().await.assert_error("deletion_protection");
         whole.apply_with(json!({"deletion_protection": false})).await;
-        whole.sim.remove(whole.address).apply().await.ok();
+        whole.sim.remove(whole.address).apply().await.expect_success();
         assert!(!is_alive(&whole.sim.aws, &arn), "{}", whole.address);
     }
 }
@@ -176,7 +176,7 @@ async fn a_secret_that_is_empty_or_plain_is_removed_and_renamed_in_one_apply() {
         for (mut edited, has_value) in
             [(removed, false), (new_name, part.is_some()), (new_block, part.is_some())]
         {
-            edited.apply().await.ok();
+            edited.apply().await.expect_success();
             assert!(!is_alive(&edited.aws, &arn));
             assert_eq!(edited.aws.live_value("app/new").is_some(), has_value, "{part:?}");
         }
@@ -205,7 +205,7 @@ async fn a_value_that_arrives_after_the_plan_stops_the_delete() {
         let plan = sim.remove(SECRET).set("hardened_kms_key.later", json!({})).plan_with(&options).await;
         sim.aws.rotate_secret(DB, "rotated");
         sim.aws.inject(When::next("DescribeSecret"), Fault::StaleRead);
-        sim.apply_plan(plan.ok()).await.assert_error(NOT_REQUESTED);
+        sim.apply_plan(plan.expect_success()).await.assert_error(NOT_REQUESTED);
         assert!(is_alive(&sim.aws, &arn));
     }
 }
@@ -215,7 +215,7 @@ async fn what_cannot_be_looked_at_counts_as_data() {
     let (mut sim, arn) = secret_with(None).await;
     let plan = sim.remove(SECRET).plan().await;
     sim.aws.deny("secretsmanager:DescribeSecret");
-    sim.apply_plan(plan.ok()).await.assert_error(NOT_REQUESTED).assert_error("DescribeSecret");
+    sim.apply_plan(plan.expect_success()).await.assert_error(NOT_REQUESTED).assert_error("DescribeSecret");
     assert!(is_alive(&sim.aws, &arn));
 }
 
@@ -229,7 +229,7 @@ async fn what_someone_restores_after_the_plan_stays() {
             SECRET => home.secrets("RestoreSecret", json!({"SecretId": arn})).unwrap(),
             _ => home.kms("CancelKeyDeletion", json!({"KeyId": arn})).unwrap(),
         };
-        sim.apply_plan(plan.ok()).await.assert_error("restored it since");
+        sim.apply_plan(plan.expect_success()).await.assert_error("restored it since");
         assert_eq!(sim.aws.writes(), [], "{address}");
     }
 }
@@ -243,7 +243,7 @@ async fn the_window_that_someone_else_chose_is_never_cut_short() {
         if is_before_the_plan {
             plan = sim.plan_destroy().await;
         }
-        sim.apply_plan(&plan).await.ok();
+        sim.apply_plan(&plan).await.expect_success();
         sim.aws.secrets("RestoreSecret", json!({"SecretId": arn})).unwrap();
     }
 }
@@ -261,7 +261,7 @@ async fn a_ciphertext_of_a_write_only_plaintext_is_replaced_only_by_its_counter_
     }
     sim.fork().rename(CIPHERTEXT, "hardened_kms_ciphertext.new").plan().await.assert_error("the only copy");
     sim.fork().replace(CIPHERTEXT).await.assert_action(CIPHERTEXT, Action::Replace);
-    sim.fork().destroy().await.ok();
+    sim.fork().destroy().await.expect_success();
     sim.patch(CIPHERTEXT, json!({"plaintext_wo_version": "2"}))
         .apply()
         .await
@@ -275,7 +275,7 @@ async fn an_idle_secret_with_fields_goes_whole() {
     settle(sim.set(FIELDS, json!({"secret_id": reference(SECRET), "fields": {"host": "db"}}))).await;
     tokio::time::sleep(std::time::Duration::from_hours(24 * 10)).await;
     let arn = sim.text(&format!("{SECRET}.arn"));
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert!(!is_alive(&sim.aws, &arn));
 }
 
@@ -297,7 +297,7 @@ async fn a_plain_secret_whose_block_is_renamed_or_tainted_is_there_afterwards() 
         sim.rename(SECRET, &renamed(SECRET, "new"));
         for sim in [sim, tainted] {
             for (sim, report) in sim.apply_in_every_order(&sim.plan().await).await {
-                report.ok();
+                report.expect_success();
                 assert_eq!(sim.aws.live_value(DB).as_deref(), Some("ours"), "{:?}", sim.order);
                 sim.plan().await.assert_empty();
             }

@@ -94,7 +94,7 @@ async fn a_policy_for_another_account_warns_under_the_key_that_aws_manages() {
     let mut sim = Sim::new();
     let (arn, key) = (create_secret(&sim.aws, "app/other", None), create_key(&sim.aws, json!({})));
     sim.set(SECRET, json!({"name": DB, "policy": shared})).plan().await.assert_warning_at("policy", WARNING);
-    sim.patch(SECRET, json!({"kms_key_id": key})).plan().await.ok().assert_no_warnings();
+    sim.patch(SECRET, json!({"kms_key_id": key})).plan().await.expect_success().assert_no_warnings();
     sim.set("hardened_secretsmanager_secret_policy.it", json!({"secret_arn": arn, "policy": shared}));
     sim.plan().await.assert_warning_at("policy", WARNING);
 }

@@ -37,8 +37,8 @@ async fn a_move_and_a_drop_in_one_apply_are_refused_and_pass_in_two() {
         }
         both.plan().await.assert_error(NEEDED).assert_error(DB).assert_error("Move first");
     }
-    move_to_new_key(&mut sim).apply().await.ok();
-    sim.remove(OLD).apply().await.ok();
+    move_to_new_key(&mut sim).apply().await.expect_success();
+    sim.remove(OLD).apply().await.expect_success();
     assert!(!is_alive(&sim.aws, &old));
     assert_readable(&sim);
 }
@@ -50,7 +50,7 @@ async fn a_replacement_passes_only_if_it_creates_first() {
     sim.apply_plan(&plan).await.assert_error(NEEDED).assert_error("create_before_destroy");
     assert!(is_alive(&sim.aws, &old));
     let plan = sim.create_before_destroy(OLD).plan_replace(OLD).await;
-    sim.apply_plan(&plan).await.ok();
+    sim.apply_plan(&plan).await.expect_success();
     assert!(!is_alive(&sim.aws, &old));
     assert_readable(&sim);
 }
@@ -59,7 +59,7 @@ async fn a_replacement_passes_only_if_it_creates_first() {
 async fn a_destroy_of_both_takes_one_command_and_no_read_of_the_key() {
     let (mut sim, old) = secret_under_key().await;
     sim.aws.deny("secretsmanager:ListSecretVersionIds");
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert!(!is_alive(&sim.aws, &old));
 }
 
@@ -69,7 +69,7 @@ async fn a_secret_that_is_moved_onto_the_key_after_the_plan_keeps_it() {
     settle(move_to_new_key(&mut sim)).await;
     let plan = sim.remove(OLD).plan().await;
     sim.aws.secrets("UpdateSecret", json!({"SecretId": DB, "KmsKeyId": old})).unwrap();
-    sim.apply_plan(plan.ok()).await.assert_error(NEEDED);
+    sim.apply_plan(plan.expect_success()).await.assert_error(NEEDED);
     assert_readable(&sim);
 }
 
@@ -93,7 +93,7 @@ async fn a_change_of_key_that_encrypts_nothing_again_fails_until_it_is_mended() 
     sim.aws.allow_all();
     settle(sim.patch(SECRET, json!({"kms_key_id": reference(OLD)}))).await;
     settle(move_to_new_key(&mut sim)).await;
-    sim.remove(OLD).apply().await.ok();
+    sim.remove(OLD).apply().await.expect_success();
     assert_readable(&sim);
 }
 
@@ -143,7 +143,7 @@ async fn a_secret_whose_key_cannot_be_used_warns_on_every_plan() {
 #[tokio::test(start_paused = true)]
 async fn a_secret_is_not_restored_under_a_dying_key() {
     let (mut sim, old) = secret_under_key().await;
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     let report = sim.patch(SECRET, json!({"restore_if_deleted": true})).apply().await;
     report.assert_error(&old).assert_error("aws kms cancel-key-deletion");
     assert_eq!(sim.aws.count("RestoreSecret"), 0);

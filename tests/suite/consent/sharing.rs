@@ -37,7 +37,7 @@ async fn a_policy_that_moves_into_the_block_of_its_key_or_secret_stays() {
             settle(&mut sim).await;
             let plan =
                 sim.remove(&resource).patch(whole, json!({"policy": policy("Ours", actions)})).plan().await;
-            sim.apply_plan(&plan).await.ok();
+            sim.apply_plan(&plan).await.expect_success();
             assert_eq!(sim.aws.writes(), [], "{ty}");
             sim.plan().await.assert_empty();
         }
@@ -64,12 +64,12 @@ async fn a_part_that_is_renamed_into_another_alias_is_there_afterwards() {
             let (old, new) = (part.address(), format!("{}.renamed", part.ty));
             settle(sim.patch(&old, json!({"lifecycle": {"create_before_destroy": creates_first}}))).await;
             let plan = sim.rename(&old, &new).give_to_second_alias(&new).plan().await;
-            for order in plan.ok().orders().into_iter().chain((0..4).map(Order::Shuffled)) {
+            for order in plan.expect_success().orders().into_iter().chain((0..4).map(Order::Shuffled)) {
                 let mut sim = sim.fork();
                 sim.order = order;
                 let report = sim.apply_plan(&plan).await;
                 assert!((part.is_on)(&sim.aws, &arn), "{} is gone after {:?}:\n{report}", part.ty, sim.order);
-                report.ok();
+                report.expect_success();
                 sim.plan().await.assert_empty();
             }
         }
@@ -86,7 +86,7 @@ async fn a_member_named_secret_is_removed_while_the_secret_changes() {
     ))
     .await;
     sim.patch(SECRET, json!({"description": "new"})).patch(FIELDS, json!({"fields": {"host": "db"}}));
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     assert_eq!(sim.aws.live_value(DB).unwrap(), r#"{"host":"db"}"#);
 }
 
@@ -101,7 +101,7 @@ async fn a_tag_that_someone_has_changed_stays() {
     settle(sim.set(TAG, json!({"secret_id": DB, "key": "team", "value": "ours"}))).await;
     let theirs = json!([{"Key": "team", "Value": "theirs"}]);
     sim.aws.secrets("TagResource", json!({"SecretId": DB, "Tags": theirs})).unwrap();
-    sim.destroy().await.ok().assert_warning("stays on the secret");
+    sim.destroy().await.expect_success().assert_warning("stays on the secret");
     assert_eq!(tags(&sim), theirs);
 }
 
@@ -109,8 +109,11 @@ async fn a_tag_that_someone_has_changed_stays() {
 async fn a_tag_that_moves_into_the_secrets_block_stays() {
     let mut sim = Sim::new();
     sim.set(SECRET, json!({"name": DB}));
-    sim.set(TAG, json!({"secret_id": reference(SECRET), "key": "team", "value": "ours"})).apply().await.ok();
-    sim.remove(TAG).patch(SECRET, json!({"tags": {"team": "ours"}})).apply().await.ok();
+    sim.set(TAG, json!({"secret_id": reference(SECRET), "key": "team", "value": "ours"}))
+        .apply()
+        .await
+        .expect_success();
+    sim.remove(TAG).patch(SECRET, json!({"tags": {"team": "ours"}})).apply().await.expect_success();
     assert_eq!(tags(&sim), json!([{"Key": "team", "Value": "ours"}]));
 }
 
@@ -131,16 +134,16 @@ async fn a_replica_that_an_import_finds_stays_unless_the_block_has_listed_it() {
     sim.set(SECRET, json!({"name": DB}));
     let [mut by_block, mut by_command, mut listed] = [(); 3].map(|()| sim.fork());
     by_block.import_block(SECRET, DB);
-    by_command.import(SECRET, DB).await.ok();
-    by_command.refresh().await.ok();
+    by_command.import(SECRET, DB).await.expect_success();
+    by_command.refresh().await.expect_success();
     for mut sim in [by_block, by_command] {
-        sim.apply().await.ok().assert_warning("stays");
+        sim.apply().await.expect_success().assert_warning("stays");
         sim.plan().await.assert_empty().assert_no_warnings();
         assert!(has_replica(&sim));
     }
     listed.patch(SECRET, json!({"replica": {"region": OTHER_REGION}})).import_block(SECRET, DB);
     listed.apply().await.assert_empty();
-    listed.patch(SECRET, json!({"replica": null})).apply().await.ok();
+    listed.patch(SECRET, json!({"replica": null})).apply().await.expect_success();
     assert!(!has_replica(&listed));
 }
 
@@ -150,9 +153,9 @@ async fn a_replica_that_someone_adds_stays_and_a_new_block_takes_it_over() {
     settle(sim.set(SECRET, json!({"name": DB}))).await;
     replicate(&sim);
     sim.plan().await.assert_empty();
-    sim.patch(SECRET, json!({"description": "new"})).apply().await.ok();
+    sim.patch(SECRET, json!({"description": "new"})).apply().await.expect_success();
     assert!(has_replica(&sim));
-    sim.patch(SECRET, json!({"replica": {"region": OTHER_REGION}})).apply().await.ok();
+    sim.patch(SECRET, json!({"replica": {"region": OTHER_REGION}})).apply().await.expect_success();
     assert_eq!(sim.aws.count("ReplicateSecretToRegions"), 0);
     sim.plan().await.assert_empty();
 }
@@ -171,14 +174,14 @@ async fn force_overwrite_spares_a_protected_namesake() {
     other_state.set(SECRET, forcing).provider(json!({"safeguards": {"deletion_protection": true}}));
     other_state.plan().await.assert_error("deletion_protection");
     assert!(is_alive(&there, &arn));
-    other_state.provider(json!({"safeguards": null})).apply().await.ok();
+    other_state.provider(json!({"safeguards": null})).apply().await.expect_success();
     assert!(!is_alive(&there, &arn));
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_empty_secret_of_another_state_is_not_taken_after_a_server_error() {
     let mut sim = Sim::new();
-    Sim::on(&sim.aws).set(SECRET, json!({"name": DB})).apply().await.ok();
+    Sim::on(&sim.aws).set(SECRET, json!({"name": DB})).apply().await.expect_success();
     sim.aws.inject(When::next("CreateSecret"), Fault::ServerError);
     sim.set(SECRET, json!({"name": DB})).apply().await.assert_error("already exists");
     assert!(!sim.has(SECRET));
@@ -192,7 +195,7 @@ async fn a_write_only_member_that_shifts_to_another_block_keeps_its_value() {
     settle(sim.set(FIELDS, with("b", "first"))).await;
     sim.set(FIELDS, with("a", "new")).set("hardened_secretsmanager_secret_fields.next", with("b", "another"));
     for (sim, report) in sim.apply_in_every_order(&sim.plan().await).await {
-        report.ok();
+        report.expect_success();
         let live: Json = sim.aws.live_value(DB).unwrap().parse().unwrap();
         assert_eq!(live, json!({"a": "new", "b": "first"}), "{:?}", sim.order);
     }

@@ -15,7 +15,7 @@ fn rename_fields(cli: Cli) {
                  fields    = {{ host = "db" }}
                }}"#
         ));
-        let output = ws.apply().ok();
+        let output = ws.apply().expect_success();
         assert_eq!(members(&ws.aws), json!({"password": "theirs", "host": "db"}), "{output}");
     };
     apply("old", "");
@@ -33,15 +33,15 @@ fn save_a_plan_over_a_rotation(cli: Cli) {
              secret_string = "one"
            }"#,
     );
-    ws.apply().ok();
+    ws.apply().expect_success();
     ws.edit("main.tf", "one", "two");
-    ws.run(&["plan", "-out=saved"]).ok().assert_no_warnings();
+    ws.run(&["plan", "-out=saved"]).expect_success().assert_no_warnings();
     ws.aws.rotate_secret(DB, "rotated");
     let output = ws.run(&["apply", "saved"]);
     assert!(live(&ws.aws) == "rotated" && !output.succeeded(), "{output}");
     ws.plan().assert_error("overwrite_existing");
     ws.edit("main.tf", r#""two""#, "\"two\"\noverwrite_existing = true");
-    ws.apply().ok();
+    ws.apply().expect_success();
     assert_eq!(live(&ws.aws), "two");
 }
 
@@ -73,11 +73,11 @@ fn read_the_target_at_apply(cli: Cli) {
              deletion_protection = true
            }"#,
     );
-    ws.apply().ok();
+    ws.apply().expect_success();
     ws.aws.rotate_secret(DB, "rotated");
     ws.aws.take_calls();
     ws.edit("main.tf", "\"one\"", "\"two\"");
-    ws.apply().ok().assert_says("will be read during apply");
+    ws.apply().expect_success().assert_says("will be read during apply");
     assert_no_writes(&ws.aws, VERSION);
     ws.plan().assert_empty();
 }
@@ -99,7 +99,7 @@ fn import_from_the_wrong_region(cli: Cli) {
     assert!(arns.iter().all(|arn| is_alive(&ws.aws, arn)), "{output}");
     output.assert_error("app/db@eu-west-1");
     ws.edit("main.tf", r#"id = "app/db""#, r#"id = "app/db@eu-west-1""#);
-    ws.apply().ok();
+    ws.apply().expect_success();
     assert_eq!(ws.state(SECRET)["arn"], arns[1]);
 }
 
@@ -118,8 +118,8 @@ both_clis! {
               rotation_rules {{ automatically_after_days = 7 }}
             }}
         "#));
-        ws.apply().ok();
-        ws.run(&["apply", "-auto-approve", "-replace=hardened_secretsmanager_secret.s"]).ok();
+        ws.apply().expect_success();
+        ws.run(&["apply", "-auto-approve", "-replace=hardened_secretsmanager_secret.s"]).expect_success();
         assert_eq!((ws.aws.count("RestoreSecret"), ws.aws.count("RotateSecret")), (1, 2));
         ws.plan().assert_empty();
     }

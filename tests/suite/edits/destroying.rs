@@ -21,7 +21,7 @@ async fn the_plan_names_the_members_that_will_go() {
         let mut sim = with_added_password(form).await;
         let plan = sim.plan_destroy().await;
         plan.assert_warning("host").assert_warning("password").assert_never_says("first");
-        sim.apply_plan(&plan).await.ok();
+        sim.apply_plan(&plan).await.expect_success();
         assert_eq!(members(&sim.aws), json!({"user": "theirs"}));
     }
 }
@@ -35,7 +35,7 @@ async fn a_member_that_was_rotated_since_stays() {
         }
         let plan = sim.plan_destroy().await;
         rotate_member(&sim.aws, "password", "rotated");
-        sim.apply_plan(plan.assert_warning("host")).await.ok();
+        sim.apply_plan(plan.assert_warning("host")).await.expect_success();
         assert_eq!(members(&sim.aws), json!({"user": "theirs", "password": "rotated"}));
     }
 }
@@ -47,7 +47,7 @@ async fn a_rotated_member_stays_when_our_own_version_has_been_evicted() {
         rotate_member(&sim.aws, "password", "interim");
         rotate_member(&sim.aws, "password", "rotated");
         sim.aws.evict_versions(DB);
-        sim.destroy().await.ok();
+        sim.destroy().await.expect_success();
         assert_eq!(members(&sim.aws)["password"], "rotated");
     }
 }
@@ -70,7 +70,7 @@ async fn a_rotated_member_stays_after_a_later_merge_has_carried_it_along() {
     rotate_member(&sim.aws, "password", "rotated");
     sim.patch(FIELDS, json!({"fields_wo": {"host": "db", "password": "first", "port": "5432"}}));
     settle(&mut sim).await;
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert_eq!(members(&sim.aws)["password"], "rotated");
 }
 
@@ -85,7 +85,7 @@ async fn a_policy_that_someone_else_wrote_after_the_plan_stays() {
             false => aws.secrets(of_secret, json!({"SecretId": arn, "ResourcePolicy": theirs})).unwrap(),
         };
         call("PutKeyPolicy", "PutResourcePolicy");
-        sim.apply_plan(&plan).await.ok();
+        sim.apply_plan(&plan).await.expect_success();
         assert!(call("GetKeyPolicy", "GetResourcePolicy").to_string().contains("Theirs"), "{}", part.ty);
     }
 }

@@ -15,8 +15,8 @@ async fn a_restored_secret_keeps_the_rotated_member_that_new_fields_would_write(
     sim.set(FIELDS, write_only_password()).patch(FIELDS, json!({"secret_id": format!("${{{SECRET}.arn}}")}));
     settle(&mut sim).await;
     rotate_member(&sim.aws, "password", "rotated");
-    sim.destroy().await.ok();
-    sim.apply().await.ok().assert_warning("`fields_wo_version`");
+    sim.destroy().await.expect_success();
+    sim.apply().await.expect_success().assert_warning("`fields_wo_version`");
     assert_eq!(members(&sim.aws)["password"], "rotated");
     sim.plan().await.assert_empty();
 }
@@ -35,7 +35,7 @@ async fn unknown_labels_that_promote_a_staged_value_are_refused_at_apply() {
 async fn a_new_value_gets_an_imported_version_past_its_eviction() {
     let mut sim = with_secret(Some("imported"));
     add(&mut sim, VERSION, json!({"secret_string": "one", "version_stages": ["blue"]}));
-    sim.import(VERSION, DB).await.ok();
+    sim.import(VERSION, DB).await.expect_success();
     sim.aws.rotate_secret(DB, "interim");
     sim.aws.rotate_secret(DB, "rotated");
     sim.aws.evict_versions(DB);
@@ -56,8 +56,8 @@ async fn rotation_that_a_replacement_leaves_off_is_warned_of() {
                "rotate_immediately": false, "rotation_rules": {"automatically_after_days": 7}}),
     );
     settle(&mut sim).await;
-    sim.replace(SECRET).await.ok().assert_warning("restored without its rotation");
-    sim.apply().await.ok();
+    sim.replace(SECRET).await.expect_success().assert_warning("restored without its rotation");
+    sim.apply().await.expect_success();
     assert_eq!(sim.aws.count("RotateSecret"), 1);
     sim.plan().await.assert_empty();
 }

@@ -8,7 +8,7 @@ use crate::rig::Action;
 async fn import_both_ways(sim: &Sim, address: &str, id: &str) -> [(Sim, Report); 2] {
     let (mut by_block, mut by_command) = (sim.fork(), sim.fork());
     let first = by_block.import_block(address, id).apply().await;
-    by_command.import(address, id).await.ok();
+    by_command.import(address, id).await.expect_success();
     let second = by_command.apply().await;
     [(by_block, first), (by_command, second)]
 }
@@ -32,7 +32,7 @@ async fn a_namesake_in_the_providers_region_is_not_deleted() {
             assert_no_writes(&sim.aws, address);
             report.assert_error(&right_id);
         }
-        sim.import_block(address, &right_id).apply().await.ok();
+        sim.import_block(address, &right_id).apply().await.expect_success();
         assert_no_writes(&sim.aws, address);
     }
 }
@@ -101,7 +101,7 @@ async fn a_later_edit_still_replaces() {
         let (case, (name, _, other)) = (whole.case(), whole.fixed);
         whole.sim.state_rm(whole.address);
         for (mut sim, report) in import_both_ways(&whole.sim, whole.address, &arn).await {
-            report.ok();
+            report.expect_success();
             sim.patch(whole.address, json!({name: other, "force_destroy": true}));
             sim.apply().await.assert_action(whole.address, Action::Replace);
             assert!(!is_alive(&sim.aws, &arn), "{case}");
@@ -123,9 +123,9 @@ async fn a_generated_password_is_only_recorded() {
         sim.set(GENERATOR, json!({"exclude_punctuation": true})).patch(address, json!({counter: 1}));
         for (mut sim, report) in import_both_ways(&sim, address, DB).await {
             assert_eq!(members(&sim.aws)["password"], "in use", "{report}");
-            report.ok();
+            report.expect_success();
             sim.plan().await.assert_empty();
-            sim.patch(address, json!({counter: 2})).apply().await.ok();
+            sim.patch(address, json!({counter: 2})).apply().await.expect_success();
             assert_ne!(members(&sim.aws)["password"], "in use");
         }
     }
@@ -136,7 +136,7 @@ async fn plain_fields_are_written_after_an_import() {
     let mut sim = with_secret(Some(r#"{"host":"old","password":"in use"}"#));
     add(&mut sim, FIELDS, json!({"fields": {"host": "new"}}));
     for (sim, report) in import_both_ways(&sim, FIELDS, DB).await {
-        report.ok();
+        report.expect_success();
         assert_eq!(members(&sim.aws), json!({"host": "new", "password": "in use"}));
     }
 }

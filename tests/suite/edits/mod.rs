@@ -53,7 +53,7 @@ fn both_forms(members: Json) -> [Json; 2] {
 
 /// Applies, sees an empty plan, and forgets the calls so far.
 pub async fn settle(sim: &mut Sim) {
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     sim.plan().await.assert_empty();
     sim.aws.take_calls();
 }

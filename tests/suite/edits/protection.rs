@@ -11,7 +11,7 @@ async fn an_imported_rsa_key_is_not_replaced_by_the_default_spec() {
     let arn = create_key(&sim.aws, json!({"KeySpec": "RSA_2048", "KeyUsage": "ENCRYPT_DECRYPT"}));
     sim.set(KEY, json!({PROTECTED: true})).import_block(KEY, &arn);
     sim.plan().await.assert_error("customer_master_key_spec");
-    sim.import(KEY, &arn).await.ok();
+    sim.import(KEY, &arn).await.expect_success();
     sim.plan().await.assert_error("customer_master_key_spec");
     assert_no_writes(&sim.aws, KEY);
 }

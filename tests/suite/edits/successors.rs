@@ -11,12 +11,12 @@ async fn a_part_that_is_renamed_without_moved_is_there_afterwards() {
     for part in parts() {
         let (mut sim, arn) = part.applied().await;
         let plan = sim.rename(&part.address(), &format!("{}.renamed", part.ty)).plan().await;
-        for order in plan.ok().orders().into_iter().chain((0..12).map(Order::Shuffled)) {
+        for order in plan.expect_success().orders().into_iter().chain((0..12).map(Order::Shuffled)) {
             let mut sim = sim.fork();
             sim.order = order;
             let report = sim.apply_plan(&plan).await;
             assert!((part.is_on)(&sim.aws, &arn), "{} is gone after {:?}:\n{report}", part.ty, sim.order);
-            report.ok();
+            report.expect_success();
             sim.plan().await.assert_empty();
         }
     }
@@ -30,7 +30,7 @@ async fn the_configured_policy_stays_when_the_destroys_write_would_land_last() {
             let plan = sim.rename(&part.address(), &format!("{}.renamed", part.ty)).plan().await;
             // A throttled call is sent again after a pause, and so overtaken.
             sim.aws.inject(When::nth_call(slow_call), Fault::Throttled);
-            sim.apply_plan(&plan).await.ok();
+            sim.apply_plan(&plan).await.expect_success();
             assert!((part.is_on)(&sim.aws, &arn), "{} with call {slow_call} slow", part.ty);
         }
     }
@@ -45,7 +45,7 @@ async fn renamed_fields_keep_the_members_of_others() {
         rotate_member(&sim.aws, "password", "rotated");
         let plan = sim.rename(FIELDS, "hardened_secretsmanager_secret_fields.renamed").plan().await;
         for (sim, report) in sim.apply_in_every_order(&plan).await {
-            report.ok();
+            report.expect_success();
             let expected = json!({"host": "db", "port": "5432", "password": "rotated"});
             assert_eq!(members(&sim.aws), expected, "{:?}", sim.order);
         }
@@ -65,7 +65,7 @@ async fn what_a_replacement_has_restored_stays() {
         schedule_deletion(&whole.sim.aws, &arn);
         let report = whole.sim.replace(address).await;
         assert!(is_alive(&whole.sim.aws, &arn), "{address}:\n{report}");
-        report.ok();
+        report.expect_success();
         whole.sim.plan().await.assert_empty();
     }
 }
@@ -82,7 +82,7 @@ async fn a_deposed_part_takes_nothing_from_its_successor() {
         assert_refused(&sim.replace(&address).await, part.ty);
 
         let plan = sim.remove(BLOCKER).plan().await;
-        sim.apply_plan(plan.assert_action(&deposed, Action::Delete)).await.ok();
+        sim.apply_plan(plan.assert_action(&deposed, Action::Delete)).await.expect_success();
         assert!((part.is_on)(&sim.aws, &arn), "{} is gone", part.ty);
         sim.plan().await.assert_empty();
     }

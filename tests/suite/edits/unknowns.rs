@@ -11,7 +11,10 @@ async fn a_target_that_turns_out_the_same_writes_nothing() {
         if !part.is_of_a_key() {
             sim.aws.rotate_secret(DB, r#"{"host":"db","password":"rotated"}"#);
         }
-        sim.patch(&part.address(), json!({part.target: unknown(arn.as_str())})).apply().await.ok();
+        sim.patch(&part.address(), json!({part.target: unknown(arn.as_str())}))
+            .apply()
+            .await
+            .expect_success();
         assert_no_writes(&sim.aws, part.ty);
         sim.patch(&part.address(), json!({part.target: arn})).plan().await.assert_empty();
     }
@@ -21,7 +24,7 @@ async fn a_target_that_turns_out_the_same_writes_nothing() {
 async fn a_region_that_turns_out_the_same_writes_nothing() {
     for part in parts() {
         let (mut sim, _) = part.applied().await;
-        sim.patch(&part.address(), json!({"region": unknown("us-east-1")})).apply().await.ok();
+        sim.patch(&part.address(), json!({"region": unknown("us-east-1")})).apply().await.expect_success();
         assert_no_writes(&sim.aws, part.ty);
     }
 }
@@ -40,7 +43,7 @@ async fn a_secret_id_that_is_read_at_apply_leaves_the_rotated_value() {
         sim.set(address, arguments).patch(address, json!({"secret_id": format!("${{{LOOKUP}.arn}}")}));
         settle(&mut sim).await;
         rotate_member(&sim.aws, "password", "rotated");
-        sim.patch(SECRET, json!({"description": "defers the lookup"})).apply().await.ok();
+        sim.patch(SECRET, json!({"description": "defers the lookup"})).apply().await.expect_success();
         assert_eq!(members(&sim.aws)["password"], "rotated", "{address}");
         assert_eq!(sim.aws.count("PutSecretValue"), 0, "{address}");
         sim.plan().await.assert_empty();
@@ -65,7 +68,7 @@ async fn a_key_or_secret_whose_value_does_differ_stops_the_apply() {
         let arn = whole.apply_with(json!({"force_destroy": true})).await;
         let (case, (name, _, other)) = (whole.case(), whole.fixed);
         let plan = whole.sim.patch(whole.address, json!({name: unknown(other.clone())})).plan().await;
-        whole.sim.apply_plan(plan.ok()).await.assert_error("has turned out to differ");
+        whole.sim.apply_plan(plan.expect_success()).await.assert_error("has turned out to differ");
         assert_no_writes(&whole.sim.aws, &case);
         assert!(is_alive(&whole.sim.aws, &arn), "{case}");
         whole
@@ -89,7 +92,7 @@ async fn a_target_that_turns_out_different_stops_the_apply_and_the_next_plan_rep
             .assert_error("Plan again");
         assert_no_writes(&sim.aws, part.ty);
         let plan = sim.patch(&address, json!({part.target: new})).plan_without_refresh().await;
-        sim.apply_plan(plan.assert_action(&address, Action::Replace)).await.ok();
+        sim.apply_plan(plan.assert_action(&address, Action::Replace)).await.expect_success();
         assert_eq!(
             [&old, &new].map(|arn| (part.is_on)(&sim.aws, arn)),
             [part.is_write_only(), true],
@@ -110,7 +113,7 @@ async fn a_part_follows_its_own_key_or_secret_in_one_apply() {
                 sim.taint(whole);
             }
             let plan = if is_tainted { sim.plan().await } else { sim.plan_replace(whole).await };
-            sim.move_to_another_machine().apply_plan(&plan).await.ok();
+            sim.move_to_another_machine().apply_plan(&plan).await.expect_success();
             assert!((part.is_on)(&sim.aws, &sim.text(&format!("{whole}.arn"))), "{}", part.ty);
         }
     }

@@ -11,7 +11,7 @@ async fn assert_warns_of_scheduled_deletion(part: Part) {
     let (sim, arn) = part.applied().await;
     schedule_deletion(&sim.aws, &arn);
     let plan = sim.plan().await;
-    assert!(plan.ok().warnings.iter().any(|it| it.says("deletion")), "{}:\n{plan}", part.ty);
+    assert!(plan.expect_success().warnings.iter().any(|it| it.says("deletion")), "{}:\n{plan}", part.ty);
 }
 
 #[tokio::test(start_paused = true)]

@@ -61,7 +61,7 @@ async fn leave_to_replace_one_rotated_value_does_not_cover_the_next() {
         sim.aws.rotate_secret(DB, "seen");
         let plan = sim.patch(VERSION, json!({"overwrite_existing": true})).plan().await;
         sim.aws.rotate_secret(DB, "rotated");
-        let report = sim.apply_plan(plan.ok()).await;
+        let report = sim.apply_plan(plan.expect_success()).await;
         assert_needs_another_plan(&mut sim, report).await;
     }
 }
@@ -97,7 +97,7 @@ async fn promoting_a_staged_value_does_not_supersede_a_later_rotation() {
         .plan()
         .await;
     sim.aws.rotate_secret(DB, "rotated");
-    let report = sim.apply_plan(plan.ok()).await;
+    let report = sim.apply_plan(plan.expect_success()).await;
     assert_needs_another_plan(&mut sim, report).await;
 }
 
@@ -119,7 +119,7 @@ async fn fields_in_a_saved_plan_are_merged_into_the_rotated_value() {
         add(&mut sim, FIELDS, form);
         let plan = sim.plan().await;
         rotate_member(&sim.aws, "password", "rotated");
-        sim.apply_plan(&plan).await.ok();
+        sim.apply_plan(&plan).await.expect_success();
         assert_eq!(members(&sim.aws), json!({"password": "rotated", "host": "db"}));
     }
 }
@@ -147,7 +147,7 @@ async fn a_pending_version_that_we_staged_is_no_rotation() {
     settle(&mut sim).await;
     sim.patch(VERSION, json!({"version_stages": ["AWSCURRENT"], "overwrite_existing": true}));
     let started = tokio::time::Instant::now();
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     assert!(started.elapsed() < Duration::from_secs(30), "it waited for itself");
     assert_eq!(live(&sim.aws), "one");
 }
@@ -162,7 +162,7 @@ async fn a_member_that_a_job_drops_under_a_saved_plan_is_not_forgotten() {
         settle(&mut sim).await;
         let plan = sim.patch(FIELDS, after).plan().await;
         sim.aws.rotate_secret(DB, r#"{"password":"rotated"}"#);
-        sim.apply_plan(&plan).await.ok();
+        sim.apply_plan(&plan).await.expect_success();
         if members(&sim.aws)["a"].is_null() {
             sim.apply().await.assert_action(FIELDS, Action::Update);
         }
@@ -203,11 +203,11 @@ async fn a_new_number_of_write_only_fields_replaces_only_the_value_that_its_plan
 
     let plan = sim.plan().await;
     rotate_member(&sim.aws, "password", "rotated");
-    sim.apply_plan(plan.ok()).await.assert_error("plan again");
+    sim.apply_plan(plan.expect_success()).await.assert_error("plan again");
     assert_eq!(members(&sim.aws)["password"], "rotated");
 
     let plan = sim.plan().await;
     rotate_member(&sim.aws, "token", "theirs");
-    sim.apply_plan(plan.ok()).await.ok();
+    sim.apply_plan(plan.expect_success()).await.expect_success();
     assert_eq!(members(&sim.aws), json!({"password": "second", "token": "theirs"}));
 }

@@ -12,7 +12,7 @@ async fn two_hundred_keys_at_parallelism_fifty_all_succeed() {
     for n in 0..200 {
         sim.set(&format!("hardened_kms_key.k{n}"), json!({}));
     }
-    sim.apply().await.ok().assert_no_warnings();
+    sim.apply().await.expect_success().assert_no_warnings();
     assert_eq!((sim.addresses().len(), sim.aws.keys().len()), (200, 200));
     assert!(sim.aws.count("CreateKey") > 200, "nothing was throttled");
 }

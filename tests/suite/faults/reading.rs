@@ -21,7 +21,7 @@ fn cases(calls: usize) -> impl Iterator<Item = (Trouble, usize)> {
 /// Applies what an import leaves to do, and gives what AWS holds afterwards.
 async fn settle(sim: &mut Sim, address: &str) -> Vec<String> {
     let report = sim.apply().await;
-    assert!(matches!(report.ok().action(address), Action::NoOp | Action::Update), "{report}");
+    assert!(matches!(report.expect_success().action(address), Action::NoOp | Action::Update), "{report}");
     sim.plan().await.assert_empty();
     lines(&inventory(&sim.aws))
 }
@@ -40,7 +40,7 @@ async fn an_import_that_meets_a_fault_ends_as_one_that_does_not() {
         start.state_rm(&address);
 
         let mut clean = start.fork();
-        clean.import(&address, &id).await.ok();
+        clean.import(&address, &id).await.expect_success();
         let calls = clean.aws.calls().len();
         let expected = settle(&mut clean, &address).await;
         for (trouble, n) in cases(calls).chain((1..=calls).map(|n| (Trouble::Once(Fault::StaleRead), n))) {
@@ -52,7 +52,7 @@ async fn an_import_that_meets_a_fault_ends_as_one_that_does_not() {
             assert_eq!(sim.aws.writes(), []);
             sim.aws.clear_faults();
             if !sim.has(&address) {
-                sim.import(&address, &id).await.ok();
+                sim.import(&address, &id).await.expect_success();
             }
             assert_eq!(settle(&mut sim, &address).await, expected);
         }
@@ -73,7 +73,7 @@ async fn a_fault_never_changes_what_a_lookup_finds_in_silence() {
     for (name, configs) in lookups() {
         for config in &configs {
             let clean = Lookup::new(name, config);
-            clean.run().await.ok();
+            clean.run().await.expect_success();
             for (trouble, n) in cases(clean.sim.aws.calls().len()) {
                 println!("{name} {config}: {trouble:?} at call {n}");
                 let lookup = Lookup::new(name, config);

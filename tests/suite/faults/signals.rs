@@ -43,7 +43,7 @@ fn assert_the_only_key_is_recorded(ws: &Workspace) {
 fn assert_rotation_is_left_to_do(ws: &Workspace) {
     assert_the_only_key_is_recorded(ws);
     ws.plan()
-        .ok()
+        .expect_success()
         .assert_says("enable_key_rotation = false -> true")
         .assert_says("0 to add, 1 to change, 0 to destroy");
 }
@@ -73,7 +73,7 @@ both_clis! {
     fn a_lost_reply_to_create_key_makes_one_key(cli: Cli) {
         let ws = workspace(cli);
         ws.aws.inject(When::next("CreateKey"), Fault::ReplyLost);
-        ws.apply().ok().assert_no_warnings();
+        ws.apply().expect_success().assert_no_warnings();
         assert_the_only_key_is_recorded(&ws);
     }
 
@@ -88,8 +88,8 @@ both_clis! {
         };
         let marked: Vec<_> = ws.aws.keys().iter().map(|key| text(&key["KeyId"])).filter(is_marked).collect();
         let [id] = &marked[..] else { panic!("the marked keys are {marked:?}") };
-        ws.import(KEY, id).ok();
-        ws.apply().ok().assert_says("0 added, 1 changed, 0 destroyed");
+        ws.import(KEY, id).expect_success();
+        ws.apply().expect_success().assert_says("0 added, 1 changed, 0 destroyed");
         assert_eq!((ws.aws.keys().len(), text(&ws.state(KEY)["id"])), (2, id.clone()));
     }
 }

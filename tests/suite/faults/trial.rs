@@ -82,7 +82,7 @@ impl Trial {
         let timeouts = json!({"timeouts": {"read": read, "create": write, "update": write, "delete": write}});
         fresh.set(&address, fill(&subject.config)).patch(&address, timeouts);
         let mut existing = fresh.fork();
-        existing.apply().await.ok();
+        existing.apply().await.expect_success();
         // The provider is extra careful with what it wrote minutes ago, and every run must start alike.
         sleep(Duration::from_hours(1)).await;
         subject.meanwhile.inspect(|event| event(&existing.aws));
@@ -123,7 +123,7 @@ impl Trial {
         let mut sim = start.fork();
         let plan = sim.plan().await;
         let planning_calls = sim.aws.calls().len();
-        sim.apply_plan(&plan).await.ok();
+        sim.apply_plan(&plan).await.expect_success();
         let (calls, before, after) = (sim.aws.calls(), inventory(&start.aws), inventory(&sim.aws));
         sim.plan().await.assert_empty();
         if operation == Operation::Refresh {
@@ -175,7 +175,7 @@ impl Trial {
         // After a lost reply, only the user can say whose a grant without a name is.
         let asks_whose = watch.was_told("nothing proves that this request made it");
         if trouble.is_absorbed() && !asks_whose && !(misled && watch.was_told("DisabledException")) {
-            report.ok();
+            report.expect_success();
         }
         if report.stopped {
             let address = self.subject.address();

@@ -87,7 +87,7 @@ impl Watch {
     /// Applies without faults, and expects an empty plan after that.
     pub async fn converge(&mut self) {
         self.sim.aws.clear_faults();
-        if !self.apply().await.ok().changes().is_empty() {
+        if !self.apply().await.expect_success().changes().is_empty() {
             self.apply().await.assert_empty();
         }
     }
@@ -105,7 +105,7 @@ impl Watch {
             };
             let stray = inventory(&self.sim.aws).into_iter().find(is_stray);
             if let Some(stray) = stray.filter(|_| !self.sim.has(&error.address)) {
-                self.sim.import(&error.address, &stray.id).await.ok();
+                self.sim.import(&error.address, &stray.id).await.expect_success();
             }
         }
     }

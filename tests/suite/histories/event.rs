@@ -35,7 +35,7 @@ pub enum Event {
     Import(Name, Way),
     /// The user does what the errors of the latest apply advise.
     FollowAdvice,
-    Outside(Deed),
+    Outside(OutsideChange),
     /// Holds for the next [`Event::Apply`] only.
     Next(Twist),
     /// Plans, and applies the plan with its steps in the order that this seed gives.
@@ -69,7 +69,7 @@ pub enum Twist {
     /// This argument is unknown at plan.
     Unknown(Name, String),
     /// The plan is saved, and this happens before it is applied.
-    AfterPlan(Deed),
+    AfterPlan(OutsideChange),
     /// At this call of the plan, counted from 1.
     InPlan(usize, Mishap),
     InApply(usize, Mishap),
@@ -82,12 +82,12 @@ pub enum Mishap {
     Fault(Fault),
     Interrupt,
     Kill,
-    Outside(Deed),
+    Outside(OutsideChange),
 }
 
 /// What someone else does to the key or secret that a block manages or belongs to.
 #[derive(Clone, Copy, Debug)]
-pub struct Deed(pub Name, pub Act);
+pub struct OutsideChange(pub Name, pub Act);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Act {

@@ -3,7 +3,7 @@
 use aws_standin::Fault;
 use fastrand::Rng;
 
-use super::event::{Act, Deed, Event, Mishap, Name, Target, Twist, Way};
+use super::event::{Act, Event, Mishap, Name, OutsideChange, Target, Twist, Way};
 use super::kinds::{KEY, KINDS, Kind, SECRET};
 
 /// A few blocks and an apply, and then a few rounds of changes that each end in an apply.
@@ -145,12 +145,12 @@ impl Author {
         let kind = self.member();
         let name = kind.name;
         // Most losses take a change and someone else's write to the same object, in one order or the other.
-        let deed = self.deed_to(kind);
+        let change = self.outside_change_to(kind);
         match self.random.u32(..100) {
-            0..30 => self.events.push(Event::Outside(deed)),
-            30..45 => self.events.push(Event::Next(Twist::AfterPlan(deed))),
+            0..30 => self.events.push(Event::Outside(change)),
+            30..45 => self.events.push(Event::Next(Twist::AfterPlan(change))),
             45..60 if kind.has_value() => {
-                self.events.push(Event::Next(Twist::AfterPlan(deed)));
+                self.events.push(Event::Next(Twist::AfterPlan(change)));
                 return self.edit(kind);
             }
             _ => {}
@@ -165,7 +165,7 @@ impl Author {
                 let other = self.weighted(|it| it.family() == kind.family());
                 return self.add(other);
             }
-            40..48 => Event::Outside(self.deed()),
+            40..48 => Event::Outside(self.outside_change()),
             48..62 => Event::Next(Twist::Unknown(name, self.argument(kind))),
             62..73 => Event::Rename(name),
             73..75 => Event::RenameWithMoved(name),
@@ -187,12 +187,12 @@ impl Author {
         self.one_of(objects.flat_map(|it| it.keys().map(String::as_str)).chain(["region"])).to_owned()
     }
 
-    fn deed(&mut self) -> Deed {
+    fn outside_change(&mut self) -> OutsideChange {
         let kind = self.member();
-        self.deed_to(kind)
+        self.outside_change_to(kind)
     }
 
-    fn deed_to(&mut self, kind: &Kind) -> Deed {
+    fn outside_change_to(&mut self, kind: &Kind) -> OutsideChange {
         use Act::*;
         let act = match self.random.u32(..100) {
             0..10 => ScheduleDeletion,
@@ -204,13 +204,13 @@ impl Author {
             20..60 => Rotate("password"),
             _ => self.one_of([Rotate("host"), Overwrite, StartRotation, FinishRotation, RotateAndEvict]),
         };
-        Deed(kind.name, act)
+        OutsideChange(kind.name, act)
     }
 
     fn mishap(&mut self) -> Mishap {
         use Fault::*;
         match self.random.u32(..100) {
-            0..30 => Mishap::Outside(self.deed()),
+            0..30 => Mishap::Outside(self.outside_change()),
             30..42 => Mishap::Interrupt,
             42..47 => Mishap::Kill,
             47..62 => Mishap::Fault(Denied),
@@ -232,7 +232,7 @@ impl Author {
         while self.chance(unruly + 15) {
             let calls = 1..=4 * self.cast.len() + 2;
             let twist = match self.random.u32(..100) {
-                0..30 => Twist::AfterPlan(self.deed()),
+                0..30 => Twist::AfterPlan(self.outside_change()),
                 30..62 => Twist::InApply(self.random.usize(calls), self.mishap()),
                 62..68 => Twist::InPlan(self.random.usize(1..=self.cast.len() + 1), self.mishap()),
                 68..74 => Twist::Lag(self.one_of([1, 3, 10])),

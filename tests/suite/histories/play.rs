@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::blocks::Blocks;
-use super::event::{Deed, Event, Mishap, Name, Target, Twist, Way};
+use super::event::{Event, Mishap, Name, OutsideChange, Target, Twist, Way};
 use super::kinds::{FIELDS, KEY, Kind, PARAMETER, SECRET, TAG, VERSION};
 use super::ledger::{Holdings, Ledger, Period, text};
 use super::oracle::{Case, Violation};
@@ -87,7 +87,7 @@ impl Player {
             Event::Rename(name) => _ = self.blocks.rename(name),
             Event::RenameWithMoved(name) => {
                 if let Some((from, to)) = self.blocks.rename(name).filter(|(from, _)| self.sim.has(from)) {
-                    self.sim.clear().moved(&from, &to).await.ok();
+                    self.sim.clear().moved(&from, &to).await.expect_success();
                 }
             }
             Event::RenameAll => Vec::from_iter(self.blocks.all.keys().copied())
@@ -109,7 +109,7 @@ impl Player {
             Event::Taint(name) => self.stored_address(name).into_iter().for_each(|it| self.sim.taint(&it)),
             Event::Import(name, way) => _ = self.import(name, way).await,
             Event::FollowAdvice => _ = self.follow_advice(),
-            Event::Outside(deed) => self.prepare(deed)(&self.sim.aws),
+            Event::Outside(change) => self.prepare(change)(&self.sim.aws),
             Event::Next(ref twist) => self.twists.push(twist.clone()),
             Event::Apply(seed) => {
                 let twists = std::mem::take(&mut self.twists);
@@ -130,8 +130,8 @@ impl Player {
         let planning = self.ledger.close();
         assert!(planning.calls.iter().all(|call| !call.is_write), "a plan wrote to AWS");
         for twist in twists {
-            if let Twist::AfterPlan(deed) = twist {
-                self.prepare(*deed)(&self.sim.aws);
+            if let Twist::AfterPlan(change) = twist {
+                self.prepare(*change)(&self.sim.aws);
             }
         }
         self.arrange(twists, |it| if let Twist::InApply(n, it) = it { Some((*n, it)) } else { None });
@@ -255,13 +255,13 @@ impl Player {
                 Mishap::Fault(fault) => aws.inject(when, fault.clone()),
                 Mishap::Interrupt => aws.before(when, move |_| stopper.stop()),
                 Mishap::Kill => aws.before(when, move |_| stopper.kill()),
-                Mishap::Outside(deed) => aws.before(when, self.prepare(*deed)),
+                Mishap::Outside(change) => aws.before(when, self.prepare(*change)),
             }
         }
     }
 
-    /// The object is chosen now, and the deed is done when the result is called.
-    fn prepare(&self, Deed(name, act): Deed) -> impl Fn(&Aws) + Send + use<> {
+    /// The object is chosen now, and the change is done when the result is called.
+    fn prepare(&self, OutsideChange(name, act): OutsideChange) -> impl Fn(&Aws) + Send + use<> {
         let (outsider, arn) = (self.outsider.clone(), self.object_of(name));
         move |aws| arn.iter().for_each(|arn| outsider.act(aws, arn, act))
     }

@@ -18,7 +18,7 @@ async fn an_id_and_an_arn_name_the_same_key_and_the_configured_spelling_stays() 
     for (first, second) in [(KEY_ID, KEY_ARN), (KEY_ARN, KEY_ID)] {
         let mut sim = with_alias().await;
         sim.patch(ALIAS, json!({"target_key_id": first})).settle().await;
-        sim.refresh().await.ok();
+        sim.refresh().await.expect_success();
         assert_eq!(sim.text("hardened_kms_alias.a.target_key_id").starts_with("arn:"), first == KEY_ARN);
         sim.patch(ALIAS, json!({"target_key_id": second})).plan().await.assert_empty();
     }
@@ -71,7 +71,7 @@ async fn an_alias_follows_a_replaced_key_and_is_pointed_back() {
 async fn an_alias_that_no_read_shows_still_has_its_arns() {
     let mut sim = with_alias().await;
     sim.aws.lag(seconds(600));
-    sim.apply().await.ok().assert_warning("Could not confirm");
+    sim.apply().await.expect_success().assert_warning("Could not confirm");
     assert_eq!(sim.state(ALIAS)["arn"], "arn:aws:kms:us-east-1:111122223333:alias/zebra");
     assert_eq!(sim.state(ALIAS)["target_key_arn"], sim.state(KEY)["arn"]);
 }
@@ -115,6 +115,6 @@ async fn following_a_key_of_another_kind_takes_the_replacement_that_the_error_ad
         .apply()
         .await
         .assert_error("`-replace`");
-    sim.replace(ALIAS).await.ok();
+    sim.replace(ALIAS).await.expect_success();
     assert_eq!(sim.state(ALIAS)["target_key_arn"], sim.state(KEY)["arn"]);
 }

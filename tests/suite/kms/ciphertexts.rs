@@ -96,7 +96,7 @@ both_clis! {
         ws.example("ephemeral-resources/kms_secrets");
         commit_a_ciphertext(&ws, PLAINTEXT);
         let plan = ws.plan_json();
-        ws.env("TF_LOG", "trace").run(&["apply", "plan.bin"]).ok().assert_never_says(PLAINTEXT);
+        ws.env("TF_LOG", "trace").run(&["apply", "plan.bin"]).expect_success().assert_never_says(PLAINTEXT);
         assert_eq!(ws.aws.live_value("orders/database").unwrap(), PLAINTEXT);
         for stored in [plan.to_string(), ws.read("terraform.tfstate")] {
             assert!(!stored.contains(PLAINTEXT) && !stored.contains(&BASE64_STANDARD.encode(PLAINTEXT)));

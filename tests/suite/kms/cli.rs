@@ -59,13 +59,13 @@ const IMPORTS: [(&str, &str); 5] = [
 /// Creates, updates, imports and destroys.
 fn lifecycle(ws: &Workspace, config: &str, imports: &[(&str, &str)]) {
     ws.config(config);
-    ws.apply().ok().assert_no_warnings();
+    ws.apply().expect_success().assert_no_warnings();
     ws.plan().assert_empty();
 
     ws.edit("main.tf", "= \"first\"", "= \"second\"");
     ws.edit("main.tf", "key.first.arn", "key.second.arn");
     // The grant is renamed, which replaces it.
-    ws.apply().ok().assert_only_warning("This plan ends KMS grant");
+    ws.apply().expect_success().assert_only_warning("This plan ends KMS grant");
 
     let block = |(address, by): &(&str, &str)| {
         format!("import {{\n  to = {address}\n  id = {}\n}}\n", ws.state(address)[by])
@@ -74,17 +74,19 @@ fn lifecycle(ws: &Workspace, config: &str, imports: &[(&str, &str)]) {
     ws.run(
         &["state", "rm"].into_iter().chain(imports.iter().map(|(address, _)| *address)).collect::<Vec<_>>(),
     )
-    .ok();
-    ws.apply().ok().assert_says(&format!("{} imported, 0 added, 0 changed, 0 destroyed", imports.len()));
+    .expect_success();
+    ws.apply()
+        .expect_success()
+        .assert_says(&format!("{} imported, 0 added, 0 changed, 0 destroyed", imports.len()));
     assert_eq!(ws.state(KEY)["tags"], json!({"stage": "second"}));
-    ws.destroy().ok();
+    ws.destroy().expect_success();
 }
 
 both_clis! {
     fn a_policy_that_names_root_twice_is_created_and_plans_empty(cli: Cli) {
         let ws = Workspace::new(cli);
         ws.example("kms-key");
-        ws.apply().ok().assert_no_warnings();
+        ws.apply().expect_success().assert_no_warnings();
         assert_eq!(ws.aws.writes()[0].input["Policy"].as_str().unwrap().matches(ROOT).count(), 1);
         assert_eq!(ws.aws.count("GetKeyPolicy"), 5);
         ws.plan().assert_empty();
@@ -104,7 +106,7 @@ both_clis! {
         let ws = Workspace::new(cli);
         let key = |more| ws.config(&format!("resource \"hardened_kms_key\" \"k\" {{\n  deletion_protection = true\n{more}}}\n"));
         key("");
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.run(&["plan", "-destroy"]).assert_error("It has `deletion_protection`");
         ws.run(&["plan", "-replace", KEY]).assert_error("It has `deletion_protection`");
         key("multi_region = true\n");
@@ -112,7 +114,7 @@ both_clis! {
         ws.config("");
         ws.plan().assert_error("It has `deletion_protection`");
         key("");
-        ws.run(&["taint", KEY]).ok();
+        ws.run(&["taint", KEY]).expect_success();
         ws.apply().assert_error("terraform untaint");
         assert_eq!(key_states(&ws.aws), ["Enabled"]);
     }
@@ -120,10 +122,10 @@ both_clis! {
     fn a_scheduled_key_fails_the_apply_until_it_is_replaced(cli: Cli) {
         let ws = Workspace::new(cli);
         ws.config(r#"resource "hardened_kms_key" "k" {}"#);
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.aws.kms("ScheduleKeyDeletion", json!({"KeyId": ws.state(KEY)["id"]})).unwrap();
         ws.apply().assert_error("restore_if_deleted = true");
-        ws.run(&["apply", "-auto-approve", "-replace", KEY]).ok();
+        ws.run(&["apply", "-auto-approve", "-replace", KEY]).expect_success();
         assert_eq!(key_states(&ws.aws), ["PendingDeletion", "Enabled"]);
     }
 }
@@ -134,13 +136,13 @@ fn a_replica_and_the_data_sources_work_on_moto() {
     let ws = Workspace::on_moto(Cli::Terraform);
     ws.example("data-sources/kms_public_key");
     ws.write("more.tf", &[FAMILY, REPLICA, LOOKUPS].concat());
-    ws.apply().ok();
+    ws.apply().expect_success();
     ws.plan().assert_empty();
     assert_eq!(
         ws.state("data.hardened_kms_key.k")["arn"],
         ws.state("data.hardened_kms_alias.a")["target_key_arn"]
     );
-    ws.destroy().ok();
+    ws.destroy().expect_success();
 }
 
 const LOOKUPS: &str = r#"

@@ -12,7 +12,7 @@ fn everything(name: &str, rotation: bool) -> Json {
 
 /// Applies, and gives the reads that followed the last write with the time from first to last.
 async fn confirming_reads(sim: &mut Sim) -> (Vec<String>, Duration) {
-    sim.apply().await.ok().assert_no_warnings();
+    sim.apply().await.expect_success().assert_no_warnings();
     let calls = sim.aws.take_calls();
     let reads = calls.rsplit(|call| call.is_write).next().unwrap();
     (reads.iter().map(|call| call.operation.clone()).collect(), reads[reads.len() - 1].at - reads[0].at)
@@ -44,7 +44,7 @@ async fn a_change_that_aws_does_not_hold_calls_nothing() {
     let mut sim = created(json!({})).await;
     let plan = sim.set(KEY, json!({"deletion_window_in_days": 7, "restore_if_deleted": true})).plan().await;
     sim.aws.take_calls();
-    sim.apply_plan(plan.assert_action(KEY, Action::Update)).await.ok();
+    sim.apply_plan(plan.assert_action(KEY, Action::Update)).await.expect_success();
     assert!(sim.aws.calls().iter().all(|call| call.is("GetCallerIdentity")));
 }
 
@@ -53,8 +53,8 @@ async fn lag_and_flicker_are_waited_out() {
     for slow_down in [Aws::lag, Aws::flicker] {
         let mut sim = configured(json!({"description": "no policy"}));
         slow_down(&sim.aws, seconds(40));
-        sim.apply().await.ok().assert_no_warnings();
-        sim.set(KEY, everything("new", true)).apply().await.ok().assert_no_warnings();
+        sim.apply().await.expect_success().assert_no_warnings();
+        sim.set(KEY, everything("new", true)).apply().await.expect_success().assert_no_warnings();
         sim.plan().await.assert_empty();
     }
 }
@@ -72,7 +72,7 @@ async fn a_tag_that_another_system_adds_meanwhile_is_not_waited_for() {
 async fn a_create_that_cannot_be_confirmed_warns_and_neither_taints_nor_drops_the_key() {
     let mut sim = configured(everything("new", true));
     sim.aws.lag(seconds(600));
-    sim.apply().await.ok().assert_warning("Could not confirm");
+    sim.apply().await.expect_success().assert_warning("Could not confirm");
     sim.plan().await.assert_error("It stays in the state");
     sim.aws.lag(Duration::ZERO);
     sim.plan().await.assert_empty();
@@ -85,7 +85,7 @@ async fn an_update_that_cannot_be_confirmed_names_each_difference_within_the_tim
     sim.set(KEY, everything("new", true)).patch(KEY, json!({"timeouts": {"update": "30s"}}));
     let report = sim.apply().await;
     for difference in ["still reads \"old\"", "Sid changed", "rotation is still off", "[\"name\"]"] {
-        report.ok().assert_warning(difference);
+        report.expect_success().assert_warning(difference);
     }
     let calls = sim.aws.calls();
     assert!(calls[calls.len() - 1].at - calls[0].at <= seconds(30));
@@ -98,7 +98,7 @@ async fn failing_reads_after_a_create_do_not_taint() {
         for read in ["DescribeKey", "GetKeyPolicy", "GetKeyRotationStatus"] {
             sim.aws.inject(When::always(read), fault.clone());
         }
-        sim.apply().await.ok().assert_warning("Could not confirm");
+        sim.apply().await.expect_success().assert_warning("Could not confirm");
         sim.aws.clear_faults();
         sim.plan().await.assert_empty();
     }

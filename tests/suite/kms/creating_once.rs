@@ -27,7 +27,7 @@ async fn a_key_whose_reply_was_lost_is_found_and_not_sent_again() {
     for fault in [Fault::ReplyLost, Fault::AppliedThenServerError, Fault::DelayReply(seconds(100))] {
         let mut sim = failing(fault);
         sim.aws.lag(seconds(5));
-        sim.apply().await.ok().assert_no_warnings();
+        sim.apply().await.expect_success().assert_no_warnings();
         assert_eq!(sim.aws.count("CreateKey"), 1);
         assert_only_key(&sim);
     }
@@ -37,7 +37,7 @@ async fn a_key_whose_reply_was_lost_is_found_and_not_sent_again() {
 async fn a_request_that_made_no_key_is_sent_again() {
     for fault in [Fault::ServerError, Fault::Refused, Fault::Throttled, Fault::Hang, Fault::Garbage] {
         let mut sim = failing(fault);
-        sim.apply().await.ok().assert_no_warnings();
+        sim.apply().await.expect_success().assert_no_warnings();
         assert_only_key(&sim);
     }
 }
@@ -61,7 +61,7 @@ async fn a_key_that_shows_up_later_than_the_search_is_scheduled_for_deletion() {
         let mut sim = configured(json!({}));
         sim.aws.lag(seconds(lag));
         sim.aws.inject(When::next_n("CreateKey", lost_replies), Fault::ReplyLost);
-        sim.apply().await.ok().assert_warning("A second key was made");
+        sim.apply().await.expect_success().assert_warning("A second key was made");
         assert_only_key(&sim);
     }
 }
@@ -87,7 +87,7 @@ async fn an_interrupt_does_not_end_the_search() {
     let mut sim = failing(Fault::ReplyLost);
     let stopper = sim.stopper();
     sim.aws.before_reply(When::next("CreateKey"), move |_| stopper.stop());
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     assert_only_key(&sim);
     sim.plan().await.assert_empty();
 }
@@ -99,7 +99,7 @@ async fn a_refused_marker_is_left_off() {
     for refuse in refusals {
         let mut sim = configured(json!({}));
         refuse(&sim.aws);
-        sim.apply().await.ok().assert_no_warnings();
+        sim.apply().await.expect_success().assert_no_warnings();
         assert_only_key(&sim);
     }
 }
@@ -122,7 +122,7 @@ async fn without_a_marker_a_lost_reply_is_an_error_that_names_the_candidates() {
 async fn a_marker_that_cannot_be_removed_is_a_warning_and_never_shows() {
     let mut sim = configured(json!({"tags": {"team": "a"}}));
     sim.aws.deny("kms:UntagResource");
-    sim.apply().await.ok().assert_warning("A marker tag stays");
+    sim.apply().await.expect_success().assert_warning("A marker tag stays");
     assert!(sim.live_tags()[MARKER].is_string());
     sim.reimport(KEY, &sim.key_id()).await;
     assert_eq!(sim.state(KEY)["tags_all"], json!({"team": "a"}));

@@ -18,7 +18,7 @@ async fn scheduled_outside(key: Json) -> Sim {
 #[tokio::test(start_paused = true)]
 async fn a_destroy_schedules_deletion_with_the_configured_window() {
     let mut sim = created(json!({"deletion_window_in_days": 7})).await;
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert_eq!(sim.aws.writes()[0].input["PendingWindowInDays"], 7);
     assert_eq!(key_states(&sim.aws), ["PendingDeletion"]);
 }
@@ -29,7 +29,7 @@ async fn a_destroy_waits_out_a_passing_state() {
     let id = sim.key_id();
     sim.aws.set_key_state(&id, "Updating");
     sim.aws.after(seconds(20), move |aws| aws.set_key_state(&id, "Enabled"));
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert_eq!(key_states(&sim.aws), ["PendingDeletion"]);
 }
 
@@ -55,7 +55,7 @@ async fn protection_refuses_a_tainted_key_at_apply() {
 async fn protection_is_switched_off_in_an_apply_of_its_own() {
     let mut sim = protected().await;
     sim.set(KEY, json!({})).settle().await;
-    sim.replace(KEY).await.ok();
+    sim.replace(KEY).await.expect_success();
     assert_eq!(key_states(&sim.aws), ["PendingDeletion", "Enabled"]);
 }
 
@@ -64,7 +64,7 @@ async fn protection_holds_if_a_deletion_is_cancelled_between_plan_and_apply() {
     let mut sim = scheduled_outside(json!({"deletion_protection": true})).await;
     let plan = sim.plan_destroy().await;
     sim.on_key("CancelKeyDeletion", json!({}));
-    sim.apply_plan(plan.ok()).await.assert_error("restored it since");
+    sim.apply_plan(plan.expect_success()).await.assert_error("restored it since");
     assert_eq!(key_states(&sim.aws), ["Disabled"]);
 }
 
@@ -85,7 +85,11 @@ async fn a_restored_key_honours_is_enabled_and_keeps_its_rotation() {
         let mut sim = scheduled_outside(json!({"is_enabled": enabled, "enable_key_rotation": true})).await;
         sim.aws.lag(seconds(10));
         sim.patch(KEY, json!({"restore_if_deleted": true, "description": "back"}));
-        sim.apply().await.ok().assert_warning("Applying cancels the deletion").assert_never_says("confirm");
+        sim.apply()
+            .await
+            .expect_success()
+            .assert_warning("Applying cancels the deletion")
+            .assert_never_says("confirm");
         sim.plan().await.assert_empty().assert_no_warnings();
         assert_eq!(key_states(&sim.aws), [state]);
     }
@@ -96,11 +100,11 @@ async fn a_scheduled_key_can_be_destroyed_or_replaced_even_if_protected() {
     for protection in [false, true] {
         let key = json!({"deletion_protection": protection});
         let mut sim = scheduled_outside(key.clone()).await;
-        sim.destroy().await.ok();
+        sim.destroy().await.expect_success();
         assert!(!sim.has(KEY));
 
         let mut sim = scheduled_outside(key).await;
-        sim.replace(KEY).await.ok();
+        sim.replace(KEY).await.expect_success();
         assert_eq!(key_states(&sim.aws), ["PendingDeletion", "Enabled"]);
     }
 }
@@ -110,7 +114,7 @@ async fn a_scheduled_key_can_be_imported_and_restored() {
     let mut sim = scheduled_outside(json!({"enable_key_rotation": true, "restore_if_deleted": true})).await;
     let id = sim.key_id();
     sim.state_rm(KEY);
-    sim.import(KEY, &id).await.ok();
+    sim.import(KEY, &id).await.expect_success();
     sim.settle().await;
     assert_eq!(key_states(&sim.aws), ["Enabled"]);
 }

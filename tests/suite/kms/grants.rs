@@ -39,7 +39,7 @@ async fn a_grant_is_imported_and_ended_in_either_way() {
         sim.settle().await;
         sim.reimport(GRANT, &sim.text("hardened_kms_grant.g.id")).await;
         sim.patch(GRANT, json!({"retire_on_delete": retire})).settle().await;
-        sim.remove(GRANT).apply().await.ok();
+        sim.remove(GRANT).apply().await.expect_success();
         assert_eq!(writes(&sim.aws), [call]);
         assert!(live_grants(&sim).is_empty());
     }
@@ -50,7 +50,7 @@ async fn a_lost_reply_makes_one_named_grant() {
     let mut sim = with_grant(json!({"name": "app"})).await;
     sim.aws.lag(seconds(5));
     sim.aws.inject(When::next("CreateGrant"), Fault::ReplyLost);
-    sim.apply().await.ok().assert_no_warnings();
+    sim.apply().await.expect_success().assert_no_warnings();
     assert_eq!(live_grants(&sim), [sim.state(GRANT)["grant_id"].take()]);
     assert!(sim.state(GRANT)["grant_token"].is_string());
 }
@@ -71,7 +71,7 @@ async fn an_unnamed_grant_that_shows_up_is_named_and_not_taken_for_ours() {
         let id = format!("{}:{}", sim.key_id(), new.as_str().unwrap());
         report.assert_error(&id).assert_never_says(older.as_str().unwrap());
         assert!(!sim.has(GRANT));
-        sim.import(GRANT, &id).await.ok();
+        sim.import(GRANT, &id).await.expect_success();
         sim.plan().await.assert_empty();
     }
 }
@@ -103,7 +103,7 @@ async fn the_grant_of_a_grantee_that_was_deleted_and_made_anew_is_replaced() {
         sim.settle().await;
         sim.aws.delete_principal(APP);
         sim.aws.create_principal(APP);
-        sim.refresh().await.ok();
+        sim.refresh().await.expect_success();
         sim.apply().await.assert_changes(&[(GRANT, Action::Replace)]).assert_warning("was deleted");
         let listed = sim.on_key("ListGrants", json!({}))["Grants"].take();
         assert_eq!((listed.as_array().unwrap().len(), &listed[0]["GranteePrincipal"]), (1, &json!(APP)));
@@ -116,7 +116,7 @@ async fn a_grantee_that_stays_deleted_fails_the_apply_and_no_destroy() {
     let mut sim = with_grant(json!({})).await;
     sim.settle().await;
     sim.aws.delete_principal(APP);
-    sim.fork().destroy().await.ok();
+    sim.fork().destroy().await.expect_success();
     sim.apply().await.assert_error("Check that `grantee_principal`");
 }
 

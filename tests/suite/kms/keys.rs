@@ -79,8 +79,8 @@ async fn a_key_in_a_custom_store_is_never_asked_for_its_rotation() {
 #[tokio::test(start_paused = true)]
 async fn a_key_is_enabled_before_its_rotation_changes_and_disabled_after() {
     let mut sim = created(json!({"is_enabled": false})).await;
-    sim.set(KEY, json!({"enable_key_rotation": true})).apply().await.ok();
-    sim.set(KEY, json!({"is_enabled": false})).apply().await.ok();
+    sim.set(KEY, json!({"enable_key_rotation": true})).apply().await.expect_success();
+    sim.set(KEY, json!({"is_enabled": false})).apply().await.expect_success();
     assert_eq!(writes(&sim.aws), ["EnableKey", "EnableKeyRotation", "DisableKeyRotation", "DisableKey"]);
     sim.plan().await.assert_empty();
 }
@@ -112,7 +112,7 @@ async fn values_that_are_unknown_at_plan_give_a_consistent_final_plan() {
         "policy": unknown(policy_for(ROOT)),
         "tags": unknown(json!({"team": "a"})),
     });
-    sim.set(KEY, late).apply().await.ok();
+    sim.set(KEY, late).apply().await.expect_success();
     assert_eq!(writes(&sim.aws), ["TagResource", "PutKeyPolicy"]);
 }
 
@@ -147,7 +147,7 @@ async fn a_key_is_imported_by_id_arn_alias_or_identity() {
         sim.reimport(KEY, name).await;
     }
     sim.state_rm(KEY);
-    sim.import_identity(KEY, json!({"id": id})).await.ok();
+    sim.import_identity(KEY, json!({"id": id})).await.expect_success();
     sim.plan().await.assert_empty();
     assert_eq!(sim.aws.writes(), []);
 }

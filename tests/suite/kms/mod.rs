@@ -87,7 +87,7 @@ fn key_states(aws: &Aws) -> Vec<Json> {
 impl Sim {
     /// Applies, expects nothing to be left to do, and empties the record of calls.
     async fn settle(&mut self) {
-        self.apply().await.ok();
+        self.apply().await.expect_success();
         self.plan().await.assert_empty();
         self.aws.take_calls();
     }
@@ -124,7 +124,7 @@ impl Sim {
     /// Drops a resource from the state, imports it, and expects nothing to do.
     async fn reimport(&mut self, address: &str, id: &str) {
         self.state_rm(address);
-        self.import(address, id).await.ok();
+        self.import(address, id).await.expect_success();
         self.plan().await.assert_empty();
     }
 }

@@ -15,7 +15,11 @@ async fn a_key_that_someone_disables_stays_so_until_its_block_says_otherwise() {
             let mut sim = kind.created(json!({"restore_if_deleted": restores})).await;
             outside(&sim.aws, "DisableKey", json!({}));
             sim.apply().await.assert_empty().assert_warning(STAYS);
-            sim.patch(kind.address, json!({"description": "new"})).apply().await.ok().assert_warning(STAYS);
+            sim.patch(kind.address, json!({"description": "new"}))
+                .apply()
+                .await
+                .expect_success()
+                .assert_warning(STAYS);
             sim.plan_without_refresh().await.assert_empty().assert_warning(STAYS);
             assert_eq!(writes(&sim.aws), ["UpdateKeyDescription"]);
 
@@ -36,10 +40,10 @@ async fn nor_does_an_import_or_a_saved_plan_enable_it() {
         let mut sim = kind.created(json!({})).await;
         let plan = sim.patch(kind.address, json!({"description": "new"})).plan().await;
         outside(&sim.aws, "DisableKey", json!({}));
-        sim.apply_plan(&plan).await.ok();
+        sim.apply_plan(&plan).await.expect_success();
         sim.state_rm(kind.address);
         sim.import_block(kind.address, live(&sim.aws)["Arn"].as_str().unwrap());
-        sim.apply().await.ok().assert_warning(STAYS);
+        sim.apply().await.expect_success().assert_warning(STAYS);
         assert_eq!(writes(&sim.aws), ["UpdateKeyDescription"]);
     }
 }
@@ -48,7 +52,11 @@ async fn nor_does_an_import_or_a_saved_plan_enable_it() {
 async fn a_block_that_drops_its_own_false_gets_the_default() {
     for kind in KINDS {
         let mut sim = kind.created(json!({kind.enabled: false})).await;
-        sim.patch(kind.address, json!({kind.enabled: null})).apply().await.ok().assert_no_warnings();
+        sim.patch(kind.address, json!({kind.enabled: null}))
+            .apply()
+            .await
+            .expect_success()
+            .assert_no_warnings();
         // As in hashicorp/aws, a key with imported material has no default.
         assert_eq!(live(&sim.aws)["Enabled"], !kind.is_imported());
 
@@ -70,7 +78,7 @@ async fn a_restored_key_is_enabled_unless_someone_had_disabled_it() {
         }
         outside(&sim.aws, "ScheduleKeyDeletion", json!({}));
         sim.apply().await.assert_error("scheduled for deletion");
-        sim.patch(kind.address, json!({"restore_if_deleted": unknown(true)})).apply().await.ok();
+        sim.patch(kind.address, json!({"restore_if_deleted": unknown(true)})).apply().await.expect_success();
         assert_eq!(live(&sim.aws)["KeyState"], if was_enabled { "Enabled" } else { "Disabled" });
     }
 }
@@ -87,7 +95,7 @@ async fn a_restore_that_stops_half_way_is_finished_but_that_of_someone_else_is_n
 
         let mut sim = kind.created(json!({})).await;
         outside(&sim.aws, "ScheduleKeyDeletion", json!({}));
-        sim.refresh().await.ok();
+        sim.refresh().await.expect_success();
         outside(&sim.aws, "CancelKeyDeletion", json!({}));
         sim.apply().await.assert_empty().assert_warning(STAYS);
     }
@@ -110,10 +118,10 @@ async fn a_rotation_that_someone_switches_on_stays_on_and_our_own_goes_with_its_
     let mut sim = created(json!({})).await;
     sim.on_key("EnableKeyRotation", json!({}));
     sim.apply().await.assert_empty().assert_no_warnings();
-    sim.patch(KEY, json!({"description": "new"})).apply().await.ok();
+    sim.patch(KEY, json!({"description": "new"})).apply().await.expect_success();
     sim.clone().reimport(KEY, &sim.key_id()).await;
     for argument in [json!(false), json!(true), json!(null)] {
-        sim.patch(KEY, json!({"enable_key_rotation": argument})).apply().await.ok();
+        sim.patch(KEY, json!({"enable_key_rotation": argument})).apply().await.expect_success();
     }
     let expected = ["UpdateKeyDescription", "DisableKeyRotation", "EnableKeyRotation", "DisableKeyRotation"];
     assert_eq!(writes(&sim.aws), expected);
@@ -148,7 +156,7 @@ both_clis! {
         }
         let write = |resources: &Json| ws.write("main.tf.json", &json!({"resource": resources}).to_string());
         write(&resources);
-        ws.apply().ok();
+        ws.apply().expect_success();
         let (west, imported) = (ws.aws.in_region("us-west-2"), ws.state(KINDS[2].address)["id"].take());
         let call_each = |operation| {
             west.keys().iter().for_each(|key| drop(west.kms(operation, json!({"KeyId": key["KeyId"]})).unwrap()))
@@ -168,7 +176,7 @@ both_clis! {
         assert_eq!(west.current_material(imported.as_str().unwrap()), None);
         resources["hardened_kms_external_key"]["it"]["restore_if_deleted"] = true.into();
         write(&resources);
-        ws.apply().ok();
+        ws.apply().expect_success();
 
         call_each("DisableKey");
         ws.apply().assert_empty().assert_warning(STAYS);

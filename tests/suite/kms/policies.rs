@@ -17,7 +17,7 @@ fn with_policy(policy: impl Into<Json>) -> Json {
 async fn a_principal_named_twice_is_sent_once() {
     let heredoc = format!("{:#}\n", policy_for([APP, ROOT, ROOT])).replace(",\n", ",\n\n");
     let mut sim = configured(with_policy(heredoc));
-    sim.apply().await.ok().assert_no_warnings();
+    sim.apply().await.expect_success().assert_no_warnings();
     assert_eq!(sent_policy(&sim.aws)["Statement"][0]["Principal"]["AWS"], json!([APP, ROOT]));
     assert!(sim.aws.calls().last().unwrap().at < seconds(3));
     sim.plan().await.assert_empty().assert_no_warnings();
@@ -26,7 +26,7 @@ async fn a_principal_named_twice_is_sent_once() {
 #[tokio::test(start_paused = true)]
 async fn an_empty_principal_in_an_allow_is_dropped_with_a_warning() {
     let mut sim = configured(with_policy(policy_for(["", APP, ROOT])));
-    sim.apply().await.ok().assert_warning_at("policy", "An empty principal is dropped");
+    sim.apply().await.expect_success().assert_warning_at("policy", "An empty principal is dropped");
     assert_eq!(sent_policy(&sim.aws)["Statement"][0]["Principal"]["AWS"], json!([APP, ROOT]));
     sim.plan().await.assert_empty().assert_no_warnings();
 }
@@ -63,7 +63,7 @@ async fn a_risk_is_warned_of_only_while_the_policy_is_about_to_be_written() {
         (unversioned, "variable is not expanded"),
     ] {
         let mut sim = configured(json!({"policy": policy, "bypass_policy_lockout_safety_check": true}));
-        sim.apply().await.ok().assert_warning_at("policy", risk);
+        sim.apply().await.expect_success().assert_warning_at("policy", risk);
         sim.plan().await.assert_empty().assert_no_warnings();
     }
 }
@@ -79,7 +79,7 @@ async fn the_ways_in_which_kms_respells_a_policy_are_no_drift() {
     ] {
         let mut sim = configured(with_policy(policy));
         sim.aws.shuffle_principals();
-        sim.apply().await.ok().assert_no_warnings();
+        sim.apply().await.expect_success().assert_no_warnings();
         sim.plan().await.assert_empty().assert_no_warnings();
     }
 }
@@ -131,7 +131,7 @@ async fn a_new_principal_is_waited_for_by_every_call_that_takes_one() {
     ] {
         let mut sim = created(json!({"multi_region": true})).await;
         sim.aws.unknown_principal_for(APP, seconds(10));
-        sim.set(address, config).apply().await.ok().assert_no_warnings();
+        sim.set(address, config).apply().await.expect_success().assert_no_warnings();
         assert!(sim.aws.writes()[0].error.is_some(), "{address} was not refused at first");
     }
 }
@@ -178,7 +178,7 @@ async fn a_policy_resource_sets_updates_imports_and_puts_the_default_back() {
     assert!(sim.live_policy().to_string().contains(APP));
     sim.patch(POLICY, json!({"key_id": KEY_ARN}));
     sim.reimport(POLICY, &sim.key_id()).await;
-    sim.remove(POLICY).apply().await.ok().assert_warning("gets the default policy back");
+    sim.remove(POLICY).apply().await.expect_success().assert_warning("gets the default policy back");
     assert_eq!(sim.live_policy(), default);
 }
 
@@ -188,5 +188,5 @@ async fn a_second_writer_of_a_new_keys_policy_is_refused() {
     sim.set(POLICY, json!({"key_id": KEY_ID, "policy": policy_for([APP, ROOT])}));
     sim.apply().await.assert_error("Two resources write different policies");
     assert_eq!(sim.aws.count("PutKeyPolicy"), 0);
-    sim.set(KEY, json!({})).apply().await.ok().assert_no_warnings();
+    sim.set(KEY, json!({})).apply().await.expect_success().assert_no_warnings();
 }

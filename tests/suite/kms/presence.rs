@@ -40,7 +40,10 @@ async fn a_key_that_is_really_gone_is_created_anew_with_what_hung_on_it() {
     sim.aws.in_region("eu-west-1").purge_key(&sim.key_id());
     sim.aws.purge_key(&sim.key_id());
     let report = sim.apply().await;
-    assert_eq!(report.ok().changes().iter().filter(|(_, action)| *action == Action::Create).count(), 5);
+    assert_eq!(
+        report.expect_success().changes().iter().filter(|(_, action)| *action == Action::Create).count(),
+        5
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -82,7 +85,7 @@ async fn another_provider_region_replaces_nothing() {
     let mut sim = family().await;
     sim.provider(json!({"region": "ap-south-1"}));
     sim.plan().await.assert_empty().assert_warning("It stays in us-east-1");
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert!(sim.aws.calls().iter().all(|call| call.region != "ap-south-1"));
 }
 

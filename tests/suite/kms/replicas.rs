@@ -35,7 +35,7 @@ async fn a_replica_has_its_own_settings_and_the_primarys_rotation() {
         (key_states(&sim.aws), replica_states(&sim)),
         (vec![json!("Enabled")], vec![json!("Disabled")])
     );
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert_eq!(key_states(&sim.aws), ["PendingReplicaDeletion"]);
 }
 
@@ -43,7 +43,7 @@ async fn a_replica_has_its_own_settings_and_the_primarys_rotation() {
 async fn ten_minutes_of_creating_are_waited_out() {
     let mut sim = with_replica(json!({"enabled": false})).await;
     sim.aws.replica_key_takes(seconds(600));
-    sim.apply().await.ok().assert_no_warnings();
+    sim.apply().await.expect_success().assert_no_warnings();
     assert_eq!(replica_states(&sim), ["Disabled"]);
 }
 

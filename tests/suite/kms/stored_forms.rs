@@ -13,14 +13,14 @@ fn respell(aws: &Aws, from: &'static str, to: &'static str) {
 async fn respelt_key() -> Sim {
     let mut sim = configured(json!({"policy": policy_for([APP, ROOT])}));
     respell(&sim.aws, "role/app", "role/team/App");
-    sim.apply().await.ok().assert_warning(OTHER_FORM);
+    sim.apply().await.expect_success().assert_warning(OTHER_FORM);
     sim
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_stable_form_plans_empty_and_is_warned_of_while_it_lasts() {
     let mut sim = respelt_key().await;
-    sim.refresh().await.ok();
+    sim.refresh().await.expect_success();
     sim.plan().await.assert_empty().assert_warning(OTHER_FORM).assert_warning("role/team/App");
     sim.aws.rewrite_policies(|policy| policy);
     sim.put_policy_outside(&policy_for([APP, ROOT]));
@@ -52,7 +52,7 @@ async fn a_form_that_grants_more_is_never_remembered() {
             widen(policy["Statement"].as_array_mut().unwrap());
             policy
         });
-        sim.apply().await.ok().assert_warning("The next plan shows this as drift");
+        sim.apply().await.expect_success().assert_warning("The next plan shows this as drift");
         sim.plan().await.assert_action(KEY, Action::Update).assert_never_says(OTHER_FORM);
     }
 }
@@ -62,7 +62,7 @@ async fn the_previous_policy_is_never_remembered() {
     let mut sim = created(json!({"policy": policy_for(ROOT)})).await;
     respell(&sim.aws, "Renamed", "Admin");
     sim.set(KEY, json!({"policy": policy_with(json!({"Sid": "Renamed"}))}));
-    sim.apply().await.ok().assert_warning("still show the previous policy");
+    sim.apply().await.expect_success().assert_warning("still show the previous policy");
     sim.plan().await.assert_action(KEY, Action::Update);
 }
 
@@ -71,7 +71,7 @@ async fn a_stale_read_of_the_previous_stored_form_is_waited_out() {
     let mut sim = respelt_key().await;
     sim.aws.lag(seconds(10));
     let renamed = policy_with(json!({"Sid": "Renamed", "Principal": {"AWS": [APP, ROOT]}}));
-    sim.set(KEY, json!({"policy": renamed})).apply().await.ok();
+    sim.set(KEY, json!({"policy": renamed})).apply().await.expect_success();
     tokio::time::sleep(seconds(10)).await;
     sim.plan().await.assert_empty();
 }

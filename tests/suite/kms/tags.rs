@@ -30,7 +30,7 @@ async fn a_change_of_default_tags_reaches_the_key() {
 #[tokio::test(start_paused = true)]
 async fn default_tags_may_be_unknown_at_plan() {
     let mut sim = configured(json!({}));
-    sim.provider(json!({"default_tags": {"tags": {"env": unknown("prod")}}})).apply().await.ok();
+    sim.provider(json!({"default_tags": {"tags": {"env": unknown("prod")}}})).apply().await.expect_success();
     assert_eq!(sim.live_tags(), json!({"env": "prod"}));
 }
 
@@ -55,7 +55,7 @@ async fn ignored_tags_are_neither_reported_nor_removed() {
     sim.set(KEY, json!({"tags": {"team": "a", "owner": "us"}}))
         .apply()
         .await
-        .ok()
+        .expect_success()
         .assert_warning("will not be written");
     assert_eq!(sim.live_tags(), json!({"team": "a", "owner": "x", "scan:date": "x"}));
     sim.plan().await.assert_empty();
@@ -65,7 +65,7 @@ async fn ignored_tags_are_neither_reported_nor_removed() {
 async fn a_tag_that_became_ignored_survives_an_apply_without_refresh() {
     let mut sim = created(json!({"tags": {"owner": "x"}})).await;
     sim.provider(json!({"ignore_tags": {"keys": ["owner"]}})).set(KEY, json!({}));
-    sim.apply_plan(&sim.plan_without_refresh().await).await.ok();
+    sim.apply_plan(&sim.plan_without_refresh().await).await.expect_success();
     assert_eq!(sim.live_tags(), json!({"owner": "x"}));
 }
 

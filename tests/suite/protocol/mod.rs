@@ -26,9 +26,9 @@ fn run_by_hand_it_says_what_it_is_and_what_to_do() {
 
 #[test]
 fn it_has_a_version_and_help() {
-    let version = by_hand(&["--version"]).ok().stdout;
+    let version = by_hand(&["--version"]).expect_success().stdout;
     assert_eq!(version.trim(), concat!("terraform-provider-hardened ", env!("CARGO_PKG_VERSION")));
-    by_hand(&["--help"]).ok().assert_says("install").assert_says("--debug");
+    by_hand(&["--help"]).expect_success().assert_says("install").assert_says("--debug");
 }
 
 #[test]
@@ -54,7 +54,7 @@ async fn only_the_cli_that_started_it_is_admitted() {
 async fn shutdown_ends_it_and_removes_the_socket() {
     let plugin = Launched::new(&[]);
     plugin.call(SHUTDOWN).await;
-    plugin.process.wait().ok();
+    plugin.process.wait().expect_success();
     assert_eq!(fs::read_dir(&plugin.socket_folder).unwrap().count(), 0);
 }
 
@@ -101,7 +101,7 @@ both_clis! {
     fn the_cli_reads_our_log_lines(cli: Cli) {
         let mut ws = Workspace::new(cli);
         ws.config(r#"resource "hardened_kms_key" "k" {}"#);
-        let log = ws.env("TF_LOG_PROVIDER", "debug").plan().ok().stderr;
+        let log = ws.env("TF_LOG_PROVIDER", "debug").plan().expect_success().stderr;
         assert!(log.lines().any(|line| line.contains("[DEBUG]") && line.contains(": serving: ")), "{log}");
     }
 
@@ -116,11 +116,11 @@ both_clis! {
         ws.install_from(&[&ws.home()]);
         ws.config(r#"resource "hardened_kms_key" "k" {}"#);
 
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.plan().assert_empty();
 
         provider.interrupt();
-        provider.wait().ok();
+        provider.wait().expect_success();
     }
 }
 
@@ -140,7 +140,7 @@ async fn a_panic_becomes_an_error_and_the_state_is_kept() {
     sim.apply().await.assert_error("The provider hit a bug");
     assert_eq!(sim.state(KEY), before);
 
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     sim.plan().await.assert_empty();
     assert_eq!(sim.aws.count("CreateKey"), 1);
 }

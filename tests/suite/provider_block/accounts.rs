@@ -14,7 +14,7 @@ async fn an_allowed_account_is_checked_once_and_first() {
     {
         let mut sim = Sim::new();
         add_readers(sim.provider(guard), 5);
-        sim.plan().await.ok();
+        sim.plan().await.expect_success();
         assert!(sim.aws.calls()[0].is("GetCallerIdentity"));
         assert_eq!(sim.aws.count("GetCallerIdentity"), 1);
     }
@@ -44,7 +44,7 @@ async fn an_account_that_cannot_be_checked_gets_no_call() {
 async fn skip_requesting_account_id_keeps_sts_out() {
     let mut sim = Sim::new();
     sim.provider(json!({"skip_requesting_account_id": true})).set("hardened_kms_key.k", json!({}));
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     sim.aws.purge_key(&sim.text("hardened_kms_key.k.id"));
     sim.plan().await.assert_action("hardened_kms_key.k", Action::Create);
     assert_eq!(sim.aws.count("sts:*"), 0);

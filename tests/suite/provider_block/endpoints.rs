@@ -34,7 +34,7 @@ async fn requests(sim: &Sim, act: impl AsyncFnOnce(&Sim)) -> Vec<HttpRequest> {
 }
 
 async fn kms_requests(sim: &Sim) -> Vec<HttpRequest> {
-    requests(sim, async |sim| _ = call_kms(sim).await.ok()).await
+    requests(sim, async |sim| _ = call_kms(sim).await.expect_success()).await
 }
 
 fn addresses(requests: &[HttpRequest]) -> Vec<String> {
@@ -115,7 +115,7 @@ async fn throttling_is_waited_out_under_any_of_its_names_and_a_quota_is_not() {
     let sim = Sim::new();
     for code in ["TooManyRequestsException", "RequestThrottled", "EC2ThrottledException", "SlowDown"] {
         sim.aws.inject(When::next_n("ListAliases", 12), Fault::error(code, "Rate exceeded"));
-        call_kms(&sim).await.ok();
+        call_kms(&sim).await.expect_success();
     }
     sim.aws.inject(When::next("ListAliases"), Fault::error("LimitExceededException", "Too many"));
     call_kms(&sim).await.assert_error("quota is used up");
@@ -131,8 +131,10 @@ async fn each_service_has_its_own_endpoint() {
         "allowed_account_ids": [ACCOUNT],
     }));
     let group = json!({"autoscaling_group_name": "web"});
-    let sent =
-        requests(&sim, async |sim| _ = sim.read("hardened_autoscaling_instances", group).await.ok()).await;
+    let sent = requests(&sim, async |sim| {
+        _ = sim.read("hardened_autoscaling_instances", group).await.expect_success()
+    })
+    .await;
     assert_eq!(addresses(&sent), ["http://sts.invalid", "http://scaling.invalid", "http://ec2.invalid"]);
 }
 
@@ -188,6 +190,6 @@ async fn adaptive_mode_gets_through_throttling() {
     let mut sim = Sim::new();
     sim.aws.inject(When::next_n("ListAliases", 3), Fault::Throttled);
     // The SDK keeps one rate limiter for each service and region in the whole process.
-    call_kms(sim.provider(json!({"retry_mode": "adaptive", "region": "ap-east-2"}))).await.ok();
+    call_kms(sim.provider(json!({"retry_mode": "adaptive", "region": "ap-east-2"}))).await.expect_success();
     assert_eq!(sim.aws.calls().len(), 4);
 }

@@ -138,7 +138,7 @@ async fn each_set_up_signs_as_it_does_with_hashicorp_aws() {
         let (signer, report) = run(row, &mock).await;
         match entry(&CAUSES, name) {
             Some(cause) => report.assert_error(cause),
-            None => report.ok(),
+            None => report.expect_success(),
         };
         assert_eq!(signer.as_deref(), row["signs_as"].as_str(), "{name}");
         match entry(&WARNINGS, name) {
@@ -195,7 +195,7 @@ async fn a_real_cli_signs_as_the_table_says() {
         ws.write("provider.tf.json", &json!({"provider": {"hardened": set_up.block}}).to_string());
         ws.config(r#"data "hardened_kms_alias" "app" { name = "alias/app" }"#);
         add_alias(&ws.aws);
-        ws.plan().ok().assert_no_warnings();
+        ws.plan().expect_success().assert_no_warnings();
         assert_eq!(signer(&ws.aws.calls()), set_up.signs_as, "{name}");
     }
 }

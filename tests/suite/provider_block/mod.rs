@@ -86,7 +86,7 @@ async fn call_kms(sim: &Sim) -> Report {
 
 /// That call, as AWS saw it.
 async fn kms_call(sim: &Sim) -> Call {
-    call_kms(sim).await.ok();
+    call_kms(sim).await.expect_success();
     sim.aws.calls().pop().unwrap()
 }
 

@@ -22,9 +22,9 @@ async fn a_private_authority_is_trusted_through_the_block_the_environment_or_the
     sim.env("AWS_ENDPOINT_URL", &format!("https://{}", tls.address));
 
     home.write(".aws/config", &format!("[default]\nca_bundle = {bundle}\n"));
-    call_kms(&sim).await.ok();
+    call_kms(&sim).await.expect_success();
     call_kms(sim.env("AWS_CA_BUNDLE", &home.write("bad.pem", unreadable))).await.assert_error("holds no PEM");
-    call_kms(sim.provider(json!({"custom_ca_bundle": "~/bundle.pem"}))).await.ok();
+    call_kms(sim.provider(json!({"custom_ca_bundle": "~/bundle.pem"}))).await.expect_success();
     call_kms(sim.provider(json!({"custom_ca_bundle": "~/absent"}))).await.assert_error("cannot be read");
 }
 
@@ -43,7 +43,7 @@ async fn without_a_bundle_the_systems_roots_decide() {
     assert_eq!(ws.aws.calls().len(), 0);
 
     ws.write("roots.pem", &authority);
-    ws.apply().ok();
+    ws.apply().expect_success();
     assert_eq!(ws.aws.keys().len(), 1);
 }
 
@@ -76,19 +76,21 @@ async fn what_a_test_sends_by_https_ends_at_a_proxy_that_refuses() {
 #[tokio::test]
 async fn plain_http_reads_no_certificates() {
     let (mut sim, _home, _server) = on_the_network();
-    call_kms(sim.provider(json!({"custom_ca_bundle": "~/absent"}))).await.ok();
+    call_kms(sim.provider(json!({"custom_ca_bundle": "~/absent"}))).await.expect_success();
 }
 
 #[tokio::test]
 async fn http_goes_through_the_blocks_proxy_or_else_the_environments() {
     let (mut sim, _home, server) = on_the_network();
     let (outside, named) = (Loopback::proxy(server.url()).await, Loopback::proxy(server.url()).await);
-    call_kms(sim.env("http_proxy", &outside.address)).await.ok();
+    call_kms(sim.env("http_proxy", &outside.address)).await.expect_success();
     assert_eq!(outside.take_log(), [""; 0], "loopback is never proxied");
 
-    call_kms(sim.env("AWS_ENDPOINT_URL", "http://aws.invalid")).await.ok();
+    call_kms(sim.env("AWS_ENDPOINT_URL", "http://aws.invalid")).await.expect_success();
     assert!(outside.take_log()[0].starts_with("POST http://aws.invalid/"));
-    call_kms(sim.provider(json!({"http_proxy": format!("http://user:pass@{}", named.address)}))).await.ok();
+    call_kms(sim.provider(json!({"http_proxy": format!("http://user:pass@{}", named.address)})))
+        .await
+        .expect_success();
     assert!(named.take_log()[0].contains("Basic dXNlcjpwYXNz"));
 }
 
@@ -105,7 +107,7 @@ async fn https_is_tunnelled_through_its_own_proxy_or_else_the_blocks_http_proxy(
             "HTTPS_PROXY" => sim.env(setting, &proxy.url()),
             _ => sim.provider(json!({setting: proxy.url()})),
         };
-        call_kms(&sim).await.ok();
+        call_kms(&sim).await.expect_success();
         assert!(proxy.take_log()[0].starts_with("CONNECT aws.invalid:443"), "{setting}");
     }
 }

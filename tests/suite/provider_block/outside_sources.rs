@@ -20,7 +20,7 @@ async fn a_credential_process_runs_once_for_all_resources() {
         &format!("[default]\ncredential_process = echo >>'{runs}' && cat '{output}'\n"),
     );
     add_readers(&mut sim, 5);
-    sim.plan().await.ok();
+    sim.plan().await.expect_success();
     assert_eq!(sim.aws.calls()[0].access_key, "PROCESS");
     assert_eq!(fs::read_to_string(&runs).unwrap(), "\n");
 
@@ -98,7 +98,7 @@ async fn planning_a_new_key_loads_credentials_only_to_ask_for_the_account() {
     let (mut sim, _server) = on_an_instance(&metadata);
     sim.provider(json!({"skip_requesting_account_id": true}));
     let plan = sim.set("hardened_kms_key.k", json!({})).plan().await;
-    assert_eq!(plan.ok().planned("hardened_kms_key.k.region"), "eu-south-1");
+    assert_eq!(plan.expect_success().planned("hardened_kms_key.k.region"), "eu-south-1");
     assert!(!metadata.take_log().concat().contains("security-credentials"));
 }
 
@@ -114,7 +114,7 @@ async fn a_container_gives_its_role() {
 
     call_kms(sim.env("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", &home.write("token", "filed-token\n")))
         .await
-        .ok();
+        .expect_success();
     assert!(agent.take_log()[0].contains(r#""authorization": "filed-token""#));
 
     sim.env("AWS_CONTAINER_CREDENTIALS_FULL_URI", &format!("{}/wrong", agent.url()));

@@ -23,7 +23,7 @@ async fn roles_are_assumed_in_turn_with_all_their_settings() {
         "sts_region": "eu-west-1",
         "allowed_account_ids": ["777788889999"],
     }));
-    call_kms(&sim).await.ok();
+    call_kms(&sim).await.expect_success();
 
     let [first, second, identity, kms] = sim.aws.calls().try_into().unwrap();
     let sent = json!({
@@ -47,7 +47,7 @@ async fn a_profile_chains_through_source_profiles_before_the_blocks_role() {
     );
     home.write(".aws/config", &config);
     let last = format!("arn:aws:iam::{ACCOUNT}:role/last");
-    call_kms(sim.provider(json!({"assume_role": {"role_arn": last}}))).await.ok();
+    call_kms(sim.provider(json!({"assume_role": {"role_arn": last}}))).await.expect_success();
 
     let [one, two, three, _] = sim.aws.calls().try_into().unwrap();
     assert_eq!([&one, &two, &three].map(|call| &call.input["RoleArn"]), [ROLE, SECOND_ROLE, &last]);
@@ -107,7 +107,7 @@ async fn one_session_serves_every_resource_and_region() {
     add_alias(&sim.aws.in_region("eu-west-1"));
     sim.patch("data.hardened_kms_alias.a0", json!({"region": "eu-west-1"}));
     sim.provider(json!({"assume_role": {"role_arn": format!("arn:aws:iam::{ACCOUNT}:role/shared")}}));
-    sim.plan().await.ok();
+    sim.plan().await.expect_success();
     assert_eq!(sim.aws.count("AssumeRole"), 1);
 }
 
@@ -137,7 +137,7 @@ fn assert_no_key_is_used_past(sim: &Sim, age: Duration) {
 #[tokio::test(start_paused = true)]
 async fn a_session_is_renewed_before_it_expires() {
     let sim = long_plan();
-    sim.plan().await.ok();
+    sim.plan().await.expect_success();
     assert!((2..10).contains(&sim.aws.count("AssumeRole")));
     assert_no_key_is_used_past(&sim, Duration::from_mins(11));
 }
@@ -146,7 +146,7 @@ async fn a_session_is_renewed_before_it_expires() {
 async fn a_failed_renewal_does_no_harm_while_the_session_lasts() {
     let sim = long_plan();
     sim.aws.inject(When::next_n("AssumeRole", 2).skipping(1), Fault::Denied);
-    sim.plan().await.ok();
+    sim.plan().await.expect_success();
     assert_no_key_is_used_past(&sim, Duration::from_mins(15));
 }
 
@@ -164,7 +164,7 @@ async fn a_renewal_that_hangs_in_the_middle_of_an_operation_does_not_fail_it() {
         aws.inject(When::always("AssumeRole"), Fault::Hang);
     });
     let query = json!({"autoscaling_group_name": "web", "timeouts": {"read": "14m"}});
-    sim.read("hardened_autoscaling_instances", query).await.ok();
+    sim.read("hardened_autoscaling_instances", query).await.expect_success();
 }
 
 #[tokio::test(start_paused = true)]
@@ -179,6 +179,6 @@ async fn an_expired_session_that_cannot_be_renewed_is_not_used() {
 async fn a_passing_fault_at_sts_is_retried() {
     let mut sim = Sim::new();
     sim.aws.inject(When::next_n("AssumeRole", 2), Fault::Throttled);
-    call_kms(sim.provider(json!({"assume_role": {"role_arn": ROLE}}))).await.ok();
+    call_kms(sim.provider(json!({"assume_role": {"role_arn": ROLE}}))).await.expect_success();
     assert_eq!(sim.aws.count("AssumeRole"), 3);
 }

@@ -22,7 +22,10 @@ async fn a_listed_path_may_hold_variables_and_gets_a_warning_if_it_is_missing() 
     assert_eq!(kms_call(&sim).await.access_key, "LITERAL");
 
     sim.provider(json!({"shared_config_files": ["~/typo"]})).set("hardened_kms_key.k", json!({}));
-    sim.apply().await.ok().assert_warning(&format!("lists {}, which was passed over", home.path("typo")));
+    sim.apply()
+        .await
+        .expect_success()
+        .assert_warning(&format!("lists {}, which was passed over", home.path("typo")));
 }
 
 #[tokio::test(start_paused = true)]
@@ -30,9 +33,13 @@ async fn junk_is_passed_over_with_a_warning_only_in_the_profile_that_is_used() {
     let (sim, home) = keyless();
     let junk = "Our keys\n[old]\n=====\nhunter2\n[older\n";
     home.write(".aws/credentials", &format!("{junk}{}", section("default", "KEY")));
-    call_kms(&sim).await.ok().assert_no_warnings();
+    call_kms(&sim).await.expect_success().assert_no_warnings();
     home.write(".aws/credentials", &format!("{}hunter2", section("default", "KEY")));
-    call_kms(&sim).await.ok().assert_warning("credentials on line 4").assert_never_says("hunter2");
+    call_kms(&sim)
+        .await
+        .expect_success()
+        .assert_warning("credentials on line 4")
+        .assert_never_says("hunter2");
 }
 
 #[tokio::test(start_paused = true)]
@@ -59,7 +66,7 @@ async fn a_name_with_spaces_may_be_quoted_and_is_quoted_in_a_command() {
 
     home.write(".aws/credentials", &section("my work", "BARE"));
     home.write(".aws/config", &format!("[profile \"my work\"]\nrole_arn = {ROLE}"));
-    call_kms(&sim).await.ok().assert_warning("Remove the quotes");
+    call_kms(&sim).await.expect_success().assert_warning("Remove the quotes");
     assert_eq!(sim.aws.calls().len(), 1);
 }
 
@@ -116,7 +123,7 @@ async fn a_session_that_was_renewed_in_the_file_carries_the_apply_on() {
     for skips_account in [false, true] {
         let (mut sim, _home) = expiring("NEW");
         sim.provider(json!({"skip_requesting_account_id": skips_account}));
-        sim.apply().await.ok().assert_no_warnings();
+        sim.apply().await.expect_success().assert_no_warnings();
         assert_eq!((sim.aws.keys().len(), sim.aws.count("sts:*") == 0), (5, skips_account));
         assert_eq!(sim.aws.calls().pop().unwrap().access_key, "NEW");
     }
@@ -146,6 +153,6 @@ async fn a_role_is_renewed_with_the_session_that_the_file_has_by_then() {
         aws.access_key("OLD", Credentials::Expired);
         fs::write(&file, session("NEW")).unwrap();
     });
-    sim.plan().await.ok();
+    sim.plan().await.expect_success();
     assert_eq!(sim.aws.calls().iter().rfind(|call| call.is("AssumeRole")).unwrap().access_key, "NEW");
 }

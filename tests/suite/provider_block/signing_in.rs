@@ -70,7 +70,7 @@ async fn an_expired_sso_token_is_renewed_or_the_user_is_told_to_log_in() {
     });
     let file = log_in(&home, WITH_SESSION, &renewable);
     for requests in [2, 1] {
-        call_kms(&sim).await.ok();
+        call_kms(&sim).await.expect_success();
         let log = portal.take_log();
         assert!(log.len() == requests && log.last().unwrap().contains("renewed-token"), "{log:?}");
     }
@@ -102,6 +102,6 @@ async fn an_expired_login_is_renewed_or_the_user_is_told_to_log_in() {
     ws.write(ws.home().join(file), &cached.to_string());
     let renewed = json!({"accessToken": keys("RENEWED"), "tokenType": "aws_sigv4", "expiresIn": 900, "refreshToken": "next"});
     let sign_in = Loopback::answering(&[("/v1/token", renewed.to_string())]).await;
-    ws.env("AWS_ENDPOINT_URL_SIGNIN", sign_in.url()).plan().ok();
+    ws.env("AWS_ENDPOINT_URL_SIGNIN", sign_in.url()).plan().expect_success();
     assert_eq!(ws.aws.calls().pop().unwrap().access_key, "RENEWED");
 }

@@ -68,7 +68,7 @@ async fn tag_rules_from_the_environment_join_those_of_the_block() {
     sim.env("TF_AWS_DEFAULT_TAGS_Team", "env").env("TF_AWS_DEFAULT_TAGS_Stage", "env");
     sim.env("TF_AWS_IGNORE_TAGS_KEYS", "a, b").env("TF_AWS_IGNORE_TAGS_KEY_PREFIXES", "scan:,");
     sim.provider(json!({"default_tags": {"tags": {"Team": "block"}}, "ignore_tags": {"keys": ["c"]}}));
-    sim.set("hardened_kms_key.k", json!({})).apply().await.ok();
+    sim.set("hardened_kms_key.k", json!({})).apply().await.expect_success();
     assert_eq!(sim.state("hardened_kms_key.k.tags_all"), json!({"Team": "block", "Stage": "env"}));
 
     let tags = ["b", "c", "scan:date"].map(|key| json!({"TagKey": key, "TagValue": "outside"}));

@@ -11,7 +11,7 @@ const KEY: &str = "hardened_kms_key.k";
 /// A key that has been disabled outside, under a provider block that gains these arguments.
 async fn drifted(block: Json) -> Sim {
     let mut sim = Sim::new();
-    sim.set(KEY, json!({"is_enabled": true})).apply().await.ok();
+    sim.set(KEY, json!({"is_enabled": true})).apply().await.expect_success();
     sim.aws.kms("DisableKey", json!({"KeyId": sim.text(&format!("{KEY}.id"))})).unwrap();
     sim.aws.take_calls();
     sim.provider(block);
@@ -32,7 +32,7 @@ async fn an_unknown_block_makes_no_call_and_drops_nothing() {
     ] {
         let mut sim = drifted(block).await;
         sim.plan().await.assert_empty().assert_warning("known only after apply");
-        sim.refresh().await.ok();
+        sim.refresh().await.expect_success();
         assert!(sim.has(KEY) && sim.aws.calls().is_empty());
     }
 }
@@ -48,7 +48,7 @@ async fn what_changes_neither_account_nor_region_may_be_unknown() {
     ] {
         let mut sim = drifted(block).await;
         sim.plan().await.assert_action(KEY, Action::Update).assert_no_warnings();
-        sim.apply().await.ok();
+        sim.apply().await.expect_success();
     }
 }
 
@@ -60,7 +60,7 @@ async fn a_role_that_is_denied_without_its_session_name_waits_for_the_apply() {
     assert_eq!(sim.aws.calls().len(), 1);
 
     sim.aws.inject(When::next("AssumeRole"), Fault::Denied);
-    sim.set("hardened_kms_key.new", json!({})).apply().await.ok();
+    sim.set("hardened_kms_key.new", json!({})).apply().await.expect_success();
     let last = sim.aws.calls().into_iter().rfind(|call| call.is("AssumeRole")).unwrap();
     assert_eq!((sim.aws.keys().len(), &last.input["RoleSessionName"]), (2, &json!("ci")));
 }
@@ -91,7 +91,7 @@ fn a_session_named_after_the_time_sees_drift() {
         "#,
         role()
     ));
-    ws.apply().ok();
+    ws.apply().expect_success();
     ws.aws.kms("DisableKey", json!({"KeyId": ws.state(KEY)["id"]})).unwrap();
     ws.plan().assert_says("1 to change").assert_no_warnings();
 }

@@ -48,7 +48,7 @@ fn a_lone_role_without_an_arn_is_a_warning() {
     Sim::new()
         .provider(json!({"assume_role": {"role_arn": ""}}))
         .validate()
-        .ok()
+        .expect_success()
         .assert_warning("No role is assumed");
 }
 
@@ -58,7 +58,7 @@ fn unknown_values_are_not_taken_for_missing_ones() {
         "secret_key": unknown("secret"), "assume_role": {"role_arn": unknown(ROLE)},
         "region": "local", "skip_region_validation": unknown(true),
     });
-    Sim::new().provider(block).validate().ok().assert_no_warnings();
+    Sim::new().provider(block).validate().expect_success().assert_no_warnings();
 }
 
 #[tokio::test(start_paused = true)]
@@ -66,17 +66,17 @@ async fn an_odd_region_works_when_its_check_is_skipped() {
     let mut sim = Sim::new();
     sim.provider(json!({"region": "local", "skip_region_validation": true}))
         .set("hardened_kms_key.k", json!({}));
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     assert_eq!(sim.text("hardened_kms_key.k.region"), "local");
     sim.plan().await.assert_empty();
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
 }
 
 #[tokio::test(start_paused = true)]
 async fn missing_credentials_drop_nothing() {
     let (mut sim, _home) = keyless();
     sim.provider(json!({"access_key": "KEY", "secret_key": "secret"})).set("hardened_kms_key.k", json!({}));
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     sim.provider(json!({"access_key": null, "secret_key": null}));
     sim.refresh().await.assert_error("No usable AWS credentials");
     assert!(sim.has("hardened_kms_key.k"));
@@ -104,7 +104,7 @@ both_clis! {
             }
             resource "hardened_kms_key" "k" {}
         "#);
-        ws.run(&["validate"]).ok().assert_no_warnings();
+        ws.run(&["validate"]).expect_success().assert_no_warnings();
         assert!(ws.aws.calls().is_empty());
     }
 }

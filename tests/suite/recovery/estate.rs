@@ -24,7 +24,7 @@ pub async fn estate() -> Sim {
     sim.set(KEY, json!({"multi_region": true}));
     sim.set(REPLICA, json!({"primary_key_arn": format!("${{{KEY}.arn}}"), "region": OTHER}));
     sim.set(SECRET, json!({"name": "app/db"}));
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     sim.aws.rotate_secret("app/db", "live");
     sim
 }
@@ -40,7 +40,7 @@ pub async fn with(thing: Thing) -> Sim {
             json!({"primary_key_arn": primary["KeyMetadata"]["Arn"], "region": OTHER})
         }
     };
-    sim.set(thing.address, config).apply().await.ok();
+    sim.set(thing.address, config).apply().await.expect_success();
     if thing.is_secret() {
         sim.aws.rotate_secret("app/db", "live");
     }

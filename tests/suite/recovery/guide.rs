@@ -37,7 +37,7 @@ fn no_section_lacks_a_test() {
 fn applied(cli: Cli, config: &str) -> Workspace {
     let ws = Workspace::new(cli);
     ws.config(config);
-    ws.apply().ok();
+    ws.apply().expect_success();
     ws
 }
 
@@ -47,12 +47,12 @@ both_clis! {
         let ws = applied(cli, &format!("{KEY_AND_ALIAS}\n{retired}"));
         let id = text(&ws.state(KEY)["id"]);
         ws.aws.use_key(&id, "Decrypt");
-        ws.run(&["plan", "-destroy"]).ok().assert_warning("last used for Decrypt");
+        ws.run(&["plan", "-destroy"]).expect_success().assert_warning("last used for Decrypt");
 
         ws.write("provider.tf", &Recipe::new(&ws, "Safeguards").hcl());
         ws.config(KEY_AND_ALIAS);
         ws.aws.kms("ScheduleKeyDeletion", json!({"KeyId": id})).unwrap();
-        ws.apply().ok().assert_says("1 changed, 1 destroyed");
+        ws.apply().expect_success().assert_says("1 changed, 1 destroyed");
         assert_eq!(describe_key(&ws.aws, &id)["KeyState"], "Enabled");
 
         ws.config("");
@@ -66,7 +66,7 @@ both_clis! {
     fn a_deleted_key(cli: Cli) {
         let ws = applied(cli, KEY_AND_ALIAS);
         let arn = text(&ws.state(KEY)["arn"]);
-        let destroy = ws.destroy().ok();
+        let destroy = ws.destroy().expect_success();
         let copy = ws.aws.fork();
         paste(&copy, &destroy.stdout, "kms cancel-key-deletion");
         paste(&copy, &destroy.stdout, "kms enable-key");
@@ -75,7 +75,7 @@ both_clis! {
         recipe.set("$KEY_ARN", &arn);
         recipe.run();
         ws.config(&format!("{KEY_AND_ALIAS}\n{}", recipe.hcl()));
-        ws.apply().ok();
+        ws.apply().expect_success();
         let key = describe_key(&ws.aws, "alias/orders");
         assert_eq!((&key["Arn"], &key["KeyState"], ws.aws.keys().len()), (&json!(arn), &json!("Enabled"), 1));
     }
@@ -88,13 +88,13 @@ both_clis! {
             }"#;
         let ws = applied(cli, &format!("resource \"hardened_secretsmanager_secret\" \"db\" {{ name = \"app/db\" }}{version}"));
         ws.aws.rotate_secret("app/db", "rotated");
-        ws.destroy().ok();
+        ws.destroy().expect_success();
 
         let mut recipe = Recipe::new(&ws, "A deleted secret");
         ws.config(&format!("{}{version}", recipe.hcl()));
         ws.apply().assert_error("live value was written by something else");
         ws.write("import.tf", &recipe.hcl());
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.aws.secrets("DeleteSecret", json!({"SecretId": "app/db"})).unwrap();
         recipe.run();
         ws.plan().assert_empty();
@@ -140,10 +140,10 @@ both_clis! {
         recipe.act();
         there.rotate_secret("app/db", "after the failover");
         ws.aws.clear_faults();
-        ws.apply().ok().assert_warning("has been promoted");
+        ws.apply().expect_success().assert_warning("has been promoted");
         ws.edit("main.tf", replica, "");
         ws.write("promoted.tf", &recipe.hcl());
-        ws.apply().ok().assert_says("1 imported");
+        ws.apply().expect_success().assert_says("1 imported");
         ws.plan().assert_empty().assert_no_warnings();
         assert_eq!(there.live_value("app/db").unwrap(), "after the failover");
     }
@@ -152,12 +152,12 @@ both_clis! {
         let ws = applied(cli, &format!("resource \"hardened_kms_key\" \"orders\" {{ multi_region = true }}{REPLICA_KEY}"));
         let mut recipe = Recipe::new(&ws, "Move a key's primary");
         ws.config(&format!("{}{REPLICA_KEY}", recipe.hcl()));
-        ws.apply().ok();
+        ws.apply().expect_success();
         assert_eq!(ws.aws.keys()[0]["MultiRegionConfiguration"]["PrimaryKey"]["Region"], OTHER);
 
         ws.aws.take_calls();
         ws.config(&recipe.hcl());
-        ws.apply().ok().assert_says("0 added, 0 changed, 0 destroyed");
+        ws.apply().expect_success().assert_says("0 added, 0 changed, 0 destroyed");
         assert_eq!(ws.aws.writes(), []);
         ws.plan().assert_empty().assert_no_warnings();
     }

@@ -41,7 +41,7 @@ async fn the_primary_moves_there_and_back_and_the_apply_waits_for_it() {
         sim.apply().await.assert_empty().assert_no_warnings();
         assert_eq!(sim.state(&format!("{REPLICA}.key_rotation_enabled")), enabled);
     }
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
 }
 
 #[tokio::test(start_paused = true)]
@@ -55,7 +55,7 @@ async fn no_fault_at_any_call_keeps_the_move_from_ending_well() {
         sim
     };
     let mut clean = slow();
-    clean.apply_plan(&plan).await.ok();
+    clean.apply_plan(&plan).await.expect_success();
     for n in 1..=clean.aws.calls().len() {
         for fault in
             [Fault::ReplyLost, Fault::AppliedThenServerError, Fault::Refused, Fault::StaleRead, Fault::Denied]
@@ -65,7 +65,7 @@ async fn no_fault_at_any_call_keeps_the_move_from_ending_well() {
             let report = sim.apply_plan(&plan).await;
             assert!(report.errors.is_empty() || fault == Fault::Denied, "{fault:?} at call {n}: {report}");
             sim.aws.clear_faults();
-            sim.apply().await.ok();
+            sim.apply().await.expect_success();
             assert_eq!(primary_region(&sim), OTHER);
             sim.plan().await.assert_empty();
         }
@@ -77,7 +77,7 @@ async fn a_saved_plan_whose_move_someone_has_made_meanwhile_applies() {
     let mut sim = estate().await;
     let plan = sim.patch(KEY, json!({"primary_region": OTHER})).plan().await;
     sim.aws.kms("UpdatePrimaryRegion", json!({"KeyId": id(&sim), "PrimaryRegion": OTHER})).unwrap();
-    sim.apply_plan(&plan).await.ok();
+    sim.apply_plan(&plan).await.expect_success();
     assert_eq!(sim.aws.count("UpdatePrimaryRegion"), 0);
 }
 
@@ -97,8 +97,8 @@ async fn a_promotion_made_outside_is_recorded_and_both_resources_keep_working() 
         json!({"primary_key_arn": format!("${{{KEY}.arn}}"), "region": "us-west-2"}),
     );
     let unrefreshed = sim.plan_without_refresh().await;
-    sim.fork().apply_plan(&unrefreshed).await.ok();
-    sim.apply().await.ok();
+    sim.fork().apply_plan(&unrefreshed).await.expect_success();
+    sim.apply().await.expect_success();
     let there = sim.aws.in_region(OTHER);
     assert_eq!(
         there.kms("GetKeyRotationStatus", json!({"KeyId": id(&sim)})).unwrap()["RotationPeriodInDays"],
@@ -108,7 +108,7 @@ async fn a_promotion_made_outside_is_recorded_and_both_resources_keep_working() 
     assert_eq!(primary_region(&sim), OTHER);
 
     sim.patch(KEY, json!({"primary_region": OTHER})).plan().await.assert_empty().assert_no_warnings();
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
 }
 
 #[tokio::test(start_paused = true)]
@@ -117,7 +117,7 @@ async fn a_configured_primary_is_moved_back_and_the_plan_says_so() {
     sim.patch(KEY, json!({"primary_region": REGION}))
         .apply()
         .await
-        .ok()
+        .expect_success()
         .assert_warning("from eu-west-1 to us-east-1");
     assert_eq!(primary_region(&sim), REGION);
 }
@@ -127,7 +127,7 @@ async fn a_new_key_whose_primary_is_to_be_elsewhere_is_not_created() {
     for address in [KEY, "hardened_kms_external_key.k"] {
         let mut sim = Sim::new();
         sim.set(address, json!({"multi_region": true, "primary_region": OTHER}));
-        sim.plan().await.ok().assert_warning("Applying this plan fails");
+        sim.plan().await.expect_success().assert_warning("Applying this plan fails");
         sim.apply().await.assert_error_at("primary_region", "the replica's block");
         assert_eq!(sim.aws.writes(), []);
     }
@@ -138,14 +138,18 @@ async fn a_new_key_whose_primary_is_to_be_elsewhere_is_not_created() {
 async fn no_plan_warns_of_a_move_that_a_resource_under_another_provider_block_asks_for() {
     for asking in [0, 1] {
         let mut key = Sim::new();
-        key.set(KEY, json!({"multi_region": true})).apply().await.ok();
+        key.set(KEY, json!({"multi_region": true})).apply().await.expect_success();
         let mut replica = Sim::on(&key.aws);
         replica
             .provider(json!({"region": OTHER}))
             .set(REPLICA, json!({"primary_key_arn": key.state(KEY)["arn"]}));
-        replica.apply().await.ok();
+        replica.apply().await.expect_success();
         let mut both = [key, replica];
-        both[asking].patch([KEY, REPLICA][asking], json!({"primary_region": OTHER})).apply().await.ok();
+        both[asking]
+            .patch([KEY, REPLICA][asking], json!({"primary_region": OTHER}))
+            .apply()
+            .await
+            .expect_success();
         for sim in both {
             sim.plan().await.assert_empty().assert_no_warnings();
         }
@@ -161,7 +165,7 @@ async fn a_replica_can_make_itself_the_primary_as_it_is_created() {
         REPLICA,
         json!({"primary_key_arn": format!("${{{KEY}.arn}}"), "region": OTHER, "primary_region": OTHER}),
     );
-    sim.apply().await.ok().assert_no_warnings();
+    sim.apply().await.expect_success().assert_no_warnings();
     assert_eq!(primary_region(&sim), OTHER);
     sim.plan().await.assert_empty().assert_no_warnings();
 }
@@ -183,7 +187,7 @@ async fn a_move_that_cannot_be_made_is_refused_with_the_way_on() {
         .plan()
         .await
         .assert_error_at("primary_region", "multi_region");
-    single.set(KEY, json!({})).apply().await.ok();
+    single.set(KEY, json!({})).apply().await.expect_success();
     single
         .patch(KEY, json!({"primary_region": OTHER}))
         .plan()
@@ -197,14 +201,14 @@ async fn the_two_resources_swap_types_without_a_write() {
     let mut sim = promoted_outside().await;
     let own = json!({"deletion_protection": true, "deletion_window_in_days": 9, "tags": {"a": "b"}, "description": "d"});
     sim.patch(KEY, own.clone()).patch(KEY, json!({"enable_key_rotation": true})).patch(REPLICA, own.clone());
-    sim.apply().await.ok();
-    sim.refresh().await.ok();
+    sim.apply().await.expect_success();
+    sim.refresh().await.expect_success();
 
     sim.set(new_key, own.clone()).set(new_replica, own);
     sim.patch(new_key, json!({"multi_region": true, "region": OTHER, "enable_key_rotation": true}));
     sim.patch(new_replica, json!({"primary_key_arn": format!("${{{new_key}.arn}}")}));
-    sim.moved(REPLICA, new_key).await.ok();
-    sim.moved(KEY, new_replica).await.ok();
+    sim.moved(REPLICA, new_key).await.expect_success();
+    sim.moved(KEY, new_replica).await.expect_success();
     sim.plan_without_refresh().await.assert_empty();
     sim.plan().await.assert_empty().assert_no_warnings();
     sim.plan_destroy().await.assert_error("deletion_protection");
@@ -213,6 +217,6 @@ async fn the_two_resources_swap_types_without_a_write() {
 #[tokio::test(start_paused = true)]
 async fn a_key_with_one_region_cannot_be_moved_to_a_replica() {
     let mut sim = Sim::new();
-    sim.set(KEY, json!({})).apply().await.ok();
+    sim.set(KEY, json!({})).apply().await.expect_success();
     sim.moved(KEY, REPLICA).await.assert_error("not a multi-region key");
 }

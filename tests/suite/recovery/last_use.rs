@@ -48,8 +48,11 @@ async fn every_plan_that_destroys_it_says_when_it_was_last_used_and_for_what() {
             sim.fork().remove(thing.address).plan().await,
             sim.patch(thing.address, json!({"region": "us-west-2"})).plan().await,
         ] {
-            let saying =
-                plan.ok().warnings.iter().filter(|it| it.says(&expected) && it.summary.ends_with(&title));
+            let saying = plan
+                .expect_success()
+                .warnings
+                .iter()
+                .filter(|it| it.says(&expected) && it.summary.ends_with(&title));
             assert_eq!(saying.count(), 1, "{plan}");
         }
     }
@@ -61,17 +64,17 @@ async fn silence_is_never_called_disuse() {
         let mut sim = with(thing).await;
         sim.plan_destroy()
             .await
-            .ok()
+            .expect_success()
             .assert_warning("That does not show that nothing needs it")
             .assert_never_says("unused");
-        protect(&mut sim).destroy().await.ok();
+        protect(&mut sim).destroy().await.expect_success();
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_plan_that_destroys_nothing_does_not_look() {
     let mut sim = estate().await;
-    protect(&mut sim).patch(KEY, json!({"description": "new"})).apply().await.ok();
+    protect(&mut sim).patch(KEY, json!({"description": "new"})).apply().await.expect_success();
     sim.plan().await.assert_empty();
     assert_eq!(sim.aws.count("GetKeyLastUsage"), 0);
 }
@@ -86,7 +89,7 @@ async fn recent_use_refuses_until_the_days_have_passed() {
         sim.plan_replace(thing.address).await.assert_error(REFUSAL);
         sim.fork().patch(thing.address, json!({"region": "us-west-2"})).plan().await.assert_error(REFUSAL);
         advance(DAY + Duration::from_mins(2)).await;
-        sim.destroy().await.ok();
+        sim.destroy().await.expect_success();
     }
 }
 
@@ -95,7 +98,7 @@ async fn a_use_after_the_plan_refuses_at_apply_and_so_does_one_of_something_tain
     for thing in THINGS {
         let mut sim = with(thing).await;
         let plan = protect(&mut sim).plan_destroy().await;
-        plan.ok();
+        plan.expect_success();
         thing.use_it(&sim);
         sim.aws.take_calls();
         sim.apply_plan(&plan).await.assert_error(REFUSAL);
@@ -109,14 +112,14 @@ async fn a_use_after_the_plan_refuses_at_apply_and_so_does_one_of_something_tain
 async fn a_read_of_a_replica_counts_for_the_secret_and_for_that_replica_alone() {
     let mut sim = Sim::new();
     sim.set(SECRET, json!({"name": "app/db", "replica": [{"region": OTHER}, {"region": "us-west-2"}]}));
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     sim.aws.rotate_secret("app/db", "live");
     let day = at_noon().await;
     sim.aws.in_region(OTHER).secrets("GetSecretValue", json!({"SecretId": "app/db"})).unwrap();
     let read = format!("last read on {day}, in {OTHER}");
-    sim.plan_destroy().await.ok().assert_warning(&read);
+    sim.plan_destroy().await.expect_success().assert_warning(&read);
     protect(&mut sim).plan_destroy().await.assert_error(&read);
-    sim.patch(SECRET, json!({"replica": {"region": OTHER}})).apply().await.ok();
+    sim.patch(SECRET, json!({"replica": {"region": OTHER}})).apply().await.expect_success();
     sim.patch(SECRET, json!({"replica": null})).plan().await.assert_error(REFUSAL).assert_error(&read);
 }
 
@@ -135,13 +138,13 @@ async fn unasked_a_look_that_fails_is_not_repeated_and_the_destroy_goes_on() {
             sim.aws.inject(When::always(thing.look()).skipping(refreshes), fault.clone());
             let started = Instant::now();
             let plan = consent(&mut sim).remove(thing.address).plan().await;
-            plan.ok().assert_warning("When it was last used is unknown");
+            plan.expect_success().assert_warning("When it was last used is unknown");
             assert_eq!(sim.aws.count(thing.look()), refreshes + 1, "{fault:?}");
             assert!(started.elapsed() <= Duration::from_secs(6));
             if thing.is_secret() {
                 sim.aws.clear_faults();
             }
-            sim.apply_plan(&plan).await.ok();
+            sim.apply_plan(&plan).await.expect_success();
             assert!(thing.is_secret() || sim.aws.count(thing.look()) == 1);
         }
     }
@@ -162,7 +165,7 @@ async fn when_asked_for_a_look_is_repeated_and_one_that_keeps_failing_refuses() 
         let plan = sim.plan_destroy().await;
         sim.aws.inject(When::always("GetKeyLastUsage"), fault);
         sim.plan_destroy().await.assert_error("kms:GetKeyLastUsage").assert_error(REFUSAL);
-        sim.apply_plan(plan.ok()).await.assert_error(REFUSAL);
+        sim.apply_plan(plan.expect_success()).await.assert_error(REFUSAL);
         assert_eq!(sim.aws.writes(), []);
     }
 }
@@ -170,11 +173,11 @@ async fn when_asked_for_a_look_is_repeated_and_one_that_keeps_failing_refuses() 
 #[tokio::test(start_paused = true)]
 async fn a_key_that_is_older_than_the_records_is_not_taken_for_idle() {
     let mut sim = Sim::new();
-    sim.set(KEY, json!({})).apply().await.ok();
+    sim.set(KEY, json!({})).apply().await.expect_success();
     advance(DAY * 100).await;
     sim.aws.start_tracking_key_use();
     advance(DAY * 20).await;
     protect(&mut sim).plan_destroy().await.assert_error(REFUSAL).assert_error("when its records began");
     advance(DAY * 11).await;
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
 }

@@ -28,9 +28,9 @@ async fn a_destroy_says_until_when_and_how_to_get_it_back() {
         } else {
             format!("{}@{}", thing.name(&before), thing.region(&before))
         };
-        report.ok().assert_warning("for good at 20").assert_warning(&format!("id = {id:?}"));
+        report.expect_success().assert_warning("for good at 20").assert_warning(&format!("id = {id:?}"));
         undo(&sim, &details(&report), thing.is_secret());
-        sim.import(thing.address, &id).await.ok();
+        sim.import(thing.address, &id).await.expect_success();
         sim.plan().await.assert_empty();
     }
 }
@@ -38,9 +38,9 @@ async fn a_destroy_says_until_when_and_how_to_get_it_back() {
 #[tokio::test(start_paused = true)]
 async fn a_secret_without_a_window_is_not_said_to_be_recoverable() {
     let mut sim = Sim::new();
-    sim.set(SECRET, json!({"name": "app/db", "recovery_window_in_days": 0})).apply().await.ok();
+    sim.set(SECRET, json!({"name": "app/db", "recovery_window_in_days": 0})).apply().await.expect_success();
     sim.plan_destroy().await.assert_warning("beyond recovery");
-    sim.destroy().await.ok().assert_never_says("restore-secret");
+    sim.destroy().await.expect_success().assert_never_says("restore-secret");
 }
 
 #[tokio::test(start_paused = true)]
@@ -87,7 +87,7 @@ async fn a_region_that_is_down_is_named_with_the_way_to_go_on_and_that_way_works
         report.assert_error("If the whole region is down").assert_error("`-refresh=false`");
 
         let plan = sim.patch(KEY, json!({"description": "changed"})).plan_without_refresh().await;
-        sim.apply_plan(&plan).await.ok();
+        sim.apply_plan(&plan).await.expect_success();
         assert_eq!(text(&sim.aws.keys()[0]["Description"]), "changed");
     }
 }
@@ -126,9 +126,9 @@ async fn a_message_that_does_not_name_its_object_is_given_the_name() {
 #[tokio::test(start_paused = true)]
 async fn a_name_that_a_deleted_secret_blocks_comes_with_the_command_that_frees_it() {
     let mut sim = Sim::new();
-    sim.set(SECRET, json!({"name": "-app/db=1"})).apply().await.ok();
-    sim.destroy().await.ok();
+    sim.set(SECRET, json!({"name": "-app/db=1"})).apply().await.expect_success();
+    sim.destroy().await.expect_success();
     let refusal = details(&sim.apply().await);
     paste(&sim.aws, &refusal, "secretsmanager delete-secret");
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
 }

@@ -52,9 +52,9 @@ impl<'a> Recipe<'a> {
             words.retain(|word| !word.starts_with("AWS_MAX_ATTEMPTS="));
             match Vec::from_iter(words.iter().map(String::as_str))[..] {
                 ["terraform", "apply", ref options @ ..] => {
-                    _ = self.ws.run(&[&["apply", "-auto-approve"], options].concat()).ok()
+                    _ = self.ws.run(&[&["apply", "-auto-approve"], options].concat()).expect_success()
                 }
-                ["terraform", ref arguments @ ..] => _ = self.ws.run(arguments).ok(),
+                ["terraform", ref arguments @ ..] => _ = self.ws.run(arguments).expect_success(),
                 _ => answers.push(shell::run(&self.ws.aws, &words)),
             }
         }

@@ -46,13 +46,13 @@ async fn protection_refuses_every_way_to_a_destroy() {
 async fn protection_leaves_alone_what_holds_no_data_and_what_is_scheduled_already() {
     let mut sim = estate().await;
     sim.set("hardened_kms_alias.a", json!({"name": "alias/app", "target_key_id": format!("${{{KEY}.id}}")}));
-    protect(&mut sim).apply().await.ok();
-    sim.remove("hardened_kms_alias.a").apply().await.ok();
+    protect(&mut sim).apply().await.expect_success();
+    sim.remove("hardened_kms_alias.a").apply().await.expect_success();
 
     for thing in THINGS {
         let mut sim = with(thing).await;
         thing.schedule_deletion(&sim);
-        protect(&mut sim).remove(thing.address).apply().await.ok();
+        protect(&mut sim).remove(thing.address).apply().await.expect_success();
     }
 }
 
@@ -60,7 +60,7 @@ async fn protection_leaves_alone_what_holds_no_data_and_what_is_scheduled_alread
 async fn allow_destroy_is_the_way_past_every_protection_for_what_it_names() {
     for thing in THINGS {
         let mut start = with(thing).await;
-        start.patch(thing.address, json!({"deletion_protection": true})).apply().await.ok();
+        start.patch(thing.address, json!({"deletion_protection": true})).apply().await.expect_success();
         thing.use_it(&start);
         for name in [thing.name(&start), thing.arn(&start)] {
             let mut sim = start.fork();
@@ -70,7 +70,11 @@ async fn allow_destroy_is_the_way_past_every_protection_for_what_it_names() {
                 .plan()
                 .await
                 .assert_error("protection");
-            sim.provider(allowing(&name)).apply().await.ok().assert_warning("`allow_destroy` names it");
+            sim.provider(allowing(&name))
+                .apply()
+                .await
+                .expect_success()
+                .assert_warning("`allow_destroy` names it");
             assert!(thing.is_scheduled(&sim.aws, &thing.arn(&start)), "{name}");
         }
     }
@@ -81,7 +85,7 @@ async fn the_arn_of_a_replica_does_not_let_its_primary_go() {
     let mut sim = estate().await;
     let replica = sim.text(&format!("{REPLICA}.arn"));
     sim.provider(json!({"safeguards": {"deletion_protection": true, "allow_destroy": [replica]}}));
-    sim.remove(REPLICA).apply().await.ok();
+    sim.remove(REPLICA).apply().await.expect_success();
     sim.remove(KEY).plan().await.assert_error(REFUSAL);
 }
 
@@ -89,13 +93,13 @@ async fn the_arn_of_a_replica_does_not_let_its_primary_go() {
 async fn a_protected_key_that_is_left_deposed_goes_by_allow_destroy() {
     let mut sim = Sim::new();
     sim.set(KEY, json!({"deletion_protection": true, "lifecycle": {"create_before_destroy": true}}));
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     let old = sim.text(&format!("{KEY}.arn"));
     sim.taint(KEY);
     sim.apply().await.assert_error("allow_destroy");
     sim.plan().await.assert_error(&format!("allow_destroy = [{old:?}]"));
 
-    sim.provider(json!({"safeguards": {"allow_destroy": [old]}})).apply().await.ok();
+    sim.provider(json!({"safeguards": {"allow_destroy": [old]}})).apply().await.expect_success();
     sim.plan().await.assert_empty();
     assert_eq!(
         Vec::from_iter(sim.aws.keys().iter().map(|key| key["KeyState"].clone())),
@@ -130,7 +134,7 @@ async fn what_is_scheduled_outside_is_restored() {
         let mut sim = with(thing).await;
         thing.schedule_deletion(&sim);
         sim.provider(json!({"safeguards": {"restore_if_deleted": true}}));
-        sim.apply().await.ok().assert_warning("since `restore_if_deleted` is set");
+        sim.apply().await.expect_success().assert_warning("since `restore_if_deleted` is set");
         assert!(!thing.is_scheduled(&sim.aws, &thing.arn(&sim)));
         assert_eq!(sim.state(&format!("{}.restore_if_deleted", thing.address)), false);
         sim.plan().await.assert_empty().assert_no_warnings();
@@ -142,10 +146,10 @@ async fn a_destroyed_secret_or_replica_key_is_taken_back() {
     let before = estate().await;
     let mut sim = before.clone();
     sim.provider(json!({"safeguards": {"force_destroy": true}}));
-    sim.remove(SECRET).remove(REPLICA).apply().await.ok();
+    sim.remove(SECRET).remove(REPLICA).apply().await.expect_success();
     let mut reverted = before.clone();
     [SECRET, REPLICA].iter().for_each(|address| reverted.state_rm(address));
-    reverted.provider(json!({"safeguards": {"restore_if_deleted": true}})).apply().await.ok();
+    reverted.provider(json!({"safeguards": {"restore_if_deleted": true}})).apply().await.expect_success();
     assert_eq!(reverted.text(&format!("{SECRET}.arn")), before.text(&format!("{SECRET}.arn")));
     assert_eq!(reverted.text(&format!("{REPLICA}.key_state")), "Enabled");
     reverted.plan().await.assert_empty();
@@ -156,7 +160,7 @@ async fn a_protected_secret_keeps_its_replicas() {
     for own in [true, false] {
         let mut sim = Sim::new();
         sim.set(SECRET, json!({"name": "app/db", "deletion_protection": own, "replica": {"region": OTHER}}));
-        sim.apply().await.ok();
+        sim.apply().await.expect_success();
         sim.provider(json!({"safeguards": {"deletion_protection": !own}}));
         let arn = sim.text(&format!("{SECRET}.replica_arns.{OTHER}"));
         sim.patch(SECRET, json!({"replica": null}))
@@ -171,7 +175,11 @@ async fn a_protected_secret_keeps_its_replicas() {
         assert_eq!(describe_secret(&sim.aws.in_region(OTHER), "app/db")["ARN"], arn);
 
         sim.provider(json!({"safeguards": {"deletion_protection": !own, "allow_destroy": [arn]}}));
-        sim.patch(SECRET, json!({"replica": null})).apply().await.ok().assert_warning("deletes the replica");
+        sim.patch(SECRET, json!({"replica": null}))
+            .apply()
+            .await
+            .expect_success()
+            .assert_warning("deletes the replica");
         assert_eq!(
             sim.aws.in_region(OTHER).secrets("DescribeSecret", json!({"SecretId": "app/db"})).ok(),
             None

@@ -15,7 +15,7 @@ async fn replicated() -> Sim {
         SECRET,
         json!({"name": "app/db", "force_overwrite_replica_secret": true, "replica": {"region": OTHER}}),
     );
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     sim.aws.rotate_secret("app/db", "before");
     sim
 }
@@ -57,8 +57,11 @@ async fn the_plan_says_what_happened_and_the_import_that_it_gives_works() {
 
     let promoted = "hardened_secretsmanager_secret.promoted";
     sim.patch(SECRET, json!({"replica": null, "deletion_protection": true}));
-    sim.set(promoted, json!({"name": "app/db", "region": OTHER})).import(promoted, &arn).await.ok();
-    sim.apply().await.ok();
+    sim.set(promoted, json!({"name": "app/db", "region": OTHER}))
+        .import(promoted, &arn)
+        .await
+        .expect_success();
+    sim.apply().await.expect_success();
     sim.plan().await.assert_empty().assert_no_warnings();
     assert_untouched(&sim);
 }
@@ -89,9 +92,9 @@ async fn no_edit_overwrites_or_deletes_it() {
 #[tokio::test(start_paused = true)]
 async fn a_block_that_is_removed_and_comes_back_does_not_overwrite_it() {
     let [mut sim, _] = promoted().await;
-    sim.patch(SECRET, json!({"replica": null})).apply().await.ok();
+    sim.patch(SECRET, json!({"replica": null})).apply().await.expect_success();
     let plan = sim.patch(SECRET, json!({"replica": {"region": OTHER}})).plan().await;
-    plan.ok().assert_warning("has been promoted");
+    plan.expect_success().assert_warning("has been promoted");
     let stale = Fault::error("ResourceNotFoundException", "stale");
     for (times, fault) in [(3, stale), (usize::MAX, Fault::Denied), (usize::MAX, Fault::Refused)] {
         let mut sim = sim.fork();
@@ -99,7 +102,7 @@ async fn a_block_that_is_removed_and_comes_back_does_not_overwrite_it() {
         _ = sim.apply_plan(&plan).await;
         assert_untouched(&sim);
     }
-    sim.apply_plan(&plan).await.ok();
+    sim.apply_plan(&plan).await.expect_success();
     sim.plan().await.assert_empty();
     assert_untouched(&sim);
 }
@@ -107,9 +110,9 @@ async fn a_block_that_is_removed_and_comes_back_does_not_overwrite_it() {
 #[tokio::test(start_paused = true)]
 async fn once_it_is_gone_the_replica_is_made_again() {
     let [mut sim, _] = promoted().await;
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     sim.aws.in_region(OTHER).purge_secret("app/db");
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     assert_eq!(sim.aws.in_region(OTHER).live_value("app/db").unwrap(), "before");
 }
 
@@ -122,6 +125,6 @@ async fn a_mere_namesake_is_still_overwritten_on_request() {
         SECRET,
         json!({"name": "app/db", "force_overwrite_replica_secret": true, "replica": {"region": OTHER}}),
     );
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     assert_eq!(describe_secret(&there, "app/db")["PrimaryRegion"], "us-east-1");
 }

@@ -24,7 +24,7 @@ fn record(cli: Cli, release: &Path) {
     };
     respell_policies(&ws.aws);
     ws.write("main.tf.json", &estate.file());
-    ws.run(&APPLY).ok();
+    ws.run(&APPLY).expect_success();
     let mut writes = take_writes();
     writes.extend(Estate::meanwhile(&ws.aws));
 
@@ -32,10 +32,10 @@ fn record(cli: Cli, release: &Path) {
     let imports = json!({"import": Vec::from_iter(estate.import_ids.iter().map(import))});
     ws.write("imports.tf.json", &imports.to_string());
     ws.run(&Vec::from_iter(["state", "rm"].into_iter().chain(estate.import_ids.keys().map(String::as_str))))
-        .ok();
+        .expect_success();
     estate.edit();
     ws.write("main.tf.json", &estate.file());
-    ws.run(&APPLY).ok().assert_says("imported, 0 added").assert_says("0 destroyed");
+    ws.run(&APPLY).expect_success().assert_says("imported, 0 added").assert_says("0 destroyed");
     writes.extend(take_writes());
 
     let folder = release.join(cli.name());

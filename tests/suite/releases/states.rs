@@ -171,11 +171,11 @@ async fn released_import_ids_and_identities_find_the_same_objects() {
             for id in ids {
                 let id = filled_in(id, |address, name| sim.state(&format!("{address}.{name}")));
                 let mut empty = Sim::on(&sim.aws);
-                empty.import(address, &id).await.ok();
+                empty.import(address, &id).await.expect_success();
                 assert_eq!(empty.stored(address).identity, *identity, "{id}");
             }
             let mut empty = Sim::on(&sim.aws);
-            empty.import_identity(address, identity.clone()).await.ok();
+            empty.import_identity(address, identity.clone()).await.expect_success();
             assert_eq!(empty.stored(address).identity, *identity);
         }
     }

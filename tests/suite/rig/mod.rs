@@ -8,7 +8,7 @@
 //! async fn a_key_disabled_outside_is_enabled_again() {
 //!     let mut sim = Sim::new();
 //!     sim.set("hardened_kms_key.k", json!({}));
-//!     sim.apply().await.ok();
+//!     sim.apply().await.expect_success();
 //!     sim.aws.kms("DisableKey", json!({"KeyId": sim.text("hardened_kms_key.k.id")})).unwrap();
 //!     sim.plan().await.assert_changes(&[("hardened_kms_key.k", Action::Update)]);
 //! }
@@ -21,7 +21,7 @@
 //!     fn a_key_plans_empty(cli: Cli) {
 //!         let ws = Workspace::new(cli);
 //!         ws.config(r#"resource "hardened_kms_key" "k" {}"#);
-//!         ws.apply().ok();
+//!         ws.apply().expect_success();
 //!         ws.plan().assert_empty();
 //!     }
 //! }

@@ -47,13 +47,16 @@ const EVERYTHING: &str = r#"
 
 fn create_update_and_import(ws: &Workspace) {
     let read = |name: &str| ws.state(&format!("data.hardened_secretsmanager_secret_version.{name}"));
-    ws.apply().ok().assert_no_warnings();
+    ws.apply().expect_success().assert_no_warnings();
     ws.plan().assert_empty();
     let first = ws.state(VERSION)["version_id"].take();
 
     ws.edit("main.tf", "one\"", "two\"");
     ws.edit("main.tf", "days = 7", "days = 8");
-    ws.apply().ok().assert_never_says("Could not confirm").assert_says("0 added, 5 changed, 0 destroyed");
+    ws.apply()
+        .expect_success()
+        .assert_never_says("Could not confirm")
+        .assert_says("0 added, 5 changed, 0 destroyed");
     assert_ne!(ws.state(VERSION)["version_id"], first);
     assert_eq!(read("db")["secret_string"], "value-two");
     assert_eq!(read("json")["secret_string"], r#"{"host":"two"}"#);
@@ -64,9 +67,9 @@ fn create_update_and_import(ws: &Workspace) {
     let ids = addresses.map(|address| ws.state(address)["id"].take());
     let import = |(address, id)| format!("import {{\n to = {address}\n id = {id}\n}}\n");
     ws.write("import.tf", &addresses.iter().zip(&ids).map(import).collect::<String>());
-    ws.run(&[&["state", "rm"][..], &addresses].concat()).ok();
+    ws.run(&[&["state", "rm"][..], &addresses].concat()).expect_success();
     ws.aws.take_calls();
-    ws.apply().ok().assert_says("5 imported, 0 added").assert_says("0 destroyed");
+    ws.apply().expect_success().assert_says("5 imported, 0 added").assert_says("0 destroyed");
     assert_no_writes(&ws.aws);
     assert_eq!(addresses.map(|address| ws.state(address)["id"].take()), ids);
     ws.plan().assert_empty();
@@ -94,7 +97,7 @@ both_clis! {
         const NAME: &str = "example/database";
         let ws = Workspace::new(cli);
         ws.example("rotated-secret");
-        ws.apply().ok().assert_no_warnings();
+        ws.apply().expect_success().assert_no_warnings();
         let ids = || {
             let version = ws.state("hardened_secretsmanager_secret_version.first");
             [version["version_id"].clone(), version["arn"].clone(), ws.state("terraform_data.dependent")["id"].take()]
@@ -113,14 +116,14 @@ both_clis! {
         assert_eq!(json!(ws.aws.evict_versions(NAME)), json!([before[0]]));
         assert_untouched("rotated-2");
         assert_no_writes(&ws.aws);
-        ws.destroy().ok();
+        ws.destroy().expect_success();
     }
 
     fn each_type_is_created_updated_imported_and_destroyed(cli: Cli) {
         let ws = Workspace::new(cli);
         ws.config(&EVERYTHING.replace("# function", &format!("rotation_lambda_arn = {FUNCTION:?}")));
         create_update_and_import(&ws);
-        ws.destroy().ok().assert_says("6 destroyed");
+        ws.destroy().expect_success().assert_says("6 destroyed");
     }
 
     // moto refuses a function that it does not know. Without one it rotates, even if asked not to,
@@ -131,8 +134,8 @@ both_clis! {
         // The policy names moto's own account.
         ws.config(&EVERYTHING.replace("111122223333", "123456789012"));
         create_update_and_import(&ws);
-        ws.run(&["state", "rm", ROTATION]).ok();
-        ws.destroy().ok().assert_says("5 destroyed");
+        ws.run(&["state", "rm", ROTATION]).expect_success();
+        ws.destroy().expect_success().assert_says("5 destroyed");
     }
 
     fn ignoring_the_value_or_everything_writes_nothing(cli: Cli) {
@@ -140,7 +143,7 @@ both_clis! {
         let plain = "secret_string = \"first\"";
         for (value, ignored) in [(plain, "[secret_string]"), (plain, "all"), (write_only, "[secret_string_wo]"), (write_only, "all")] {
             let ws = version_with(cli, &(value.to_owned() + &ignoring(ignored)));
-            ws.apply().ok();
+            ws.apply().expect_success();
             ws.edit("main.tf", "first", "second");
             ws.aws.rotate_secret("db", "interim");
             ws.plan().assert_empty();
@@ -152,13 +155,13 @@ both_clis! {
     fn a_new_value_goes_live_after_a_rotation_although_labels_are_ignored(cli: Cli) {
         for stages in ["", "version_stages = [\"AWSCURRENT\"]"] {
             let ws = version_with(cli, &format!("secret_string = \"first\"\noverwrite_existing = true\n{stages}{}", ignoring("[version_stages]")));
-            ws.apply().ok();
+            ws.apply().expect_success();
             let ours = ws.state(VERSION)["version_id"].take();
             outside(&ws.aws, "UpdateSecretVersionStage", json!({"VersionStage": "audit", "MoveToVersionId": ours}));
             ws.aws.rotate_secret("db", "rotated");
             ws.plan().assert_empty();
             ws.edit("main.tf", "first", "second");
-            ws.apply().ok();
+            ws.apply().expect_success();
             assert_eq!((live(&ws.aws), under(&ws.aws, "audit")), ("second".into(), Some("first".into())));
             ws.plan().assert_empty();
         }
@@ -168,10 +171,10 @@ both_clis! {
         for stages in ["", "version_stages = [\"AWSCURRENT\"]"] {
             let ws = version_with(cli, &format!("secret_string = terraform_data.value.output\n{stages}"));
             ws.write("value.tf", r#"resource "terraform_data" "value" { input = "first" }"#);
-            ws.apply().ok();
+            ws.apply().expect_success();
             let before = ws.state(VERSION)["version_id"].take();
             rotate_and_evict(&ws.aws);
-            ws.run(&["apply", "-auto-approve", "-replace=terraform_data.value"]).ok().assert_says("1 to change");
+            ws.run(&["apply", "-auto-approve", "-replace=terraform_data.value"]).expect_success().assert_says("1 to change");
             assert_eq!((live(&ws.aws), ws.state(VERSION)["version_id"].take()), ("rotated".into(), before));
             ws.plan().assert_empty();
         }
@@ -189,11 +192,11 @@ both_clis! {
                }}"#,
             ignoring("[fields_wo]")
         ));
-        ws.apply().ok().assert_no_warnings();
+        ws.apply().expect_success().assert_no_warnings();
         assert_eq!(live(&ws.aws).parse::<Json>().unwrap(), json!({"port": 1, "x": "a", "y": "a", "z": "a"}));
         assert_eq!(ws.aws.count("PutSecretValue"), 3);
         ws.plan().assert_empty();
-        ws.destroy().ok();
+        ws.destroy().expect_success();
         assert_eq!(live(&ws.aws), r#"{"port":1}"#);
     }
 }

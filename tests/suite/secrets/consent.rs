@@ -35,7 +35,7 @@ async fn an_edit_after_a_rotation_is_refused_at_plan() {
         plan.assert_error("hardened_secretsmanager_secret_fields").assert_error("destroy -refresh=false");
         plan.assert_error("\n  allow_overwrite = [\"db\"]").assert_never_says("rotated");
         let plan = sim.plan_without_refresh().await;
-        sim.apply_plan(plan.ok()).await.assert_error("overwrite_existing");
+        sim.apply_plan(plan.expect_success()).await.assert_error("overwrite_existing");
         assert_no_writes(&sim.aws);
     }
 }
@@ -64,7 +64,7 @@ async fn leave_to_overwrite_serves_an_edit_and_writes_nothing_itself() {
             };
             converge(&mut sim).await;
             assert_no_writes(&sim.aws);
-            sim.patch(address, edit.clone()).apply().await.ok().assert_no_warnings();
+            sim.patch(address, edit.clone()).apply().await.expect_success().assert_no_warnings();
             assert_eq!(members(&sim.aws), json!({"host": "b", "password": password}), "{address}, {way}");
         }
     }
@@ -93,7 +93,7 @@ async fn only_a_counter_that_goes_from_one_number_to_another_is_a_request() {
             converge(sim.patch(address, form("new", counter))).await;
         }
         assert_no_writes(&sim.aws);
-        sim.patch(address, form("new", Some(3))).apply().await.ok().assert_no_warnings();
+        sim.patch(address, form("new", Some(3))).apply().await.expect_success().assert_no_warnings();
         assert_eq!(members(&sim.aws)["password"], "new");
     }
 }
@@ -104,7 +104,7 @@ async fn new_write_only_fields_leave_a_member_that_is_there() {
     add(&mut sim, FIELDS, json!({"fields_wo": {"password": "bootstrap", "token": "new"}}));
     converge(&mut sim).await;
     assert_eq!(members(&sim.aws), json!({"host": "a", "password": "rotated", "token": "new"}));
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert_eq!(live(&sim.aws), ROTATED);
 }
 
@@ -120,8 +120,8 @@ async fn so_do_renamed_ones_in_any_order() {
         let before = live(&sim.aws);
         // An ephemeral password is another one in each run.
         let plan = sim.rename(FIELDS, RENAMED).patch(RENAMED, password("another", Some(1))).plan().await;
-        for (sim, report) in sim.apply_in_every_order(plan.ok()).await {
-            report.ok();
+        for (sim, report) in sim.apply_in_every_order(plan.expect_success()).await {
+            report.expect_success();
             assert_eq!(live(&sim.aws), before);
             sim.plan().await.assert_empty();
         }
@@ -150,7 +150,7 @@ async fn a_member_that_comes_back_after_the_plan_stays() {
     sim.aws.rotate_secret("db", "{}");
     let plan = sim.patch(FIELDS, json!({"overwrite_existing": true})).plan().await;
     sim.aws.rotate_secret("db", ROTATED);
-    sim.apply_plan(plan.assert_action(FIELDS, Action::Update)).await.ok();
+    sim.apply_plan(plan.assert_action(FIELDS, Action::Update)).await.expect_success();
     assert_no_writes(&sim.aws);
 }
 
@@ -179,13 +179,13 @@ async fn no_plan_is_refused_unless_somebody_has_edited_something() {
     let mut sim = applied(with_version(login("a"))).await;
     sim.aws.rotate_secret("db", ROTATED);
     sim.state_rm(VERSION);
-    sim.plan().await.ok().assert_warning("has a value already");
+    sim.plan().await.expect_success().assert_warning("has a value already");
 
     // `ignore_changes` hides the value that is to be restored.
     let hidden = json!({"secret_string_wo": "first", "on_external_change": "restore"});
     let mut sim = rotated(VERSION, hidden).await;
     let plan = sim.patch(VERSION, json!({"secret_string_wo": null})).plan().await;
-    sim.apply_plan(plan.ok()).await.assert_error("There is no value to write");
+    sim.apply_plan(plan.expect_success()).await.assert_error("There is no value to write");
     assert_no_writes(&sim.aws);
 }
 
@@ -206,7 +206,7 @@ async fn only_a_value_that_is_wholly_plain_is_marked_so() {
         add(&mut sim, address, arguments.clone());
         converge(&mut sim).await;
         assert_eq!(is_marked_plain(&sim.aws), is_marked, "{arguments}");
-        sim.destroy().await.ok();
+        sim.destroy().await.expect_success();
         assert_eq!(is_marked_plain(&sim.aws), is_marked, "after the destroy of {arguments}");
     }
 }
@@ -221,13 +221,13 @@ both_clis! {
               secret_string = jsonencode({ host = "a", password = "bootstrap" })
             }
         "#);
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.aws.rotate_secret("db", ROTATED);
         ws.edit("main.tf", r#"host = "a""#, r#"host = "b""#);
         ws.plan().assert_error("hardened_secretsmanager_secret_fields");
         ws.destroy().assert_error("-refresh=false");
         assert_eq!(live(&ws.aws), ROTATED);
-        ws.run(&["destroy", "-auto-approve", "-refresh=false"]).ok();
+        ws.run(&["destroy", "-auto-approve", "-refresh=false"]).expect_success();
     }
 
     fn write_only_fields_leave_a_rotated_password_through_a_rename_and_a_broken_value(cli: Cli) {
@@ -240,10 +240,10 @@ both_clis! {
               fields_wo_version = 1
             }
         "#);
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.aws.rotate_secret("db", ROTATED);
         ws.edit("main.tf", "\"old\"", "\"new\"");
-        ws.apply().ok();
+        ws.apply().expect_success();
         assert_eq!(live(&ws.aws), ROTATED);
         ws.aws.rotate_secret("db", "{broken");
         ws.apply().assert_error("not a JSON object");

@@ -33,7 +33,7 @@ async fn a_scheduled_secret_stays_in_the_state_and_is_restored_only_if_asked() {
 #[tokio::test(start_paused = true)]
 async fn everything_of_a_scheduled_secret_can_be_destroyed() {
     let mut sim = scheduled().await;
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert!(sim.addresses().is_empty() && describe(&sim.aws).get("DeletedDate").is_some());
 }
 
@@ -66,7 +66,7 @@ async fn a_name_inside_its_recovery_window_fails_at_once_or_is_restored() {
     let mut sim = applied(configured(json!({"tags": {"old": "1"}}))).await;
     let arn = sim.state(SECRET)["arn"].take();
     sim.aws.rotate_secret("db", "rotated");
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     sim.aws.take_calls();
     sim.apply().await.assert_error("restore_if_deleted").assert_error("--force-delete-without-recovery");
     assert_eq!(sim.aws.count("CreateSecret"), 1);
@@ -83,7 +83,7 @@ async fn a_name_that_a_forced_deletion_still_blocks_is_retried() {
     let arn = sim.state(SECRET)["arn"].take();
     sim.aws.force_delete_lingers(seconds(8));
     sim.aws.force_delete_blocks(seconds(20));
-    sim.replace(SECRET).await.ok();
+    sim.replace(SECRET).await.expect_success();
     assert_ne!(sim.state(SECRET)["arn"], arn);
     assert_eq!(live(&sim.aws), "first");
 }
@@ -105,6 +105,6 @@ async fn deletion_protection_refuses_at_plan() {
     sim.clone().remove(SECRET).plan().await.assert_error("deletion_protection");
     sim.clone().patch(SECRET, json!({"name": "other"})).plan().await.assert_error("deletion_protection");
     converge(sim.patch(SECRET, json!({"deletion_protection": false}))).await;
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert_eq!(sim.aws.writes()[0].input["RecoveryWindowInDays"], 30);
 }

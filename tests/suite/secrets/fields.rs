@@ -42,8 +42,11 @@ async fn nothing_is_written_if_nothing_differs() {
     converge(&mut sim).await;
     change(&sim.aws, "password", "next");
     sim.apply().await.assert_empty();
-    sim.patch(FIELDS, json!({"fields": unknown(json!({"host": "a", "port": "5432"}))})).apply().await.ok();
-    sim.destroy().await.ok();
+    sim.patch(FIELDS, json!({"fields": unknown(json!({"host": "a", "port": "5432"}))}))
+        .apply()
+        .await
+        .expect_success();
+    sim.destroy().await.expect_success();
     assert_no_writes(&sim.aws);
 }
 
@@ -58,7 +61,7 @@ async fn a_refresh_reads_the_value_only_after_another_write() {
 async fn drift_is_undone_without_entering_the_state() {
     let mut sim = applied(owning(json!({"host": "b"}))).await;
     change(&sim.aws, "host", "elsewhere");
-    sim.refresh().await.ok();
+    sim.refresh().await.expect_success();
     assert!(!sim.state_text().contains("elsewhere"));
     sim.apply().await.assert_changes(&[(FIELDS, Action::Update)]);
     assert_eq!(members(&sim.aws)["host"], "b");
@@ -69,7 +72,7 @@ async fn only_added_members_are_ever_removed() {
     let mut sim = applied(owning(json!({"host": "b", "port": "1", "user": "app", "zone": "z"}))).await;
     converge(sim.patch(FIELDS, json!({"fields": {"host": "b", "user": "app"}}))).await;
     assert_eq!(members(&sim.aws), json!({"host": "b", "password": "rotated", "port": "1", "user": "app"}));
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert_eq!(members(&sim.aws), json!({"host": "b", "password": "rotated", "port": "1"}));
 }
 
@@ -83,7 +86,7 @@ async fn three_resources_share_a_new_secret_however_reads_lag() {
                 let arguments = json!({"secret_id": reference(SECRET, "id"), "fields": {name: value}});
                 sim.set(&format!("{FIELDS}_{name}"), arguments);
             }
-            sim.apply().await.ok();
+            sim.apply().await.expect_success();
             assert_eq!(members(&sim.aws), json!({"x": value, "y": value, "z": value}));
             tokio::time::sleep(seconds(lag)).await;
             sim.plan().await.assert_empty();
@@ -99,12 +102,12 @@ async fn a_rotation_between_any_two_calls_loses_no_update() {
         aws.after(seconds(20), |aws| aws.finish_rotation("db"));
     };
     let mut quiet = owning(json!({"host": "b"}));
-    quiet.apply().await.ok();
+    quiet.apply().await.expect_success();
     for call in 1..=quiet.aws.calls().len() {
         for rotate in [at_once, in_steps] {
             let mut sim = owning(json!({"host": "b"}));
             sim.aws.before(When::nth_call(call), rotate);
-            sim.apply().await.ok().assert_no_warnings();
+            sim.apply().await.expect_success().assert_no_warnings();
             tokio::time::sleep(seconds(60)).await;
             assert_eq!(
                 members(&sim.aws),
@@ -120,7 +123,7 @@ async fn a_finished_rotation_is_not_left_looking_unfinished() {
     let mut sim = owning(json!({"host": "b"}));
     let rotate = |aws: &Aws| outside(aws, "RotateSecret", json!({"RotationLambdaARN": FUNCTION}));
     rotate(&sim.aws);
-    sim.apply().await.ok().assert_no_warnings();
+    sim.apply().await.expect_success().assert_no_warnings();
     assert_eq!(under(&sim.aws, "AWSPENDING"), None);
     rotate(&sim.aws);
     sim.plan().await.assert_empty();
@@ -150,7 +153,7 @@ async fn a_stale_read_does_not_make_a_write_look_needless() {
     sim.aws.rotate_secret("db", LIVE);
     change(&sim.aws, "user", "app");
     sim.aws.inject(When::next_n("*", 4), Fault::StaleRead);
-    sim.apply_plan(&plan).await.ok();
+    sim.apply_plan(&plan).await.expect_success();
     assert_eq!(members(&sim.aws).get("user"), None);
 }
 
@@ -199,9 +202,9 @@ async fn write_only_members_are_written_when_missing_or_when_the_counter_changes
 #[tokio::test(start_paused = true)]
 async fn an_import_owns_nothing_that_was_there() {
     let mut sim = owning(json!({"host": "a"}));
-    sim.import(FIELDS, "db").await.ok();
+    sim.import(FIELDS, "db").await.expect_success();
     converge(&mut sim).await;
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert_no_writes(&sim.aws);
 }
 
@@ -212,7 +215,7 @@ async fn thousands_of_members_take_one_write_and_too_many_none() {
     let mut sim = applied(owning(many(4000))).await;
     change(&sim.aws, "m7", "drifted");
     converge(&mut sim).await;
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert_eq!((live(&sim.aws).as_str(), sim.aws.count("PutSecretValue")), (LIVE, 2));
 }
 

@@ -99,7 +99,7 @@ async fn versions_and_policies_are_listed_with_identities_that_import() {
         assert_eq!(found.as_array().unwrap().len(), count);
         for listed in found.as_array().unwrap() {
             let mut importer = Sim::on(&sim.aws);
-            importer.import_identity(address, listed["identity"].clone()).await.ok();
+            importer.import_identity(address, listed["identity"].clone()).await.expect_success();
             assert_eq!(importer.state(address)["id"], listed["state"]["id"]);
         }
     }

@@ -22,7 +22,7 @@ fn password(aws: &Aws) -> String {
 /// The generation that the plan shows. It is applied, and the next plan is empty.
 async fn apply(sim: &mut Sim, address: &str) -> Json {
     let plan = sim.plan().await;
-    sim.apply_plan(plan.ok()).await.ok().assert_never_says(&password(&sim.aws));
+    sim.apply_plan(plan.expect_success()).await.expect_success().assert_never_says(&password(&sim.aws));
     sim.plan().await.assert_empty();
     assert!(!sim.state_text().contains(&password(&sim.aws)));
     plan.planned(address)["generation"].take()
@@ -41,7 +41,7 @@ async fn only_a_changed_version_makes_another() {
             assert_eq!((apply(&mut sim, address).await, password(&sim.aws)), (json!(1), first.clone()));
         }
         generating(&mut sim, address, json!({"version": unknown(2)}));
-        sim.apply().await.ok();
+        sim.apply().await.expect_success();
         assert_eq!((sim.state(address)["generation"].take(), password(&sim.aws)), (json!(1), first));
 
         sim.aws.rotate_secret("db", r#"{"password":"rotated"}"#);
@@ -60,21 +60,21 @@ async fn what_the_store_has_stays_through_a_create_an_import_a_rename_and_a_dest
             generating(&mut sim, address, json!({"version": 1}));
             sim.patch(address, json!({"overwrite_existing": true}));
             if is_imported {
-                sim.import(address, "db").await.ok();
+                sim.import(address, "db").await.expect_success();
             }
-            sim.clone().plan().await.ok().assert_no_warnings();
+            sim.clone().plan().await.expect_success().assert_no_warnings();
             assert_eq!(apply(&mut sim, address).await, 1);
-            sim.destroy().await.ok();
+            sim.destroy().await.expect_success();
             assert_no_writes(&sim.aws);
         }
         let mut sim = existing(None);
         generating(&mut sim, address, json!({}));
         let mut sim = applied(sim).await;
-        sim.replace(address).await.ok();
+        sim.replace(address).await.expect_success();
         let plan = sim.rename(address, &format!("{address}_renamed")).plan().await;
-        for (mut sim, report) in sim.apply_in_every_order(plan.ok()).await {
-            report.ok().assert_no_warnings();
-            sim.destroy().await.ok();
+        for (mut sim, report) in sim.apply_in_every_order(plan.expect_success()).await {
+            report.expect_success().assert_no_warnings();
+            sim.destroy().await.expect_success();
             assert_no_writes(&sim.aws);
         }
     }
@@ -97,7 +97,7 @@ async fn each_member_goes_its_own_way() {
     assert_eq!(apply(&mut sim, FIELDS).await, 4);
     let b = members(&sim.aws)["b"].take();
     assert_eq!(apply(sim.patch(FIELDS, json!({"generate": null})), FIELDS).await, 4);
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert!(b.is_string());
     assert_eq!(members(&sim.aws), json!({"a": a, "b": b}));
 }
@@ -146,7 +146,7 @@ async fn a_plain_password_that_generate_takes_over_stays_and_becomes_data() {
         let mut sim = applied(sim).await;
         generating(&mut sim, address, json!({}));
         assert_eq!(apply(&mut sim, address).await, 1);
-        sim.destroy().await.ok();
+        sim.destroy().await.expect_success();
         assert!(password(&sim.aws) == "marker" && !is_marked_plain(&sim.aws));
     }
 }
@@ -202,7 +202,7 @@ both_clis! {
         let aws = ws.aws.clone();
         let stored = || aws.live_value("example/login").unwrap().parse::<Json>().unwrap()["password"].take();
         let given = || json!(aws.live_value("example/stand-in-database"));
-        ws.apply().ok().assert_no_warnings();
+        ws.apply().expect_success().assert_no_warnings();
         let first = stored();
         assert_eq!(given(), first);
 
@@ -213,8 +213,8 @@ both_clis! {
         ws.aws.clear_faults();
         let second = stored();
         assert!(second != first && given() == first);
-        ws.run(&["plan", "-out=plan.bin"]).ok();
-        let applied = ws.env("TF_LOG", "trace").run(&["apply", "plan.bin"]).ok();
+        ws.run(&["plan", "-out=plan.bin"]).expect_success();
+        let applied = ws.env("TF_LOG", "trace").run(&["apply", "plan.bin"]).expect_success();
         ws.unset_env("TF_LOG");
         assert!(stored() == second && given() == second);
         let second = second.as_str().unwrap();
@@ -227,14 +227,14 @@ both_clis! {
         }
         assert!(!aws.evict_versions("example/login").is_empty());
         ws.plan().assert_empty();
-        ws.run(&["plan", "-destroy"]).ok();
+        ws.run(&["plan", "-destroy"]).expect_success();
 
         // The guide's addition for a secret that is replaced.
         let offset = "login.generation + parseint(substr(sha1(hardened_secretsmanager_secret.login.arn), 0, 6), 16)";
         ws.edit("main.tf", "login.generation", offset);
-        ws.run(&["apply", "-auto-approve", "-replace=hardened_secretsmanager_secret.login"]).ok();
+        ws.run(&["apply", "-auto-approve", "-replace=hardened_secretsmanager_secret.login"]).expect_success();
         assert!(stored() == given() && stored() != "rotated-2");
-        ws.destroy().ok();
+        ws.destroy().expect_success();
     }
 
     // `terraform_data` stands for `random_password`, which keeps its result in the state in the same way.
@@ -248,7 +248,7 @@ both_clis! {
               secret_string = jsonencode({ host = "a", password = terraform_data.password.output })
             }
         "#);
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.config(r#"
             resource "hardened_secretsmanager_secret_fields" "db" {
               secret_id = "db"
@@ -256,7 +256,7 @@ both_clis! {
               generate { name = "password" }
             }
         "#);
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.plan().assert_empty();
         assert_eq!(members(&ws.aws), json!({"host": "a", "password": "marker"}));
         assert!(!ws.read("terraform.tfstate").contains("marker") && !is_marked_plain(&ws.aws));

@@ -39,7 +39,7 @@ async fn destroy_takes_off_only_the_labels_that_are_still_ours() {
     outside(&sim.aws, "UpdateSecretVersionStage", json!({"VersionStage": "audit", "MoveToVersionId": ours}));
     put(&sim.aws, "theirs", json!(["green"]));
     sim.plan().await.assert_empty();
-    sim.remove(VERSION).apply().await.ok();
+    sim.remove(VERSION).apply().await.expect_success();
     let held =
         ["AWSCURRENT", "audit", "blue", "green"].map(|label| under(&sim.aws, label).unwrap_or_default());
     assert_eq!(held, ["first", "first", "", "theirs"]);

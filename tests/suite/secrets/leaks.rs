@@ -50,20 +50,20 @@ fn run_traced(cli: Cli, write_only: bool) {
     ws.env("TF_LOG", "trace").env("TF_VAR_value", MARKER).env("TF_VAR_round", "1");
     let checked = |output: Output| output.assert_says("[TRACE]").assert_never_says(MARKER);
 
-    checked(ws.apply()).ok().assert_says("AWS call succeeded");
+    checked(ws.apply()).expect_success().assert_says("AWS call succeeded");
     ws.env("TF_VAR_round", "2");
     for echoed in [format!(r#"{{"password":"{MARKER}-2"}}"#), format!("{MARKER}...")] {
         let error = Fault::error("ValidationException", &format!("Value '{echoed}' is not valid"));
         ws.aws.inject(When::next_n("PutSecretValue", 2), error);
         checked(ws.apply()).assert_error("withheld");
     }
-    checked(ws.run(&["plan", "-out=plan.bin"])).ok();
-    checked(ws.run(&["apply", "plan.bin"])).ok();
+    checked(ws.run(&["plan", "-out=plan.bin"])).expect_success();
+    checked(ws.run(&["apply", "plan.bin"])).expect_success();
     assert!(live(&ws.aws).contains(&format!("{MARKER}-2")));
     // The plain run shows that these two checks can find a value.
     assert_eq!(unzipped_plan(&ws).contains(MARKER), !write_only);
     assert_eq!(ws.read("terraform.tfstate").contains(MARKER), !write_only);
-    checked(ws.destroy()).ok();
+    checked(ws.destroy()).expect_success();
 }
 
 both_clis! {
@@ -78,8 +78,8 @@ both_clis! {
     fn the_generated_password_of_the_example_is_stored_only_in_aws(cli: Cli) {
         let mut ws = Workspace::new(cli);
         ws.example("ephemeral-resources/secretsmanager_random_password");
-        ws.run(&["plan", "-out=plan.bin"]).ok();
-        let applied = ws.env("TF_LOG", "trace").run(&["apply", "plan.bin"]).ok();
+        ws.run(&["plan", "-out=plan.bin"]).expect_success();
+        let applied = ws.env("TF_LOG", "trace").run(&["apply", "plan.bin"]).expect_success();
         let password = ws.aws.live_value("orders/database").unwrap();
         assert_eq!(password.len(), 40);
         applied.assert_never_says(&password);

@@ -119,7 +119,7 @@ fn reference(address: &str, attribute: &str) -> String {
 
 /// Applies without a warning, sees an empty plan, and forgets the calls so far.
 async fn applied(mut sim: Sim) -> Sim {
-    sim.apply().await.ok().assert_no_warnings();
+    sim.apply().await.expect_success().assert_no_warnings();
     sim.plan().await.assert_empty();
     sim.aws.take_calls();
     sim
@@ -127,7 +127,7 @@ async fn applied(mut sim: Sim) -> Sim {
 
 /// Applies, and sees an empty plan.
 async fn converge(sim: &mut Sim) {
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     sim.plan().await.assert_empty();
 }
 

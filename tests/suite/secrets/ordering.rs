@@ -31,7 +31,7 @@ async fn the_first_value_is_written_before_the_first_rotation() {
 async fn a_rotation_with_no_version_beside_it_waits_only_briefly() {
     let mut sim = configured(json!({}));
     let started = tokio::time::Instant::now();
-    sim.set(ROTATION, rotation()).apply().await.ok();
+    sim.set(ROTATION, rotation()).apply().await.expect_success();
     assert!(started.elapsed() < seconds(20));
     assert_eq!(sim.aws.count("RotateSecret"), 1);
 }
@@ -45,7 +45,7 @@ async fn a_read_that_lags_does_not_give_the_password_from_before_this_apply() {
         sim.patch(VERSION, json!({"secret_string_wo": value, "secret_string_wo_version": counter}));
         let plan = sim.plan().await;
         sim.aws.inject(When::next_n("GetSecretValue", 7), Fault::StaleRead);
-        sim.apply_plan(plan.ok()).await.ok();
+        sim.apply_plan(plan.expect_success()).await.expect_success();
         assert_eq!(sim.state(READ)["secret_string"], value);
     }
 }

@@ -95,7 +95,7 @@ async fn a_value_is_read_exactly_or_is_null() {
         let (sim, config) = (existing(None), json!({"secret_id": "db"}));
         outside(&sim.aws, "PutSecretValue", input);
         for report in [sim.read(TYPE, config.clone()).await, sim.open(TYPE, config).await] {
-            let value = report.ok().value();
+            let value = report.expect_success().value();
             assert_eq!((&value[form], &value[format!("{form}_base64")]), (&text, &json!(base64)));
         }
     }
@@ -111,7 +111,7 @@ async fn so_is_a_plaintext() {
         sim.read("hardened_kms_secrets", config.clone()).await,
         sim.open("hardened_kms_secrets", config).await,
     ] {
-        let value = report.ok().value();
+        let value = report.expect_success().value();
         assert_eq!(value["plaintext"], json!({"a": null, "b": null, "c": "c"}));
         assert_eq!(value["plaintext_base64"], json!({"a": "Y2FmZcyB", "b": "/v8=", "c": "Yw=="}));
     }

@@ -64,7 +64,7 @@ async fn removing_a_block_removes_that_replica_alone() {
 #[tokio::test(start_paused = true)]
 async fn replicas_go_before_the_secret() {
     let mut sim = applied(replicated(&["eu-west-1", "us-west-2"])).await;
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     let writes: Vec<_> = sim.aws.writes().into_iter().map(|call| call.operation).collect();
     assert_eq!(writes, ["RemoveRegionsFromReplication", "DeleteSecret"]);
 }
@@ -72,10 +72,10 @@ async fn replicas_go_before_the_secret() {
 #[tokio::test(start_paused = true)]
 async fn a_replica_that_only_a_stale_read_shows_does_not_fail_a_destroy() {
     let mut sim = applied(replicated(&["eu-west-1"])).await;
-    sim.patch(SECRET, json!({"replica": null})).apply().await.ok();
+    sim.patch(SECRET, json!({"replica": null})).apply().await.expect_success();
     let plan = sim.plan_destroy().await;
     sim.aws.inject(When::next("DescribeSecret"), Fault::StaleRead);
-    sim.apply_plan(&plan).await.ok();
+    sim.apply_plan(&plan).await.expect_success();
     assert!(describe(&sim.aws).get("DeletedDate").is_some());
 }
 

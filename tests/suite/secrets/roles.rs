@@ -15,7 +15,7 @@ async fn run_lifecycle(sim: &mut Sim) {
     sim.patch(VERSION, json!({"secret_string": "second"})).plan().await.assert_error("overwrite_existing");
     sim.patch(VERSION, json!({"overwrite_existing": true}));
     converge(sim).await;
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert_eq!(live(&sim.aws), "second");
 }
 
@@ -34,7 +34,7 @@ async fn a_role_that_cannot_move_labels_works_and_is_told_of_the_one_that_stays(
     let mut sim = existing(None);
     allow_only(&sim.aws, &["GetSecretValue", "PutSecretValue"]);
     add(&mut sim, VERSION, json!({"secret_string": "first"}));
-    sim.apply().await.ok().assert_warning("HARDENED_STAGING stays");
+    sim.apply().await.expect_success().assert_warning("HARDENED_STAGING stays");
     sim.plan().await.assert_empty();
     assert_eq!(sim.state(VERSION)["version_stages"], json!(["AWSCURRENT"]));
 }
@@ -73,6 +73,6 @@ async fn a_plain_secret_needs_four_actions() {
     let sim = configured(json!({}));
     allow_only(&sim.aws, &["CreateSecret", "DescribeSecret", "GetResourcePolicy", "DeleteSecret"]);
     let mut sim = applied(sim).await;
-    sim.destroy().await.ok().assert_warning("recorded no read");
+    sim.destroy().await.expect_success().assert_warning("recorded no read");
     assert!(sim.aws.calls().iter().all(|call| call.error.as_deref() != Some("AccessDeniedException")));
 }

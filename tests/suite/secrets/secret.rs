@@ -53,7 +53,7 @@ async fn a_plain_value_follows_a_new_name() {
 async fn a_name_that_is_taken_points_to_import() {
     let mut sim = existing(Some("first"));
     sim.set(SECRET, json!({"name": "db"})).apply().await.assert_error("import the secret with the id \"db\"");
-    sim.import(SECRET, "db").await.ok();
+    sim.import(SECRET, "db").await.expect_success();
     sim.plan().await.assert_empty();
 }
 
@@ -77,7 +77,7 @@ async fn a_policy_is_compared_by_meaning_and_put_back_if_removed() {
     outside(&sim.aws, "DeleteResourcePolicy", json!({}));
     sim.apply().await.assert_changes(&[(POLICY, Action::Create)]);
     assert!(live_policy(&sim.aws).contains("GetSecretValue"));
-    sim.remove(POLICY).apply().await.ok();
+    sim.remove(POLICY).apply().await.expect_success();
     assert_eq!(live_policy(&sim.aws), "");
 }
 
@@ -99,10 +99,14 @@ async fn a_plan_says_whether_it_rotates_at_once() {
     let mut sim = rotating(json!({"automatically_after_days": 30}));
     sim.patch(ROTATION, json!({"rotate_immediately": false}));
     let mut sim = applied(sim).await;
-    sim.patch(ROTATION, json!({"rotate_immediately": null})).apply().await.ok().assert_no_warnings();
+    sim.patch(ROTATION, json!({"rotate_immediately": null}))
+        .apply()
+        .await
+        .expect_success()
+        .assert_no_warnings();
     assert_eq!(live(&sim.aws), "first");
     sim.patch(ROTATION, json!({"rotation_rules": {"automatically_after_days": 7}}));
-    sim.apply().await.ok().assert_warning("rotates the secret at once");
+    sim.apply().await.expect_success().assert_warning("rotates the secret at once");
     assert_ne!(live(&sim.aws), "first");
 }
 
@@ -117,7 +121,7 @@ async fn the_day_count_that_aws_derives_is_no_change() {
         converge(sim.patch(ROTATION, json!({"rotation_rules": rules}))).await;
     }
     sim.state_rm(ROTATION);
-    sim.import(ROTATION, "db").await.ok();
+    sim.import(ROTATION, "db").await.expect_success();
     sim.plan().await.assert_empty();
 }
 

@@ -17,9 +17,12 @@ async fn they_are_written_with_their_types_and_removed_again() {
     converge(&mut sim).await;
     settings["password"] = "theirs".into();
     assert_eq!(members(&sim.aws), settings);
-    sim.patch(FIELDS, json!({"settings": {"port": unknown("5432"), "tls": null}})).apply().await.ok();
+    sim.patch(FIELDS, json!({"settings": {"port": unknown("5432"), "tls": null}}))
+        .apply()
+        .await
+        .expect_success();
     assert_eq!(members(&sim.aws), json!({"password": "theirs", "port": "5432"}));
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert_eq!(members(&sim.aws), json!({"password": "theirs"}));
 }
 
@@ -35,7 +38,7 @@ async fn another_value_or_type_is_drift_and_a_rotation_is_not() {
             "db",
             &format!(r#"{{"password":"rotated","pool":{{"a":1,"b":2}},"port":{port}}}"#),
         );
-        sim.refresh().await.ok();
+        sim.refresh().await.expect_success();
         assert!(!sim.state(FIELDS).to_string().contains("marker"));
         sim.apply().await.assert_changes(&[(FIELDS, Action::Update)]);
         assert_eq!(live(&sim.aws), r#"{"password":"rotated","pool":{"a":1,"b":2},"port":5432}"#);
@@ -47,7 +50,7 @@ async fn another_value_or_type_is_drift_and_a_rotation_is_not() {
 async fn a_changed_setting_leaves_a_write_only_member_to_its_rotation() {
     let mut sim = applied(with(json!({"settings": {"port": 1}, "fields_wo": {"token": "first"}}))).await;
     sim.aws.rotate_secret("db", r#"{"port":1,"token":"rotated"}"#);
-    sim.patch(FIELDS, json!({"settings": {"port": 2}})).apply().await.ok().assert_no_warnings();
+    sim.patch(FIELDS, json!({"settings": {"port": 2}})).apply().await.expect_success().assert_no_warnings();
     assert_eq!(live(&sim.aws), r#"{"port":2,"token":"rotated"}"#);
 }
 
@@ -111,13 +114,13 @@ both_clis! {
               }
             }
         "#);
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.plan().assert_empty();
         let written = json!({"token": "marker", "host": "old.example", "port": 5432, "load": 0.1, "zones": ["a", "b"],
                              "pool": {"size": 2}, "mixed": [true, null], "none": []});
         assert_eq!(members(&ws.aws), written);
         ws.edit("main.tf", "5432", "6432");
-        ws.apply().ok().assert_says("5432 -> 6432").assert_never_says("marker");
+        ws.apply().expect_success().assert_says("5432 -> 6432").assert_never_says("marker");
         assert_eq!(members(&ws.aws)["port"], 6432);
     }
 }

@@ -25,7 +25,7 @@ async fn it_mends_drift_and_touches_no_other_tag() {
     outside(&sim.aws, "UntagResource", json!({"TagKeys": ["team"]}));
     sim.apply().await.assert_changes(&[(TAG, Action::Create)]);
     sim.patch(TAG, json!({"secret_id": describe(&sim.aws)["ARN"]})).plan().await.assert_empty();
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
     assert_eq!(describe(&sim.aws)["Tags"], json!([{"Key": "other", "Value": "theirs"}]));
 }
 
@@ -34,7 +34,7 @@ async fn a_value_that_someone_set_after_the_plan_of_a_destroy_stays() {
     let mut sim = tagged().await;
     let plan = sim.plan_destroy().await;
     set_outside(&sim.aws, "team", "theirs");
-    sim.apply_plan(&plan).await.ok().assert_warning("stays on the secret");
+    sim.apply_plan(&plan).await.expect_success().assert_warning("stays on the secret");
     assert_no_writes(&sim.aws);
 }
 
@@ -51,7 +51,7 @@ async fn it_warns_of_a_value_that_it_replaces_and_refuses_a_key_of_awss() {
     let mut sim = existing(None);
     set_outside(&sim.aws, "team", "theirs");
     add(&mut sim, TAG, json!({"key": "team", "value": ""}));
-    sim.apply().await.ok().assert_warning("Its value was \"theirs\"");
+    sim.apply().await.expect_success().assert_warning("Its value was \"theirs\"");
     sim.plan().await.assert_empty();
     sim.patch(TAG, json!({"key": "aws:team"})).plan().await.assert_error_at("key", "reserved");
     sim.import("hardened_secretsmanager_tag.other", "db").await.assert_error("a comma");

@@ -15,7 +15,7 @@ fn taking_over(arguments: Json) -> Sim {
 async fn a_create_refuses_to_overwrite_and_points_to_import() {
     for form in ["secret_string", "secret_string_wo"] {
         let mut sim = taking_over(json!({form: "first"}));
-        sim.plan().await.ok().assert_warning("has a value already");
+        sim.plan().await.expect_success().assert_warning("has a value already");
         sim.apply().await.assert_error("import it with the id \"db\"").assert_never_says("rotated");
         assert_no_writes(&sim.aws);
         assert!(!sim.has(VERSION));
@@ -25,14 +25,14 @@ async fn a_create_refuses_to_overwrite_and_points_to_import() {
 #[tokio::test(start_paused = true)]
 async fn overwrite_existing_lets_it() {
     let mut sim = taking_over(json!({"secret_string": "first", "overwrite_existing": true}));
-    sim.apply().await.ok().assert_no_warnings();
+    sim.apply().await.expect_success().assert_no_warnings();
     assert_eq!(live(&sim.aws), "first");
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_equal_value_is_adopted() {
     let mut sim = taking_over(json!({"secret_string": "rotated"}));
-    sim.apply().await.ok().assert_no_warnings();
+    sim.apply().await.expect_success().assert_no_warnings();
     assert_no_writes(&sim.aws);
     assert_eq!(sim.state(VERSION)["version_id"], outside(&sim.aws, "GetSecretValue", json!({}))["VersionId"]);
 }
@@ -77,7 +77,7 @@ async fn an_import_by_any_id_reads_stores_and_writes_no_value() {
             let id = id
                 .replace("VERSION", &version_id)
                 .replace("ARN", describe(&sim.aws)["ARN"].as_str().unwrap());
-            sim.import(VERSION, &id).await.ok();
+            sim.import(VERSION, &id).await.expect_success();
             converge(&mut sim).await;
             assert_no_writes(&sim.aws);
             assert_eq!(sim.aws.count("GetSecretValue"), 0);
@@ -93,7 +93,7 @@ async fn an_unlabelled_version_is_imported_across_pages_and_an_evicted_one_is_no
     sim.aws.page_size(1);
     sim.aws.short_pages();
     let identity = json!({"secret_id": "db", "version_id": ids[1]});
-    sim.clone().import_identity(VERSION, identity.clone()).await.ok();
+    sim.clone().import_identity(VERSION, identity.clone()).await.expect_success();
     sim.aws.evict_versions("db");
     sim.import_identity(VERSION, identity).await.assert_error("import the live version");
 }
@@ -101,14 +101,18 @@ async fn an_unlabelled_version_is_imported_across_pages_and_an_evicted_one_is_no
 #[tokio::test(start_paused = true)]
 async fn an_imported_value_is_not_ours_to_replace() {
     let mut sim = taking_over(json!({"secret_string": "first"}));
-    sim.import(VERSION, "db").await.ok();
-    sim.apply().await.ok().assert_warning("The configured value is not written");
+    sim.import(VERSION, "db").await.expect_success();
+    sim.apply().await.expect_success().assert_warning("The configured value is not written");
     sim.patch(VERSION, json!({"secret_string": "second"})).plan().await.assert_error("overwrite_existing");
-    sim.patch(VERSION, json!({"overwrite_existing": true})).apply().await.ok().assert_no_warnings();
+    sim.patch(VERSION, json!({"overwrite_existing": true}))
+        .apply()
+        .await
+        .expect_success()
+        .assert_no_warnings();
     sim.patch(VERSION, json!({"secret_string": "third", "overwrite_existing": null}))
         .apply()
         .await
-        .ok()
+        .expect_success()
         .assert_no_warnings();
     assert_eq!(live(&sim.aws), "third");
 }
@@ -116,10 +120,10 @@ async fn an_imported_value_is_not_ours_to_replace() {
 #[tokio::test(start_paused = true)]
 async fn a_label_does_not_bring_an_imported_version_back_unasked() {
     let mut sim = taking_over(json!({"secret_string": "first", "version_stages": ["blue"]}));
-    sim.import(VERSION, "db").await.ok();
-    sim.apply().await.ok();
+    sim.import(VERSION, "db").await.expect_success();
+    sim.apply().await.expect_success();
     sim.patch(VERSION, json!({"version_stages": ["blue", "AWSCURRENT"]}));
-    sim.plan().await.ok().assert_no_warnings();
+    sim.plan().await.expect_success().assert_no_warnings();
     sim.aws.rotate_secret("db", "newer");
     sim.plan().await.assert_error("take AWSCURRENT out of `version_stages`");
 }
@@ -128,7 +132,7 @@ async fn a_label_does_not_bring_an_imported_version_back_unasked() {
 async fn restore_replaces_an_imported_value_that_differs() {
     for (value, recorded_first, writes) in [("first", false, 1), ("first", true, 1), ("rotated", false, 0)] {
         let mut sim = taking_over(json!({"secret_string": value}));
-        sim.import(VERSION, "db").await.ok();
+        sim.import(VERSION, "db").await.expect_success();
         if recorded_first {
             converge(&mut sim).await;
         }

@@ -74,11 +74,11 @@ async fn going_back_to_an_earlier_value_writes_it_however_reads_lag() {
 #[tokio::test(start_paused = true)]
 async fn a_stale_refresh_does_not_pass_the_old_version_off_as_live() {
     let mut sim = applied(with_version(plain())).await;
-    sim.patch(VERSION, json!({"secret_string": "second"})).apply().await.ok();
+    sim.patch(VERSION, json!({"secret_string": "second"})).apply().await.expect_success();
     sim.aws.inject(When::always("DescribeSecret"), Fault::StaleRead);
     let plan = sim.patch(VERSION, plain()).plan().await;
     sim.aws.clear_faults();
-    sim.apply_plan(&plan).await.ok();
+    sim.apply_plan(&plan).await.expect_success();
     assert_eq!(live(&sim.aws), "first");
 }
 
@@ -103,9 +103,9 @@ async fn an_unknown_value_is_compared_at_apply() {
         assert_no_writes(&sim.aws);
         sim.patch(VERSION, json!({"secret_string": unknown("second"), "version_stages": unknown(stages)}));
         let plan = sim.plan().await;
-        sim.apply_plan(plan.ok()).await.assert_error("overwrite_existing");
+        sim.apply_plan(plan.expect_success()).await.assert_error("overwrite_existing");
         assert_no_writes(&sim.aws);
-        sim.patch(VERSION, json!({"overwrite_existing": true})).apply().await.ok();
+        sim.patch(VERSION, json!({"overwrite_existing": true})).apply().await.expect_success();
         assert_eq!(live(&sim.aws), "second");
     }
 }

@@ -80,27 +80,27 @@ both_clis! {
     fn under_ignore_changes_references_see_the_live_value_and_an_edit_keeps_it(cli: Cli) {
         let ws = Workspace::new(cli);
         ws.config(IGNORED);
-        ws.apply().ok();
+        ws.apply().expect_success();
         let write = |secret, colour| [ws.aws.rotate_parameter(NAME, secret), ws.aws.rotate_parameter("/app/colour", colour)];
         write("rotated", "green");
-        ws.apply().ok().assert_says("0 added, 0 changed");
+        ws.apply().expect_success().assert_says("0 added, 0 changed");
         assert_eq!(ws.output("seen"), "rotated green");
 
         ws.config(&IGNORED.replace("first", "second"));
-        ws.run(&["plan", "-out=saved"]).ok();
+        ws.run(&["plan", "-out=saved"]).expect_success();
         write("later", "red");
-        ws.run(&["apply", "saved"]).ok().assert_no_warnings();
+        ws.run(&["apply", "saved"]).expect_success().assert_no_warnings();
         assert_eq!([live(&ws.aws), ws.aws.live_parameter("/app/colour").unwrap()], ["later", "red"]);
 
         fs::remove_file(ws.path("terraform.tfstate")).unwrap();
         let import = |name| format!("import {{\n  to = hardened_ssm_parameter.{name}\n  id = \"/app/{name}\"\n}}\n");
         ws.write("import.tf", &["db", "colour"].map(import).concat());
         ws.aws.take_calls();
-        ws.apply().ok();
+        ws.apply().expect_success();
         assert_eq!((ws.output("seen"), ws.aws.writes()), (json!("later red"), vec![]));
 
         ws.edit("main.tf", "ignore_changes = [value]", "");
-        ws.apply().ok();
+        ws.apply().expect_success();
         assert_eq!((ws.output("seen"), ws.aws.writes()), (json!("later red"), vec![]));
         ws.plan().assert_empty();
     }
@@ -110,11 +110,11 @@ both_clis! {
         let log = ws.path("log");
         ws.env("TF_VAR_password", "hunter2").env("TF_LOG_PROVIDER", "trace").env("TF_LOG_PATH", log);
         ws.config(HIDDEN);
-        ws.apply().ok().assert_never_says("hunter2");
+        ws.apply().expect_success().assert_never_says("hunter2");
         ws.aws.rotate_parameter(NAME, "hunter3");
         ws.edit("main.tf", "first", "second");
         let plan = ws.plan_json().to_string();
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.edit("main.tf", "description ", "allowed_pattern ");
         ws.apply().assert_error("allowed_pattern").assert_never_says("hunter");
         let planned: Json = serde_json::from_str(&plan).unwrap();
@@ -128,10 +128,10 @@ both_clis! {
 fn a_whole_lifecycle_runs_on_moto() {
     let ws = Workspace::on_moto(Cli::Terraform);
     ws.config(WHOLE);
-    ws.apply().ok().assert_no_warnings();
+    ws.apply().expect_success().assert_no_warnings();
     ws.plan().assert_empty();
     ws.config(&WHOLE.replace("first", "second").replace("one", "two"));
-    ws.apply().ok().assert_no_warnings();
+    ws.apply().expect_success().assert_no_warnings();
     assert_eq!(ws.output("seen"), "two two");
 
     // Another configuration stands in for a rotation.
@@ -139,14 +139,14 @@ fn a_whole_lifecycle_runs_on_moto() {
                     value = \"rotated\"\noverwrite_existing = true\n}\n";
     ws.write("rotation.tf", rotation);
     ws.run(&["apply", "-auto-approve", "-state=rotation.tfstate", "-target=hardened_ssm_parameter.rotation"])
-        .ok();
+        .expect_success();
     fs::remove_file(ws.path("rotation.tf")).unwrap();
-    ws.apply().ok();
+    ws.apply().expect_success();
     assert_eq!(ws.output("seen"), "rotated rotated");
     ws.plan().assert_empty();
 
-    ws.run(&["state", "rm", "hardened_ssm_parameter.short"]).ok();
-    ws.import("hardened_ssm_parameter.short", "short").ok();
-    ws.apply().ok().assert_says("0 added");
-    ws.destroy().ok();
+    ws.run(&["state", "rm", "hardened_ssm_parameter.short"]).expect_success();
+    ws.import("hardened_ssm_parameter.short", "short").expect_success();
+    ws.apply().expect_success().assert_says("0 added");
+    ws.destroy().expect_success();
 }

@@ -8,7 +8,7 @@ const HOLDS_DATA: &str = "It holds data";
 async fn those_with_data() -> [Sim; 4] {
     let mut imported = configured(json!({"type": "String", "value": "theirs"}));
     imported.aws.add_parameter(NAME, "String", "theirs");
-    imported.import(PARAMETER, NAME).await.ok();
+    imported.import(PARAMETER, NAME).await.expect_success();
     imported.apply().await.assert_empty();
     imported.apply().await.assert_empty();
     [rotated(plain()).await, applied(write_only()).await, applied(json!({"generate": {}})).await, imported]
@@ -37,10 +37,19 @@ async fn no_accident_deletes_data() {
 async fn each_request_deletes_data() {
     for start in those_with_data().await {
         let [mut destroyed, mut replaced, mut named, mut forced] = [(); 4].map(|()| start.fork());
-        destroyed.destroy().await.ok();
-        replaced.replace(PARAMETER).await.ok();
-        named.provider(json!({"safeguards": {"allow_destroy": [NAME]}})).remove(PARAMETER).apply().await.ok();
-        forced.patch(PARAMETER, json!({"force_destroy": true, "name": "/app/other"})).apply().await.ok();
+        destroyed.destroy().await.expect_success();
+        replaced.replace(PARAMETER).await.expect_success();
+        named
+            .provider(json!({"safeguards": {"allow_destroy": [NAME]}}))
+            .remove(PARAMETER)
+            .apply()
+            .await
+            .expect_success();
+        forced
+            .patch(PARAMETER, json!({"force_destroy": true, "name": "/app/other"}))
+            .apply()
+            .await
+            .expect_success();
         assert!([destroyed, replaced, named, forced].iter().all(|sim| sim.aws.count("DeleteParameter") == 1));
     }
 }
@@ -59,7 +68,7 @@ async fn a_plain_value_goes_with_its_block_unless_someone_writes_after_the_plan(
     let mut sim = applied(plain()).await;
     let plan = sim.remove(PARAMETER).plan().await;
     let mut raced = sim.fork();
-    sim.apply_plan(&plan).await.ok();
+    sim.apply_plan(&plan).await.expect_success();
     assert_eq!(sim.aws.live_parameter(NAME), None);
 
     raced.aws.rotate_parameter(NAME, "rotated");
@@ -73,10 +82,10 @@ async fn a_renamed_block_of_a_plain_value_ends_with_its_parameter_in_every_order
     let mut sim = applied(plain()).await;
     let plan = sim.rename(PARAMETER, RENAMED).plan().await;
     for (mut sim, report) in sim.apply_in_every_order(&plan).await {
-        report.ok();
+        report.expect_success();
         assert_eq!((live(&sim.aws), sim.addresses()), ("bootstrap".to_owned(), vec![RENAMED]));
         sim.plan().await.assert_empty();
-        sim.remove(RENAMED).apply().await.ok();
+        sim.remove(RENAMED).apply().await.expect_success();
     }
 }
 
@@ -114,7 +123,7 @@ async fn a_key_outlives_the_parameter_that_is_under_it() {
         if user == alias {
             sim.set(alias, json!({"name": "alias/app", "target_key_id": "${hardened_kms_key.old.arn}"}));
         }
-        sim.apply().await.ok();
+        sim.apply().await.expect_success();
         sim.patch(user, json!({argument: "${hardened_kms_key.new.arn}"}));
         sim.clone()
             .remove(old)
@@ -124,9 +133,9 @@ async fn a_key_outlives_the_parameter_that_is_under_it() {
             .assert_error("parameter \"/app/db\"");
 
         edit(&mut sim, json!({"key_id": "${hardened_kms_key.new.arn}"})).await;
-        sim.remove(old).apply().await.ok();
+        sim.remove(old).apply().await.expect_success();
         assert_eq!(live(&sim.aws), "bootstrap");
-        sim.destroy().await.ok();
+        sim.destroy().await.expect_success();
     }
 }
 
@@ -137,5 +146,5 @@ async fn a_disabled_key_warns_and_stops_neither_a_plan_nor_a_destroy() {
     edit(&mut sim, json!({"key_id": key})).await;
     sim.aws.kms("DisableKey", json!({"KeyId": key})).unwrap();
     sim.plan().await.assert_empty().assert_warning("is disabled");
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
 }

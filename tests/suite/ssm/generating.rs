@@ -8,7 +8,10 @@ async fn a_password_is_made_once_and_is_in_no_plan_or_state() {
     sim.aws.inject(When::next("PutParameter"), Fault::ReplyLost);
     let report = sim.apply().await;
     let first = live(&sim.aws);
-    assert_eq!((first.len(), report.ok().planned(&format!("{PARAMETER}.generation"))), (32, json!(1)));
+    assert_eq!(
+        (first.len(), report.expect_success().planned(&format!("{PARAMETER}.generation"))),
+        (32, json!(1))
+    );
     assert!(sim.aws.writes().iter().all(|call| call.input["Value"] == first));
 
     sim.aws.take_calls();
@@ -17,7 +20,10 @@ async fn a_password_is_made_once_and_is_in_no_plan_or_state() {
 
     let report = sim.patch(PARAMETER, json!({"generate": {"version": 2, "length": 40}})).apply().await;
     let second = live(&sim.aws);
-    assert_eq!((second.len(), report.ok().planned(&format!("{PARAMETER}.generation"))), (40, json!(2)));
+    assert_eq!(
+        (second.len(), report.expect_success().planned(&format!("{PARAMETER}.generation"))),
+        (40, json!(2))
+    );
     assert!(!format!("{report}{}", sim.state_text()).contains(&second));
 }
 

@@ -44,7 +44,7 @@ fn write_only() -> Json {
 /// Applies without a warning, sees an empty plan, and forgets the calls so far.
 async fn applied(arguments: Json) -> Sim {
     let mut sim = configured(arguments);
-    sim.apply().await.ok().assert_no_warnings();
+    sim.apply().await.expect_success().assert_no_warnings();
     sim.plan().await.assert_empty();
     sim.aws.take_calls();
     sim
@@ -59,7 +59,7 @@ async fn rotated(arguments: Json) -> Sim {
 
 /// Changes these arguments, applies, and sees an empty plan.
 async fn edit(sim: &mut Sim, arguments: Json) {
-    sim.patch(PARAMETER, arguments).apply().await.ok();
+    sim.patch(PARAMETER, arguments).apply().await.expect_success();
     sim.plan().await.assert_empty();
 }
 

@@ -60,11 +60,11 @@ async fn many_parameters_are_written_and_deleted_under_the_quotas() {
                 json!({"name": format!("/p{n}"), "type": "SecureString", "value": value}),
             );
         }
-        sim.apply().await.ok().assert_no_warnings();
+        sim.apply().await.expect_success().assert_no_warnings();
     }
     assert!((0..40).all(|n| sim.aws.parameter_values(&format!("/p{n}")) == ["a", "b"]));
     assert!(sim.aws.count("PutParameter") > 80, "nothing was throttled");
-    sim.clear().apply().await.ok();
+    sim.clear().apply().await.expect_success();
     assert_eq!(sim.aws.ssm("DescribeParameters", json!({})).unwrap()["Parameters"], json!([]));
 }
 
@@ -73,8 +73,8 @@ async fn a_new_parameter_that_is_denied_for_a_moment_is_created() {
     let mut sim = configured(plain());
     sim.aws.access_takes(seconds(5));
     sim.aws.inject(When::next("GetParameter"), Fault::Denied);
-    sim.apply().await.ok().assert_no_warnings();
-    sim.remove(PARAMETER).apply().await.ok();
+    sim.apply().await.expect_success().assert_no_warnings();
+    sim.remove(PARAMETER).apply().await.expect_success();
 }
 
 #[tokio::test(start_paused = true)]
@@ -83,7 +83,7 @@ async fn a_stale_look_does_not_bury_a_rotation() {
     let plan = sim.patch(PARAMETER, json!({"description": "new"})).plan().await;
     sim.aws.rotate_parameter(NAME, "rotated");
     sim.aws.inject(When::next_n("GetParameter", 2), Fault::StaleRead);
-    sim.apply_plan(&plan).await.ok();
+    sim.apply_plan(&plan).await.expect_success();
     assert_eq!(sim.aws.parameter_values(NAME)[..4], ["bootstrap", "rotated", "bootstrap", "rotated"]);
     assert_eq!(live(&sim.aws), "rotated");
 }
@@ -135,7 +135,7 @@ async fn a_namesake_made_after_the_plan_is_not_taken_for_ours() {
     for (sim, plan) in [sim, removing].iter_mut().zip(plans) {
         sim.aws.ssm("DeleteParameter", json!({"Name": NAME})).unwrap();
         sim.aws.add_parameter(NAME, "SecureString", "theirs");
-        assert!(!sim.apply_plan(plan.ok()).await.errors.is_empty());
+        assert!(!sim.apply_plan(plan.expect_success()).await.errors.is_empty());
         assert_eq!(sim.aws.parameter_values(NAME), ["theirs"]);
     }
 }
@@ -163,6 +163,6 @@ async fn lag_changes_no_outcome() {
             edit(&mut sim, change).await;
         }
         assert_eq!(sim.aws.parameter_values(NAME), ["c"]);
-        sim.remove(PARAMETER).apply().await.ok();
+        sim.remove(PARAMETER).apply().await.expect_success();
     }
 }

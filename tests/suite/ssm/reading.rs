@@ -83,7 +83,7 @@ async fn a_read_of_what_this_apply_wrote_gets_the_new_value() {
     for (value, tier) in [("a", "Advanced"), ("b", "Advanced"), ("c", "Standard")] {
         let copy = format!("${{{one}.value}} ${{{all}.values[0]}}");
         sim.set("hardened_ssm_parameter.copy", json!({"name": "/copy", "type": "String", "value": copy}));
-        sim.patch(PARAMETER, json!({"value": value, "tier": tier})).apply().await.ok();
+        sim.patch(PARAMETER, json!({"value": value, "tier": tier})).apply().await.expect_success();
         assert_eq!(sim.aws.live_parameter("/copy").unwrap(), format!("{value} {value}"));
         tokio::time::sleep(seconds(20)).await;
     }

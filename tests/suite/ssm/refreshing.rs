@@ -12,7 +12,7 @@ async fn estate(count: usize) -> Sim {
         let kind = ["SecureString", "String"][n % 2];
         sim.set(&format!("{TYPE}.p{n}"), json!({"name": format!("/app/p{n}"), "type": kind, "value": "v"}));
     }
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     sim.aws.latency(Duration::from_millis(50));
     sim.aws.enforce_quotas();
     sim.aws.take_calls();

@@ -41,7 +41,7 @@ async fn a_description_and_a_pattern_go_and_an_omitted_key_and_tier_stay() {
         json!([null, null, "Advanced", key])
     );
     // It is still the value that Terraform wrote.
-    sim.remove(PARAMETER).apply().await.ok();
+    sim.remove(PARAMETER).apply().await.expect_success();
 }
 
 #[tokio::test(start_paused = true)]
@@ -51,7 +51,7 @@ async fn a_key_that_someone_set_after_the_plan_stays() {
     sim.aws
         .ssm("PutParameter", json!({"Name": NAME, "Value": "theirs", "KeyId": key, "Overwrite": true}))
         .unwrap();
-    sim.apply_plan(&plan).await.ok();
+    sim.apply_plan(&plan).await.expect_success();
     assert_eq!(describe(&sim.aws)["KeyId"], key);
 }
 
@@ -103,7 +103,7 @@ async fn a_string_that_someone_made_secure_is_neither_shown_nor_put_back() {
     let secure = json!({"Name": NAME, "Value": "hunter2", "Type": "SecureString", "Overwrite": true});
     sim.aws.ssm("PutParameter", secure).unwrap();
     sim.plan().await.assert_error(NOT_OURS);
-    sim.refresh().await.ok();
+    sim.refresh().await.expect_success();
     assert!(!sim.state_text().contains("hunter2"));
 }
 

@@ -34,7 +34,7 @@ async fn a_plain_string_is_put_back_unless_the_block_says_otherwise() {
 async fn a_value_that_is_still_ours_is_edited_and_edited_back() {
     let mut sim = applied(plain()).await;
     for value in [json!("second"), unknown("third"), json!("bootstrap")] {
-        sim.patch(PARAMETER, json!({"value": value})).apply().await.ok().assert_no_warnings();
+        sim.patch(PARAMETER, json!({"value": value})).apply().await.expect_success().assert_no_warnings();
     }
     assert_eq!(sim.aws.parameter_values(NAME), ["bootstrap", "second", "third", "bootstrap"]);
 }
@@ -59,7 +59,7 @@ async fn an_edit_does_not_replace_a_rotated_value_without_consent() {
 
         let mut allowed = sim.fork();
         edit(&mut allowed, json!({"overwrite_existing": true})).await;
-        sim.provider(json!({"safeguards": {"allow_overwrite": [NAME]}})).apply().await.ok();
+        sim.provider(json!({"safeguards": {"allow_overwrite": [NAME]}})).apply().await.expect_success();
         assert_eq!([live(&sim.aws), live(&allowed.aws)], ["edited"; 2]);
     }
 }
@@ -67,7 +67,7 @@ async fn an_edit_does_not_replace_a_rotated_value_without_consent() {
 #[tokio::test(start_paused = true)]
 async fn an_unknown_value_is_judged_at_apply() {
     let mut sim = rotated(plain()).await;
-    sim.patch(PARAMETER, json!({"value": unknown("bootstrap")})).apply().await.ok();
+    sim.patch(PARAMETER, json!({"value": unknown("bootstrap")})).apply().await.expect_success();
     sim.patch(PARAMETER, json!({"value": unknown("edited")})).apply().await.assert_error(NOT_OURS);
     assert_eq!(sim.aws.writes(), []);
 }
@@ -140,7 +140,7 @@ async fn an_import_writes_nothing_and_decrypts_only_for_a_plain_value() {
     for (arguments, is_stored) in [(plain(), true), (write_only(), false), (json!({"generate": {}}), false)] {
         let mut sim = configured(arguments);
         let arn = sim.aws.add_parameter(NAME, "SecureString", "theirs");
-        sim.import_block(PARAMETER, &arn).apply().await.ok();
+        sim.import_block(PARAMETER, &arn).apply().await.expect_success();
         sim.apply().await.assert_empty();
         assert_eq!((sim.aws.writes(), sim.state_text().contains("theirs")), (vec![], is_stored));
         assert_eq!(decryptions(&sim.aws) > 0, is_stored);
@@ -151,7 +151,7 @@ async fn an_import_writes_nothing_and_decrypts_only_for_a_plain_value() {
 async fn a_value_that_terraform_would_respell_is_not_passed_on() {
     let mut sim = applied(plain()).await;
     sim.aws.rotate_parameter(NAME, "cafe\u{301}");
-    sim.refresh().await.ok();
+    sim.refresh().await.expect_success();
     assert_eq!(state(&sim, "value"), Json::Null);
     edit(&mut sim, json!({"description": "new"})).await;
     assert_eq!(live(&sim.aws), "cafe\u{301}");

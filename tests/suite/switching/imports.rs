@@ -28,7 +28,7 @@ fn unmanaged(cli: Cli, line: fn(&Workspace, &str, &str) -> String) -> (Workspace
     let (ws, hcl) = (alone(cli), renamed(&estate("app")) + FIELDS);
     ws.aws.secrets("CreateSecret", json!({"Name": "shared", "SecretString": r#"{"password":"p"}"#})).unwrap();
     ws.config(&hcl);
-    ws.apply().ok();
+    ws.apply().expect_success();
     let imports = resources(&hcl).map(|(ty, name)| import_block(ty, name, &line(&ws, ty, name))).collect();
     fs::remove_file(ws.path("terraform.tfstate")).unwrap();
     ws.aws.take_calls();
@@ -56,7 +56,7 @@ fn assert_imports(ws: &Workspace, imports: &str) {
 /// The apply writes nothing, and leaves nothing to do.
 #[track_caller]
 fn assert_settles(ws: &Workspace) {
-    ws.apply().ok().assert_says("imported, 0 added").assert_says("0 destroyed");
+    ws.apply().expect_success().assert_says("imported, 0 added").assert_says("0 destroyed");
     ws.plan().assert_empty();
     assert_no_writes(ws);
 }
@@ -71,7 +71,7 @@ both_clis! {
         let (ws, imports) = unmanaged(cli, id_line);
         let replica = "to = hardened_kms_replica_key.app\n";
         ws.config(&imports.replace(replica, &format!("{replica}  provider = hardened.west\n")));
-        ws.run(&["plan", "-generate-config-out=generated.tf"]).ok().assert_says("13 to import, 0 to add, 0 to change");
+        ws.run(&["plan", "-generate-config-out=generated.tf"]).expect_success().assert_says("13 to import, 0 to add, 0 to change");
         assert_settles(&ws);
     }
 }
@@ -102,11 +102,14 @@ fn a_query_finds_every_page_and_its_configuration_applies() {
     let types = ["hardened_kms_key", "aws_kms_alias", "hardened_secretsmanager_secret"];
     ws.write("main.tfquery.hcl", &types.map(list).concat());
 
-    let found = ws.run(&["query", "-generate-config-out=generated.tf"]).ok().assert_no_warnings();
+    let found = ws.run(&["query", "-generate-config-out=generated.tf"]).expect_success().assert_no_warnings();
     for ty in types {
         assert_eq!(found.stdout.matches(&format!("list.{ty}.all")).count(), 5, "{found}");
     }
     assert!(["ListKeys", "ListAliases", "ListSecrets"].iter().all(|list| ws.aws.count(list) >= 3));
-    ws.plan().ok().assert_says("15 to import, 0 to add, 0 to change, 0 to destroy").assert_no_warnings();
+    ws.plan()
+        .expect_success()
+        .assert_says("15 to import, 0 to add, 0 to change, 0 to destroy")
+        .assert_no_warnings();
     assert_settles(&ws);
 }

@@ -69,7 +69,7 @@ fn they_change_hands_both_ways_and_the_lookups_agree() {
     ws.write("lookups.tf", &LOOKUPS.map(|lookup| block(lookup, "aws") + &block(lookup, "hardened")).concat());
     let [theirs, ours] = ["theirs", "ours"].map(|name| RESOURCES.replace("NAME", name));
     ws.config(&format!("{theirs}{}", switched(&ours)));
-    ws.apply().ok();
+    ws.apply().expect_success();
     for (ty, _) in LOOKUPS {
         let [theirs, ours] = ["aws", "hardened"].map(|name| ws.state(&format!("data.{ty}.{name}")));
         // It writes "not set" as empty inside blocks, and this provider repeats the configuration.

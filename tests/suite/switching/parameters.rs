@@ -65,7 +65,7 @@ impl Recorded {
             };
             let more = json!({"value": null, "insecure_value": null, "value_wo": value, "value_wo_version": version,
                               "key_id": self.given("key_id"), "tags": self.attributes["tags_all"]});
-            maker.patch(ADDRESS, more).apply().await.ok();
+            maker.patch(ADDRESS, more).apply().await.expect_success();
         }
         aws.take_calls();
     }
@@ -77,7 +77,7 @@ impl Recorded {
         sim.provider(json!({"default_tags": {"tags": {"Team": "pay"}}})).set(ADDRESS, self.config());
         sim.load(ADDRESS, Stored { identity, private, ..Stored::foreign(attributes) });
         let Way::Moved = way else { return (sim, ADDRESS) };
-        sim.moved(ADDRESS, "hardened_ssm_parameter.this").await.ok();
+        sim.moved(ADDRESS, "hardened_ssm_parameter.this").await.expect_success();
         (sim, "hardened_ssm_parameter.this")
     }
 }
@@ -116,7 +116,7 @@ async fn every_recorded_state_is_taken_over_unchanged() {
             assert_eq!(sim.aws.writes(), []);
 
             sim.clone().remove(address).plan().await.assert_error("It holds data");
-            sim.destroy().await.ok();
+            sim.destroy().await.expect_success();
         }
     }
 }
@@ -138,7 +138,7 @@ async fn a_rotation_before_or_after_the_switch_stays_live() {
 async fn a_value_that_this_role_created_and_nobody_has_written_since_is_edited() {
     let (mut sim, _) = Recorded::named("SecureString, default key").switch(Way::OneLine).await;
     let mut stranger = sim.patch(ADDRESS, json!({"value": "edited"})).fork();
-    sim.apply().await.ok().assert_no_warnings();
+    sim.apply().await.expect_success().assert_no_warnings();
     assert_eq!(sim.aws.live_parameter("/app/secure").unwrap(), "edited");
 
     stranger.aws.set_caller("arn:aws:iam::111122223333:user/stranger");
@@ -151,7 +151,11 @@ async fn dropping_ignore_changes_does_not_bring_the_placeholder_back() {
     let name = "placeholder with ignore_changes, after an outside write: holds the real value";
     let (mut sim, _) = Recorded::named(name).switch(Way::OneLine).await;
     sim.patch(ADDRESS, json!({"value": "another placeholder"})).plan().await.assert_error(UNKNOWN_AUTHOR);
-    sim.patch(ADDRESS, json!({"value": "CHANGE_ME"})).apply().await.ok().assert_warning("is not written");
+    sim.patch(ADDRESS, json!({"value": "CHANGE_ME"}))
+        .apply()
+        .await
+        .expect_success()
+        .assert_warning("is not written");
     assert_eq!(sim.text(&format!("{ADDRESS}.value")), "rotated-1");
     sim.apply().await.assert_empty();
     assert_eq!((sim.aws.writes(), sim.text(&format!("{ADDRESS}.value"))), (vec![], "rotated-1".to_owned()));
@@ -198,7 +202,7 @@ fn parameters_go_back_and_forth_with_the_real_peer() {
     // Each set is named for the provider that creates it.
     let [theirs, ours] = ["theirs", "ours"].map(|name| PARAMETERS.replace("app", name));
     ws.config(&(theirs.clone() + "\n" + &switched(&ours)));
-    ws.apply().ok();
+    ws.apply().expect_success();
     for name in ["/theirs/secure", "/theirs/hidden", "/ours/secure", "/ours/hidden"] {
         ws.aws.rotate_parameter(name, "rotated");
     }
@@ -232,7 +236,7 @@ fn adopt_hands_over_parameters_and_their_lookups() {
     );
     let mut adopt = ws.command(BINARY);
     adopt.arg("adopt");
-    Running::start(adopt).wait().ok();
+    Running::start(adopt).wait().expect_success();
     let overrides = ws.read("zz_hardened_override.tf");
     assert_eq!(overrides.matches("\"aws_ssm_parameter").count(), 4, "{overrides}");
 }

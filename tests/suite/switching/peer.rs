@@ -84,7 +84,7 @@ fn assert_lookups_agree(ws: &Workspace) {
 #[track_caller]
 fn apply_quietly(ws: &Workspace) -> Output {
     ws.aws.take_calls();
-    let output = ws.apply().ok();
+    let output = ws.apply().expect_success();
     assert_no_writes(ws);
     output
 }
@@ -124,7 +124,7 @@ both_clis! {
         ws.write("vault/main.tf", MODULE);
         configure(&theirs, &switched(&ours));
         ws.write("lookups.tf", &lookups());
-        ws.apply().ok();
+        ws.apply().expect_success();
         assert_lookups_agree(&ws);
         std::fs::remove_file(ws.path("lookups.tf")).unwrap();
 
@@ -176,7 +176,7 @@ both_clis! {
         }
         ws.aws.secrets("CreateSecret", json!({"Name": "edited"})).unwrap();
         ws.write("edited.tf", &version("edited", "edited"));
-        ws.apply().ok();
+        ws.apply().expect_success();
         let [.., live] = secrets.map(|name| {
             ws.aws.rotate_secret(name, "older");
             let live = ws.aws.rotate_secret(name, "rotated");
@@ -189,7 +189,7 @@ both_clis! {
         // A version that we have rewritten in place, with its new identity, must go back too.
         let edited = version("edited", "edited").replace("[secret_string]", "[]").replace("seed", "new");
         ws.write("edited.tf", &switched(&edited));
-        ws.apply().ok().assert_says("1 added, 1 changed, 0 destroyed");
+        ws.apply().expect_success().assert_says("1 added, 1 changed, 0 destroyed");
         ws.write("edited.tf", &edited);
         assert_eq!(secrets.map(|name| ws.aws.live_value(name).unwrap()), ["seed", "rotated", "rotated"]);
 

@@ -16,7 +16,7 @@ pub fn peer_actions() -> Actions {
 /// Creates, changes and destroys the estate. `after` is given the name of each stage.
 fn live_through(ws: &Workspace, hcl: &str, mut after: impl FnMut(&str)) {
     ws.config(hcl);
-    ws.apply().ok();
+    ws.apply().expect_success();
     after("create");
     ws.plan().assert_empty().assert_no_warnings();
     after("refresh");
@@ -25,10 +25,10 @@ fn live_through(ws: &Workspace, hcl: &str, mut after: impl FnMut(&str)) {
     ws.edit("main.tf", "target_key_id = aws_kms_key.app.", "target_key_id = aws_kms_key.app_bare.");
     ws.edit("main.tf", "secret_string_wo_version = 1", "secret_string_wo_version = 2");
     ws.edit("main.tf", "eu-west-1", "eu-west-2");
-    ws.apply().ok();
+    ws.apply().expect_success();
     after("update");
     assert_eq!(ws.aws.live_value("app").as_deref(), Some("second"));
-    ws.destroy().ok();
+    ws.destroy().expect_success();
     after("destroy");
 }
 

@@ -126,7 +126,7 @@ impl Shape {
         sim.set(&address, self.config.clone());
         let Way::Moved = way else { return (sim, address) };
         let new = address.replace("aws_", "hardened_");
-        sim.moved(&address, &new).await.ok();
+        sim.moved(&address, &new).await.expect_success();
         (sim, new)
     }
 

@@ -19,7 +19,10 @@ async fn assert_taken_over(variant: impl Fn(Shape) -> Shape) {
 
             let mut unrefreshed = sim.clone();
             let plan = unrefreshed.plan_without_refresh().await;
-            assert!(matches!(plan.ok().action(&address), Action::NoOp | Action::Update), "{plan}");
+            assert!(
+                matches!(plan.expect_success().action(&address), Action::NoOp | Action::Update),
+                "{plan}"
+            );
 
             sim.apply().await.assert_empty().assert_no_warnings();
             sim.plan().await.assert_empty();
@@ -28,7 +31,7 @@ async fn assert_taken_over(variant: impl Fn(Shape) -> Shape) {
 
             // A plan that could not see AWS may write what is there already, and must settle too.
             sim.aws.allow_all();
-            unrefreshed.apply_plan(&plan).await.ok();
+            unrefreshed.apply_plan(&plan).await.expect_success();
             unrefreshed.plan().await.assert_empty();
         }
     }
@@ -104,7 +107,7 @@ async fn a_tainted_key_is_kept_once_it_is_untainted() {
         sim.plan().await.assert_action(&key, Action::Replace).assert_warning("terraform untaint");
 
         sim.untaint(&key);
-        assert_ne!(sim.plan_without_refresh().await.ok().action(&key), Action::Replace);
+        assert_ne!(sim.plan_without_refresh().await.expect_success().action(&key), Action::Replace);
         sim.apply().await.assert_empty();
         sim.plan().await.assert_empty().assert_no_warnings();
         assert_eq!(sim.state(&format!("{key}.arn")), sim.aws.keys()[0]["Arn"]);
@@ -155,7 +158,7 @@ async fn an_evicted_version_that_the_peer_dropped_is_imported_and_not_rewritten(
     let (mut sim, version, secret) = evicted(Shape::named("version"), Way::OneLine).await;
     sim.state_rm(&version);
     sim.apply().await.assert_error("does not overwrite it unasked");
-    sim.import(&version, &secret).await.ok();
+    sim.import(&version, &secret).await.expect_success();
     sim.apply().await.assert_warning("The configured value is not written");
     sim.plan().await.assert_empty();
     assert_eq!(sim.aws.writes(), []);

@@ -38,9 +38,9 @@ fn switched_while_tainted(cli: Cli) -> Workspace {
 both_clis! {
     fn the_plan_says_to_untaint_and_the_key_is_then_kept(cli: Cli) {
         let ws = switched_while_tainted(cli);
-        ws.plan().ok().assert_says("is tainted").assert_warning("terraform untaint");
+        ws.plan().expect_success().assert_says("is tainted").assert_warning("terraform untaint");
 
-        ws.run(&["untaint", KEY]).ok();
+        ws.run(&["untaint", KEY]).expect_success();
         ws.apply().assert_empty();
         ws.plan().assert_empty().assert_no_warnings();
         assert_eq!(ws.state(KEY)["arn"], ws.aws.keys()[0]["Arn"]);

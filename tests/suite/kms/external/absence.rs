@@ -11,7 +11,11 @@ async fn a_plan_warns_from_30_days_before_the_expiry_until_it_is_moved() {
     sim.plan().await.assert_no_warnings();
     pass_days(11).await;
     sim.plan().await.assert_empty().assert_warning("expires at");
-    sim.patch(EXTERNAL, json!({"valid_to": in_days(300)})).apply().await.ok().assert_no_warnings();
+    sim.patch(EXTERNAL, json!({"valid_to": in_days(300)}))
+        .apply()
+        .await
+        .expect_success()
+        .assert_no_warnings();
     pass_days(200).await;
     sim.plan().await.assert_empty().assert_no_warnings();
     sim.assert_live(REGION, "Enabled", Some(1));
@@ -37,7 +41,7 @@ async fn deleted_material_comes_back_only_when_asked_for() {
     sim.apply().await.assert_warning("was deleted").assert_error("restore_if_deleted = true");
     let mut without_material = sim.fork();
     without_material.set(EXTERNAL, json!({})).settle().await;
-    sim.fork().destroy().await.ok();
+    sim.fork().destroy().await.expect_success();
     pass_days(41).await;
     sim.patch(EXTERNAL, json!({"valid_to": in_days(100), "description": "new"}));
     sim.apply().await.assert_error("not imported again unasked");
@@ -49,7 +53,7 @@ async fn deleted_material_comes_back_only_when_asked_for() {
         .assert_error("not imported again unasked");
     let (mut adopted, id) = (sim.clone(), sim.external_id());
     adopted.state_rm(EXTERNAL);
-    adopted.import(EXTERNAL, &id).await.ok();
+    adopted.import(EXTERNAL, &id).await.expect_success();
     adopted.apply().await.assert_error("not imported again unasked");
     assert_eq!(writes(&sim.aws), ["UpdateKeyDescription"]);
 
@@ -67,7 +71,7 @@ async fn an_older_generation_that_expires_is_foretold_and_then_named() {
     sim.apply().await.assert_warning("another generation than the configured one").assert_error(&named);
     pass_days(30).await;
     sim.apply().await.assert_error("It lacks").assert_error(&named);
-    sim.fork().destroy().await.ok();
+    sim.fork().destroy().await.expect_success();
 
     sim.on_external("DeleteImportedKeyMaterial", json!({}));
     sim.patch(EXTERNAL, json!({"restore_if_deleted": true})).apply().await.assert_error(&first);

@@ -58,7 +58,7 @@ async fn so_may_an_hmac_key_or_a_replica_wherever_it_was_made() {
         if !is_ours {
             sim.reimport(address, &sim.text(&format!("{address}.arn"))).await;
         }
-        sim.patch(address, write_only(1)).apply().await.ok().assert_no_warnings();
+        sim.patch(address, write_only(1)).apply().await.expect_success().assert_no_warnings();
         let region = sim.text(&format!("{address}.region"));
         sim.assert_live(&region, "Enabled", Some(1));
 
@@ -92,13 +92,17 @@ async fn respelling_the_material_or_its_expiry_calls_nothing() {
     sim.set(EXTERNAL, json!({"key_material_base64": material(1), "valid_to": valid_to})).settle().await;
     sim.patch(EXTERNAL, json!({"valid_to": valid_to.replace('Z', "+00:00")})).plan().await.assert_empty();
     let saved = format!("\u{feff}{}\r\n", material(1));
-    sim.patch(EXTERNAL, json!({"key_material_base64": saved})).apply().await.ok().assert_no_warnings();
+    sim.patch(EXTERNAL, json!({"key_material_base64": saved}))
+        .apply()
+        .await
+        .expect_success()
+        .assert_no_warnings();
     sim.patch(EXTERNAL, json!({"key_material_base64": null})).patch(EXTERNAL, write_only(1));
-    sim.apply().await.ok().assert_no_warnings();
+    sim.apply().await.expect_success().assert_no_warnings();
     assert!(!sim.state_text().contains(&material(1)));
     sim.patch(EXTERNAL, json!({"key_material_base64_wo_version": unknown(1), "valid_to": unknown(valid_to)}));
-    sim.apply().await.ok();
-    sim.set(EXTERNAL, json!({})).apply().await.ok();
+    sim.apply().await.expect_success();
+    sim.set(EXTERNAL, json!({})).apply().await.expect_success();
     assert_eq!(sim.aws.writes(), []);
 }
 
@@ -116,7 +120,7 @@ async fn after_an_import_into_terraform_the_configured_material_is_checked_and_n
     let id = sim.external_id();
     sim.state_rm(EXTERNAL);
     sim.clone().import(KEY, &id).await.assert_error("hardened_kms_external_key");
-    sim.set(EXTERNAL, write_only(2)).import(EXTERNAL, &id).await.ok();
+    sim.set(EXTERNAL, write_only(2)).import(EXTERNAL, &id).await.expect_success();
     sim.apply().await.assert_error("Configure the material that the key has");
     sim.patch(EXTERNAL, write_only(1)).settle().await;
     sim.assert_live(REGION, "Enabled", Some(1));
@@ -168,7 +172,7 @@ both_clis! {
             let material = material(generation);
             ws.env("TF_VAR_key_material", &material).env("TF_VAR_generation", generation.to_string());
             let plan = ws.unset_env("TF_LOG").plan_json();
-            ws.env("TF_LOG", "debug").run(&["apply", "plan.bin"]).ok().assert_never_says(&material);
+            ws.env("TF_LOG", "debug").run(&["apply", "plan.bin"]).expect_success().assert_never_says(&material);
             assert!(!plan.to_string().contains(&material) && !ws.read("terraform.tfstate").contains(&material));
             for aws in [REGION, "eu-west-1"].map(|region| ws.aws.in_region(region)) {
                 assert_eq!(key_states(&aws), ["Enabled"]);

@@ -72,7 +72,7 @@ async fn only_a_new_number_rotates_to_write_only_material() {
 async fn earlier_material_does_not_rotate_back() {
     let mut sim = imported(json!({})).await;
     sim.patch(EXTERNAL, write_only(2)).settle().await;
-    sim.patch(EXTERNAL, write_only(1)).apply().await.ok().assert_warning("does not rotate back");
+    sim.patch(EXTERNAL, write_only(1)).apply().await.expect_success().assert_warning("does not rotate back");
     sim.assert_live(REGION, "Enabled", Some(2));
     sim.plan().await.assert_empty();
 }
@@ -120,12 +120,12 @@ async fn after_a_failover_the_two_resources_swap_types_without_a_write_and_still
     let id = sim.external_id();
     sim.on_external("UpdatePrimaryRegion", json!({"PrimaryRegion": WEST}));
     pass_days(1).await;
-    sim.refresh().await.ok();
+    sim.refresh().await.expect_success();
 
     sim.set(key, write_only(1)).patch(key, json!({"multi_region": true, "region": WEST}));
     sim.set(replica, write_only(1)).patch(replica, json!({"primary_key_arn": format!("${{{key}.arn}}")}));
-    sim.moved(REPLICA, key).await.ok();
-    sim.moved(EXTERNAL, replica).await.ok();
+    sim.moved(REPLICA, key).await.expect_success();
+    sim.moved(EXTERNAL, replica).await.expect_success();
     sim.plan().await.assert_empty().assert_no_warnings();
 
     sim.patch(key, write_only(2)).patch(replica, write_only(2)).settle().await;

@@ -24,12 +24,12 @@ fn a_saved_plan_that_is_applied_twice_spends_one_rotation() {
              }
            }"#,
     );
-    ws.apply().ok();
+    ws.apply().expect_success();
     ws.run(&["plan", "-out=plan.bin", "-invoke=action.hardened_kms_rotate_key.now"])
-        .ok()
+        .expect_success()
         .assert_warning("It has had 0.");
-    ws.run(&["apply", "plan.bin"]).ok().assert_says("The current material is");
-    ws.run(&["apply", "plan.bin"]).ok().assert_says("Nothing to do");
+    ws.run(&["apply", "plan.bin"]).expect_success().assert_says("The current material is");
+    ws.run(&["apply", "plan.bin"]).expect_success().assert_says("Nothing to do");
     assert_eq!(key_rotations(&ws.aws), 1);
 }
 
@@ -53,7 +53,7 @@ fn a_trigger_fires_it_with_arguments_that_were_unknown_at_plan() {
              config {{ secret_id = hardened_secretsmanager_secret.s.id }}
            }}"#
     ));
-    ws.apply().ok().assert_says("is current.").assert_no_warnings();
+    ws.apply().expect_success().assert_says("is current.").assert_no_warnings();
     assert!(ws.aws.live_value("new").is_some());
 }
 

@@ -44,7 +44,7 @@ fn each_is_tried_here_and_takes_no_secret() {
 async fn a_plan_says_what_will_happen_and_changes_nothing() {
     for (ty, config, _) in cases() {
         let sim = account();
-        sim.plan_action(ty, config).await.ok().assert_warning("This plan ");
+        sim.plan_action(ty, config).await.expect_success().assert_warning("This plan ");
         assert_eq!(sim.aws.writes(), []);
     }
 }
@@ -53,7 +53,10 @@ async fn a_plan_says_what_will_happen_and_changes_nothing() {
 async fn what_is_missing_is_a_warning_at_plan_and_an_error_at_invoke() {
     for (ty, config, _) in cases() {
         let sim = Sim::new();
-        sim.plan_action(ty, config.clone()).await.ok().assert_warning("As things stand, the action cannot");
+        sim.plan_action(ty, config.clone())
+            .await
+            .expect_success()
+            .assert_warning("As things stand, the action cannot");
         let region = config["region"].as_str().unwrap_or("us-east-1").to_owned();
         let report = sim.invoke(ty, config).await;
         assert!(
@@ -71,7 +74,7 @@ async fn bad_arguments_are_refused_at_plan_and_again_at_invoke() {
         sim.plan_action(ty, Json::Null).await.assert_error("_id is required");
         sim.invoke(ty, Json::Null).await.assert_error("_id is required");
         config["region"] = unknown("Ireland");
-        sim.plan_action(ty, config.clone()).await.ok().assert_no_warnings();
+        sim.plan_action(ty, config.clone()).await.expect_success().assert_no_warnings();
         config["region"] = "Ireland".into();
         sim.plan_action(ty, config.clone()).await.assert_error_at("region", "not the name of a region");
         sim.invoke(ty, config).await.assert_error("Invalid region");
@@ -97,7 +100,7 @@ async fn no_fault_at_any_call_has_it_done_twice_or_reported_in_vain() {
     ];
     for (ty, config, times_done) in cases() {
         let clean = account();
-        clean.invoke(ty, config.clone()).await.ok();
+        clean.invoke(ty, config.clone()).await.expect_success();
         assert_eq!(times_done(&clean), 1);
         for (n, call) in clean.aws.calls().iter().enumerate() {
             // `None` is Ctrl-C.
@@ -127,7 +130,7 @@ async fn each_is_done_once_while_reads_lag_and_flicker() {
         let sim = account();
         sim.aws.flicker(std::time::Duration::from_secs(20));
         sim.aws.inject(When::next("RotateKeyOnDemand"), Fault::ReplyLost);
-        sim.invoke(ty, config).await.ok();
+        sim.invoke(ty, config).await.expect_success();
         assert_eq!(times_done(&sim), 1, "{ty}");
     }
 }
@@ -143,8 +146,8 @@ async fn the_required_permissions_are_as_documented() {
             BTreeSet::from_iter(quoted.filter(|it| it.contains(':')).map(str::to_owned))
         };
         let sim = account();
-        sim.plan_action(ty, config.clone()).await.ok();
-        sim.invoke(ty, config.clone()).await.ok();
+        sim.plan_action(ty, config.clone()).await.expect_success();
+        sim.invoke(ty, config.clone()).await.expect_success();
         let mut required = BTreeSet::new();
         for action in BTreeSet::from_iter(sim.aws.calls().into_iter().flat_map(|call| call.actions)) {
             let sim = account();

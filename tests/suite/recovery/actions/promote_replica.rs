@@ -14,9 +14,9 @@ async fn it_works_by_any_name_while_the_primarys_region_is_down_and_is_safe_to_r
         let config = json!({"secret_id": id, "region": OTHER});
         sim.aws.region_down(REGION);
         let arn = describe_secret(&there, "db")["ARN"].take();
-        sim.invoke(PROMOTE, config.clone()).await.ok().assert_warning(&format!("id = {arn}"));
+        sim.invoke(PROMOTE, config.clone()).await.expect_success().assert_warning(&format!("id = {arn}"));
         there.rotate_secret("db", "after the failover");
-        sim.invoke(PROMOTE, config).await.ok().assert_warning("nothing was changed");
+        sim.invoke(PROMOTE, config).await.expect_success().assert_warning("nothing was changed");
         assert_eq!(sim.aws.count("StopReplicationToReplica"), 1);
     }
 }
@@ -43,7 +43,7 @@ async fn a_replica_of_another_accounts_secret_is_promoted_and_its_primary_is_ref
         replica
     };
     link(&theirs, &sim.aws, "copy");
-    sim.invoke(PROMOTE, json!({"secret_id": "copy", "region": REGION})).await.ok();
+    sim.invoke(PROMOTE, json!({"secret_id": "copy", "region": REGION})).await.expect_success();
     assert!(describe_secret(&sim.aws, "copy")["CrossAccountPrimary"].is_null());
 
     let replica = link(&sim.aws, &theirs, "original");

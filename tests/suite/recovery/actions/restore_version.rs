@@ -15,9 +15,9 @@ fn good() -> Json {
 async fn a_repeat_does_not_undo_it() {
     let sim = account();
     let bad = current_version(&sim.aws, "db");
-    sim.invoke(RESTORE, good()).await.ok().assert_warning("not the service that it is for");
+    sim.invoke(RESTORE, good()).await.expect_success().assert_warning("not the service that it is for");
     sim.aws.take_calls();
-    sim.plan_action(RESTORE, good()).await.ok().assert_no_warnings();
+    sim.plan_action(RESTORE, good()).await.expect_success().assert_no_warnings();
     assert!(text(&sim.invoke(RESTORE, good()).await.value()[0]).starts_with("Nothing to do"));
     assert_eq!(sim.aws.writes(), []);
     let labels = describe_secret(&sim.aws, "db")["VersionIdsToStages"].take();
@@ -42,8 +42,8 @@ async fn a_value_that_is_written_at_the_last_moment_stays() {
 async fn a_late_plan_displaces_only_the_version_that_it_names() {
     let sim = account();
     let config = json!({"secret_id": "db", "version_id": GOOD, "replaces_version_id": current_version(&sim.aws, "db")});
-    sim.invoke(RESTORE, config.clone()).await.ok();
-    sim.invoke(RESTORE, config.clone()).await.ok();
+    sim.invoke(RESTORE, config.clone()).await.expect_success();
+    sim.invoke(RESTORE, config.clone()).await.expect_success();
     sim.aws.rotate_secret("db", "mended");
     sim.invoke(RESTORE, config).await.assert_error("nothing was changed");
     assert_eq!(sim.aws.live_value("db").unwrap(), "mended");
@@ -54,9 +54,9 @@ async fn a_running_rotation_is_awaited_and_the_next_one_is_not_blocked() {
     let sim = account();
     sim.aws.start_rotation("db", "theirs");
     sim.aws.after(Duration::from_secs(30), |aws| aws.finish_rotation("db"));
-    sim.invoke(RESTORE, good()).await.ok();
+    sim.invoke(RESTORE, good()).await.expect_success();
     assert_eq!(current_version(&sim.aws, "db"), GOOD);
-    sim.invoke(ROTATE_SECRET, json!({"secret_id": "db"})).await.ok().assert_no_warnings();
+    sim.invoke(ROTATE_SECRET, json!({"secret_id": "db"})).await.expect_success().assert_no_warnings();
 }
 
 #[tokio::test(start_paused = true)]
@@ -71,7 +71,7 @@ async fn a_rotation_that_outlasts_the_wait_is_an_error_with_the_way_on() {
         &details(report.assert_error("abandon it")),
         "secretsmanager update-secret-version-stage",
     );
-    sim.invoke(RESTORE, good()).await.ok();
+    sim.invoke(RESTORE, good()).await.expect_success();
     assert_eq!(current_version(&sim.aws, "db"), GOOD);
 }
 

@@ -46,20 +46,20 @@ async fn after_ctrl_c_a_repeat_joins_the_running_rotation() {
     let stopper = sim.stopper();
     sim.aws.before_reply(When::next("RotateKeyOnDemand"), move |_| stopper.stop());
     sim.invoke(ROTATE_KEY, app()).await.assert_error("the rotation goes on there");
-    sim.invoke(ROTATE_KEY, app()).await.ok().assert_warning("was running already");
+    sim.invoke(ROTATE_KEY, app()).await.expect_success().assert_warning("was running already");
     assert_eq!((sim.aws.count("RotateKeyOnDemand"), key_rotations(&sim.aws)), (1, 1));
 }
 
 #[tokio::test(start_paused = true)]
 async fn with_a_time_a_repeat_does_nothing() {
     let sim = account();
-    sim.invoke(ROTATE_KEY, app()).await.ok();
+    sim.invoke(ROTATE_KEY, app()).await.expect_success();
     tokio::time::advance(Duration::from_mins(1)).await;
     let since = now() - Duration::from_secs(5);
     for _ in 0..2 {
         sim.invoke(ROTATE_KEY, json!({"key_id": "alias/app", "unless_rotated_since": since.to_string()}))
             .await
-            .ok();
+            .expect_success();
     }
     assert_eq!(key_rotations(&sim.aws), 2);
 }
@@ -69,7 +69,7 @@ async fn a_replica_is_rotated_through_its_primary() {
     let sim = account();
     let id = by_id(&sim)["KeyId"].take();
     sim.aws.kms("ReplicateKey", json!({"KeyId": id, "ReplicaRegion": OTHER})).unwrap();
-    sim.invoke(ROTATE_KEY, json!({"key_id": id, "region": OTHER})).await.ok();
+    sim.invoke(ROTATE_KEY, json!({"key_id": id, "region": OTHER})).await.expect_success();
     assert_eq!(key_rotations(&sim.aws), 1);
 }
 

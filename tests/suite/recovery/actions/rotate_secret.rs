@@ -26,7 +26,7 @@ async fn it_waits_until_the_new_version_is_current_also_after_a_lost_reply() {
 async fn a_version_that_is_overtaken_at_once_still_counts() {
     let sim = account();
     sim.aws.before_reply(When::next("RotateSecret"), |aws| _ = aws.rotate_secret("db", "later"));
-    sim.invoke(ROTATE_SECRET, db()).await.ok();
+    sim.invoke(ROTATE_SECRET, db()).await.expect_success();
 }
 
 #[tokio::test(start_paused = true)]
@@ -56,7 +56,7 @@ async fn a_running_rotation_is_awaited_and_no_second_one_started() {
     let sim = account();
     sim.aws.start_rotation("db", "theirs");
     sim.aws.after(Duration::from_secs(40), |aws| aws.finish_rotation("db"));
-    sim.invoke(ROTATE_SECRET, db()).await.ok().assert_warning("was running already");
+    sim.invoke(ROTATE_SECRET, db()).await.expect_success().assert_warning("was running already");
     assert_eq!((sim.aws.live_value("db").unwrap().as_str(), versions(&sim)), ("theirs", 3));
 }
 
@@ -77,7 +77,7 @@ async fn with_a_time_a_repeat_does_nothing() {
     let since = now() - Duration::from_secs(5);
     let config = json!({"secret_id": "db", "unless_rotated_since": since.to_string()});
     for _ in 0..2 {
-        sim.invoke(ROTATE_SECRET, config.clone()).await.ok();
+        sim.invoke(ROTATE_SECRET, config.clone()).await.expect_success();
     }
     assert_eq!(versions(&sim), 3);
     let vague = json!({"secret_id": "db", "unless_rotated_since": "yesterday"});
@@ -89,7 +89,11 @@ async fn a_schedule_that_was_off_is_not_switched_on_in_silence() {
     let sim = account();
     sim.aws.secrets("CancelRotateSecret", json!({"SecretId": "db"})).unwrap();
     let report = sim.invoke(ROTATE_SECRET, db()).await;
-    paste(&sim.aws, &details(report.ok().assert_warning("was off")), "secretsmanager cancel-rotate-secret");
+    paste(
+        &sim.aws,
+        &details(report.expect_success().assert_warning("was off")),
+        "secretsmanager cancel-rotate-secret",
+    );
     assert_eq!(describe_secret(&sim.aws, "db")["RotationEnabled"], false);
 }
 
@@ -102,7 +106,10 @@ async fn what_cannot_be_rotated_is_refused_with_the_way_on() {
 
     let plain = json!({"secret_id": "plain"});
     sim.aws.secrets("CreateSecret", json!({"Name": "plain", "SecretString": "x"})).unwrap();
-    sim.plan_action(ROTATE_SECRET, plain.clone()).await.ok().assert_warning("has no rotation to run");
+    sim.plan_action(ROTATE_SECRET, plain.clone())
+        .await
+        .expect_success()
+        .assert_warning("has no rotation to run");
     sim.invoke(ROTATE_SECRET, plain.clone()).await.assert_error("has no rotation to run");
 
     sim.aws.secrets("DeleteSecret", json!({"SecretId": "plain"})).unwrap();

@@ -213,7 +213,7 @@ impl Workspace {
     #[track_caller]
     pub fn spawn(&self, arguments: &[&str]) -> Running {
         if !self.initialized.replace(true) && arguments.first() != Some(&"init") {
-            self.init().ok();
+            self.init().expect_success();
         }
         let mut command = self.command(tool(self.cli.name()));
         command.args(arguments);
@@ -253,7 +253,7 @@ impl Workspace {
     /// Plans into the file `plan.bin`, and gives `show -json` of it.
     #[track_caller]
     pub fn plan_json(&self) -> Json {
-        self.run(&["plan", "-out=plan.bin"]).ok();
+        self.run(&["plan", "-out=plan.bin"]).expect_success();
         self.run(&["show", "-json", "plan.bin"]).json()
     }
 

@@ -24,7 +24,7 @@ impl Output {
     }
 
     #[track_caller]
-    pub fn ok(self) -> Self {
+    pub fn expect_success(self) -> Self {
         assert!(self.succeeded(), "expected success: {self}");
         self
     }
@@ -66,12 +66,12 @@ impl Output {
     /// A plan or an apply that found nothing to do.
     #[track_caller]
     pub fn assert_empty(self) -> Self {
-        self.ok().assert_says("No changes.")
+        self.expect_success().assert_says("No changes.")
     }
 
     #[track_caller]
     pub fn json(self) -> Json {
-        let output = self.ok();
+        let output = self.expect_success();
         serde_json::from_str(&output.stdout).unwrap_or_else(|error| panic!("{error}: {output}"))
     }
 }

@@ -125,7 +125,7 @@ impl Sim {
     /// Applies `plan` to a [fork](Self::fork) in each of its [orders](Report::orders).
     pub async fn apply_in_every_order(&self, plan: &Report) -> Vec<(Self, Report)> {
         let mut outcomes = Vec::new();
-        for order in plan.ok().orders() {
+        for order in plan.expect_success().orders() {
             let mut sim = Self { order, ..self.fork() };
             let report = sim.apply_plan(plan).await;
             outcomes.push((sim, report));

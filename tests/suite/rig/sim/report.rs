@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde_json::Value as Json;
 use terraform_provider_hardened::tfplugin::lifecycle::Instance;
-use terraform_provider_hardened::tfplugin::{Diagnostic, Step, Value};
+use terraform_provider_hardened::tfplugin::{Diagnostic, PathStep, Value};
 
 use super::config::{descend, shown, split};
 use super::state::{State, Stored};
@@ -45,7 +45,7 @@ impl Message {
 
 /// The outcome of a command. That of an apply also holds its plan's actions and warnings.
 #[derive(Clone, Default)]
-#[must_use = "say what is expected, for example with `.ok()`"]
+#[must_use = "say what is expected, for example with `.expect_success()`"]
 pub struct Report {
     pub errors: Vec<Message>,
     pub warnings: Vec<Message>,
@@ -72,9 +72,9 @@ impl Report {
         for diagnostic in found {
             sound &= !diagnostic.is_error();
             let list = if diagnostic.is_error() { &mut self.errors } else { &mut self.warnings };
-            let step = |step: &Step| match step {
-                Step::Attribute(name) => format!(".{name}"),
-                Step::Index(index) => format!("[{index}]"),
+            let step = |step: &PathStep| match step {
+                PathStep::Attribute(name) => format!(".{name}"),
+                PathStep::Index(index) => format!("[{index}]"),
             };
             let path = diagnostic.path.iter().map(step).collect::<String>().replacen('.', "", 1);
             let Diagnostic { summary, detail, .. } = diagnostic;
@@ -130,12 +130,12 @@ impl Report {
     /// What a data source, an ephemeral resource, a list or a function gave.
     #[track_caller]
     pub fn value(&self) -> Json {
-        self.ok().result.clone()
+        self.expect_success().result.clone()
     }
 
     /// There was no error.
     #[track_caller]
-    pub fn ok(&self) -> &Self {
+    pub fn expect_success(&self) -> &Self {
         assert!(self.errors.is_empty(), "expected no error:\n{self}");
         self
     }
@@ -151,14 +151,17 @@ impl Report {
     pub fn assert_changes(&self, expected: &[(&str, Action)]) -> &Self {
         let mut expected = expected.to_vec();
         expected.sort_by_key(|(address, _)| *address);
-        assert!(self.ok().changes() == expected, "expected the changes {expected:?}:\n{self}");
+        assert!(self.expect_success().changes() == expected, "expected the changes {expected:?}:\n{self}");
         self
     }
 
     /// There was no error, and `address` has this action.
     #[track_caller]
     pub fn assert_action(&self, address: &str, action: Action) -> &Self {
-        assert!(self.ok().action(address) == action, "expected {action:?} for {address}:\n{self}");
+        assert!(
+            self.expect_success().action(address) == action,
+            "expected {action:?} for {address}:\n{self}"
+        );
         self
     }
 

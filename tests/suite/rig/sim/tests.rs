@@ -28,7 +28,7 @@ async fn steps_that_do_not_wait_for_each_other_are_taken_in_either_order() {
     let mut shuffled = BTreeSet::new();
     for seed in 0..8 {
         let mut sim = Sim { order: Order::Shuffled(seed), ..sim.fork() };
-        sim.apply_plan(&plan).await.ok();
+        sim.apply_plan(&plan).await.expect_success();
         shuffled.insert(order_of_creation(&sim));
     }
     assert_eq!(Vec::from_iter(shuffled), ["ab", "ba"]);

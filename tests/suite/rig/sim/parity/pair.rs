@@ -41,18 +41,18 @@ impl Pair {
 
     pub fn taint(&mut self, address: &str) {
         self.sim.taint(address);
-        self.ws.run(&["taint", address]).ok();
+        self.ws.run(&["taint", address]).expect_success();
     }
 
     pub async fn moved(&mut self, from: &str, to: &str) {
-        self.sim.moved(from, to).await.ok();
+        self.sim.moved(from, to).await.expect_success();
         self.moves.push(json!({"from": from, "to": to}));
     }
 
     pub async fn import(&mut self, address: &str, id: &str) {
         self.write_configuration();
-        self.sim.import(address, id).await.ok();
-        self.ws.import(address, id).ok();
+        self.sim.import(address, id).await.expect_success();
+        self.ws.import(address, id).expect_success();
         self.assert_same_calls();
         self.assert_same_state();
     }
@@ -74,7 +74,7 @@ impl Pair {
             assert!(output.says(&warning.summary), "only the model warns:\n{plan}\n{output}");
         }
         if output.succeeded() && plan.graph().len() > 1 {
-            let dot = self.ws.run(&["graph", "-plan=plan.bin"]).ok().stdout;
+            let dot = self.ws.run(&["graph", "-plan=plan.bin"]).expect_success().stdout;
             assert_eq!(modelled_precedence(&plan), real_precedence(&dot), "{plan}");
         }
         plan
@@ -99,7 +99,7 @@ impl Pair {
 
     pub async fn apply_with(&mut self, options: &Options) -> Vec<String> {
         let plan = self.plan(options).await;
-        self.apply_plan(plan.ok(), true).await
+        self.apply_plan(plan.expect_success(), true).await
     }
 
     pub async fn apply(&mut self) -> Vec<String> {
@@ -108,7 +108,7 @@ impl Pair {
 
     pub async fn fail_to_apply(&mut self, options: &Options) -> Vec<String> {
         let plan = self.plan(options).await;
-        self.apply_plan(plan.ok(), false).await
+        self.apply_plan(plan.expect_success(), false).await
     }
 
     fn write_configuration(&self) {

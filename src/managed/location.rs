@@ -5,7 +5,7 @@ use crate::aws::{Arn, Cx, region};
 use crate::tfplugin::{Diagnostic, Embeds, Field, Plan, Provider, Result, Timeouts, model};
 
 model! {
-    pub struct Place {
+    pub struct Location {
         region: String = region::argument().forces_replacement(),
         /// The AWS account. It is known when a create is planned, so that a saved plan is applied in no other.
         account_id: Option<String> = computed(),
@@ -13,7 +13,7 @@ model! {
     }
 }
 
-impl Place {
+impl Location {
     pub fn in_region(region: &str) -> Self {
         Self { region: region.to_owned(), ..Self::default() }
     }
@@ -27,18 +27,18 @@ pub struct Owner {
 }
 
 /// Gives a region to a state that has none: that of its `home`, or else the provider's.
-pub async fn complete_region<M: Embeds<Place>>(cx: &Cx, state: &mut M, home: String) -> Result<()> {
-    let place: Place = state.part();
+pub async fn complete_region<M: Embeds<Location>>(cx: &Cx, state: &mut M, home: String) -> Result<()> {
+    let place: Location = state.part();
     if place.region.is_empty() {
-        state.set_part(&Place { region: region::resolve(cx, "", &home).await?, ..place });
+        state.set_part(&Location { region: region::resolve(cx, "", &home).await?, ..place });
     }
     Ok(())
 }
 
 /// A new resource goes to the provider's region. An existing one stays where it is, so that a wrong
 /// AWS_REGION replaces nothing.
-pub async fn plan_region<M: Embeds<Place>>(cx: &Cx, plan: &mut Plan<M>) -> Result<()> {
-    let field = Place::region.of();
+pub async fn plan_region<M: Embeds<Location>>(cx: &Cx, plan: &mut Plan<M>) -> Result<()> {
+    let field = Location::region.of();
     if !plan.config.lacks(field) || cx.provider.unresolved().is_some() {
         return Ok(());
     }
@@ -60,12 +60,12 @@ pub async fn plan_region<M: Embeds<Place>>(cx: &Cx, plan: &mut Plan<M>) -> Resul
 
 /// Takes another spelling of the owner for no change, and refuses one in another region, which AWS would
 /// report as missing. `home` is the prior state's.
-pub fn plan_owner<M: Embeds<Place>>(plan: &mut Plan<M>, owner: &Owner, home: Option<&str>) -> Result<()> {
+pub fn plan_owner<M: Embeds<Location>>(plan: &mut Plan<M>, owner: &Owner, home: Option<&str>) -> Result<()> {
     let field = Field::<M, String>::new(owner.argument);
     if plan.config.get(field).zip(home).is_some_and(|(text, arn)| (owner.names)(&text, arn)) {
         plan.keep_prior(field);
     }
-    let (region, text) = (plan.planned.get(Place::region.of()), plan.planned.get(field));
+    let (region, text) = (plan.planned.get(Location::region.of()), plan.planned.get(field));
     match (region.as_deref(), text.as_deref().and_then(Arn::parse)) {
         (Some(region), Some(Arn { region: other, .. })) if !region.is_empty() && other != region => {
             let advice = format!(
@@ -78,12 +78,12 @@ pub fn plan_owner<M: Embeds<Place>>(plan: &mut Plan<M>, owner: &Owner, home: Opt
 }
 
 /// Nothing of a create's plan reaches its apply. But core plans again there, and stops if a known value differs.
-pub async fn plan_account<M: Embeds<Place>>(cx: &Cx, plan: &mut Plan<M>) -> Result<()> {
-    let Some(region) = plan.planned.get(Place::region.of()).filter(|_| plan.prior.is_none()) else {
+pub async fn plan_account<M: Embeds<Location>>(cx: &Cx, plan: &mut Plan<M>) -> Result<()> {
+    let Some(region) = plan.planned.get(Location::region.of()).filter(|_| plan.prior.is_none()) else {
         return Ok(());
     };
     match cx.account(&region).await {
-        Ok(account) => plan.set(Place::account_id.of(), &account),
+        Ok(account) => plan.set(Location::account_id.of(), &account),
         Err(_) if cx.provider.unresolved().is_some() => {}
         Err(error) => return Err(error),
     }
@@ -92,10 +92,10 @@ pub async fn plan_account<M: Embeds<Place>>(cx: &Cx, plan: &mut Plan<M>) -> Resu
 
 /// For what was imported, or written by a release that did not record it.
 pub fn learn_account(state: &mut impl AwsResource) {
-    let place: Place = state.part();
+    let place: Location = state.part();
     if place.account_id.is_none() {
-        let account_id = Arn::parse(state.facts().home).map(|arn| arn.account.to_owned());
-        state.set_part(&Place { account_id, ..place });
+        let account_id = Arn::parse(state.facts().object_arn).map(|arn| arn.account.to_owned());
+        state.set_part(&Location { account_id, ..place });
     }
 }
 
@@ -103,7 +103,7 @@ pub fn learn_account(state: &mut impl AwsResource) {
 /// A resource that names its key or secret by ARN may be meant for another account.
 pub async fn require_own_account<R: AwsResource>(cx: &Cx, state: &R) -> Result<()> {
     let is_arn = |owner: Owner| state.to_value().get(owner.argument).as_str().and_then(Arn::parse).is_some();
-    let home = Arn::parse(state.facts().home).filter(|_| !R::OWNER.is_some_and(is_arn));
+    let home = Arn::parse(state.facts().object_arn).filter(|_| !R::OWNER.is_some_and(is_arn));
     let Some(Arn { account, region, .. }) = home else { return Ok(()) };
     match cx.account(region).await? {
         Some(caller) if caller != account => Err(Diagnostic::failure(format!(

@@ -23,13 +23,13 @@ async fn a_new_schedule_waits_for_the_rotation_in_progress() {
 #[tokio::test(start_paused = true)]
 async fn so_does_a_destroy_since_the_database_may_have_the_new_password() {
     let mut sim = rotating_for(seconds(8)).await;
-    sim.destroy().await.ok().assert_never_says("AWSPENDING");
+    sim.destroy().await.expect_success().assert_never_says("AWSPENDING");
     assert_ne!(live(&sim.aws), "first");
 }
 
 #[tokio::test(start_paused = true)]
 async fn one_that_is_stuck_is_cancelled_with_a_warning() {
     let mut sim = rotating_for(seconds(86_400)).await;
-    sim.destroy().await.ok().assert_warning("AWSPENDING");
+    sim.destroy().await.expect_success().assert_warning("AWSPENDING");
     assert_eq!(describe(&sim.aws)["RotationEnabled"], false);
 }

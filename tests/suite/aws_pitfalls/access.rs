@@ -17,7 +17,7 @@ async fn a_flag_that_policies_test_for_is_sent_only_when_true() {
         converge(sim.patch(address, json!({"policy": admin(CALLER)}))).await;
         let bypassing = json!({"policy": admin(APP), "bypass_policy_lockout_safety_check": true});
         sim.clone().patch(address, bypassing).apply().await.assert_error("kms:PutKeyPolicy");
-        sim.destroy().await.ok();
+        sim.destroy().await.expect_success();
     }
     let mut sim = creating(SECRET);
     sim.aws.deny_parameter("ForceOverwriteReplicaSecret");
@@ -66,7 +66,7 @@ async fn a_key_is_changed_and_then_handed_over() {
     sim.aws.enforce_policies();
     sim.patch(KEY, json!({"description": "theirs", "enable_key_rotation": true}));
     sim.patch(KEY, json!({"policy": admin(APP), "bypass_policy_lockout_safety_check": true}));
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     let ask = |operation| sim.aws.kms(operation, json!({"KeyId": sim.state(KEY)["id"]})).unwrap();
     assert_eq!(ask("DescribeKey")["KeyMetadata"]["Description"], "theirs");
     assert_eq!(ask("GetKeyRotationStatus")["KeyRotationEnabled"], true);
@@ -102,7 +102,7 @@ async fn a_role_that_may_read_only_the_current_version_sees_drift() {
     converge_quietly(sim.set(FIELDS, json!({"secret_id": NAME, "fields": {"host": "a"}}))).await;
     let version_id = sim.aws.rotate_secret(NAME, r#"{"host":"b"}"#);
     let by_id = json!({"secret_id": NAME, "version_id": version_id});
-    sim.read("hardened_secretsmanager_secret_version", by_id).await.ok();
+    sim.read("hardened_secretsmanager_secret_version", by_id).await.expect_success();
     sim.apply().await.assert_changes(&[(FIELDS, Action::Update)]).assert_no_warnings();
     assert_eq!(live(&sim.aws), r#"{"host":"a"}"#);
 }
@@ -143,5 +143,5 @@ async fn what_is_switched_off_on_another_accounts_secret_is_planned_again() {
     outside(&owner, "CancelRotateSecret", json!({}));
     sim.apply().await.assert_changes(&[(ROTATION, Action::Create)]);
     assert_eq!(describe(&owner)["RotationEnabled"], true);
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
 }

@@ -20,7 +20,7 @@ async fn a_retirement_whose_reply_is_lost_is_looked_up_whatever_the_repeat_says(
         sim.aws.lag(seconds(5));
         sim.aws.inject(When::next("RetireGrant"), Fault::ReplyLost);
         repeat.into_iter().for_each(|fault| sim.aws.inject(When::always("RetireGrant"), fault));
-        sim.destroy().await.ok();
+        sim.destroy().await.expect_success();
         assert_eq!(live_grants(&sim, &key), 0);
     }
 }
@@ -30,7 +30,7 @@ async fn a_grant_that_ends_after_the_plan_is_no_error() {
     let (mut sim, key) = retiring().await;
     let plan = sim.plan_destroy().await;
     sim.aws.kms("RevokeGrant", json!({"KeyId": key, "GrantId": sim.state(GRANT)["grant_id"]})).unwrap();
-    sim.apply_plan(&plan).await.ok();
+    sim.apply_plan(&plan).await.expect_success();
 }
 
 #[tokio::test(start_paused = true)]
@@ -47,7 +47,7 @@ async fn a_named_grant_that_another_state_made_is_adopted_with_a_warning() {
     let mut second = first.patch(GRANT, json!({"name": "app"})).clone();
     first.aws.inject(When::next("CreateGrant"), Fault::ReplyLost);
     converge_quietly(&mut first).await;
-    second.apply().await.ok().assert_warning("existed already");
+    second.apply().await.expect_success().assert_warning("existed already");
     assert_eq!(first.state(GRANT)["grant_id"], second.state(GRANT)["grant_id"]);
 }
 
@@ -55,7 +55,7 @@ async fn a_named_grant_that_another_state_made_is_adopted_with_a_warning() {
 async fn a_named_grant_is_still_made_by_a_role_that_cannot_list() {
     let mut sim = creating(GRANT);
     sim.aws.deny("kms:ListGrants");
-    sim.patch(GRANT, json!({"name": "app"})).apply().await.ok();
+    sim.patch(GRANT, json!({"name": "app"})).apply().await.expect_success();
     assert_eq!(live_grants(&sim, &sim.state(GRANT)["key_id"]), 1);
 }
 

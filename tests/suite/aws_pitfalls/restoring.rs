@@ -20,7 +20,7 @@ async fn rotation_is_on_again_in_the_same_apply_without_rotating() {
         let value = live(&sim.aws);
         weather(&sim.aws);
         outside(&sim.aws, "DeleteSecret", json!({}));
-        sim.apply().await.ok().assert_never_says("rotates the secret at once");
+        sim.apply().await.expect_success().assert_never_says("rotates the secret at once");
         assert_eq!((&describe(&sim.aws)["RotationEnabled"], live(&sim.aws)), (&json!(true), value));
         sim.plan().await.assert_empty();
     }
@@ -32,7 +32,7 @@ async fn so_it_is_after_a_restore_by_hand() {
     converge(sim.set(ROTATION, monthly(SECRET_ID))).await;
     let value = live(&sim.aws);
     outside(&sim.aws, "DeleteSecret", json!({}));
-    sim.refresh().await.ok();
+    sim.refresh().await.expect_success();
     outside(&sim.aws, "RestoreSecret", json!({}));
     assert_eq!(converge(&mut sim).await, ["RotateSecret"]);
     assert_eq!((&describe(&sim.aws)["RotationEnabled"], live(&sim.aws)), (&json!(true), value));
@@ -47,10 +47,10 @@ async fn a_read_that_still_says_marked_for_deletion_is_waited_out() {
         ("data.hardened_secretsmanager_secret_version.it", json!({})),
     ] {
         let mut sim = restorable(value).await;
-        sim.destroy().await.ok();
+        sim.destroy().await.expect_success();
         sim.aws.restore_takes(seconds(8));
         sim.set(address, json!({"secret_id": SECRET_ID})).patch(address, arguments);
-        sim.apply().await.ok().assert_never_says("overwrite_existing");
+        sim.apply().await.expect_success().assert_never_says("overwrite_existing");
     }
 }
 

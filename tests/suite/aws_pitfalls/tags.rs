@@ -37,7 +37,7 @@ async fn every_plan_says_that_an_ignored_tag_is_not_written() {
         sim.patch(address, json!({"tags": {"owner": "us"}}));
         for _ in 0..2 {
             let report = sim.apply().await;
-            report.ok().assert_warning(r#""scan:on", set in the provider's `default_tags`"#);
+            report.expect_success().assert_warning(r#""scan:on", set in the provider's `default_tags`"#);
             report.assert_warning(r#""owner", set in `tags`"#);
         }
     }

@@ -46,7 +46,7 @@ async fn a_short_name_that_aws_shows_as_an_arn_is_no_drift() {
     outside(&sim.aws, "UpdateSecret", json!({"KmsKeyId": arn}));
     sim.plan().await.assert_empty();
     sim.state_rm(SECRET);
-    sim.import(SECRET, NAME).await.ok();
+    sim.import(SECRET, NAME).await.expect_success();
     sim.plan().await.assert_empty();
 }
 
@@ -68,7 +68,7 @@ async fn it_can_be_imported_but_not_created() {
     let mut sim = Sim::new();
     sim.set(SECRET, json!({"name": RDS_NAME})).plan().await.assert_error_at("name", "Use only ASCII");
     sim.aws.add_rds_secret(RDS_NAME, "{}");
-    sim.import(SECRET, RDS_NAME).await.ok();
+    sim.import(SECRET, RDS_NAME).await.expect_success();
     sim.plan().await.assert_empty();
     sim.plan_replace(SECRET).await.assert_error_at("name", "Use only ASCII");
 }

@@ -102,13 +102,13 @@ fn creating(address: &str) -> Sim {
 /// Applies, sees an empty plan, and gives the writes.
 async fn converge(sim: &mut Sim) -> Vec<String> {
     sim.aws.take_calls();
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     sim.plan().await.assert_empty();
     sim.aws.writes().into_iter().map(|call| call.operation).collect()
 }
 
 /// Neither the apply nor the empty plan after it has a warning.
 async fn converge_quietly(sim: &mut Sim) {
-    sim.apply().await.ok().assert_no_warnings();
+    sim.apply().await.expect_success().assert_no_warnings();
     sim.plan().await.assert_empty().assert_no_warnings();
 }

@@ -39,7 +39,7 @@ async fn false_switches_it_off_and_keeps_it_off() {
 #[tokio::test(start_paused = true)]
 async fn switching_on_again_rotates_only_with_new_settings() {
     let mut sim = of_rds(json!({"rotation_enabled": unknown(false)}));
-    sim.apply().await.ok();
+    sim.apply().await.expect_success();
     converge_quietly(sim.patch(ROTATION, json!({"rotation_enabled": null}))).await;
     assert_untouched(&sim.aws, true);
     converge(sim.patch(ROTATION, json!({"rotation_enabled": false}))).await;
@@ -47,7 +47,7 @@ async fn switching_on_again_rotates_only_with_new_settings() {
         ROTATION,
         json!({"rotation_enabled": true, "rotation_rules": {"automatically_after_days": 30}}),
     );
-    sim.apply().await.ok().assert_warning(AT_ONCE);
+    sim.apply().await.expect_success().assert_warning(AT_ONCE);
     assert_ne!(sim.aws.live_value(RDS_NAME).unwrap(), "first");
 }
 
@@ -58,7 +58,7 @@ async fn it_is_imported_on_or_off_without_a_write() {
         if !on {
             sim.aws.secrets("CancelRotateSecret", json!({"SecretId": RDS_NAME})).unwrap();
         }
-        sim.import(ROTATION, RDS_NAME).await.ok();
+        sim.import(ROTATION, RDS_NAME).await.expect_success();
         converge_quietly(&mut sim).await;
         assert_eq!(sim.aws.writes(), []);
     }
@@ -152,7 +152,7 @@ both_clis! {
               rotation_rules {{ automatically_after_days = 30 }}
             }}
         "#));
-        ws.apply().ok();
+        ws.apply().expect_success();
         ws.plan().assert_empty();
         assert_untouched(&ws.aws, false);
         let partner = describe(&ws.aws);

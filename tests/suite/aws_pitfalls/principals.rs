@@ -34,13 +34,17 @@ async fn a_principal_may_be_named_by_its_id_whichever_form_aws_shows() {
         sim.patch(address, allowing(address, &id));
         sim.apply()
             .await
-            .ok()
+            .expect_success()
             .assert_warning("named by its unique id")
             .assert_never_says("Could not confirm");
         sim.plan().await.assert_empty();
         let mut edited = allowing(address, &id);
         edited["policy"]["Statement"][0]["Sid"] = "Admin".into();
-        sim.patch(address, edited).plan().await.ok().assert_never_says("in the policy was deleted");
+        sim.patch(address, edited)
+            .plan()
+            .await
+            .expect_success()
+            .assert_never_says("in the policy was deleted");
     }
 }
 
@@ -52,6 +56,6 @@ async fn a_condition_that_does_not_narrow_who_calls_leaves_the_door_open() {
         open["policy"]["Statement"][1]["Condition"] = via;
         sim.patch(address, open.clone()).plan().await.assert_warning_at("policy", "allows everyone");
         open["policy"]["Statement"][1]["Condition"]["StringEquals"]["aws:PrincipalOrgID"] = "o-1".into();
-        sim.patch(address, open).plan().await.ok().assert_no_warnings();
+        sim.patch(address, open).plan().await.expect_success().assert_no_warnings();
     }
 }

@@ -102,5 +102,5 @@ async fn a_secret_with_a_replica_in_another_account_loses_nothing_to_a_destroy()
     sim.apply_plan(&plan).await.assert_error(&theirs).assert_error("disassociate-cross-account-replica");
     assert_eq!((live(&there).as_str(), sim.aws.writes().len()), ("first", 0));
     outside(&sim.aws, "DisassociateCrossAccountReplica", link);
-    sim.destroy().await.ok();
+    sim.destroy().await.expect_success();
 }
