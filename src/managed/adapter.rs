@@ -1,19 +1,20 @@
-//! Makes a resource of each [`AwsResource`], with every rule around its calls.
+//! Turns each [`AwsResource`] into a Terraform resource, with every safety rule around its calls. Each method below is
+//! one call from core, and lists the rules in the order in which they apply.
 //!
-//! Those calls are boxed, since every layer that holds one by value copies it on the stack.
+//! The type's own futures are boxed, since every layer that holds one by value copies it on the stack.
 
 use std::collections::BTreeSet;
 use std::future::Future;
 
 use super::claims::{self, Part};
 use super::consent::Contents;
-use super::facts::{AwsResource, Facts, Loss};
-use super::identity::{self, Wanted};
+use super::import::{self, ImportTarget};
 use super::location::{self, Location};
-use super::private::instance;
-use super::run::{Kept, Status, object_name, run};
+use super::private::instance_id;
+use super::resource::{AwsResource, Facts, Loss};
+use super::run::{Kept, Status, object_name, with_run};
 use super::tags::{self, Tagging};
-use super::{imported, presence, removal, restore, under_key, unread};
+use super::{presence, removal, restore, under_key, unread};
 use crate::aws::{Aws, Cx};
 use crate::tfplugin::{self, Diagnostic, Draft, Import, Plan, Result};
 
@@ -41,7 +42,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
 
     fn identity(&self) -> Option<<R as AwsResource>::Identity> {
         let Facts { identity, object_arn, .. } = self.facts();
-        identity::located(identity, object_arn)
+        import::identity_with_location(identity, object_arn)
     }
 
     fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
@@ -65,15 +66,15 @@ impl<R: AwsResource> tfplugin::Resource for R {
         match prior.filter(|_| !plan.replacing().is_empty()) {
             Some(prior) => {
                 require_planned_as_replacement(cx, plan, &prior)?;
-                imported::allow_replacement(cx, &plan.config, &plan.replacing())?;
+                import::refuse_replacement_if_fresh(cx, &plan.config, &plan.replacing())?;
                 Box::pin(removal::plan_replacement(cx, plan, &prior)).await
             }
             None => {
                 plan.prior.iter().for_each(|prior| restore::warn(cx, prior, &plan.planned.known_part()));
                 unread::require_read(cx, plan)?;
                 location::plan_account(cx, plan).await?;
-                removal::prepare(cx, plan);
-                Box::pin(stake_plan(cx, plan)).await
+                removal::plan_possible_replacement(cx, plan);
+                Box::pin(record_plan(cx, plan)).await
             }
         }
     }
@@ -87,26 +88,26 @@ impl<R: AwsResource> tfplugin::Resource for R {
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
-        removal::take(cx);
-        run(cx, |run| run.process.has_created = true);
+        removal::take_verdict(cx);
+        with_run(cx, |run| run.process.has_created = true);
         complete_location(cx, self).await?;
         self.set_part(&self.part::<Tagging>().with_default_tags(cx));
-        let _turn = claims::take_turn(cx, self).await?;
-        let (tagging, place) = (self.part::<Tagging>(), self.part::<Location>());
+        let _lock = claims::lock(cx, self).await?;
+        let (tagging, location) = (self.part::<Tagging>(), self.part::<Location>());
         let created = presence::creating(cx, Box::pin(AwsResource::create(self, cx))).await;
-        self.set_part(&Location { account_id: place.account_id, ..self.part() });
+        self.set_part(&Location { account_id: location.account_id, ..self.part() });
         if !id_of(self).is_empty() {
-            stake_apply(cx, self, self).await;
+            record_apply(cx, self, self).await;
         }
         created.map_err(|error| tagging.explain(cx, error))
     }
 
     async fn read(mut self, cx: &Cx) -> Result<Option<Self>> {
         complete_location(cx, &mut self).await?;
-        if cx.is_first_look() {
+        if cx.is_first_read() {
             claims::record(cx, &self, Status::Refreshed);
         }
-        removal::take(cx);
+        removal::take_verdict(cx);
         unread::forget(cx);
         let look = find(cx, &self, || Box::pin(self.look(cx)));
         let (live, ()) = tokio::join!(look, Box::pin(under_key::warn_of_unusable_keys(cx, &self)));
@@ -116,25 +117,25 @@ impl<R: AwsResource> tfplugin::Resource for R {
         if R::OWNER.is_none() {
             presence::first_to_report_deletion(cx, self.facts().object_arn);
         }
-        imported::note_refresh(cx);
+        import::count_refresh(cx);
         location::learn_account(&mut self);
         self.set_part(&known.refreshed(cx, self.part::<Tagging>().tags_all));
         Ok(Some(self))
     }
 
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
-        removal::take(cx);
+        removal::take_verdict(cx);
         complete_location(cx, self).await?;
         restore::require_asked(cx, self, planned)?;
         location::require_own_account(cx, self).await?;
         let (mut planned, tagging) = (planned.clone(), planned.part::<Tagging>().with_default_tags(cx));
         planned.set_part(&tagging);
         planned.set_part(&Location { region: self.part::<Location>().region, ..planned.part() });
-        let _turn = claims::take_turn(cx, self).await?;
-        claims::taken(cx, self, &[]).iter().for_each(|part| self.release_claim(part));
+        let _lock = claims::lock(cx, self).await?;
+        claims::claimed_by_others(cx, self, &[]).iter().for_each(|part| self.release_claim(part));
         let updated = Box::pin(AwsResource::update(self, cx, &planned)).await;
-        stake_apply(cx, self, &planned).await;
-        imported::forget(cx);
+        record_apply(cx, self, &planned).await;
+        import::clear_mark(cx);
         unread::forget(cx);
         if self.part::<Tagging>().tags_all == tagging.tags_all {
             self.set_part(&tagging);
@@ -143,10 +144,10 @@ impl<R: AwsResource> tfplugin::Resource for R {
     }
 
     async fn delete(&self, cx: &Cx) -> Result<()> {
-        let (removal, mut state) = (removal::take_for_delete(cx), self.clone());
+        let (removal, mut state) = (removal::verdict_for_delete(cx), self.clone());
         complete_location(cx, &mut state).await?;
-        let _turn = claims::take_turn(cx, &state).await?;
-        let taken = &claims::taken(cx, &state, &removal.plans) | &removal.taken;
+        let _lock = claims::lock(cx, &state).await?;
+        let taken = &claims::claimed_by_others(cx, &state, &removal.plans) | &removal.claimed_by_others;
         let is_all_taken =
             taken.contains(&Part::Whole) || (!taken.is_empty() && taken == state.facts().claim.parts);
         taken.iter().for_each(|part| state.release_claim(part));
@@ -163,11 +164,12 @@ impl<R: AwsResource> tfplugin::Resource for R {
         Ok(())
     }
 
-    async fn import(cx: &Cx, import: Import<<R as AwsResource>::Identity>) -> Result<Self> {
-        let Wanted { id, region, region_is_assumed } = identity::wanted(cx, import, R::ID_SEPARATOR).await?;
+    async fn import(cx: &Cx, request: Import<<R as AwsResource>::Identity>) -> Result<Self> {
+        let ImportTarget { id, region, region_is_assumed } =
+            import::target(cx, request, R::ID_SEPARATOR).await?;
         let mut found = <R as AwsResource>::import(cx, &id, &region).await?;
         found.set_part(&Location::in_region(&region));
-        imported::note(cx, region_is_assumed.then_some(id));
+        import::mark_as_fresh(cx, region_is_assumed.then_some(id));
         Ok(found)
     }
 }
@@ -189,7 +191,8 @@ fn is_scheduled_for_deletion(state: &impl AwsResource) -> bool {
     matches!(state.facts().loss, Loss::Data(data) if data.is_scheduled_for_deletion())
 }
 
-/// Someone else's deletion is never cut short, and what they have restored since the plan is not deleted again.
+/// An object that someone else has scheduled for deletion just leaves the state, so that its recovery window stays
+/// whole. But if they have restored it since the plan, it must stay.
 async fn require_still_scheduled<R: AwsResource>(cx: &Cx, state: &R) -> Result<()> {
     let Some(live) = find(cx, state, || Box::pin(state.look(cx))).await? else { return Ok(()) };
     let mut fresh = state.clone();
@@ -203,12 +206,13 @@ async fn require_still_scheduled<R: AwsResource>(cx: &Cx, state: &R) -> Result<(
     ))
 }
 
-/// An update never destroys. Core plans again during the apply, and would call a replacement there our bug.
+/// Core plans again during the apply, with the unknowns filled in. If what was planned as an update now needs a
+/// replacement, this stops it with our own error, where core would report a bug in the provider.
 fn require_planned_as_replacement<R: AwsResource>(cx: &Cx, plan: &Plan<R>, prior: &R) -> Result<()> {
-    let own = instance(cx);
-    let was_an_update = run(cx, |run| {
+    let own = instance_id(cx);
+    let was_an_update = with_run(cx, |run| {
         let latest = (!cx.has_refreshed()).then(|| run.latest(|all| all.of(&own).cloned())).flatten();
-        latest.is_some_and(|entry| entry.kept().is_some_and(|kept| kept.assumes))
+        latest.is_some_and(|entry| entry.kept().is_some_and(|kept| kept.assumes_no_change))
     });
     if !was_an_update {
         return Ok(());
@@ -229,15 +233,15 @@ fn parts_of(state: &impl AwsResource) -> BTreeSet<Part> {
     state.facts().claim.parts.into_iter().chain(tags).collect()
 }
 
-/// A create claims its parts only once it has them.
-async fn stake_plan<R: AwsResource>(cx: &Cx, plan: &Plan<R>) -> Result<()> {
+/// Records that the configuration keeps this resource. A create claims its parts only once it has made them.
+async fn record_plan<R: AwsResource>(cx: &Cx, plan: &Plan<R>) -> Result<()> {
     let planned = plan.planned.known_part();
     let dependents = under_key::dependents(cx, plan.prior.as_ref(), &planned).await;
     let kept = Kept {
         is_new: plan.prior.is_none(),
         is_applied: false,
         is_protected: removal::is_protected(plan),
-        assumes: !plan.assumed.is_empty(),
+        assumes_no_change: !plan.assumed.is_empty(),
         parts: if plan.prior.is_some() { parts_of(&planned) } else { BTreeSet::new() },
         policy: plan
             .config
@@ -248,13 +252,13 @@ async fn stake_plan<R: AwsResource>(cx: &Cx, plan: &Plan<R>) -> Result<()> {
             .filter(|policy| cx.is_in_configuration::<R>(policy)),
         dependents: dependents.clone(),
     };
-    claims::stake(cx, plan.prior.as_ref().unwrap_or(&planned), kept)?;
+    claims::record_planned(cx, plan.prior.as_ref().unwrap_or(&planned), kept)?;
     under_key::require_keys_kept(cx, &dependents)
 }
 
-async fn stake_apply<R: AwsResource>(cx: &Cx, reached: &R, planned: &R) {
-    let own = instance(cx);
-    let policy = run(cx, |run| run.entries().of(&own)?.kept()?.policy.clone());
+async fn record_apply<R: AwsResource>(cx: &Cx, reached: &R, planned: &R) {
+    let own = instance_id(cx);
+    let policy = with_run(cx, |run| run.entries().of(&own)?.kept()?.policy.clone());
     let dependents = Box::pin(under_key::dependents(cx, None, reached)).await;
     let kept = Kept { is_applied: true, parts: parts_of(planned), policy, dependents, ..Kept::default() };
     claims::record(cx, reached, Status::Kept(kept));

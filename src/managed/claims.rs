@@ -2,7 +2,7 @@
 //!
 //! Two resources can be one thing in AWS: a replacement and what it replaces, a renamed resource and its old address,
 //! or a policy resource and the key's own `policy`. Core runs their steps in any order, or both at once. So each
-//! plan and each apply of a resource stakes a claim to its parts, and a delete leaves what another has claimed.
+//! plan and each apply of a resource records a claim to its parts, and a delete leaves what another has claimed.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedMutexGuard;
 
 use super::policy::mean_the_same;
-use super::private::instance;
-use super::run::{Entry, Kept, Status, object_name, run};
+use super::private::instance_id;
+use super::run::{Entry, Kept, Status, object_name, with_run};
 use super::{AwsResource, Location, Loss, journal};
 use crate::aws::Cx;
 use crate::tfplugin::{Diagnostic, Result};
@@ -24,7 +24,7 @@ const TIME_TO_BE_PLANNED: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Part {
-    /// The object that is the resource's home.
+    /// The whole key, secret, parameter or alias.
     Whole,
     Policy,
     Rotation,
@@ -40,24 +40,24 @@ pub enum Part {
     },
 }
 
-/// What a resource owns of the object that is its home.
+/// What a resource owns of the object that [`Facts::object_arn`](super::Facts::object_arn) names.
 #[derive(Default)]
 pub struct Claim {
-    /// Names the object in a way that is known before the create. Resources of one type that agree on it take
-    /// turns. `None` for an object that no other resource can come upon.
-    pub turn: Option<String>,
+    /// Names the object in a way that is known before the create. Resources of one type with the same name
+    /// write one at a time. `None` for an object that no other resource can come upon.
+    pub lock_name: Option<String>,
     pub parts: BTreeSet<Part>,
     /// Its `policy` argument. It counts where the configuration sets it.
     pub policy: Option<String>,
 }
 
 impl Claim {
-    pub fn new(turn: Option<&str>, parts: impl IntoIterator<Item = Part>) -> Self {
-        Self { turn: turn.map(Into::into), parts: parts.into_iter().collect(), policy: None }
+    pub fn new(lock_name: Option<&str>, parts: impl IntoIterator<Item = Part>) -> Self {
+        Self { lock_name: lock_name.map(Into::into), parts: parts.into_iter().collect(), policy: None }
     }
 
-    pub fn one(turn: &str, part: Part) -> Self {
-        Self::new(Some(turn), [part])
+    pub fn one(lock_name: &str, part: Part) -> Self {
+        Self::new(Some(lock_name), [part])
     }
 
     #[must_use]
@@ -72,23 +72,23 @@ pub(super) fn object_of(state: &impl AwsResource) -> String {
 
 pub(super) fn entry<R: AwsResource>(cx: &Cx, state: &R, status: Status) -> Entry {
     let is_whole = R::OWNER.is_none() && matches!(state.facts().loss, Loss::Data(_));
-    Entry { instance: instance(cx), object: object_of(state), is_whole, status }
+    Entry { instance: instance_id(cx), object: object_of(state), is_whole, status }
 }
 
 pub(super) fn record(cx: &Cx, state: &impl AwsResource, status: Status) {
     let entry = entry(cx, state, status);
-    run(cx, |run| run.record(entry));
+    with_run(cx, |run| run.record(entry));
 }
 
-/// Stakes the claim of a plan. Refuses if another resource writes a different policy to the same object.
-pub(super) fn stake(cx: &Cx, state: &impl AwsResource, kept: Kept) -> Result<()> {
+/// Records the claim of a plan. Refuses if another resource writes a different policy to the same object.
+pub(super) fn record_planned(cx: &Cx, state: &impl AwsResource, kept: Kept) -> Result<()> {
     let (policy, object) = (kept.policy.clone(), object_of(state));
     record(cx, state, Status::Kept(kept));
     let Some(policy) = policy else { return Ok(()) };
     let is_rival = |entry: &Entry| {
         entry.kept().and_then(|it| it.policy.as_ref()).is_some_and(|other| !mean_the_same(other, &policy))
     };
-    if !run(cx, |run| run.entries().at(&object).any(is_rival)) {
+    if !with_run(cx, |run| run.entries().at(&object).any(is_rival)) {
         return Ok(());
     }
     Err(Diagnostic::error(
@@ -102,10 +102,11 @@ pub(super) fn stake(cx: &Cx, state: &impl AwsResource, kept: Kept) -> Result<()>
 }
 
 /// The parts of `state` that another resource has claimed, in this command or in the `plans` that it applies.
-pub(super) fn taken(cx: &Cx, state: &impl AwsResource, plans: &[String]) -> BTreeSet<Part> {
-    let (own, object) = (instance(cx), object_of(state));
-    let others =
-        run(cx, |run| run.select(plans, |all| all.at(&object).filter(|it| it.instance != own).collect()));
+pub(super) fn claimed_by_others(cx: &Cx, state: &impl AwsResource, plans: &[String]) -> BTreeSet<Part> {
+    let (own, object) = (instance_id(cx), object_of(state));
+    let others = with_run(cx, |run| {
+        run.select(plans, |all| all.at(&object).filter(|it| it.instance != own).collect())
+    });
     let is_claimed = |part: &Part| {
         let claims =
             |kept: &Kept| kept.parts.contains(part) || (*part == Part::Policy && kept.policy.is_some());
@@ -118,10 +119,10 @@ pub(super) fn taken(cx: &Cx, state: &impl AwsResource, plans: &[String]) -> BTre
 pub(super) async fn is_replaced(cx: &Cx, object: &str) -> bool {
     let mut wait = Wait::new(&cx.budget).at_most(TIME_TO_BE_PLANNED);
     loop {
-        let (statuses, has_successor) = run(cx, |run| {
+        let (statuses, has_successor) = with_run(cx, |run| {
             let all = run.entries();
             let wholes = all.at(object).filter(|it| it.is_whole);
-            (Vec::from_iter(wholes.map(|it| it.status.clone())), all.plans_a_new_whole)
+            (Vec::from_iter(wholes.map(|it| it.status.clone())), all.creates_an_owner)
         });
         if statuses.iter().any(|it| matches!(it, Status::Kept(_))) {
             return false;
@@ -139,7 +140,7 @@ pub(super) async fn is_replaced(cx: &Cx, object: &str) -> bool {
 /// The entries of the object with this ARN, from the latest command that has any.
 fn latest_at(cx: &Cx, arn: &str, is_wanted: impl Fn(&Entry) -> bool) -> Vec<Entry> {
     let object = object_name("", arn);
-    let found = run(cx, |run| {
+    let found = with_run(cx, |run| {
         run.latest(|all| {
             Some(Vec::from_iter(all.at(&object).filter(|it| is_wanted(it)).cloned()))
                 .filter(|it| !it.is_empty())
@@ -164,7 +165,7 @@ pub fn is_being_removed(cx: &Cx, arn: &str) -> bool {
 pub fn was_deleted_unasked(cx: &Cx, arn: &str) -> bool {
     let is_it =
         |entry: &Entry| entry.is_whole && matches!(entry.status, Status::Deleted { is_unasked: true });
-    run(cx, |run| run.entries().at(&object_name("", arn)).any(is_it))
+    with_run(cx, |run| run.entries().at(&object_name("", arn)).any(is_it))
 }
 
 /// Whether the configuration keeps the key or secret with this ARN.
@@ -181,32 +182,32 @@ pub(super) fn is_whole_being_removed(cx: &Cx, arn: &str) -> bool {
 
 /// Whether the last plan of this resource asked for `part`. Nothing else remembers a plan that changed nothing.
 pub fn was_claimed(cx: &Cx, part: &Part) -> bool {
-    let own = instance(cx);
-    run(cx, |run| run.latest(|all| Some(all.of(&own)?.kept()?.parts.contains(part)))) == Some(true)
+    let own = instance_id(cx);
+    with_run(cx, |run| run.latest(|all| Some(all.of(&own)?.kept()?.parts.contains(part)))) == Some(true)
 }
 
 /// For a create that finds its object there and may not take it: the destroy of its old address must leave it.
 pub fn keep_for_successor(cx: &Cx, arn: &str) {
     let status = Status::Kept(Kept { parts: [Part::Whole].into(), ..Kept::default() });
-    let entry = Entry { instance: instance(cx), object: object_name("", arn), is_whole: false, status };
-    run(cx, |run| run.record(entry));
+    let entry = Entry { instance: instance_id(cx), object: object_name("", arn), is_whole: false, status };
+    with_run(cx, |run| run.record(entry));
 }
 
-/// Held from before the first write until the claim is staked, so that no destroy comes in between.
-pub(super) struct Turn {
+/// Held from before the first write until the claim is recorded, so that no destroy comes in between.
+pub(super) struct WriteLock {
     _among_calls: OwnedMutexGuard<()>,
     _among_processes: Option<File>,
 }
 
-pub(super) async fn take_turn<R: AwsResource>(cx: &Cx, state: &R) -> Result<Option<Turn>> {
-    let Some(turn) = state.facts().claim.turn else { return Ok(None) };
-    let name = format!("{} {} {turn}", R::NOUN, state.part::<Location>().region);
-    let among_calls = run(cx, |run| run.process.turns.entry(name.clone()).or_default().clone());
+pub(super) async fn lock<R: AwsResource>(cx: &Cx, state: &R) -> Result<Option<WriteLock>> {
+    let Some(lock_name) = state.facts().claim.lock_name else { return Ok(None) };
+    let name = format!("{} {} {lock_name}", R::NOUN, state.part::<Location>().region);
+    let among_calls = with_run(cx, |run| run.process.locks.entry(name.clone()).or_default().clone());
     let _among_calls = among_calls.lock_owned().await;
     let mut wait = Wait::new(&cx.budget);
     loop {
         match cx.provider.command.as_ref().map_or(Ok(None), |command| journal::try_lock(command, &name)) {
-            Ok(_among_processes) => return Ok(Some(Turn { _among_calls, _among_processes })),
+            Ok(_among_processes) => return Ok(Some(WriteLock { _among_calls, _among_processes })),
             Err(journal::Busy) => wait.pause("another provider alias is writing to the same object").await?,
         }
     }

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
-/// Leave to do one kind of thing that can lose data: a [`Deletion`] or an [`Overwrite`].
+/// Permission to do one kind of thing that can lose data: a [`Deletion`] or an [`Overwrite`].
 #[derive(Debug)]
 pub struct Permit<Kind> {
     is_requested: bool,

@@ -1,4 +1,5 @@
-//! A caller whose rights depend on an object's tags can be denied a new object for a moment.
+//! Retrying a denied call on a new object. A caller whose rights depend on an object's tags can be denied for a few
+//! seconds after the create, until the tags have reached IAM.
 
 use std::future::Future;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use crate::wait::Wait;
 /// Short, since a role that lacks an optional action waits this long in each create.
 const LENGTH: Duration = Duration::from_secs(10);
 
-/// Until when a denial may pass by itself. By default, it does not.
+/// Until when a denied call is retried. The default retries none.
 #[derive(Clone, Copy, Default)]
 pub struct Grace(Option<Instant>);
 

@@ -26,11 +26,11 @@ pub struct Owner {
     pub names: fn(text: &str, arn: &str) -> bool,
 }
 
-/// Gives a region to a state that has none: that of its `home`, or else the provider's.
-pub async fn complete_region<M: Embeds<Location>>(cx: &Cx, state: &mut M, home: String) -> Result<()> {
-    let place: Location = state.part();
-    if place.region.is_empty() {
-        state.set_part(&Location { region: region::resolve(cx, "", &home).await?, ..place });
+/// Gives a region to a state that has none: that of its `object_arn`, or else the provider's.
+pub async fn complete_region<M: Embeds<Location>>(cx: &Cx, state: &mut M, object_arn: String) -> Result<()> {
+    let location: Location = state.part();
+    if location.region.is_empty() {
+        state.set_part(&Location { region: region::resolve(cx, "", &object_arn).await?, ..location });
     }
     Ok(())
 }
@@ -59,10 +59,14 @@ pub async fn plan_region<M: Embeds<Location>>(cx: &Cx, plan: &mut Plan<M>) -> Re
 }
 
 /// Takes another spelling of the owner for no change, and refuses one in another region, which AWS would
-/// report as missing. `home` is the prior state's.
-pub fn plan_owner<M: Embeds<Location>>(plan: &mut Plan<M>, owner: &Owner, home: Option<&str>) -> Result<()> {
+/// report as missing. `object_arn` is the prior state's.
+pub fn plan_owner<M: Embeds<Location>>(
+    plan: &mut Plan<M>,
+    owner: &Owner,
+    object_arn: Option<&str>,
+) -> Result<()> {
     let field = Field::<M, String>::new(owner.argument);
-    if plan.config.get(field).zip(home).is_some_and(|(text, arn)| (owner.names)(&text, arn)) {
+    if plan.config.get(field).zip(object_arn).is_some_and(|(text, arn)| (owner.names)(&text, arn)) {
         plan.keep_prior(field);
     }
     let (region, text) = (plan.planned.get(Location::region.of()), plan.planned.get(field));
@@ -92,10 +96,10 @@ pub async fn plan_account<M: Embeds<Location>>(cx: &Cx, plan: &mut Plan<M>) -> R
 
 /// For what was imported, or written by a release that did not record it.
 pub fn learn_account(state: &mut impl AwsResource) {
-    let place: Location = state.part();
-    if place.account_id.is_none() {
+    let location: Location = state.part();
+    if location.account_id.is_none() {
         let account_id = Arn::parse(state.facts().object_arn).map(|arn| arn.account.to_owned());
-        state.set_part(&Location { account_id, ..place });
+        state.set_part(&Location { account_id, ..location });
     }
 }
 
@@ -103,8 +107,8 @@ pub fn learn_account(state: &mut impl AwsResource) {
 /// A resource that names its key or secret by ARN may be meant for another account.
 pub async fn require_own_account<R: AwsResource>(cx: &Cx, state: &R) -> Result<()> {
     let is_arn = |owner: Owner| state.to_value().get(owner.argument).as_str().and_then(Arn::parse).is_some();
-    let home = Arn::parse(state.facts().object_arn).filter(|_| !R::OWNER.is_some_and(is_arn));
-    let Some(Arn { account, region, .. }) = home else { return Ok(()) };
+    let object_arn = Arn::parse(state.facts().object_arn).filter(|_| !R::OWNER.is_some_and(is_arn));
+    let Some(Arn { account, region, .. }) = object_arn else { return Ok(()) };
     match cx.account(region).await? {
         Some(caller) if caller != account => Err(Diagnostic::failure(format!(
             "It belongs to the account {account}, but the credentials are for {caller}. Nothing was written. Use \

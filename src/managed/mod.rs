@@ -3,20 +3,21 @@
 //! A type implements [`AwsResource`]: facts about itself, and its AWS calls. One that holds data also implements
 //! [`HoldsData`], and embeds [`Protection`]. `adapter` wraps each call from core in the rules:
 //!
-//! - `removal` finds out why an object is to go, and asks `consent` for the permit that its delete takes.
+//! - `removal` finds out why an object is to go. `at_risk` then asks `consent` for the permit that its delete takes,
+//!   and words the refusal.
 //! - `claims` keeps a destroy from taking what another resource still asks for.
 //! - `under_key` keeps a key for as long as something that the configuration keeps is encrypted under it.
-//! - `run` is what those three know of the other resources, and `private` what they know from earlier runs.
-//! - `presence` decides that an object is gone.
+//! - `presence` decides that an object is gone, and `restore` what follows if someone else has scheduled that.
+//!
+//! Core shows a provider one resource at a time. `run` records the others for these rules, `journal` shares that
+//! record between processes, and `private` is what a resource remembers from earlier runs.
 
 mod adapter;
+mod at_risk;
 mod claims;
 pub mod consent;
-mod data;
-mod facts;
 mod grace;
-mod identity;
-mod imported;
+mod import;
 mod journal;
 mod location;
 pub mod name;
@@ -25,21 +26,21 @@ pub mod policy;
 pub mod presence;
 mod private;
 mod removal;
+mod resource;
 mod restore;
 mod run;
 pub mod tags;
 mod under_key;
 mod unread;
 
+pub use at_risk::DataAtRisk;
 pub use claims::{
     Claim, Part, is_being_removed, is_kept, keep_for_successor, was_claimed, was_deleted_unasked,
 };
-pub use data::{Effort, HoldsData, KeyUse, LastUse, Protection};
-pub use facts::{AwsResource, Facts, Loss};
 pub use grace::Grace;
-pub use identity::IdentityLocation;
+pub use import::IdentityLocation;
 pub use location::{Location, Owner};
-pub use removal::DataAtRisk;
+pub use resource::{AwsResource, Effort, Facts, HoldsData, KeyUse, LastUse, Loss, Protection};
 pub use restore::Restore;
 pub use tags::Tagging;
 pub use under_key::require_usable_key;

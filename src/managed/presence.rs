@@ -4,8 +4,8 @@
 use std::future::Future;
 use std::time::Duration;
 
-use super::private::{Created, private};
-use super::run::run;
+use super::private::{Created, with_private};
+use super::run::with_run;
 use crate::aws::{Arn, Command, Cx};
 use crate::tfplugin::{Diagnostic, Result, now};
 use crate::wait::{GaveUp, Probe, Wait};
@@ -17,19 +17,19 @@ const SEARCH_FOR_YOUNG: Duration = Duration::from_secs(8);
 
 /// Runs a create, after which the object counts as young.
 pub(super) async fn creating(cx: &Cx, create: impl Future<Output = Result<()>>) -> Result<()> {
-    private(cx, |it| it.created = Some(Created { at: now().as_second(), seen: false }));
+    with_private(cx, |it| it.created = Some(Created { at: now().as_second(), seen: false }));
     let created = create.await;
-    private(cx, |it| it.created.iter_mut().for_each(|created| created.at = now().as_second()));
+    with_private(cx, |it| it.created.iter_mut().for_each(|created| created.at = now().as_second()));
     created
 }
 
 /// Whether this provider created the object, as opposed to taking it over.
 pub fn is_our_creation(cx: &Cx) -> bool {
-    private(cx, |it| it.created.is_some())
+    with_private(cx, |it| it.created.is_some())
 }
 
 pub fn note_seen(cx: &Cx) {
-    private(cx, |it| it.created.iter_mut().for_each(|created| created.seen = true));
+    with_private(cx, |it| it.created.iter_mut().for_each(|created| created.seen = true));
 }
 
 /// Waits until a read shows what we have just written, so that what depends on it finds it. The write is
@@ -55,11 +55,11 @@ pub fn warn_unconfirmed(cx: &Cx, what: &str, error: Diagnostic) {
     );
 }
 
-/// Whether the caller is the first in this run to report this key's or secret's deletion. Its own resource comes
-/// before those that belong to it, so they speak up only if there is none. A refresh that reads again is still first.
+/// Whether the caller is the first in this run to report this key's or secret's deletion, so that the user is warned
+/// once. Core refreshes a key or secret before its parts, so they warn only if the configuration does not manage it.
 pub fn first_to_report_deletion(cx: &Cx, arn: &str) -> bool {
     let call = cx.call_id();
-    run(cx, |run| *run.process.reporters.entry(arn.to_owned()).or_insert(call) == call)
+    with_run(cx, |run| *run.process.reporters.entry(arn.to_owned()).or_insert(call) == call)
 }
 
 /// `restore` is the command that undoes the deletion.
@@ -89,7 +89,7 @@ where
             Self::Failed(gave_up.into())
         }
     }
-    cx.end_first_look();
+    cx.end_first_read();
     let absent = || async {
         look().await.map_err(Ended::Failed)?.map_or(Ok(Probe::Ready(())), |found| Err(Ended::Found(found)))
     };
@@ -125,7 +125,7 @@ where
         note_seen(cx);
         return Ok(Some(found));
     }
-    let young = private(cx, |it| it.created)
+    let young = with_private(cx, |it| it.created)
         .filter(|created| now().as_second().saturating_sub(created.at) < YOUNG_SECONDS);
     let mut search =
         Wait::new(&cx.budget).at_most(if young.is_some() { SEARCH_FOR_YOUNG } else { Duration::ZERO });

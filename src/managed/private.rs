@@ -46,10 +46,12 @@ pub(super) struct StoredForm {
 }
 
 /// Reads or changes the record.
-pub(super) fn private<T>(cx: &Cx, work: impl FnOnce(&mut Private) -> T) -> T {
+pub(super) fn with_private<T>(cx: &Cx, work: impl FnOnce(&mut Private) -> T) -> T {
     cx.private_record(work)
 }
 
-pub(super) fn instance(cx: &Cx) -> String {
-    private(cx, |it| it.instance.get_or_insert_with(|| uuid::Uuid::new_v4().simple().to_string()).clone())
+pub(super) fn instance_id(cx: &Cx) -> String {
+    with_private(cx, |it| {
+        it.instance.get_or_insert_with(|| uuid::Uuid::new_v4().simple().to_string()).clone()
+    })
 }

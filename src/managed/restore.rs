@@ -12,7 +12,7 @@ pub struct Restore {
     pub is_asked: bool,
     /// What else there is to know, as sentences.
     pub details: String,
-    /// Those that undo the deletion by hand, one on each line.
+    /// The commands that undo the deletion by hand, one on each line.
     pub commands: String,
     pub how_to_get_a_new_one: &'static str,
 }

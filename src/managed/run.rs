@@ -1,7 +1,7 @@
 //! The record of the run: what has been refreshed, planned and applied.
 //!
 //! Core shows a provider one resource at a time, in any order that the references allow. Each call adds an [`Entry`]
-//! for its resource, and rules that concern two resources are judged by whichever comes second. The entries also go
+//! for its resource, and a rule that concerns two resources is checked by whichever comes second. The entries also go
 //! into the [`journal`], from where other aliases and the apply read them.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::claims::Part;
 use super::journal::{self, Journal};
-use super::removal::{Presumed, Removal};
+use super::removal::{PresumedDestroy, Removal};
 use super::under_key::Dependent;
 use crate::aws::{Arn, CliCommand, Cx};
 
@@ -19,7 +19,7 @@ use crate::aws::{Arn, CliCommand, Cx};
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
     pub instance: String,
-    /// The [`object_name`] of its home.
+    /// The [`object_name`] of the key, secret or parameter that it is or belongs to.
     pub object: String,
     /// Whether it is that key, secret or parameter itself, and not a part of it.
     pub is_whole: bool,
@@ -46,7 +46,7 @@ pub struct Kept {
     /// By the state or the configuration.
     pub is_protected: bool,
     /// Whether an argument that forces replacement was unknown, and taken to be unchanged.
-    pub assumes: bool,
+    pub assumes_no_change: bool,
     pub parts: BTreeSet<Part>,
     /// The policy that it is configured to write.
     pub policy: Option<String>,
@@ -63,14 +63,15 @@ impl Entry {
     }
 }
 
-/// One name for an object, whether `home` is its ARN or, for a key, its id.
-pub fn object_name(region: &str, home: &str) -> String {
-    match Arn::parse(home) {
-        Some(arn) => {
-            arn.resource.strip_prefix("key/").map_or(home.to_owned(), |id| format!("{} {id}", arn.region))
-        }
-        None if home.is_empty() => String::new(),
-        None => format!("{region} {home}"),
+/// One name for an object, whether `object_arn` is its ARN or, for a key, its id.
+pub fn object_name(region: &str, object_arn: &str) -> String {
+    match Arn::parse(object_arn) {
+        Some(arn) => arn
+            .resource
+            .strip_prefix("key/")
+            .map_or(object_arn.to_owned(), |id| format!("{} {id}", arn.region)),
+        None if object_arn.is_empty() => String::new(),
+        None => format!("{region} {object_arn}"),
     }
 }
 
@@ -80,7 +81,7 @@ pub struct Entries {
     by_object: HashMap<String, BTreeMap<String, Entry>>,
     objects: HashMap<String, String>,
     /// Whether a key, secret or parameter is to be created.
-    pub plans_a_new_whole: bool,
+    pub creates_an_owner: bool,
     has_applied: bool,
 }
 
@@ -94,7 +95,7 @@ impl Entries {
         }
         self.has_applied |=
             entry.kept().map_or(matches!(entry.status, Status::Deleted { .. }), |it| it.is_applied);
-        self.plans_a_new_whole |= entry.is_whole && entry.kept().is_some_and(|kept| kept.is_new);
+        self.creates_an_owner |= entry.is_whole && entry.kept().is_some_and(|kept| kept.is_new);
         if let Some(former) = self.objects.insert(entry.instance.clone(), entry.object.clone()) {
             self.by_object.entry(former).or_default().remove(&entry.instance);
         }
@@ -120,8 +121,8 @@ pub struct Process {
     /// Whether it has planned anything but a destroy.
     pub has_planned: bool,
     pub has_created: bool,
-    pub presumed: Vec<Presumed>,
-    pub turns: HashMap<String, Arc<tokio::sync::Mutex<()>>>,
+    pub presumed: Vec<PresumedDestroy>,
+    pub locks: HashMap<String, Arc<tokio::sync::Mutex<()>>>,
     /// For each key or secret, the call that reports its deletion.
     pub reporters: HashMap<String, uuid::Uuid>,
     /// The ARN behind each alias that something is encrypted under.
@@ -140,7 +141,7 @@ pub struct Run {
 }
 
 /// Works on the record of this run.
-pub fn run<T>(cx: &Cx, work: impl FnOnce(&mut Run) -> T) -> T {
+pub fn with_run<T>(cx: &Cx, work: impl FnOnce(&mut Run) -> T) -> T {
     let run = cx.run_wide(|slot: &mut Option<Arc<Mutex<Run>>>| {
         slot.get_or_insert_with(|| Arc::new(Mutex::new(Run::of(cx.provider.command.clone())))).clone()
     });

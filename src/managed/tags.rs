@@ -1,4 +1,4 @@
-//! A resource's tags: its own, the provider's defaults, and those that are none of our business.
+//! A resource's tags: its own, the provider's defaults, and those that `ignore_tags` hides.
 
 use std::collections::BTreeSet;
 use std::future::Future;

@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use super::removal::{Cause, Removal};
-use super::run::{Entry, object_name, run};
+use super::run::{Entry, object_name, with_run};
 use super::{AwsResource, KeyUse, Loss};
 use crate::aws::keys::{self, Key};
 use crate::aws::{Arn, Cx, KeyRef};
@@ -45,7 +45,7 @@ async fn name_of(cx: &Cx, region: &str, key: &str) -> String {
     if !KeyRef::from(key).is_alias() {
         return name;
     }
-    let arn = match run(cx, |run| run.process.aliases.get(&name).cloned()) {
+    let arn = match with_run(cx, |run| run.process.aliases.get(&name).cloned()) {
         Some(arn) => arn,
         None => look(cx, region, key).await.map(|found| found.arn).unwrap_or_default(),
     };
@@ -55,7 +55,7 @@ async fn name_of(cx: &Cx, region: &str, key: &str) -> String {
 async fn look(cx: &Cx, region: &str, key: &str) -> Option<Key> {
     let found = keys::describe_once(cx, region, key).await;
     let arn = found.as_ref().map(|it| it.arn.clone()).unwrap_or_default();
-    run(cx, |run| run.process.aliases.insert(object_name(region, key), arn));
+    with_run(cx, |run| run.process.aliases.insert(object_name(region, key), arn));
     found
 }
 
@@ -102,7 +102,7 @@ pub(super) async fn dependents<R: AwsResource>(cx: &Cx, prior: Option<&R>, plann
 
 /// For the plan of something that is under a key, once that plan is recorded.
 pub(super) fn require_keys_kept(cx: &Cx, dependents: &[Dependent]) -> Result<()> {
-    run(cx, |run| {
+    with_run(cx, |run| {
         let all = run.entries();
         for dependent in dependents {
             let mut removals = all.at(&dependent.key).filter(|it| it.is_whole).filter_map(Entry::removal);
@@ -116,7 +116,7 @@ pub(super) fn require_keys_kept(cx: &Cx, dependents: &[Dependent]) -> Result<()>
 
 fn kept_dependents(cx: &Cx, plans: &[String]) -> Vec<Dependent> {
     let has_some = |entry: &&Entry| entry.kept().is_some_and(|kept| !kept.dependents.is_empty());
-    let entries = run(cx, |run| run.select(plans, |all| all.all().filter(has_some).collect()));
+    let entries = with_run(cx, |run| run.select(plans, |all| all.all().filter(has_some).collect()));
     entries.iter().filter_map(Entry::kept).flat_map(|kept| kept.dependents.clone()).collect()
 }
 
@@ -153,7 +153,7 @@ pub(super) async fn require_unused(cx: &Cx, removal: &Removal) -> Result<()> {
 /// Where AWS cannot be asked, the record of the run decides.
 async fn is_under(cx: &Cx, dependent: &Dependent, key: &String) -> bool {
     let is_recorded = dependent.key == *key;
-    let found_before = run(cx, |run| run.process.keys_found.get(&dependent.arn).cloned());
+    let found_before = with_run(cx, |run| run.process.keys_found.get(&dependent.arn).cloned());
     if !is_recorded && found_before.is_some_and(|keys| !keys.contains(key)) {
         return false;
     }
@@ -164,7 +164,7 @@ async fn is_under(cx: &Cx, dependent: &Dependent, key: &String) -> bool {
     let Ok(found) = find(cx, &dependent.arn).await else { return is_recorded };
     let found = join_all(found.iter().map(|each| name_of(cx, region, each))).await;
     let is_found = found.contains(key);
-    run(cx, |run| run.process.keys_found.insert(dependent.arn.clone(), found));
+    with_run(cx, |run| run.process.keys_found.insert(dependent.arn.clone(), found));
     is_found
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A refresh is not shown the configuration. So it notes what it could not read, and the plan that follows judges.
 
-use super::private::private;
+use super::private::with_private;
 use super::tags::Tagging;
 use crate::aws::{self, AwsError, Cx};
 use crate::tfplugin::{Diagnostic, Field, Model, Plan, Result};
@@ -11,18 +11,18 @@ use crate::tfplugin::{Diagnostic, Field, Model, Plan, Result};
 pub fn unless_denied<T>(cx: &Cx, setting: &str, read: Result<T, AwsError>) -> Result<Option<T>> {
     if let Some(denial) = read.as_ref().err().filter(|error| error.is_denied()) {
         let detail = Diagnostic::from(denial.clone()).detail;
-        private(cx, |it| it.unread.get_or_insert_default().insert(setting.to_owned(), detail));
+        with_private(cx, |it| it.unread.get_or_insert_default().insert(setting.to_owned(), detail));
     }
     aws::unless_denied(cx, read)
 }
 
 pub(super) fn forget(cx: &Cx) {
-    private(cx, |it| it.unread = None);
+    with_private(cx, |it| it.unread = None);
 }
 
 /// A change to the policy goes ahead, since that may be what allows the read.
 pub(super) fn require_read<M: Model>(cx: &Cx, plan: &Plan<M>) -> Result<()> {
-    let unread = private(cx, |it| it.unread.clone()).unwrap_or_default();
+    let unread = with_private(cx, |it| it.unread.clone()).unwrap_or_default();
     let mut attributes = M::block().attributes.iter().map(|each| Field::<M, ()>::new(each.name));
     if unread.is_empty() || attributes.clone().any(|it| it.name() == "policy" && plan.changes(it)) {
         return Ok(());

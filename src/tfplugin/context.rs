@@ -45,40 +45,40 @@ pub trait Note: Serialize + DeserializeOwned {
 }
 
 #[derive(Default)]
-struct Shared {
+struct CallState {
     call_id: uuid::Uuid,
     warnings: Vec<Diagnostic>,
-    is_first_look: bool,
+    is_first_read: bool,
     /// A JSON object, with other providers' members left alone, since the state may go back to them.
     private: serde_json::Map<String, serde_json::Value>,
 }
 
-/// What the calls of one run know of each other: one value of each type.
-pub(super) type Memory = Arc<Mutex<http::Extensions>>;
+/// What all calls of one run share: one value of each type.
+pub(super) type RunState = Arc<Mutex<http::Extensions>>;
 
 pub struct Context<P> {
     pub provider: Arc<P>,
     pub budget: Budget,
-    memory: Memory,
-    shared: Arc<Mutex<Shared>>,
+    run_state: RunState,
+    call: Arc<Mutex<CallState>>,
 }
 
 impl<P> Context<P> {
-    pub(super) fn new(provider: Arc<P>, memory: Memory, budget: Budget, private: &[u8]) -> Self {
+    pub(super) fn new(provider: Arc<P>, run_state: RunState, budget: Budget, private: &[u8]) -> Self {
         let private = serde_json::from_slice(private).unwrap_or_default();
         Self {
             provider,
             budget,
-            memory,
-            shared: Arc::new(Mutex::new(Shared {
+            run_state,
+            call: Arc::new(Mutex::new(CallState {
                 call_id: uuid::Uuid::new_v4(),
                 private,
-                ..Shared::default()
+                ..CallState::default()
             })),
         }
     }
 
-    /// The same call, deaf to Stop and with `limit` from now: for finishing what must not be left half done.
+    /// The same call with a new time `limit`, ignoring Ctrl-C: for finishing what must not be left half done.
     pub fn shielded(&self, limit: Duration) -> Self {
         self.with(Budget { stop: CancellationToken::new(), deadline: Instant::now() + limit })
     }
@@ -95,8 +95,8 @@ impl<P> Context<P> {
         Self {
             provider: self.provider.clone(),
             budget,
-            memory: self.memory.clone(),
-            shared: self.shared.clone(),
+            run_state: self.run_state.clone(),
+            call: self.call.clone(),
         }
     }
 
@@ -105,47 +105,47 @@ impl<P> Context<P> {
         &self,
         work: impl FnOnce(&mut T) -> R,
     ) -> R {
-        work(self.memory.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default())
+        work(self.run_state.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default())
     }
 
-    /// Whether this is a refresh that has had no reason yet to doubt a read.
-    pub fn is_first_look(&self) -> bool {
-        self.shared().is_first_look
+    /// Whether this is the first read of a refresh, which may come from a cache. A repeated read must be fresh.
+    pub fn is_first_read(&self) -> bool {
+        self.call().is_first_read
     }
 
-    pub(super) fn begin_first_look(&self) {
-        self.shared().is_first_look = true;
+    pub(super) fn begin_first_read(&self) {
+        self.call().is_first_read = true;
     }
 
-    pub fn end_first_look(&self) {
-        self.shared().is_first_look = false;
+    pub fn end_first_read(&self) {
+        self.call().is_first_read = false;
     }
 
     /// Tells this call from the others of its run.
     pub fn call_id(&self) -> uuid::Uuid {
-        self.shared().call_id
+        self.call().call_id
     }
 
     /// Shows a warning, once however often it is given.
     pub fn warn(&self, warning: Diagnostic) {
-        let warnings = &mut self.shared().warnings;
+        let warnings = &mut self.call().warnings;
         if !warnings.contains(&warning) {
             warnings.push(warning);
         }
     }
 
     pub fn recall<N: Note>(&self) -> Option<N> {
-        N::deserialize(self.shared().private.get(N::KEY)?).ok()
+        N::deserialize(self.call().private.get(N::KEY)?).ok()
     }
 
     pub fn remember<N: Note>(&self, note: &N) {
         if let Ok(json) = serde_json::to_value(note) {
-            self.shared().private.insert(N::KEY.to_owned(), json);
+            self.call().private.insert(N::KEY.to_owned(), json);
         }
     }
 
     pub fn forget<N: Note>(&self) {
-        self.shared().private.remove(N::KEY);
+        self.call().private.remove(N::KEY);
     }
 
     /// Works on several members of the private data as one struct of `Option`s.
@@ -153,7 +153,7 @@ impl<P> Context<P> {
         &self,
         work: impl FnOnce(&mut R) -> T,
     ) -> T {
-        let private = &mut self.shared().private;
+        let private = &mut self.call().private;
         let mut record = R::deserialize(&*private).unwrap_or_default();
         let result = work(&mut record);
         if let Ok(serde_json::Value::Object(members)) = serde_json::to_value(record) {
@@ -165,22 +165,22 @@ impl<P> Context<P> {
     }
 
     pub(super) fn take_notes(&self) -> serde_json::Map<String, serde_json::Value> {
-        std::mem::take(&mut self.shared().private)
+        std::mem::take(&mut self.call().private)
     }
 
     pub(super) fn add_notes(&self, notes: serde_json::Map<String, serde_json::Value>) {
-        self.shared().private.extend(notes);
+        self.call().private.extend(notes);
     }
 
     pub(super) fn private(&self) -> Vec<u8> {
-        serde_json::to_vec(&self.shared().private).unwrap_or_default()
+        serde_json::to_vec(&self.call().private).unwrap_or_default()
     }
 
     pub(super) fn take_warnings(&self) -> Vec<Diagnostic> {
-        std::mem::take(&mut self.shared().warnings)
+        std::mem::take(&mut self.call().warnings)
     }
 
-    fn shared(&self) -> MutexGuard<'_, Shared> {
-        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    fn call(&self) -> MutexGuard<'_, CallState> {
+        self.call.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -30,13 +30,20 @@ pub struct Diagnostic {
     #[serde(skip)]
     pub kind: Option<&'static str>,
     #[serde(skip)]
-    pub(super) awaits_title: bool,
+    pub(super) awaits_summary: bool,
 }
 
 impl Diagnostic {
     pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
         let (summary, detail) = (summary.into(), detail.into());
-        Self { severity: Severity::Error, summary, detail, path: Vec::new(), kind: None, awaits_title: false }
+        Self {
+            severity: Severity::Error,
+            summary,
+            detail,
+            path: Vec::new(),
+            kind: None,
+            awaits_summary: false,
+        }
     }
 
     pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
@@ -45,7 +52,7 @@ impl Diagnostic {
 
     /// An error whose summary the lifecycle supplies, such as `Cannot create KMS alias "alias/app"`.
     pub fn failure(detail: impl Into<String>) -> Self {
-        Self { awaits_title: true, ..Self::error("The operation failed", detail) }
+        Self { awaits_summary: true, ..Self::error("The operation failed", detail) }
     }
 
     /// A configured value that cannot be used.
@@ -71,15 +78,15 @@ impl Diagnostic {
 
     /// The same account of what happened, as a warning under another summary.
     pub fn into_warning(self, summary: impl Into<String>) -> Self {
-        Self { severity: Severity::Warning, summary: summary.into(), awaits_title: false, ..self }
+        Self { severity: Severity::Warning, summary: summary.into(), awaits_summary: false, ..self }
     }
 
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
 
-    pub(super) fn or_titled(mut self, summary: impl FnOnce() -> String) -> Self {
-        if std::mem::take(&mut self.awaits_title) {
+    pub(super) fn or_summary(mut self, summary: impl FnOnce() -> String) -> Self {
+        if std::mem::take(&mut self.awaits_summary) {
             self.summary = summary();
         }
         self

@@ -7,13 +7,13 @@ use futures_util::FutureExt;
 
 use super::{Diagnostic, Result};
 
-pub async fn guarded<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+pub async fn catch_panic_async<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| Err(bug()))
 }
 
 /// For work that waits for nothing. `summary` titles the error.
-pub fn caught<T>(summary: &str, work: impl FnOnce() -> T) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|_| bug().or_titled(|| summary.to_owned()))
+pub fn catch_panic<T>(summary: &str, work: impl FnOnce() -> T) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|_| bug().or_summary(|| summary.to_owned()))
 }
 
 /// The panic's own message is left out, since it could quote a secret.

@@ -7,8 +7,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::context::Memory;
-use super::lifecycle::{self, ActionType, LookupType, Managed};
+use super::context::RunState;
+use super::lifecycle::{self, ActionType, Lifecycle, LookupType};
 use super::{Budget, Catalog, Context, Diagnostic, Draft, Model, Provider, Result, Value};
 
 pub struct Plugin<P: Provider> {
@@ -19,12 +19,16 @@ pub struct Plugin<P: Provider> {
 struct Run<P> {
     provider: Option<Arc<P>>,
     stop: CancellationToken,
-    memory: Memory,
+    run_state: RunState,
 }
 
 impl<P> Run<P> {
     fn new(provider: Option<P>) -> Self {
-        Self { provider: provider.map(Arc::new), stop: CancellationToken::new(), memory: Memory::default() }
+        Self {
+            provider: provider.map(Arc::new),
+            stop: CancellationToken::new(),
+            run_state: RunState::default(),
+        }
     }
 }
 
@@ -49,8 +53,8 @@ impl<P: Provider> Plugin<P> {
         self.run().stop.cancel();
     }
 
-    pub fn resource(&self, name: &str) -> Result<Managed<'_, P>> {
-        Ok(Managed::new(self, named(&self.catalog.resources, name)?.as_ref()))
+    pub fn resource(&self, name: &str) -> Result<Lifecycle<'_, P>> {
+        Ok(Lifecycle::new(self, named(&self.catalog.resources, name)?.as_ref()))
     }
 
     pub fn data_source(&self, name: &str) -> Result<&dyn LookupType<P>> {
@@ -71,7 +75,7 @@ impl<P: Provider> Plugin<P> {
             Diagnostic::error("The provider is not configured", "Fix the errors in the provider block first.")
         })?;
         let budget = Budget { stop: run.stop.clone(), deadline: Instant::now() + limit };
-        Ok(Context::new(provider, run.memory.clone(), budget, private))
+        Ok(Context::new(provider, run.run_state.clone(), budget, private))
     }
 
     fn run(&self) -> MutexGuard<'_, Run<P>> {

@@ -5,12 +5,12 @@ use std::future::Future;
 use super::text::{PolicyText, explain, mean_the_same};
 use crate::aws::{AwsError, Cause, Cx, OrMissing};
 use crate::managed::presence;
-use crate::managed::private::{StoredForm, private};
+use crate::managed::private::{StoredForm, with_private};
 use crate::policy::Document;
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Probe;
 
-/// A key or a secret, and the two calls on its policy.
+/// A key or a secret, with the calls that read and write its policy.
 pub trait Holder: Sync {
     type Policy: PolicyText;
     /// The argument that has AWS check a policy, or not.
@@ -47,7 +47,7 @@ pub async fn write<H: Holder>(
     guard: H::Guard,
 ) -> Result<Option<String>> {
     let arn = holder.put_policy(wanted, guard).await?;
-    private(cx, |it| it.displaced_policy = None);
+    with_private(cx, |it| it.displaced_policy = None);
     confirm(cx, holder, &std::mem::replace(current, wanted.clone()), wanted).await;
     Ok(arn)
 }
@@ -66,7 +66,7 @@ async fn await_stored<P: PolicyText>(
     previous: &P,
     sent: &P,
 ) -> Result<()> {
-    let previous_form = private(cx, |it| it.stored_policy.take());
+    let previous_form = with_private(cx, |it| it.stored_policy.take());
     let is_previous = |stored: &P| {
         stored.equivalent(previous)
             || previous_form.as_ref().is_some_and(|form| mean_the_same(&form.stored, stored))
@@ -91,7 +91,7 @@ async fn await_stored<P: PolicyText>(
     }
     match (Document::parse(sent), Document::parse(&stored)) {
         (Ok(ours), Ok(theirs)) if ours.tolerates_rewrite(&theirs) => {
-            private(cx, |it| {
+            with_private(cx, |it| {
                 it.stored_policy = Some(StoredForm { sent: ours.to_json(), stored: theirs.to_json() })
             });
             warn_of_stored_form(cx, sent, &stored);
@@ -113,7 +113,7 @@ pub fn refresh<P: PolicyText>(cx: &Cx, known: &mut P, live: &P) {
     if known.equivalent(live) {
         return;
     }
-    match private(cx, |it| it.stored_policy.clone()) {
+    match with_private(cx, |it| it.stored_policy.clone()) {
         Some(form) if mean_the_same(&form.sent, known) && mean_the_same(&form.stored, live) => {
             warn_of_stored_form(cx, known, live);
         }
@@ -122,7 +122,7 @@ pub fn refresh<P: PolicyText>(cx: &Cx, known: &mut P, live: &P) {
 }
 
 fn own<P: PolicyText>(cx: &Cx, known: &P) -> P {
-    private(cx, |it| it.displaced_policy.clone()).map_or_else(|| known.clone(), |own| P::from(&own))
+    with_private(cx, |it| it.displaced_policy.clone()).map_or_else(|| known.clone(), |own| P::from(&own))
 }
 
 /// [`refresh`] for a policy resource, which remembers what it wrote.
@@ -130,7 +130,7 @@ pub fn refresh_own<P: PolicyText>(cx: &Cx, known: &mut P, live: &P) {
     let own = own(cx, known);
     refresh(cx, known, live);
     let is_displaced = !own.is_empty() && !known.equivalent(&own);
-    private(cx, |it| it.displaced_policy = is_displaced.then(|| own.to_string()));
+    with_private(cx, |it| it.displaced_policy = is_displaced.then(|| own.to_string()));
 }
 
 /// Whether a destroy must leave the live policy, since someone else wrote it. A role that may not read it cannot tell.

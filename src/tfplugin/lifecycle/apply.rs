@@ -1,11 +1,11 @@
 //! Carrying out a plan, and telling core exactly what came of it.
 
 use super::plan::Predecessor;
-use super::{Instance, Managed, Outcome, guarded, recent};
+use super::{Instance, Lifecycle, Outcome, catch_panic_async, refresh};
 use crate::tfplugin::schema::Operation;
 use crate::tfplugin::{Context, Diagnostic, Provider, Result, Value};
 
-impl<P: Provider> Managed<'_, P> {
+impl<P: Provider> Lifecycle<'_, P> {
     /// A null `prior` creates, and a null planned state deletes.
     pub async fn apply(&self, prior: &Value, planned: Instance, config: &Value) -> Result<Outcome<Instance>> {
         let (operation, subject) = match (prior, &planned.state) {
@@ -25,9 +25,9 @@ impl<P: Provider> Managed<'_, P> {
             _ => self.update(&cx, prior, &input).await,
         };
         let named_by = if state.is_null() { subject } else { &state };
-        let error = error.map(|error| self.titled(error, operation.verb(), named_by));
+        let error = error.map(|error| self.with_summary(error, operation.verb(), named_by));
         let instance = self.instance(state.clone(), cx.private(), planned.identity);
-        Ok(self.naming(named_by, Outcome::new(&cx, instance, error)))
+        Ok(self.with_object_named(named_by, Outcome::new(&cx, instance, error)))
     }
 
     async fn create(&self, cx: &Context<P>, planned: &Value) -> (Value, Option<Diagnostic>) {
@@ -57,12 +57,12 @@ impl<P: Provider> Managed<'_, P> {
             (reached, Ok(())) => (self.resolved(planned, &reached), None),
             (reached, Err(error)) => (reached, Some(error)),
         };
-        recent::note_update(cx, self.ty.block(), prior, &state);
+        refresh::note_update(cx, self.ty.block(), prior, &state);
         (state, error)
     }
 
     async fn delete(&self, cx: &Context<P>, prior: &Value) -> (Value, Option<Diagnostic>) {
-        match guarded(self.ty.delete(cx, prior)).await {
+        match catch_panic_async(self.ty.delete(cx, prior)).await {
             Ok(()) => (Value::Null, None),
             Err(error) => (prior.clone(), Some(error)),
         }

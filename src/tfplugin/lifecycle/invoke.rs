@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 use super::typed::Typed;
 use super::validate::validate;
-use crate::tfplugin::panics::guarded;
+use crate::tfplugin::panics::catch_panic_async;
 use crate::tfplugin::schema::{Block, Operation, Presence};
 use crate::tfplugin::{
     Action, ActionTimeouts, Attr, Context, Diagnostic, Plugin, Progress, Provider, Result, Value,
@@ -55,7 +55,7 @@ impl<P: Provider> Plugin<P> {
         if !invalid.is_empty() || !config.is_known() || cx.provider.unresolved().is_some() {
             return Ok(invalid);
         }
-        if let Err(error) = guarded(ty.preview(&cx, config)).await {
+        if let Err(error) = catch_panic_async(ty.preview(&cx, config)).await {
             let warning = error.into_warning(format!(
                 "As things stand, the action cannot {}",
                 ty.operation(&cx, config).await
@@ -78,8 +78,8 @@ impl<P: Provider> Plugin<P> {
         }
         let cx = self.context(ActionTimeouts::from_value(config.get("timeouts")).limit(), &[])?;
         let operation = ty.operation(&cx, config).await;
-        let error = guarded(ty.invoke(&cx, config, progress)).await.err();
-        let error = error.map(|error| error.or_titled(|| format!("Cannot {operation}")));
+        let error = catch_panic_async(ty.invoke(&cx, config, progress)).await.err();
+        let error = error.map(|error| error.or_summary(|| format!("Cannot {operation}")));
         Ok(cx.take_warnings().into_iter().chain(error).collect())
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use tokio::sync::mpsc::Sender;
 
-use super::{Instance, Outcome, guarded};
+use super::{Instance, Outcome, catch_panic_async};
 use crate::tfplugin::plugin::named;
 use crate::tfplugin::schema::Operation;
 use crate::tfplugin::{Diagnostic, Plugin, Provider, Result, Value};
@@ -37,8 +37,8 @@ impl<P: Provider> Plugin<P> {
         let (mut next, mut followed) = (None, HashSet::new());
         loop {
             let cx = self.context(Operation::Read.limit(query), &[])?;
-            let page = guarded(list.list(&cx, query, next)).await;
-            let page = page.map_err(|error| error.or_titled(title))?;
+            let page = catch_panic_async(list.list(&cx, query, next)).await;
+            let page = page.map_err(|error| error.or_summary(title))?;
             let mut diagnostics = cx.take_warnings();
             for item in page.items {
                 let Instance { state, identity, .. } = resource.instance(item, Vec::new(), Value::Null);

@@ -1,6 +1,6 @@
 //! Reading a data source or opening an ephemeral resource.
 
-use super::{LookupType, Outcome, guarded};
+use super::{LookupType, Outcome, catch_panic_async};
 use crate::tfplugin::schema::Operation;
 use crate::tfplugin::{Plugin, Provider, Result, Value};
 
@@ -8,7 +8,7 @@ impl<P: Provider> Plugin<P> {
     pub async fn look_up(&self, ty: &dyn LookupType<P>, config: &Value) -> Result<Outcome<Value>> {
         let cx = self.context(Operation::Read.limit(config), &[])?;
         let block = ty.block();
-        Ok(match guarded(ty.read(&cx, &block.with_defaults(config))).await {
+        Ok(match catch_panic_async(ty.read(&cx, &block.with_defaults(config))).await {
             Ok(found) => {
                 // Core requires the result to repeat what was configured.
                 let result = block.build(|attribute| match config.get(attribute.name) {
@@ -21,7 +21,7 @@ impl<P: Provider> Plugin<P> {
                 let place =
                     P::whereabouts(&cx, &ty.label(config), config).await.map(|place| format!(" in {place}"));
                 let summary = format!("Cannot read {}{}", ty.title(config), place.unwrap_or_default());
-                Outcome::new(&cx, Value::Null, Some(error.or_titled(|| summary)))
+                Outcome::new(&cx, Value::Null, Some(error.or_summary(|| summary)))
             }
         })
     }

@@ -1,26 +1,25 @@
 //! Core's rules for validate, plan, apply, refresh and upgrade, written once for every type.
+//!
+//! Each file holds one call from core, as a method of [`Lifecycle`] or [`Plugin`]. They work on untyped values, and
+//! reach the author's structs through `typed`.
 
-mod adopt;
 mod apply;
-mod draft;
 mod invoke;
 mod list;
+mod load;
 mod lookup;
 mod plan;
-mod propose;
-mod recent;
 mod refresh;
 mod typed;
 mod validate;
 
-pub use draft::Plan;
 pub use invoke::ActionType;
 pub use list::Listed;
-pub use plan::Planned;
+pub use plan::{Plan, Planned};
 pub use typed::{ListType, LookupType, ResourceType, Typed};
 pub(super) use validate::validate;
 
-use super::panics::guarded;
+use super::panics::catch_panic_async;
 use super::{Context, Diagnostic, Plugin, Provider, Value};
 
 /// One resource instance, as core stores it.
@@ -53,12 +52,12 @@ impl<T: Default> From<Diagnostic> for Outcome<T> {
 /// The operations of one managed resource type.
 ///
 /// Those that return a `Result<Outcome>` give `Err` only if they could not start.
-pub struct Managed<'a, P: Provider> {
+pub struct Lifecycle<'a, P: Provider> {
     plugin: &'a Plugin<P>,
     pub ty: &'a dyn ResourceType<P>,
 }
 
-impl<'a, P: Provider> Managed<'a, P> {
+impl<'a, P: Provider> Lifecycle<'a, P> {
     pub(super) fn new(plugin: &'a Plugin<P>, ty: &'a dyn ResourceType<P>) -> Self {
         Self { plugin, ty }
     }
@@ -72,8 +71,8 @@ impl<'a, P: Provider> Managed<'a, P> {
         Instance { state: self.ty.block().with_write_only(state, &Value::Null), private, identity }
     }
 
-    /// So that whoever reads a message in a log knows the object, whichever code wrote it.
-    fn naming<T>(&self, state: &Value, outcome: Outcome<T>) -> Outcome<T> {
+    /// Adds the object's name to each message that lacks it, for whoever reads only a log.
+    fn with_object_named<T>(&self, state: &Value, outcome: Outcome<T>) -> Outcome<T> {
         let name = |diagnostic: Diagnostic| {
             if self.ty.is_named_in(state, &format!("{} {}", diagnostic.summary, diagnostic.detail)) {
                 diagnostic
@@ -84,7 +83,7 @@ impl<'a, P: Provider> Managed<'a, P> {
         Outcome { diagnostics: outcome.diagnostics.into_iter().map(name).collect(), ..outcome }
     }
 
-    fn titled(&self, error: Diagnostic, verb: &str, state: &Value) -> Diagnostic {
-        error.or_titled(|| format!("Cannot {verb} {}", self.ty.title(state)))
+    fn with_summary(&self, error: Diagnostic, verb: &str, state: &Value) -> Diagnostic {
+        error.or_summary(|| format!("Cannot {verb} {}", self.ty.title(state)))
     }
 }

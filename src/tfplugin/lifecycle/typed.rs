@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::draft::Plan;
+use super::plan::Plan;
 use crate::tfplugin::schema::Block;
 use crate::tfplugin::{
     Attr, Context, Diagnostic, Draft, Import, Listable, Lookup, Model, Page, Resource, Result, Value,
@@ -131,7 +131,7 @@ impl<R: Resource> ResourceType<R::Provider> for Typed<R> {
 
     async fn create(&self, cx: &Context<R::Provider>, planned: &Value) -> (Value, Result<()>) {
         let mut state = R::from_value(planned);
-        let result = super::guarded(state.create(cx)).await;
+        let result = super::catch_panic_async(state.create(cx)).await;
         (state.to_value(), result)
     }
 
@@ -141,7 +141,7 @@ impl<R: Resource> ResourceType<R::Provider> for Typed<R> {
 
     async fn update(&self, cx: &Context<R::Provider>, prior: &Value, planned: &Value) -> (Value, Result<()>) {
         let (mut state, planned) = (R::from_value(prior), R::from_value(planned));
-        let result = super::guarded(state.update(cx, &planned)).await;
+        let result = super::catch_panic_async(state.update(cx, &planned)).await;
         (state.to_value(), result)
     }
 

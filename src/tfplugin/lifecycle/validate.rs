@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::Managed;
-use crate::tfplugin::panics::caught;
+use super::Lifecycle;
+use crate::tfplugin::panics::catch_panic;
 use crate::tfplugin::schema::{Attribute, Block, Presence};
 use crate::tfplugin::{Context, Diagnostic, Model, PathStep, Provider, Type, Value};
 
@@ -14,7 +14,7 @@ pub fn validate(block: &Block, config: &Value, across: impl FnOnce() -> Vec<Diag
         let errors = check_block(block, config, "");
         if errors.is_empty() { across() } else { errors }
     };
-    caught("Cannot validate the configuration", check).unwrap_or_else(|bug| vec![bug])
+    catch_panic("Cannot validate the configuration", check).unwrap_or_else(|bug| vec![bug])
 }
 
 /// `prefix` names the blocks around it, as in `timeouts.`.
@@ -67,7 +67,7 @@ fn under(step: PathStep, mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
 /// Under `ignore_changes`, a plan is shown the prior value as if it were configured. But core validates each block, as
 /// it is written, just before it plans it.
 #[derive(Clone, Default)]
-struct Written(HashSet<u64>);
+struct ConfiguredTexts(HashSet<u64>);
 
 fn digest(block: &Block, text: &str) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -78,16 +78,16 @@ fn digest(block: &Block, text: &str) -> u64 {
 impl<P> Context<P> {
     /// Whether some block of this type holds the text, as opposed to `ignore_changes` having put it there.
     pub fn is_in_configuration<M: Model>(&self, text: &str) -> bool {
-        self.run_wide(|Written(all)| all.contains(&digest(M::block(), text)))
+        self.run_wide(|ConfiguredTexts(all)| all.contains(&digest(M::block(), text)))
     }
 }
 
-impl<P: Provider> Managed<'_, P> {
+impl<P: Provider> Lifecycle<'_, P> {
     pub fn validate(&self, config: &Value, write_only_allowed: bool) -> Vec<Diagnostic> {
         if let Ok(cx) = self.plugin.context(std::time::Duration::ZERO, &[]) {
             let block = self.ty.block();
             let texts = block.attributes.iter().filter_map(|it| config.get(it.name).as_str());
-            cx.run_wide(|Written(all)| all.extend(texts.map(|text| digest(block, text))));
+            cx.run_wide(|ConfiguredTexts(all)| all.extend(texts.map(|text| digest(block, text))));
         }
         let would_be_stored = |attribute: &&Attribute| {
             attribute.flags.write_only && !write_only_allowed && !config.get(attribute.name).is_null()

@@ -1,4 +1,5 @@
-//! Attributes and their rules, and the link between them and Rust types.
+//! Schemas. [`model!`] declares a struct and its [`Block`] at once. Each field's Rust type gives the Terraform type
+//! through [`Attr`], and its [`Spec`] says who sets it and which values are valid.
 
 mod attr;
 mod model;
@@ -52,7 +53,7 @@ pub enum Presence {
     OptionalComputed,
     /// The provider's. An update keeps it, unless the resource's plan says otherwise.
     Computed,
-    /// Written as nested blocks. A `max` of zero is no limit.
+    /// ConfiguredTexts as nested blocks. A `max` of zero is no limit.
     Block {
         min: u32,
         max: u32,

@@ -126,7 +126,7 @@ impl<M: Model> Draft<M> {
 ///         name: String = required().length(7, 256).forces_replacement(),
 ///         /// ARN of the alias.
 ///         arn: String = computed(),
-///         ..place: Location,
+///         ..location: Location,
 ///     }
 /// }
 /// ```

@@ -11,7 +11,7 @@ use tonic::{Request, Response, Status};
 use super::convert::{decode, decode_as, decode_identity, diagnostics, encode, encode_identity, path};
 use super::{actions, describe, proto};
 use crate::tfplugin::lifecycle::{Instance, Listed, LookupType, Outcome, Planned};
-use crate::tfplugin::panics::caught;
+use crate::tfplugin::panics::catch_panic;
 use crate::tfplugin::plugin::named;
 use crate::tfplugin::{ArgumentError, Diagnostic, Model, PathStep, Plugin, Provider, Result, Type, Value};
 
@@ -344,7 +344,7 @@ impl<P: Provider> proto::provider_server::Provider for Service<P> {
             let function = named(&self.0.catalog.functions, &name)?;
             let arguments = arguments.into_iter().map(|argument| decode_as(Some(argument), &Type::String));
             let arguments = arguments.collect::<Result<Vec<_>>>()?;
-            caught("Cannot call the function", || function.invoke(&arguments))
+            catch_panic("Cannot call the function", || function.invoke(&arguments))
         };
         match call() {
             Ok(Ok(result)) => reply(proto::CallResponse { result: encode(&result), error: None }),

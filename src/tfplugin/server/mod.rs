@@ -1,4 +1,5 @@
-//! The plugin process: handshake, TLS, gRPC and logs.
+//! The plugin process. [`serve`] binds a private socket, prints the handshake line for the CLI, admits only that CLI
+//! over mutual TLS, and answers its gRPC calls in `grpc` until it is told to shut down.
 
 mod actions;
 mod convert;

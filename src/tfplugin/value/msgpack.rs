@@ -11,7 +11,7 @@ use super::{Malformed, Type, Value, typing};
 
 const WRONG: Malformed = Malformed("a value is cut short or has the wrong type");
 
-/// The type bounds the depth, and the input bounds every length, so no input can exhaust the stack or memory.
+/// The type bounds the depth, and the input bounds every length, so no input can exhaust the stack or run_state.
 pub fn decode(mut bytes: &[u8], ty: &Type) -> Result<Value, Malformed> {
     let value = read(&mut bytes, ty)?;
     if bytes.is_empty() { Ok(value) } else { Err(Malformed("bytes follow the value")) }

@@ -1,6 +1,6 @@
 //! Taking over an object that this process did not create: from stored state, a `moved` block or an import.
 
-use super::{Instance, Managed, Outcome, guarded};
+use super::{Instance, Lifecycle, Outcome, catch_panic_async};
 use crate::tfplugin::schema::Operation;
 use crate::tfplugin::value::{Malformed, json};
 use crate::tfplugin::{Diagnostic, Plugin, Provider, Result, Type, Value};
@@ -23,7 +23,7 @@ fn damaged(Malformed(problem): Malformed) -> Diagnostic {
     )
 }
 
-impl<P: Provider> Managed<'_, P> {
+impl<P: Provider> Lifecycle<'_, P> {
     /// Stored state under today's schema. Core asks for this on every load.
     pub fn upgrade(&self, version: i64, stored: &[u8]) -> Result<Value> {
         if version > self.ty.version() {
@@ -46,9 +46,9 @@ impl<P: Provider> Managed<'_, P> {
     /// By `identity`, or by `id` if that is null.
     pub async fn import(&self, id: &str, identity: Value) -> Result<Outcome<Instance>> {
         let cx = self.plugin.context(Operation::Read.limit(&Value::Null), &[])?;
-        Ok(match guarded(self.ty.import(&cx, id, &identity)).await {
+        Ok(match catch_panic_async(self.ty.import(&cx, id, &identity)).await {
             Ok(state) => Outcome::new(&cx, self.instance(state, cx.private(), identity), None),
-            Err(error) => self.titled(error, "import", &Value::Null).into(),
+            Err(error) => self.with_summary(error, "import", &Value::Null).into(),
         })
     }
 }
