@@ -23,8 +23,16 @@ pub struct Holding {
     pub life: Life,
     /// The live value. Every value in a history is a JSON object of strings.
     pub members: Members,
-    /// Whether it is a key that someone else has disabled, or a secret of which they have a replica.
-    pub has_their_setting: bool,
+    /// Whether it is a key that is disabled, or a secret with a replica where only others make one.
+    has_setting: bool,
+    /// Whether someone else did that. KMS also disables a key whose deletion is cancelled.
+    has_their_setting: bool,
+}
+
+impl Holding {
+    fn new(life: Life, members: Members, has_setting: bool) -> Self {
+        Self { life, members, has_setting, has_their_setting: false }
+    }
 }
 
 /// By ARN.
@@ -114,11 +122,7 @@ impl Books {
         };
         let mut losses = Vec::new();
         for (arn, before) in self.holdings.iter().filter(|(arn, _)| arn.split(':').nth(2) == Some(service)) {
-            let now = fresh.entry(arn.clone()).or_insert(Holding {
-                life: Life::Gone,
-                members: Members::new(),
-                has_their_setting: false,
-            });
+            let now = fresh.entry(arn.clone()).or_insert(Holding::new(Life::Gone, Members::new(), false));
             // A parameter's namesake has its ARN.
             if before.life == Life::Gone {
                 self.period.written.extend(now.members.values().map(|value| (arn.clone(), value.clone())));
@@ -129,8 +133,8 @@ impl Books {
             } else if now.life < before.life {
                 losses.push((arn.clone(), Lost::Object(before.members.clone())));
             }
-            // KMS also disables a key whose deletion is cancelled.
-            now.has_their_setting &= is_theirs || before.has_their_setting;
+            now.has_their_setting =
+                now.has_setting && (before.has_their_setting || (is_theirs && !before.has_setting));
             if before.has_their_setting && !now.has_their_setting && now.life == Life::Alive {
                 losses.push((arn.clone(), Lost::Setting));
             }
@@ -156,10 +160,7 @@ fn keys(aws: &Aws) -> Holdings {
     let holding = |key: Json| {
         let is_scheduled = text(&key["KeyState"]).ends_with("Deletion");
         let life = if is_scheduled { Life::Scheduled } else { Life::Alive };
-        (
-            text(&key["Arn"]),
-            Holding { life, members: Members::new(), has_their_setting: key["KeyState"] == "Disabled" },
-        )
+        (text(&key["Arn"]), Holding::new(life, Members::new(), key["KeyState"] == "Disabled"))
     };
     aws.keys().into_iter().chain(aws.in_region(OTHER_REGION).keys()).map(holding).collect()
 }
@@ -172,7 +173,7 @@ fn secrets(aws: &Aws) -> Holdings {
         let members = aws.live_value(&arn).map(|value| members_of(&value)).unwrap_or_default();
         let replicas =
             aws.secrets("DescribeSecret", json!({"SecretId": arn})).unwrap()["ReplicationStatus"].take();
-        (arn, Holding { life, members, has_their_setting: replicas.to_string().contains(THEIR_REGION) })
+        (arn, Holding::new(life, members, replicas.to_string().contains(THEIR_REGION)))
     };
     listed["SecretList"].as_array().unwrap().iter().map(holding).collect()
 }
@@ -181,7 +182,7 @@ fn parameters(aws: &Aws) -> Holdings {
     let listed = aws.ssm("DescribeParameters", json!({"MaxResults": 50})).unwrap();
     let holding = |parameter: &Json| {
         let members = members_of(&aws.live_parameter(&text(&parameter["Name"])).unwrap());
-        (text(&parameter["ARN"]), Holding { life: Life::Alive, members, has_their_setting: false })
+        (text(&parameter["ARN"]), Holding::new(Life::Alive, members, false))
     };
     listed["Parameters"].as_array().unwrap().iter().map(holding).collect()
 }

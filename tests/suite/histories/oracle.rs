@@ -262,8 +262,10 @@ impl Case<'_> {
     }
 
     fn asks_to_generate(&self, block: &Block) -> bool {
+        // A parameter stores its one block as an object, and the others store a list.
+        let stored = &self.prior(&block.address)["generate"];
         let (old, new) =
-            (&self.prior(&block.address)["generate"][0]["version"], &block.arguments["generate"]["version"]);
+            (&stored.get(0).unwrap_or(stored)["version"], &block.arguments["generate"]["version"]);
         !old.is_null() && !new.is_null() && old != new
     }
 
