@@ -1,7 +1,7 @@
 //! Carrying out a plan, and telling core exactly what came of it.
 
 use super::plan::Predecessor;
-use super::{Instance, Lifecycle, Outcome, catch_panic_async, refresh};
+use super::{Instance, Lifecycle, Outcome, catch_panic_async, outside_changes, refresh};
 use crate::tfplugin::schema::Operation;
 use crate::tfplugin::{Context, Diagnostic, Provider, Result, Value};
 
@@ -58,6 +58,7 @@ impl<P: Provider> Lifecycle<'_, P> {
             (reached, Err(error)) => (reached, Some(error)),
         };
         refresh::note_update(cx, self.ty.block(), prior, &state);
+        outside_changes::note_update(cx, self.ty.block(), &state);
         (state, error)
     }
 

@@ -8,6 +8,7 @@ mod invoke;
 mod list;
 mod load;
 mod lookup;
+mod outside_changes;
 mod plan;
 mod refresh;
 mod typed;

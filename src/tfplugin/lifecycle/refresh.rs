@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 
-use super::{Instance, Lifecycle, Outcome, catch_panic_async};
+use super::{Instance, Lifecycle, Outcome, catch_panic_async, outside_changes};
 use crate::tfplugin::schema::{Attribute, Block, Operation};
 use crate::tfplugin::value::json::{from_json, to_json};
 use crate::tfplugin::{Attr, Context, Field, Note, Provider, Result, Value, now};
@@ -65,7 +65,11 @@ impl<P: Provider> Lifecycle<'_, P> {
                     cx.take_warnings();
                     cx.budget.stop.run_until_cancelled(sleep(pause)).await;
                 }
-                None => return Ok(keep_spelling(block, prior, &fresh)),
+                None => {
+                    let fresh = keep_spelling(block, prior, &fresh);
+                    outside_changes::note_refresh(cx, block, prior, &fresh);
+                    return Ok(fresh);
+                }
             }
         }
     }

@@ -121,6 +121,7 @@ impl<R: Resource> ResourceType<R::Provider> for Typed<R> {
         assumed: &[&'static str],
     ) -> Result<Value> {
         let mut plan = Plan::new(prior, config, assumed);
+        super::outside_changes::keep(cx, &mut plan, prior);
         R::plan(cx, &mut plan).await?;
         Ok(plan.planned.value)
     }

@@ -67,6 +67,7 @@ pub struct Flags {
     pub forces_replacement: bool,
     pub empty_is_omitted: bool,
     pub volatile: bool,
+    pub keeps_outside_change: bool,
 }
 
 impl Block {
@@ -130,6 +131,9 @@ impl Attribute {
             && (!default.is_blank() || *default == Value::Bool(false))
         {
             sentences.push(format!("Defaults to `{}`.", super::value::json::to_json(default)));
+        }
+        if self.flags.keeps_outside_change {
+            sentences.push("Without the argument, a value that someone else has set stays.".to_owned());
         }
         if self.flags.forces_replacement {
             sentences.push("Changing it replaces the resource.".to_owned());

@@ -90,6 +90,12 @@ impl<T: Attr> Spec<T> {
         self
     }
 
+    /// For an argument with a default: omitting it resets what Terraform wrote, but not what someone else has set.
+    pub fn keeps_outside_change(mut self) -> Self {
+        self.flags.keeps_outside_change = true;
+        self
+    }
+
     pub fn between(self, min: i64, max: i64) -> Self {
         self.rule(Rule::Between { min, max })
     }
