@@ -1,4 +1,4 @@
-//! Every configuration in `examples/` applies, plans empty and destroys.
+//! Checks that every configuration in `examples/` is formatted, applies, plans empty and destroys.
 
 use std::{fs, thread};
 
@@ -43,7 +43,7 @@ fn run(cli: Cli, example: &str, inspect: fn(&Workspace)) {
     ws.destroy().expect_success();
 }
 
-/// The file that the examples of `hardened_kms_secrets` tell their user to make.
+/// Writes the file that the examples of `hardened_kms_secrets` tell the user to create.
 pub fn commit_a_ciphertext(ws: &Workspace, password: &str) {
     let key = ws.aws.kms("CreateKey", serde_json::json!({})).unwrap();
     let (key, context) =

@@ -1,4 +1,4 @@
-//! The tables in `docs/guides/permissions.md`, against the calls that the stand-in records.
+//! Checks the tables in `docs/guides/permissions.md` against the calls that the stand-in records.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -8,30 +8,33 @@ use serde_json::Value as Json;
 use terraform_provider_hardened::aws::Host;
 use terraform_provider_hardened::provider;
 
+use crate::faults::Disruption;
+use crate::faults::baseline::Baseline;
 use crate::faults::lookups::{Lookup, lookups};
-use crate::faults::scenarios::subjects;
-use crate::faults::trial::{Trial, Trouble};
+use crate::faults::scenarios::scenarios;
 use crate::rig::{Sim, repository};
 
 const PHASES: [&str; 2] = ["plan", "apply"];
 
-/// Why an action is needed, weightiest first.
+/// Why an action is needed, strongest reason first. The guide's tables use these words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Need {
     /// The plainest configuration fails without it.
     Yes,
     /// The plainest configuration calls it, and succeeds without it.
     Optional,
+    /// Only a configuration with an optional feature calls it.
     Feature,
+    /// It is called only after a fault or a refusal.
     Recovery,
 }
 
-/// By type, phase and action.
+/// The need for each combination of type, phase and action.
 #[derive(Default)]
 struct Table(BTreeMap<(String, &'static str, String), Need>);
 
 impl Table {
-    fn note(&mut self, ty: &str, phase: &'static str, action: &str, need: Need) {
+    fn record(&mut self, ty: &str, phase: &'static str, action: &str, need: Need) {
         let known = self.0.entry((ty.to_owned(), phase, action.to_owned())).or_insert(need);
         *known = need.min(*known);
     }
@@ -52,7 +55,9 @@ impl Table {
                 let need = needs.into_iter().find(|need| format!("{need:?}").to_lowercase() == cell);
                 let need = need.unwrap_or_else(|| panic!("{cell:?} means nothing in {line}"));
                 assert!(need == Need::Yes || !notes.is_empty(), "this row needs a note: {line}");
-                actions.split(", ").for_each(|action| table.note(ty, phase, action.trim_matches('`'), need));
+                actions
+                    .split(", ")
+                    .for_each(|action| table.record(ty, phase, action.trim_matches('`'), need));
             }
         }
         table
@@ -75,8 +80,9 @@ fn actions(calls: &[Call]) -> BTreeSet<String> {
     calls.iter().flat_map(|call| call.actions.clone()).collect()
 }
 
-/// Plans and applies, with an action denied in one phase. Gives each phase's actions, and whether both succeeded.
-async fn run(mut sim: Sim, denied: Option<(&str, &str)>) -> ([BTreeSet<String>; 2], bool) {
+/// Plans and applies, optionally with an action denied in one phase. Returns each phase's actions, and whether
+/// both phases succeeded.
+async fn plan_and_apply(mut sim: Sim, denied: Option<(&str, &str)>) -> ([BTreeSet<String>; 2], bool) {
     let aws = sim.aws.clone();
     let enter = |phase| {
         aws.allow_all();
@@ -90,28 +96,31 @@ async fn run(mut sim: Sim, denied: Option<(&str, &str)>) -> ([BTreeSet<String>; 
     ([planning, actions(&aws.take_calls())], succeeded)
 }
 
-async fn note_operation(table: &mut Table, trial: &Trial) {
-    let (ty, (planning, applying)) = (trial.subject.ty, trial.calls.split_at(trial.planning_calls));
+async fn record_operation(table: &mut Table, baseline: &Baseline) {
+    let (ty, (planning, applying)) = (baseline.scenario.ty, baseline.calls.split_at(baseline.planning_calls));
     for (phase, calls) in PHASES.into_iter().zip([planning, applying]) {
         for action in actions(calls) {
-            let need = match trial.subject.variant {
-                "plain" if run(trial.start(), Some((phase, &action))).await.1 => Need::Optional,
+            let need = match baseline.scenario.variant {
+                "plain" if plan_and_apply(baseline.start(), Some((phase, &action))).await.1 => Need::Optional,
                 "plain" => Need::Yes,
                 _ => Need::Feature,
             };
-            table.note(ty, phase, &action, need);
+            table.record(ty, phase, &action, need);
         }
     }
-    for n in trial.distinct_calls() {
-        let call = &trial.calls[n - 1];
-        let first =
-            if call.is_write { Trouble::Once(Fault::ReplyLost) } else { Trouble::Lasting(Fault::Denied) };
-        let second = (call.service == "secretsmanager").then(|| Trouble::Once(marked_for_deletion()));
-        for trouble in [Some(first), second].into_iter().flatten() {
-            let sim = trial.start();
-            trouble.arrange(&sim, n);
-            for (phase, actions) in PHASES.into_iter().zip(run(sim, None).await.0) {
-                actions.iter().for_each(|action| table.note(ty, phase, action, Need::Recovery));
+    for n in baseline.distinct_calls() {
+        let call = &baseline.calls[n - 1];
+        let first = if call.is_write {
+            Disruption::Once(Fault::ReplyLost)
+        } else {
+            Disruption::Persistent(Fault::Denied)
+        };
+        let second = (call.service == "secretsmanager").then(|| Disruption::Once(marked_for_deletion()));
+        for disruption in [Some(first), second].into_iter().flatten() {
+            let sim = baseline.start();
+            disruption.inject(&sim, n);
+            for (phase, actions) in PHASES.into_iter().zip(plan_and_apply(sim, None).await.0) {
+                actions.iter().for_each(|action| table.record(ty, phase, action, Need::Recovery));
             }
         }
     }
@@ -122,17 +131,17 @@ fn marked_for_deletion() -> Fault {
 }
 
 #[tokio::test(start_paused = true)]
-async fn those_of_resources_are_as_documented() {
+async fn the_permissions_of_resources_are_as_documented() {
     let mut table = Table::default();
-    for subject in subjects() {
-        for trial in Trial::all_of(&subject).await {
-            note_operation(&mut table, &trial).await;
+    for scenario in scenarios() {
+        for baseline in Baseline::all_of(&scenario).await {
+            record_operation(&mut table, &baseline).await;
         }
     }
     table.assert_documented(|ty| !ty.contains('.'));
 }
 
-/// Gives the actions, and whether it succeeded.
+/// Runs a lookup after `event`. Returns the actions that it called, and whether it succeeded.
 async fn look_up(name: &'static str, config: &Json, event: impl FnOnce(&Aws)) -> (BTreeSet<String>, bool) {
     let lookup = Lookup::new(name, config);
     event(&lookup.sim.aws);
@@ -141,7 +150,7 @@ async fn look_up(name: &'static str, config: &Json, event: impl FnOnce(&Aws)) ->
 }
 
 #[tokio::test(start_paused = true)]
-async fn those_of_data_sources_ephemeral_resources_and_lists_are_as_documented() {
+async fn the_permissions_of_data_sources_ephemeral_resources_and_lists_are_as_documented() {
     let mut table = Table::default();
     for (name, configs) in lookups() {
         for (index, config) in configs.iter().enumerate() {
@@ -153,12 +162,12 @@ async fn those_of_data_sources_ephemeral_resources_and_lists_are_as_documented()
                     0 => Need::Yes,
                     _ => Need::Feature,
                 };
-                table.note(name, PHASES[0], &action, need);
+                table.record(name, PHASES[0], &action, need);
             }
         }
         let refuse = |aws: &Aws| aws.inject(When::next("secretsmanager:*"), marked_for_deletion());
         for action in look_up(name, &configs[0], refuse).await.0 {
-            table.note(name, PHASES[0], &action, Need::Recovery);
+            table.record(name, PHASES[0], &action, Need::Recovery);
         }
     }
     table.assert_documented(|ty| ty.contains('.'));

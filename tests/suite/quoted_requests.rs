@@ -1,4 +1,4 @@
-//! AWS's error can quote a request that held a secret, in any encoding. No message passes that on.
+//! An AWS error can quote a request that held a secret, in any encoding. Checks that no diagnostic repeats it.
 
 use aws_standin::{Fault, When};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
@@ -8,8 +8,8 @@ use crate::rig::Sim;
 
 const SECRET: &str = "p?~ä>1";
 
-fn spellings() -> Vec<String> {
-    let each_byte = |spell: fn(u8) -> String| SECRET.bytes().map(spell).collect();
+fn encodings() -> Vec<String> {
+    let each_byte = |encode: fn(u8) -> String| SECRET.bytes().map(encode).collect();
     vec![
         SECRET.to_owned(),
         BASE64_STANDARD.encode(SECRET),
@@ -23,7 +23,7 @@ fn spellings() -> Vec<String> {
 }
 
 #[tokio::test(start_paused = true)]
-async fn only_phrases_that_we_know_are_shown_of_such_an_error() {
+async fn only_known_phrases_are_shown_of_an_error_that_may_quote_a_secret() {
     let web_identity = json!({"role_arn": "arn:aws:iam::111122223333:role/ci", "web_identity_token": SECRET});
     let encrypting = json!({"key_id": "alias/app", "plaintext": SECRET});
     let cases = [
@@ -42,19 +42,19 @@ async fn only_phrases_that_we_know_are_shown_of_such_an_error() {
         ("AssumeRoleWithWebIdentity", "hardened_kms_key.it", json!({})),
     ];
     for (operation, address, config) in cases {
-        for spelling in spellings() {
+        for encoded in encodings() {
             let mut sim = Sim::new();
             sim.aws.secrets("CreateSecret", json!({"Name": "empty"})).unwrap();
             if operation.starts_with("AssumeRole") {
                 sim.provider(json!({"access_key": null, "secret_key": null}));
                 sim.provider(json!({"assume_role_with_web_identity": web_identity}));
             }
-            let message = format!("Value '{spelling}' must have length 1");
+            let message = format!("Value '{encoded}' must have length 1");
             sim.aws.inject(When::always(operation), Fault::error("ValidationException", &message));
             let report = sim.set(address, config.clone()).apply().await;
             report
                 .assert_error("must have length (AWS's full message is withheld")
-                .assert_never_says(&spelling);
+                .assert_never_says(&encoded);
         }
     }
 }

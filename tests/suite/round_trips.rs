@@ -1,4 +1,4 @@
-//! What a plan without changes costs against a distant AWS.
+//! Counts the calls and round trips of a plan without changes, and checks the reads that resources share to save them.
 
 use std::time::Duration;
 
@@ -36,13 +36,13 @@ fn with_forty(ty: &str) -> Sim {
     sim
 }
 
-/// The calls of a plan, and how many of them were in a row.
-async fn cost(sim: &mut Sim) -> (usize, u128) {
+/// Applies, and then returns the number of calls in a plan and the number of sequential round trips.
+async fn apply_and_measure_plan(sim: &mut Sim) -> (usize, u128) {
     sim.apply().await.expect_success();
-    cost_of_plan(sim).await
+    measure_plan(sim).await
 }
 
-async fn cost_of_plan(sim: &mut Sim) -> (usize, u128) {
+async fn measure_plan(sim: &mut Sim) -> (usize, u128) {
     sim.aws.latency(LATENCY);
     sim.aws.take_calls();
     let started = Instant::now();
@@ -52,19 +52,19 @@ async fn cost_of_plan(sim: &mut Sim) -> (usize, u128) {
 
 #[tokio::test(start_paused = true)]
 async fn a_key_a_secret_and_its_version_take_one_round_trip() {
-    assert_eq!(cost(&mut with_secret()).await, (2, 1));
-    assert_eq!(cost(with_secret().set(KEY, json!({}))).await, (6, 1));
+    assert_eq!(apply_and_measure_plan(&mut with_secret()).await, (2, 1));
+    assert_eq!(apply_and_measure_plan(with_secret().set(KEY, json!({}))).await, (6, 1));
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_grants_or_aliases_of_a_key_take_one_call() {
     for ty in ["grant", "alias"] {
-        assert_eq!(cost(&mut with_forty(ty)).await, (5, 2), "{ty}");
+        assert_eq!(apply_and_measure_plan(&mut with_forty(ty)).await, (5, 2), "{ty}");
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn many_secrets_are_read_within_a_tenth_of_what_the_quota_allows() {
+async fn many_secrets_are_read_at_most_a_tenth_slower_than_the_quota_allows() {
     const SECRETS: u32 = 500;
     const POLICY_READS_A_SECOND: u32 = 50;
     let mut sim = Sim::new();
@@ -73,16 +73,16 @@ async fn many_secrets_are_read_within_a_tenth_of_what_the_quota_allows() {
     }
     sim.apply().await.expect_success();
     sim.aws.enforce_quotas();
-    let (calls, in_a_row) = cost_of_plan(&mut sim).await;
+    let (calls, round_trips) = measure_plan(&mut sim).await;
     let (took, allowed) =
-        (LATENCY * in_a_row as u32, Duration::from_secs(1) * SECRETS / POLICY_READS_A_SECOND);
+        (LATENCY * round_trips as u32, Duration::from_secs(1) * SECRETS / POLICY_READS_A_SECOND);
     assert!(took <= allowed.mul_f32(1.1), "{took:?} on the paused clock");
     let throttled = calls as u32 - 2 * SECRETS;
     assert!((1..SECRETS / 5).contains(&throttled), "{throttled} calls were throttled");
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_shared_read_is_no_evidence_that_something_is_gone() {
+async fn a_grant_that_a_shared_read_lacks_is_read_again_before_it_counts_as_gone() {
     let mut sim = with_forty("grant");
     sim.apply().await.expect_success();
     sleep(Duration::from_hours(1)).await;
@@ -116,7 +116,7 @@ async fn a_resource_that_runs_out_of_time_does_not_fail_those_that_share_its_rea
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_destroy_in_the_plan_does_not_end_the_sharing() {
+async fn reads_are_still_shared_in_a_plan_with_a_destroy() {
     let mut sim = with_forty("grant");
     sim.set(SECRET, json!({"name": "db"})).apply().await.expect_success();
     sim.remove(SECRET).aws.latency(LATENCY);

@@ -1,4 +1,5 @@
-//! Unique ids, and statements that allow more than they seem to, in every type that has a policy.
+//! Checks, for every type with a policy, principals that AWS shows as unique ids and statements that allow more
+//! than they seem to.
 
 use super::*;
 
@@ -12,21 +13,21 @@ fn allowing(address: &str, principal: &str) -> Json {
 #[tokio::test(start_paused = true)]
 async fn a_new_role_that_reads_back_as_its_id_is_waited_for() {
     for address in WITH_POLICIES {
-        let mut sim = creating(address);
+        let mut sim = configured(address);
         for role in [APP, &format!("{APP}2")] {
             sim.aws.show_principal_as_id_for(role, seconds(20));
-            converge_quietly(sim.patch(address, allowing(address, role))).await;
+            converge_without_warnings(sim.patch(address, allowing(address, role))).await;
         }
     }
-    let mut sim = creating(GRANT);
+    let mut sim = configured(GRANT);
     sim.aws.show_principal_as_id_for(APP, seconds(20));
-    converge_quietly(&mut sim).await;
+    converge_without_warnings(&mut sim).await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_principal_may_be_named_by_its_id_whichever_form_aws_shows() {
     for (address, shows_id) in WITH_POLICIES.into_iter().flat_map(|it| [(it, false), (it, true)]) {
-        let mut sim = creating(address);
+        let mut sim = configured(address);
         let id = sim.aws.principal_id(APP);
         if shows_id {
             sim.aws.show_principal_as_id_for(APP, seconds(86_400));
@@ -49,9 +50,9 @@ async fn a_principal_may_be_named_by_its_id_whichever_form_aws_shows() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_condition_that_does_not_narrow_who_calls_leaves_the_door_open() {
+async fn a_wildcard_principal_warns_unless_a_condition_limits_the_callers() {
     for address in WITH_POLICIES {
-        let (mut sim, mut open) = (creating(address), allowing(address, "*"));
+        let (mut sim, mut open) = (configured(address), allowing(address, "*"));
         let via = json!({"StringEquals": {"kms:ViaService": "s3.us-east-1.amazonaws.com"}});
         open["policy"]["Statement"][1]["Condition"] = via;
         sim.patch(address, open.clone()).plan().await.assert_warning_at("policy", "allows everyone");

@@ -1,11 +1,11 @@
-//! What a deletion does to a secret that a restore does not undo at once.
+//! Checks the effects of a secret's deletion that outlast its restore: rotation stays off, and calls fail for a while.
 
 use super::*;
 
 const SECRET_ID: &str = "${hardened_secretsmanager_secret.it.id}";
 
 async fn restorable(value: &str) -> Sim {
-    let mut sim = creating(SECRET);
+    let mut sim = configured(SECRET);
     converge(sim.patch(SECRET, json!({"restore_if_deleted": true}))).await;
     sim.aws.rotate_secret(NAME, value);
     sim
@@ -13,29 +13,29 @@ async fn restorable(value: &str) -> Sim {
 
 #[tokio::test(start_paused = true)]
 async fn rotation_is_on_again_in_the_same_apply_without_rotating() {
-    let weathers: [fn(&Aws); 3] = [|_| (), |aws| aws.lag(seconds(5)), Aws::deletion_keeps_rotation];
-    for (weather, secret_id) in weathers.into_iter().flat_map(|it| [(it, SECRET_ID), (it, NAME)]) {
+    let aws_settings: [fn(&Aws); 3] = [|_| (), |aws| aws.lag(seconds(5)), Aws::deletion_keeps_rotation];
+    for (aws_setting, secret_id) in aws_settings.into_iter().flat_map(|it| [(it, SECRET_ID), (it, NAME)]) {
         let mut sim = restorable("first").await;
-        converge(sim.set(ROTATION, monthly(secret_id))).await;
-        let value = live(&sim.aws);
-        weather(&sim.aws);
-        outside(&sim.aws, "DeleteSecret", json!({}));
+        converge(sim.set(ROTATION, monthly_rotation(secret_id))).await;
+        let value = live_value(&sim.aws);
+        aws_setting(&sim.aws);
+        call_on_secret(&sim.aws, "DeleteSecret", json!({}));
         sim.apply().await.expect_success().assert_never_says("rotates the secret at once");
-        assert_eq!((&describe(&sim.aws)["RotationEnabled"], live(&sim.aws)), (&json!(true), value));
+        assert_eq!((&describe(&sim.aws)["RotationEnabled"], live_value(&sim.aws)), (&json!(true), value));
         sim.plan().await.assert_empty();
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn so_it_is_after_a_restore_by_hand() {
+async fn rotation_is_on_again_without_rotating_after_a_restore_by_hand() {
     let mut sim = restorable("first").await;
-    converge(sim.set(ROTATION, monthly(SECRET_ID))).await;
-    let value = live(&sim.aws);
-    outside(&sim.aws, "DeleteSecret", json!({}));
+    converge(sim.set(ROTATION, monthly_rotation(SECRET_ID))).await;
+    let value = live_value(&sim.aws);
+    call_on_secret(&sim.aws, "DeleteSecret", json!({}));
     sim.refresh().await.expect_success();
-    outside(&sim.aws, "RestoreSecret", json!({}));
+    call_on_secret(&sim.aws, "RestoreSecret", json!({}));
     assert_eq!(converge(&mut sim).await, ["RotateSecret"]);
-    assert_eq!((&describe(&sim.aws)["RotationEnabled"], live(&sim.aws)), (&json!(true), value));
+    assert_eq!((&describe(&sim.aws)["RotationEnabled"], live_value(&sim.aws)), (&json!(true), value));
 }
 
 #[tokio::test(start_paused = true)]
@@ -55,9 +55,9 @@ async fn a_read_that_still_says_marked_for_deletion_is_waited_out() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn so_is_a_write_that_says_it() {
+async fn a_write_that_still_says_marked_for_deletion_is_retried() {
     let mut sim = restorable("first").await;
-    outside(&sim.aws, "DeleteSecret", json!({}));
+    call_on_secret(&sim.aws, "DeleteSecret", json!({}));
     let message = "You can't perform this operation on the secret because it was marked for deletion.";
     sim.aws.inject(When::next_n("UpdateSecret", 3), Fault::error("InvalidRequestException", message));
     converge(sim.patch(SECRET, json!({"description": "back"}))).await;

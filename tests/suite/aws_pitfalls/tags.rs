@@ -1,4 +1,4 @@
-//! Tags that AWS refuses without naming them, and tags that are never sent.
+//! Checks the messages for tags that AWS refuses without naming them, and for ignored tags, which are never sent.
 
 use super::*;
 
@@ -7,7 +7,7 @@ const WITH_TAGS: [&str; 3] = [KEY, REPLICA_KEY, SECRET];
 #[tokio::test(start_paused = true)]
 async fn an_invalid_tag_is_named_with_where_it_was_set() {
     for (address, exists) in WITH_TAGS.into_iter().flat_map(|it| [(it, false), (it, true)]) {
-        let mut sim = creating(address);
+        let mut sim = configured(address);
         sim.aws.strict_tags();
         if exists {
             converge(&mut sim).await;
@@ -22,16 +22,17 @@ async fn an_invalid_tag_is_named_with_where_it_was_set() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn such_a_tag_is_written_if_aws_takes_it() {
+async fn a_tag_that_looks_invalid_is_written_if_aws_accepts_it() {
     for address in WITH_TAGS {
-        converge_quietly(creating(address).patch(address, json!({"tags": {"Dept": "R & D"}}))).await;
+        converge_without_warnings(configured(address).patch(address, json!({"tags": {"Dept": "R & D"}})))
+            .await;
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn every_plan_says_that_an_ignored_tag_is_not_written() {
     for address in WITH_TAGS {
-        let mut sim = creating(address);
+        let mut sim = configured(address);
         sim.provider(json!({"default_tags": {"tags": {"scan:on": "1"}}}));
         sim.provider(json!({"ignore_tags": {"keys": ["owner"], "key_prefixes": ["scan:"]}}));
         sim.patch(address, json!({"tags": {"owner": "us"}}));

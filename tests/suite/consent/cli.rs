@@ -1,4 +1,5 @@
-//! The same rules under the real CLIs, whose signs of a request no protocol promises.
+//! Checks the consent rules with Terraform and OpenTofu. The provider infers a request from how the CLI calls
+//! it, which the protocol does not guarantee.
 
 use aws_standin::{Fault, When};
 
@@ -12,18 +13,18 @@ fn apply_with(ws: &Workspace, flags: &[&str]) -> crate::rig::Output {
     ws.run(&[&APPLY[..], flags].concat())
 }
 
-fn alive_keys(ws: &Workspace) -> usize {
+fn enabled_keys(ws: &Workspace) -> usize {
     ws.aws.keys().iter().filter(|key| key["KeyState"] == "Enabled").count()
 }
 
 fn has_policy(ws: &Workspace, key: &str) -> bool {
-    text(&ws.aws.kms("GetKeyPolicy", json!({"KeyId": key})).unwrap()["Policy"]).contains("Ours")
+    text_or_empty(&ws.aws.kms("GetKeyPolicy", json!({"KeyId": key})).unwrap()["Policy"]).contains("Ours")
 }
 
 both_clis! {
-    fn edits_are_refused_at_plan_and_requests_are_heard(cli: Cli) {
+    fn destructive_edits_are_refused_at_plan_and_explicit_requests_succeed(cli: Cli) {
         let ws = Workspace::new(cli);
-        let estate = r#"
+        let config = r#"
             locals { names = ["scratch", "orders"] }
             resource "hardened_kms_key" "listed" {
               count       = length(local.names)
@@ -34,28 +35,28 @@ both_clis! {
               name                    = "app/db"
               recovery_window_in_days = 0
             }"#;
-        ws.config(estate);
+        ws.config(config);
         ws.apply().expect_success();
         ws.aws.rotate_secret(DB, "rotated");
         ws.aws.take_calls();
         let edits = [(r#""scratch", "#, ""), (r#""one""#, r#""two""#), ("false", "true"), (r#""db" {"#, r#""new" {"#), (DB, "app/new")];
         for (from, to) in edits {
-            ws.config(&estate.replace(from, to));
+            ws.config(&config.replace(from, to));
             ws.plan().assert_error(NOT_REQUESTED);
         }
-        ws.config(&estate.replace(r#""one""#, r#""two""#));
+        ws.config(&config.replace(r#""one""#, r#""two""#));
         ws.run(&["plan", "-refresh=false"]).assert_error(NOT_REQUESTED).assert_says("moved {");
         assert_eq!(ws.aws.writes(), []);
 
-        ws.config(estate);
+        ws.config(config);
         apply_with(&ws, &["-replace=hardened_kms_key.one"]).expect_success();
         ws.run(&["destroy", "-auto-approve", "-target=hardened_kms_key.listed[0]"]).expect_success();
         ws.run(&["destroy", "-auto-approve", "-refresh=false", "-target=hardened_kms_key.one"]).expect_success();
-        assert_eq!(alive_keys(&ws), 1);
+        assert_eq!(enabled_keys(&ws), 1);
         ws.run(&["plan", "-destroy", "-out=saved"]).expect_success();
         std::fs::remove_dir_all(ws.path(".terraform/hardened-journals")).unwrap();
         ws.run(&["apply", "saved"]).expect_success();
-        assert_eq!((alive_keys(&ws), ws.aws.live_value(DB)), (0, None));
+        assert_eq!((enabled_keys(&ws), ws.aws.live_value(DB)), (0, None));
     }
 
     fn a_key_that_a_provisioner_taints_stays(cli: Cli) {
@@ -66,17 +67,17 @@ both_clis! {
               provisioner "local-exec" { command = "exit 1" }
             }"#);
         assert!(!ws.apply().succeeded());
-        let first = text(&ws.state(KEY)["arn"]);
+        let first = text_or_empty(&ws.state(KEY)["arn"]);
         ws.edit("main.tf", "exit 1", "true");
         ws.apply().assert_error("terraform untaint");
         ws.edit("main.tf", "# ", "");
         ws.apply().assert_error(NOT_REQUESTED);
-        assert!(is_alive(&ws.aws, &first));
+        assert!(is_active(&ws.aws, &first));
         ws.run(&["destroy", "-auto-approve", "-refresh=false"]).expect_success();
-        assert_eq!(alive_keys(&ws), 0);
+        assert_eq!(enabled_keys(&ws), 0);
     }
 
-    fn a_key_goes_only_after_its_secret_has_moved(cli: Cli) {
+    fn a_key_is_deleted_only_after_its_secret_has_moved(cli: Cli) {
         let ws = Workspace::new(cli);
         ws.config(r#"
             resource "hardened_kms_key" "old" {
@@ -89,15 +90,15 @@ both_clis! {
             }"#);
         ws.apply().expect_success();
         ws.aws.rotate_secret(DB, "rotated");
-        let estate = ws.read("main.tf");
-        ws.config(&estate.replace("old", "new"));
+        let config = ws.read("main.tf");
+        ws.config(&config.replace("old", "new"));
         ws.plan().assert_error("which is still needed");
-        ws.config(&estate);
+        ws.config(&config);
         apply_with(&ws, &["-replace=hardened_kms_key.old"]).assert_error("which is still needed");
-        ws.config(&estate.replace("# ", "").replace("force_destroy = true", ""));
+        ws.config(&config.replace("# ", "").replace("force_destroy = true", ""));
         ws.run(&["plan", "-replace=hardened_kms_key.old", "-out=saved"]).expect_success();
         ws.run(&["apply", "saved"]).expect_success();
-        assert_eq!((ws.aws.keys().len(), alive_keys(&ws)), (2, 1));
+        assert_eq!((ws.aws.keys().len(), enabled_keys(&ws)), (2, 1));
         assert_eq!(ws.aws.live_value(DB).unwrap(), "rotated");
         ws.destroy().expect_success();
     }
@@ -122,10 +123,10 @@ both_clis! {
         ws.plan().assert_error("Two resources write different policies");
         configure(&own, None);
         ws.apply().expect_success();
-        assert!(has_policy(&ws, &text(&ws.state(KEY)["id"])));
+        assert!(has_policy(&ws, &text_or_empty(&ws.state(KEY)["id"])));
     }
 
-    fn parts_that_are_renamed_into_another_alias_stay(cli: Cli) {
+    fn parts_that_are_renamed_into_another_provider_alias_stay(cli: Cli) {
         let ws = Workspace::new(cli);
         let (key, secret) = (create_key(&ws.aws, json!({})), create_secret(&ws.aws, DB, Some("{}")));
         let configure = |name: &str, provider: &str| {
@@ -177,7 +178,7 @@ both_clis! {
         assert_eq!(ws.aws.count("DeleteAlias"), 0);
     }
 
-    fn what_others_have_stays(cli: Cli) {
+    fn an_unlisted_replica_and_an_existing_secret_are_left_alone(cli: Cli) {
         let ws = Workspace::new(cli);
         let arn = create_secret(&ws.aws, DB, Some("theirs"));
         let replicate = json!({"SecretId": DB, "AddReplicaRegions": [{"Region": OTHER_REGION}]});
@@ -196,7 +197,7 @@ both_clis! {
         assert_eq!(ws.aws.in_region(OTHER_REGION).live_value(DB).unwrap(), "theirs");
     }
 
-    fn a_saved_plan_is_applied_in_no_other_account(cli: Cli) {
+    fn a_saved_plan_is_refused_in_another_account(cli: Cli) {
         let ws = Workspace::new(cli);
         ws.config(r#"resource "hardened_secretsmanager_secret" "it" { name = "app/db" }"#);
         ws.run(&["plan", "-out=saved"]).expect_success();

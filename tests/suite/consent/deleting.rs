@@ -1,4 +1,4 @@
-//! What holds data is deleted only on request, and every request is heard.
+//! A resource that holds data is deleted only on request, and every kind of request works.
 
 use aws_standin::{Fault, When};
 
@@ -11,33 +11,33 @@ fn renamed(address: &str, name: &str) -> String {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_removed_block_is_refused_at_plan_with_each_way_on() {
-    for (Whole { mut sim, address, .. }, arn) in holding_data().await {
+async fn a_removed_block_is_refused_at_plan_and_the_error_lists_the_options() {
+    for (DataHolder { mut sim, address, .. }, arn) in applied_data_holders().await {
         let plan = sim.remove(address).plan().await;
-        for way in [NOT_REQUESTED, "moved {", "removed {", "force_destroy", "-refresh=false"] {
-            plan.assert_error(way);
+        for fragment in [NOT_REQUESTED, "moved {", "removed {", "force_destroy", "-refresh=false"] {
+            plan.assert_error(fragment);
         }
         plan.assert_error(&format!("\n  allow_destroy = [{arn:?}]"));
         sim.provider(json!({"safeguards": {"allow_destroy": [arn]}})).apply().await.expect_success();
-        assert!(!is_alive(&sim.aws, &arn), "{address}");
+        assert!(!is_active(&sim.aws, &arn), "{address}");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_renamed_block_is_refused_at_plan_in_either_order_and_without_a_refresh() {
-    for (whole, _) in holding_data().await {
+    for (holder, _) in applied_data_holders().await {
         for (name, parallelism) in [("before", 1), ("later", 1), ("later", 10)] {
-            let mut sim = whole.sim.fork();
-            sim.rename(whole.address, &renamed(whole.address, name)).parallelism = parallelism;
+            let mut sim = holder.sim.fork();
+            sim.rename(holder.address, &renamed(holder.address, name)).parallelism = parallelism;
             sim.plan().await.assert_error(NOT_REQUESTED);
-            sim.plan_with(&unrefreshed()).await.assert_error(NOT_REQUESTED);
+            sim.plan_with(&without_refresh()).await.assert_error(NOT_REQUESTED);
         }
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_rename_with_moved_plans_nothing() {
-    for (Whole { mut sim, address, .. }, _) in holding_data().await {
+    for (DataHolder { mut sim, address, .. }, _) in applied_data_holders().await {
         sim.moved(address, &renamed(address, "new")).await.expect_success();
         sim.plan().await.assert_empty().assert_no_warnings();
     }
@@ -46,19 +46,21 @@ async fn a_rename_with_moved_plans_nothing() {
 #[tokio::test(start_paused = true)]
 async fn a_changed_argument_is_refused_at_plan_until_force_destroy_is_configured() {
     for creates_first in [false, true] {
-        for (Whole { mut sim, address, fixed: (name, _, other) }, arn) in holding_data().await {
+        for (DataHolder { mut sim, address, force_new: (name, _, other) }, arn) in
+            applied_data_holders().await
+        {
             sim.patch(address, json!({name: other, "lifecycle": {"create_before_destroy": creates_first}}));
             sim.plan().await.assert_error(NOT_REQUESTED).assert_error(name);
             let plan = sim.patch(address, json!({"force_destroy": true})).plan().await;
             sim.apply_plan(plan.assert_action(address, Action::Replace)).await.expect_success();
-            assert!(!is_alive(&sim.aws, &arn), "{address}");
+            assert!(!is_active(&sim.aws, &arn), "{address}");
         }
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_changed_argument_is_refused_in_the_first_apply_after_an_import() {
-    for (Whole { mut sim, address, fixed: (name, _, other) }, arn) in holding_data().await {
+    for (DataHolder { mut sim, address, force_new: (name, _, other) }, arn) in applied_data_holders().await {
         sim.state_rm(address);
         sim.import(address, &arn).await.expect_success();
         sim.patch(address, json!({name: other})).plan().await.assert_error(NOT_REQUESTED);
@@ -66,12 +68,12 @@ async fn a_changed_argument_is_refused_in_the_first_apply_after_an_import() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_taint_costs_nothing_and_the_error_says_to_untaint() {
+async fn a_taint_deletes_nothing_and_the_error_says_to_untaint() {
     for creates_first in [false, true] {
-        for (Whole { mut sim, address, .. }, arn) in holding_data().await {
+        for (DataHolder { mut sim, address, .. }, arn) in applied_data_holders().await {
             sim.patch(address, json!({"lifecycle": {"create_before_destroy": creates_first}})).taint(address);
             let report = sim.apply().await;
-            assert!(is_alive(&sim.aws, &arn) && !report.errors.is_empty(), "{address}:\n{report}");
+            assert!(is_active(&sim.aws, &arn) && !report.errors.is_empty(), "{address}:\n{report}");
             if !creates_first {
                 report.assert_error("terraform untaint");
                 sim.untaint(address);
@@ -83,18 +85,18 @@ async fn a_taint_costs_nothing_and_the_error_says_to_untaint() {
 
 #[tokio::test(start_paused = true)]
 async fn destroy_needs_no_consent_however_it_is_run() {
-    for (whole, arn) in holding_data().await {
+    for (holder, arn) in applied_data_holders().await {
         let destroy = Options { goal: Goal::Destroy, ..Options::default() };
-        let targeted = Options { targets: vec![whole.address.to_owned()], ..destroy.clone() };
+        let targeted = Options { targets: vec![holder.address.to_owned()], ..destroy.clone() };
         for options in [Options { skip_refresh: true, ..destroy.clone() }, targeted, destroy] {
             for is_tainted in [false, true] {
-                let mut sim = whole.sim.fork();
+                let mut sim = holder.sim.fork();
                 if is_tainted {
-                    sim.taint(whole.address);
+                    sim.taint(holder.address);
                 }
                 let plan = sim.plan_with(&options).await;
                 sim.move_to_another_machine().apply_plan(&plan).await.expect_success();
-                assert!(!is_alive(&sim.aws, &arn), "{} with {options:?}", whole.address);
+                assert!(!is_active(&sim.aws, &arn), "{} with {options:?}", holder.address);
             }
         }
     }
@@ -102,54 +104,56 @@ async fn destroy_needs_no_consent_however_it_is_run() {
 
 #[tokio::test(start_paused = true)]
 async fn replace_needs_no_consent() {
-    for (whole, arn) in holding_data().await.into_iter().filter(|(it, _)| !it.address.contains("replica")) {
-        let mut sim = whole.sim.fork();
-        let plan = sim.plan_replace(whole.address).await;
+    for (holder, arn) in
+        applied_data_holders().await.into_iter().filter(|(it, _)| !it.address.contains("replica"))
+    {
+        let mut sim = holder.sim.fork();
+        let plan = sim.plan_replace(holder.address).await;
         sim.move_to_another_machine().apply_plan(&plan).await.expect_success();
-        assert!(!is_alive(&sim.aws, &arn), "{}", whole.address);
+        assert!(!is_active(&sim.aws, &arn), "{}", holder.address);
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn replace_under_create_before_destroy_is_heard_only_in_the_folder_of_its_plan() {
+async fn replace_under_create_before_destroy_is_consent_only_in_the_folder_of_its_plan() {
     let mut sim = Sim::new();
-    settle(sim.set(KEY, json!({})).create_before_destroy(KEY)).await;
+    converge(sim.set(KEY, json!({})).create_before_destroy(KEY)).await;
     let (arn, plan) = (sim.text(&format!("{KEY}.arn")), sim.plan_replace(KEY).await);
     let mut elsewhere = sim.fork();
     elsewhere.move_to_another_machine().apply_plan(&plan).await.assert_error("allow_destroy");
-    assert!(is_alive(&elsewhere.aws, &arn));
+    assert!(is_active(&elsewhere.aws, &arn));
     sim.apply_plan(&plan).await.expect_success();
-    assert!(!is_alive(&sim.aws, &arn));
+    assert!(!is_active(&sim.aws, &arn));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_replace_that_was_only_planned_is_no_consent_later() {
-    for (Whole { mut sim, address, .. }, arn) in holding_data().await {
+    for (DataHolder { mut sim, address, .. }, arn) in applied_data_holders().await {
         sim.create_before_destroy(address).plan_replace(address).await.expect_success();
         let mut tainted = sim.fork();
         tainted.taint(address);
-        assert!(!tainted.apply().await.errors.is_empty() && is_alive(&tainted.aws, &arn), "{address}");
+        assert!(!tainted.apply().await.errors.is_empty() && is_active(&tainted.aws, &arn), "{address}");
         sim.rename(address, &renamed(address, "new"))
-            .plan_with(&unrefreshed())
+            .plan_with(&without_refresh())
             .await
             .assert_error(NOT_REQUESTED);
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn force_destroy_lets_a_removed_block_go_once_it_is_applied_and_protection_beats_it() {
-    for (mut whole, arn) in holding_data().await {
-        let mut everywhere = whole.sim.fork();
+async fn applied_force_destroy_deletes_a_removed_block_unless_it_is_protected() {
+    for (mut holder, arn) in applied_data_holders().await {
+        let mut everywhere = holder.sim.fork();
         everywhere.provider(json!({"safeguards": {"force_destroy": true, "deletion_protection": true}}));
-        everywhere.remove(whole.address).plan().await.assert_error("deletion_protection");
+        everywhere.remove(holder.address).plan().await.assert_error("deletion_protection");
         everywhere.provider(json!({"safeguards": {"force_destroy": true}})).apply().await.expect_success();
-        assert!(!is_alive(&everywhere.aws, &arn), "{}", whole.address);
+        assert!(!is_active(&everywhere.aws, &arn), "{}", holder.address);
 
-        whole.apply_with(json!({"force_destroy": true, "deletion_protection": true})).await;
-        whole.sim.fork().remove(whole.address).plan().await.assert_error("deletion_protection");
-        whole.apply_with(json!({"deletion_protection": false})).await;
-        whole.sim.remove(whole.address).apply().await.expect_success();
-        assert!(!is_alive(&whole.sim.aws, &arn), "{}", whole.address);
+        holder.apply_with(json!({"force_destroy": true, "deletion_protection": true})).await;
+        holder.sim.fork().remove(holder.address).plan().await.assert_error("deletion_protection");
+        holder.apply_with(json!({"deletion_protection": false})).await;
+        holder.sim.remove(holder.address).apply().await.expect_success();
+        assert!(!is_active(&holder.sim.aws, &arn), "{}", holder.address);
     }
 }
 
@@ -157,9 +161,9 @@ async fn secret_with(part: Option<(&str, Json)>) -> (Sim, String) {
     let mut sim = Sim::new();
     sim.set(SECRET, json!({"name": DB, "recovery_window_in_days": 0}));
     if let Some((address, arguments)) = part {
-        sim.set(address, arguments).patch(address, json!({"secret_id": reference(SECRET)}));
+        sim.set(address, arguments).patch(address, json!({"secret_id": arn_of(SECRET)}));
     }
-    settle(&mut sim).await;
+    converge(&mut sim).await;
     let arn = sim.text(&format!("{SECRET}.arn"));
     (sim, arn)
 }
@@ -177,14 +181,14 @@ async fn a_secret_that_is_empty_or_plain_is_removed_and_renamed_in_one_apply() {
             [(removed, false), (new_name, part.is_some()), (new_block, part.is_some())]
         {
             edited.apply().await.expect_success();
-            assert!(!is_alive(&edited.aws, &arn));
+            assert!(!is_active(&edited.aws, &arn));
             assert_eq!(edited.aws.live_value("app/new").is_some(), has_value, "{part:?}");
         }
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_write_only_or_unmarked_value_is_data() {
+async fn a_write_only_value_or_one_from_another_provider_counts_as_data() {
     let hidden = [
         (VERSION, json!({"secret_string_wo": "ours", "secret_string_wo_version": 1})),
         (FIELDS, json!({"fields_wo": {"password": "ours"}, "fields_wo_version": 1})),
@@ -200,28 +204,28 @@ async fn a_write_only_or_unmarked_value_is_data() {
 
 #[tokio::test(start_paused = true)]
 async fn a_value_that_arrives_after_the_plan_stops_the_delete() {
-    for options in [Options::default(), unrefreshed()] {
+    for options in [Options::default(), without_refresh()] {
         let (mut sim, arn) = secret_with(None).await;
         let plan = sim.remove(SECRET).set("hardened_kms_key.later", json!({})).plan_with(&options).await;
         sim.aws.rotate_secret(DB, "rotated");
         sim.aws.inject(When::next("DescribeSecret"), Fault::StaleRead);
         sim.apply_plan(plan.expect_success()).await.assert_error(NOT_REQUESTED);
-        assert!(is_alive(&sim.aws, &arn));
+        assert!(is_active(&sim.aws, &arn));
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_cannot_be_looked_at_counts_as_data() {
+async fn a_secret_that_cannot_be_described_counts_as_holding_data() {
     let (mut sim, arn) = secret_with(None).await;
     let plan = sim.remove(SECRET).plan().await;
     sim.aws.deny("secretsmanager:DescribeSecret");
     sim.apply_plan(plan.expect_success()).await.assert_error(NOT_REQUESTED).assert_error("DescribeSecret");
-    assert!(is_alive(&sim.aws, &arn));
+    assert!(is_active(&sim.aws, &arn));
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_someone_restores_after_the_plan_stays() {
-    for (Whole { mut sim, address, .. }, arn) in holding_data().await {
+async fn an_object_that_someone_restores_after_the_plan_is_not_deleted() {
+    for (DataHolder { mut sim, address, .. }, arn) in applied_data_holders().await {
         schedule_deletion(&sim.aws, &arn);
         let (plan, home) =
             (sim.remove(address).plan().await, sim.aws.in_region(arn.split(':').nth(3).unwrap()));
@@ -235,7 +239,7 @@ async fn what_someone_restores_after_the_plan_stays() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_window_that_someone_else_chose_is_never_cut_short() {
+async fn a_recovery_window_that_someone_else_chose_is_never_shortened() {
     for is_before_the_plan in [true, false] {
         let (mut sim, arn) = secret_with(None).await;
         let mut plan = sim.plan_destroy().await;
@@ -253,8 +257,10 @@ async fn a_ciphertext_of_a_write_only_plaintext_is_replaced_only_by_its_counter_
     const CIPHERTEXT: &str = "hardened_kms_ciphertext.it";
     let mut sim = Sim::new();
     let [first, second] = [(); 2].map(|()| create_key(&sim.aws, json!({})));
-    settle(sim.set(CIPHERTEXT, json!({"key_id": first, "plaintext_wo": "one", "plaintext_wo_version": "1"})))
-        .await;
+    converge(
+        sim.set(CIPHERTEXT, json!({"key_id": first, "plaintext_wo": "one", "plaintext_wo_version": "1"})),
+    )
+    .await;
     let to_plain = json!({"plaintext": "two", "plaintext_wo": null, "plaintext_wo_version": null});
     for edit in [json!({"key_id": second}), json!({"context": {"a": "b"}}), to_plain] {
         sim.fork().patch(CIPHERTEXT, edit).plan().await.assert_error("the only copy");
@@ -269,19 +275,19 @@ async fn a_ciphertext_of_a_write_only_plaintext_is_replaced_only_by_its_counter_
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_idle_secret_with_fields_goes_whole() {
+async fn an_idle_secret_with_fields_is_destroyed_despite_protect_if_used_within_days() {
     let mut sim = Sim::new();
     sim.set(SECRET, json!({"name": DB})).provider(json!({"safeguards": {"protect_if_used_within_days": 7}}));
-    settle(sim.set(FIELDS, json!({"secret_id": reference(SECRET), "fields": {"host": "db"}}))).await;
+    converge(sim.set(FIELDS, json!({"secret_id": arn_of(SECRET), "fields": {"host": "db"}}))).await;
     tokio::time::sleep(std::time::Duration::from_hours(24 * 10)).await;
     let arn = sim.text(&format!("{SECRET}.arn"));
     sim.destroy().await.expect_success();
-    assert!(!is_alive(&sim.aws, &arn));
+    assert!(!is_active(&sim.aws, &arn));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_provider_block_that_is_unknown_does_not_make_a_removed_block_pass_for_destroy() {
-    for (Whole { mut sim, address, .. }, _) in holding_data().await {
+async fn a_removed_block_is_refused_while_the_provider_block_is_unknown() {
+    for (DataHolder { mut sim, address, .. }, _) in applied_data_holders().await {
         sim.provider(json!({"access_key": crate::rig::unknown("AKIDTEST")}));
         sim.remove(address).plan().await.assert_error(NOT_REQUESTED);
     }
@@ -291,7 +297,7 @@ async fn a_provider_block_that_is_unknown_does_not_make_a_removed_block_pass_for
 async fn a_plain_secret_whose_block_is_renamed_or_tainted_is_there_afterwards() {
     for window in [0, 30] {
         let (mut sim, _) = secret_with(Some((VERSION, json!({"secret_string": "ours"})))).await;
-        settle(sim.patch(SECRET, json!({"recovery_window_in_days": window}))).await;
+        converge(sim.patch(SECRET, json!({"recovery_window_in_days": window}))).await;
         let mut tainted = sim.fork();
         tainted.taint(SECRET);
         sim.rename(SECRET, &renamed(SECRET, "new"));
@@ -307,7 +313,7 @@ async fn a_plain_secret_whose_block_is_renamed_or_tainted_is_there_afterwards() 
 
 #[tokio::test(start_paused = true)]
 async fn protection_that_is_only_configured_refuses_destroy() {
-    for (Whole { mut sim, address, .. }, _) in holding_data().await {
+    for (DataHolder { mut sim, address, .. }, _) in applied_data_holders().await {
         sim.patch(address, json!({"deletion_protection": true}))
             .plan_destroy()
             .await

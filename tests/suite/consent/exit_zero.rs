@@ -1,20 +1,20 @@
-//! A run that leaves AWS otherwise than configured fails.
+//! A command fails if it cannot make AWS match the configuration, or cannot confirm that it does.
 
 use aws_standin::{Fault, When};
 
 use super::*;
-use crate::edits::subjects::parts;
+use crate::edits::resources::parts;
 use crate::faults::scenarios::policy;
 
 #[tokio::test(start_paused = true)]
-async fn a_replica_that_cannot_be_made_is_an_error_until_it_is_mended() {
+async fn a_replica_that_cannot_be_created_is_an_error_until_the_cause_is_fixed() {
     for exists_already in [false, true] {
         let mut sim = Sim::new();
         let there = sim.aws.in_region(OTHER_REGION);
         let theirs = create_secret(&there, DB, Some("theirs"));
         sim.set(SECRET, json!({"name": DB}));
         if exists_already {
-            settle(&mut sim).await;
+            converge(&mut sim).await;
         }
         sim.patch(SECRET, json!({"replica": {"region": OTHER_REGION}}));
         for _ in 0..3 {
@@ -22,7 +22,7 @@ async fn a_replica_that_cannot_be_made_is_an_error_until_it_is_mended() {
         }
         assert_eq!(there.live_value(&theirs).unwrap(), "theirs");
         there.purge_secret(DB);
-        settle(&mut sim).await;
+        converge(&mut sim).await;
         assert_eq!(sim.state(SECRET)["replica"][0]["status"], "InSync");
     }
 }
@@ -33,11 +33,11 @@ async fn no_value_is_written_into_a_secret_whose_policy_was_refused() {
     sim.aws.deny("secretsmanager:DeleteSecret");
     sim.aws.inject(When::next("PutResourcePolicy"), Fault::error("MalformedPolicyDocumentException", "no"));
     sim.set(SECRET, json!({"name": DB, "policy": policy("Ours", "secretsmanager:*")}));
-    sim.set(VERSION, json!({"secret_id": reference(SECRET), "secret_string": "ours"}));
+    sim.set(VERSION, json!({"secret_id": arn_of(SECRET), "secret_string": "ours"}));
     sim.apply().await.assert_error("terraform untaint");
     assert_eq!(sim.aws.live_value(DB), None);
     sim.untaint(SECRET);
-    settle(&mut sim).await;
+    converge(&mut sim).await;
     assert_eq!(sim.aws.live_value(DB).unwrap(), "ours");
 }
 
@@ -51,8 +51,8 @@ async fn a_setting_that_cannot_be_read_is_an_error_only_if_it_is_configured() {
     ];
     for (address, action, name, value) in settings {
         let [mut with, mut without] = [Sim::new(), Sim::new()];
-        settle(with.set(address, json!({name: value}))).await;
-        settle(without.set(address, json!({}))).await;
+        converge(with.set(address, json!({name: value}))).await;
+        converge(without.set(address, json!({}))).await;
         [&with, &without].iter().for_each(|sim| sim.aws.deny(action));
         with.plan().await.assert_error_at(name, action);
         without.plan().await.assert_empty().assert_warning(action);
@@ -72,13 +72,13 @@ async fn core_stops_a_create_that_was_planned_for_another_account() {
 
 #[tokio::test(start_paused = true)]
 async fn an_update_or_a_delete_that_was_planned_for_another_account_writes_nothing() {
-    for (whole, _) in holding_data().await {
-        let [mut updated, mut destroyed] = [(); 2].map(|()| whole.sim.fork());
-        let update = updated.patch(whole.address, json!({"description": "new"})).plan().await;
+    for (holder, _) in applied_data_holders().await {
+        let [mut updated, mut destroyed] = [(); 2].map(|()| holder.sim.fork());
+        let update = updated.patch(holder.address, json!({"description": "new"})).plan().await;
         for (plan, sim) in [(destroyed.plan_destroy().await, &mut destroyed), (update, &mut updated)] {
             sim.aws.set_caller(OTHER_CALLER);
             sim.apply_plan(&plan).await.assert_error("the credentials are for 444455556666");
-            assert_eq!(sim.aws.writes(), [], "{}", whole.address);
+            assert_eq!(sim.aws.writes(), [], "{}", holder.address);
         }
     }
     for part in parts() {

@@ -1,4 +1,4 @@
-//! Only an explicit request destroys a key or a value, and exit 0 means that AWS is as configured.
+//! Checks that only an explicit request destroys a key or a value, and that exit code 0 means AWS is as configured.
 
 mod cli;
 mod deleting;
@@ -8,36 +8,37 @@ mod sharing;
 
 use serde_json::{Value as Json, json};
 
-use crate::edits::subjects::{Whole, is_alive, schedule_deletion};
-use crate::edits::{DB, KEY, OTHER_REGION, SECRET, VERSION, create_key, create_secret, settle, text};
-use crate::rig::{Goal, Options, Sim};
+use crate::edits::resources::{DataHolder, data_holders, is_active, schedule_deletion};
+use crate::edits::{DB, KEY, SECRET, VERSION, converge, create_key, create_secret};
+use crate::rig::{Goal, OTHER_REGION, Options, Sim, text_or_empty};
 
 const NOT_REQUESTED: &str = "nothing has asked for its deletion";
 
-fn reference(address: &str) -> String {
+fn arn_of(address: &str) -> String {
     format!("${{{address}.arn}}")
 }
 
-fn unrefreshed() -> Options {
+fn without_refresh() -> Options {
     Options { skip_refresh: true, ..Options::default() }
 }
 
-/// Each type that holds data, applied and holding some, with its ARN. A secret has no recovery window.
-async fn holding_data() -> Vec<(Whole, String)> {
-    let mut all = crate::edits::subjects::wholes();
+/// Applies each type that holds data, and returns it with its ARN. Secrets get a value and no recovery window.
+async fn applied_data_holders() -> Vec<(DataHolder, String)> {
+    let mut all = data_holders();
     let mut sim = Sim::new();
     sim.set("hardened_kms_external_key.it", json!({"multi_region": false}));
-    let fixed = ("multi_region", false.into(), true.into());
-    all.push(Whole { sim, address: "hardened_kms_external_key.it", fixed });
+    let force_new = ("multi_region", false.into(), true.into());
+    all.push(DataHolder { sim, address: "hardened_kms_external_key.it", force_new });
     let mut applied = Vec::new();
-    for mut whole in all {
-        let is_secret = whole.address == SECRET;
-        let arn =
-            whole.apply_with(if is_secret { json!({"recovery_window_in_days": 0}) } else { json!({}) }).await;
+    for mut holder in all {
+        let is_secret = holder.address == SECRET;
+        let arn = holder
+            .apply_with(if is_secret { json!({"recovery_window_in_days": 0}) } else { json!({}) })
+            .await;
         if is_secret {
-            whole.sim.aws.rotate_secret(&arn, "rotated");
+            holder.sim.aws.rotate_secret(&arn, "rotated");
         }
-        applied.push((whole, arn));
+        applied.push((holder, arn));
     }
     applied
 }

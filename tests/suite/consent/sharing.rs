@@ -1,16 +1,16 @@
-//! What another resource, another state or someone else has is left to them.
+//! A resource does not delete or overwrite what belongs to another resource, another state or another person.
 
 use aws_standin::{Fault, When};
 
 use super::*;
 use crate::edits::FIELDS;
-use crate::edits::subjects::parts;
+use crate::edits::resources::parts;
 use crate::faults::scenarios::policy;
-use crate::rig::Order;
 
 const TAG: &str = "hardened_secretsmanager_tag.it";
 
-/// A key and a secret, each with the type, the argument and the text of its policy resource.
+/// For a key and a secret: its address and arguments, then its policy resource's type, the argument that names
+/// the target, and the actions that the policy allows.
 fn policy_holders() -> [(&'static str, Json, &'static str, &'static str, &'static str); 2] {
     [
         (KEY, json!({}), "hardened_kms_key_policy", "key_id", "kms:*"),
@@ -26,17 +26,17 @@ fn policy_holders() -> [(&'static str, Json, &'static str, &'static str, &'stati
 
 #[tokio::test(start_paused = true)]
 async fn a_policy_that_moves_into_the_block_of_its_key_or_secret_stays() {
-    for (whole, arguments, ty, target, actions) in policy_holders() {
+    for (holder, arguments, ty, target, actions) in policy_holders() {
         for is_aliased in [false, true] {
             let (mut sim, resource) = (Sim::new(), format!("{ty}.it"));
-            sim.set(whole, arguments.clone());
-            sim.set(&resource, json!({target: reference(whole), "policy": policy("Ours", actions)}));
+            sim.set(holder, arguments.clone());
+            sim.set(&resource, json!({target: arn_of(holder), "policy": policy("Ours", actions)}));
             if is_aliased {
                 sim.give_to_second_alias(&resource);
             }
-            settle(&mut sim).await;
+            converge(&mut sim).await;
             let plan =
-                sim.remove(&resource).patch(whole, json!({"policy": policy("Ours", actions)})).plan().await;
+                sim.remove(&resource).patch(holder, json!({"policy": policy("Ours", actions)})).plan().await;
             sim.apply_plan(&plan).await.expect_success();
             assert_eq!(sim.aws.writes(), [], "{ty}");
             sim.plan().await.assert_empty();
@@ -46,32 +46,25 @@ async fn a_policy_that_moves_into_the_block_of_its_key_or_secret_stays() {
 
 #[tokio::test(start_paused = true)]
 async fn two_different_policies_are_refused_and_two_equal_ones_are_not() {
-    for (whole, arguments, ty, target, actions) in policy_holders() {
+    for (holder, arguments, ty, target, actions) in policy_holders() {
         let (mut sim, resource) = (Sim::new(), format!("{ty}.it"));
-        settle(sim.set(whole, arguments).patch(whole, json!({"policy": policy("Ours", actions)}))).await;
-        sim.set(&resource, json!({target: reference(whole), "policy": policy("Other", actions)}));
+        converge(sim.set(holder, arguments).patch(holder, json!({"policy": policy("Ours", actions)}))).await;
+        sim.set(&resource, json!({target: arn_of(holder), "policy": policy("Other", actions)}));
         sim.plan().await.assert_error("Two resources write different policies");
         sim.fork().give_to_second_alias(&resource).plan().await.assert_error("Two resources write");
-        settle(sim.patch(&resource, json!({"policy": policy("Ours", actions)}))).await;
+        converge(sim.patch(&resource, json!({"policy": policy("Ours", actions)}))).await;
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_part_that_is_renamed_into_another_alias_is_there_afterwards() {
+async fn a_part_that_is_renamed_into_another_provider_alias_is_there_afterwards() {
     for part in parts() {
         for creates_first in [false, true] {
             let (mut sim, arn) = part.applied().await;
             let (old, new) = (part.address(), format!("{}.renamed", part.ty));
-            settle(sim.patch(&old, json!({"lifecycle": {"create_before_destroy": creates_first}}))).await;
+            converge(sim.patch(&old, json!({"lifecycle": {"create_before_destroy": creates_first}}))).await;
             let plan = sim.rename(&old, &new).give_to_second_alias(&new).plan().await;
-            for order in plan.expect_success().orders().into_iter().chain((0..4).map(Order::Shuffled)) {
-                let mut sim = sim.fork();
-                sim.order = order;
-                let report = sim.apply_plan(&plan).await;
-                assert!((part.is_on)(&sim.aws, &arn), "{} is gone after {:?}:\n{report}", part.ty, sim.order);
-                report.expect_success();
-                sim.plan().await.assert_empty();
-            }
+            part.assert_survives_every_order(&sim, &plan, &arn, 4).await;
         }
     }
 }
@@ -80,9 +73,9 @@ async fn a_part_that_is_renamed_into_another_alias_is_there_afterwards() {
 async fn a_member_named_secret_is_removed_while_the_secret_changes() {
     let mut sim = Sim::new();
     sim.set(SECRET, json!({"name": DB}));
-    settle(sim.set(
+    converge(sim.set(
         FIELDS,
-        json!({"secret_id": reference(SECRET), "fields": {"secret": "a", "policy": "b", "host": "db"}}),
+        json!({"secret_id": arn_of(SECRET), "fields": {"secret": "a", "policy": "b", "host": "db"}}),
     ))
     .await;
     sim.patch(SECRET, json!({"description": "new"})).patch(FIELDS, json!({"fields": {"host": "db"}}));
@@ -98,7 +91,7 @@ fn tags(sim: &Sim) -> Json {
 async fn a_tag_that_someone_has_changed_stays() {
     let mut sim = Sim::new();
     create_secret(&sim.aws, DB, None);
-    settle(sim.set(TAG, json!({"secret_id": DB, "key": "team", "value": "ours"}))).await;
+    converge(sim.set(TAG, json!({"secret_id": DB, "key": "team", "value": "ours"}))).await;
     let theirs = json!([{"Key": "team", "Value": "theirs"}]);
     sim.aws.secrets("TagResource", json!({"SecretId": DB, "Tags": theirs})).unwrap();
     sim.destroy().await.expect_success().assert_warning("stays on the secret");
@@ -109,7 +102,7 @@ async fn a_tag_that_someone_has_changed_stays() {
 async fn a_tag_that_moves_into_the_secrets_block_stays() {
     let mut sim = Sim::new();
     sim.set(SECRET, json!({"name": DB}));
-    sim.set(TAG, json!({"secret_id": reference(SECRET), "key": "team", "value": "ours"}))
+    sim.set(TAG, json!({"secret_id": arn_of(SECRET), "key": "team", "value": "ours"}))
         .apply()
         .await
         .expect_success();
@@ -150,7 +143,7 @@ async fn a_replica_that_an_import_finds_stays_unless_the_block_has_listed_it() {
 #[tokio::test(start_paused = true)]
 async fn a_replica_that_someone_adds_stays_and_a_new_block_takes_it_over() {
     let mut sim = Sim::new();
-    settle(sim.set(SECRET, json!({"name": DB}))).await;
+    converge(sim.set(SECRET, json!({"name": DB}))).await;
     replicate(&sim);
     sim.plan().await.assert_empty();
     sim.patch(SECRET, json!({"description": "new"})).apply().await.expect_success();
@@ -161,21 +154,22 @@ async fn a_replica_that_someone_adds_stays_and_a_new_block_takes_it_over() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn force_overwrite_spares_a_protected_namesake() {
-    const NAMESAKE: &str = "hardened_secretsmanager_secret.namesake";
+async fn force_overwrite_spares_a_protected_secret_of_the_same_name() {
+    const SAME_NAME: &str = "hardened_secretsmanager_secret.namesake";
     let forcing =
         json!({"name": DB, "force_overwrite_replica_secret": true, "replica": {"region": OTHER_REGION}});
     let mut sim = Sim::new();
-    settle(sim.set(NAMESAKE, json!({"name": DB, "region": OTHER_REGION, "deletion_protection": true}))).await;
-    let (arn, there) = (sim.text(&format!("{NAMESAKE}.arn")), sim.aws.in_region(OTHER_REGION));
+    converge(sim.set(SAME_NAME, json!({"name": DB, "region": OTHER_REGION, "deletion_protection": true})))
+        .await;
+    let (arn, there) = (sim.text(&format!("{SAME_NAME}.arn")), sim.aws.in_region(OTHER_REGION));
     sim.set(SECRET, forcing.clone()).apply().await.assert_error("deletion_protection");
 
     let mut other_state = Sim::on(&sim.aws);
     other_state.set(SECRET, forcing).provider(json!({"safeguards": {"deletion_protection": true}}));
     other_state.plan().await.assert_error("deletion_protection");
-    assert!(is_alive(&there, &arn));
+    assert!(is_active(&there, &arn));
     other_state.provider(json!({"safeguards": null})).apply().await.expect_success();
-    assert!(!is_alive(&there, &arn));
+    assert!(!is_active(&there, &arn));
 }
 
 #[tokio::test(start_paused = true)]
@@ -192,7 +186,7 @@ async fn a_write_only_member_that_shifts_to_another_block_keeps_its_value() {
     let with = |name: &str, value: &str| json!({"secret_id": DB, "fields_wo": {name: value}, "fields_wo_version": 1});
     let mut sim = Sim::new();
     create_secret(&sim.aws, DB, None);
-    settle(sim.set(FIELDS, with("b", "first"))).await;
+    converge(sim.set(FIELDS, with("b", "first"))).await;
     sim.set(FIELDS, with("a", "new")).set("hardened_secretsmanager_secret_fields.next", with("b", "another"));
     for (sim, report) in sim.apply_in_every_order(&sim.plan().await).await {
         report.expect_success();

@@ -1,6 +1,6 @@
-//! The worst of the edits, under the real CLIs.
+//! Repeats the most dangerous edits with Terraform and OpenTofu.
 
-use super::subjects::{FUNCTION, is_alive};
+use super::resources::is_active;
 use super::*;
 use crate::rig::{Cli, Workspace};
 
@@ -16,7 +16,7 @@ fn rename_fields(cli: Cli) {
                }}"#
         ));
         let output = ws.apply().expect_success();
-        assert_eq!(members(&ws.aws), json!({"password": "theirs", "host": "db"}), "{output}");
+        assert_eq!(live_members(&ws.aws), json!({"password": "theirs", "host": "db"}), "{output}");
     };
     apply("old", "");
     apply("new", "count = 1");
@@ -38,11 +38,11 @@ fn save_a_plan_over_a_rotation(cli: Cli) {
     ws.run(&["plan", "-out=saved"]).expect_success().assert_no_warnings();
     ws.aws.rotate_secret(DB, "rotated");
     let output = ws.run(&["apply", "saved"]);
-    assert!(live(&ws.aws) == "rotated" && !output.succeeded(), "{output}");
+    assert!(live_value(&ws.aws) == "rotated" && !output.succeeded(), "{output}");
     ws.plan().assert_error("overwrite_existing");
     ws.edit("main.tf", r#""two""#, "\"two\"\noverwrite_existing = true");
     ws.apply().expect_success();
-    assert_eq!(live(&ws.aws), "two");
+    assert_eq!(live_value(&ws.aws), "two");
 }
 
 fn configure_an_id(cli: Cli) {
@@ -96,7 +96,7 @@ fn import_from_the_wrong_region(cli: Cli) {
            }"#,
     );
     let output = ws.apply();
-    assert!(arns.iter().all(|arn| is_alive(&ws.aws, arn)), "{output}");
+    assert!(arns.iter().all(|arn| is_active(&ws.aws, arn)), "{output}");
     output.assert_error("app/db@eu-west-1");
     ws.edit("main.tf", r#"id = "app/db""#, r#"id = "app/db@eu-west-1""#);
     ws.apply().expect_success();
@@ -113,7 +113,7 @@ both_clis! {
             }}
             resource "hardened_secretsmanager_secret_rotation" "r" {{
               secret_id           = hardened_secretsmanager_secret.s.id
-              rotation_lambda_arn = "{FUNCTION}"
+              rotation_lambda_arn = "{ROTATION_FUNCTION}"
               rotate_immediately  = false
               rotation_rules {{ automatically_after_days = 7 }}
             }}

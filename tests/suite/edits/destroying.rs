@@ -1,28 +1,28 @@
-//! A destroy removes only what is still its own, and its plan names that.
+//! A destroy removes only what the resource wrote and nobody has changed since, and the plan names it.
 
-use super::subjects::parts;
+use super::resources::parts;
 use super::*;
 use crate::faults::scenarios::policy;
 
 async fn with_added_password(form: Json) -> Sim {
     let mut sim = with_secret(Some(r#"{"user":"theirs"}"#));
-    add(&mut sim, FIELDS, form);
-    settle(&mut sim).await;
+    add_to_secret(&mut sim, FIELDS, form);
+    converge(&mut sim).await;
     sim
 }
 
 fn forms() -> [Json; 2] {
-    both_forms(json!({"host": "db", "password": "first"}))
+    plain_and_write_only(json!({"host": "db", "password": "first"}))
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_plan_names_the_members_that_will_go() {
+async fn the_plan_names_the_members_that_will_be_removed() {
     for form in forms() {
         let mut sim = with_added_password(form).await;
         let plan = sim.plan_destroy().await;
         plan.assert_warning("host").assert_warning("password").assert_never_says("first");
         sim.apply_plan(&plan).await.expect_success();
-        assert_eq!(members(&sim.aws), json!({"user": "theirs"}));
+        assert_eq!(live_members(&sim.aws), json!({"user": "theirs"}));
     }
 }
 
@@ -36,7 +36,7 @@ async fn a_member_that_was_rotated_since_stays() {
         let plan = sim.plan_destroy().await;
         rotate_member(&sim.aws, "password", "rotated");
         sim.apply_plan(plan.assert_warning("host")).await.expect_success();
-        assert_eq!(members(&sim.aws), json!({"user": "theirs", "password": "rotated"}));
+        assert_eq!(live_members(&sim.aws), json!({"user": "theirs", "password": "rotated"}));
     }
 }
 
@@ -48,18 +48,18 @@ async fn a_rotated_member_stays_when_our_own_version_has_been_evicted() {
         rotate_member(&sim.aws, "password", "rotated");
         sim.aws.evict_versions(DB);
         sim.destroy().await.expect_success();
-        assert_eq!(members(&sim.aws)["password"], "rotated");
+        assert_eq!(live_members(&sim.aws)["password"], "rotated");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_rotated_member_stays_when_it_leaves_the_configuration() {
-    for (form, without) in forms().into_iter().zip(both_forms(json!({"host": "db"}))) {
+    for (form, without) in forms().into_iter().zip(plain_and_write_only(json!({"host": "db"}))) {
         let mut sim = with_added_password(form).await;
         rotate_member(&sim.aws, "password", "rotated");
         sim.patch(FIELDS, without);
-        settle(&mut sim).await;
-        assert_eq!(members(&sim.aws), json!({"user": "theirs", "host": "db", "password": "rotated"}));
+        converge(&mut sim).await;
+        assert_eq!(live_members(&sim.aws), json!({"user": "theirs", "host": "db", "password": "rotated"}));
     }
 }
 
@@ -69,9 +69,9 @@ async fn a_rotated_member_stays_after_a_later_merge_has_carried_it_along() {
     let mut sim = with_added_password(write_only).await;
     rotate_member(&sim.aws, "password", "rotated");
     sim.patch(FIELDS, json!({"fields_wo": {"host": "db", "password": "first", "port": "5432"}}));
-    settle(&mut sim).await;
+    converge(&mut sim).await;
     sim.destroy().await.expect_success();
-    assert_eq!(members(&sim.aws)["password"], "rotated");
+    assert_eq!(live_members(&sim.aws)["password"], "rotated");
 }
 
 #[tokio::test(start_paused = true)]
@@ -80,9 +80,9 @@ async fn a_policy_that_someone_else_wrote_after_the_plan_stays() {
         let (mut sim, arn) = part.applied().await;
         let plan = sim.plan_destroy().await;
         let (aws, theirs) = (sim.aws.clone(), policy("Theirs", "*").to_string());
-        let call = |of_key, of_secret| match part.is_of_a_key() {
-            true => aws.kms(of_key, json!({"KeyId": arn, "Policy": theirs})).unwrap(),
-            false => aws.secrets(of_secret, json!({"SecretId": arn, "ResourcePolicy": theirs})).unwrap(),
+        let call = |key_call, secret_call| match part.targets_a_key() {
+            true => aws.kms(key_call, json!({"KeyId": arn, "Policy": theirs})).unwrap(),
+            false => aws.secrets(secret_call, json!({"SecretId": arn, "ResourcePolicy": theirs})).unwrap(),
         };
         call("PutKeyPolicy", "PutResourcePolicy");
         sim.apply_plan(&plan).await.expect_success();

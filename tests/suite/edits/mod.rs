@@ -1,38 +1,38 @@
-//! With AWS working perfectly, no edit of a configuration loses a key, a secret or a rotated value.
+//! Checks that no edit of a configuration loses a key, a secret or a rotated value while AWS works normally.
+//! Most tests repeat one edit for every resource in [`resources`].
 
 mod cli;
 mod destroying;
-mod found;
 mod importing;
 mod protection;
 mod read_only;
-pub mod subjects;
+mod regressions;
+pub mod resources;
 mod successors;
 mod unknowns;
-mod warning;
+mod warnings;
 mod writing;
 
 use aws_standin::Aws;
 use serde_json::{Value as Json, json};
 
-use crate::rig::{Report, Sim};
+use crate::rig::{OTHER_REGION, ROTATION_FUNCTION, Report, Sim, text_or_empty};
 
 pub const DB: &str = "app/db";
-pub const OTHER_REGION: &str = "eu-west-1";
 
 pub const KEY: &str = "hardened_kms_key.it";
 pub const SECRET: &str = "hardened_secretsmanager_secret.it";
 pub const VERSION: &str = "hardened_secretsmanager_secret_version.it";
 pub const FIELDS: &str = "hardened_secretsmanager_secret_fields.it";
 
-/// A secret that Terraform does not manage. Gives its ARN.
+/// Creates a secret outside Terraform, and returns its ARN.
 pub fn create_secret(aws: &Aws, name: &str, value: Option<&str>) -> String {
-    text(&aws.secrets("CreateSecret", json!({"Name": name, "SecretString": value})).unwrap()["ARN"])
+    text_or_empty(&aws.secrets("CreateSecret", json!({"Name": name, "SecretString": value})).unwrap()["ARN"])
 }
 
-/// A key that Terraform does not manage. Gives its ARN.
+/// Creates a key outside Terraform, and returns its ARN.
 pub fn create_key(aws: &Aws, input: Json) -> String {
-    text(&aws.kms("CreateKey", input).unwrap()["KeyMetadata"]["Arn"])
+    text_or_empty(&aws.kms("CreateKey", input).unwrap()["KeyMetadata"]["Arn"])
 }
 
 fn with_secret(value: Option<&str>) -> Sim {
@@ -42,35 +42,35 @@ fn with_secret(value: Option<&str>) -> Sim {
 }
 
 /// Configures a resource that belongs to the secret.
-fn add(sim: &mut Sim, address: &str, arguments: Json) {
+fn add_to_secret(sim: &mut Sim, address: &str, arguments: Json) {
     sim.set(address, json!({"secret_id": DB})).patch(address, arguments);
 }
 
-/// Both forms of the same members, as arguments of a fields resource.
-fn both_forms(members: Json) -> [Json; 2] {
+/// The arguments of a fields resource that set these members, once in plain and once in write-only form.
+fn plain_and_write_only(members: Json) -> [Json; 2] {
     [json!({"fields": members}), json!({"fields_wo": members, "fields_wo_version": 1})]
 }
 
-/// Applies, sees an empty plan, and forgets the calls so far.
-pub async fn settle(sim: &mut Sim) {
+/// Applies, asserts that the next plan is empty, and clears the recorded calls.
+pub async fn converge(sim: &mut Sim) {
     sim.apply().await.expect_success();
     sim.plan().await.assert_empty();
     sim.aws.take_calls();
 }
 
 #[track_caller]
-fn live(aws: &Aws) -> String {
+fn live_value(aws: &Aws) -> String {
     aws.live_value(DB).expect("the secret has a value")
 }
 
 #[track_caller]
-fn members(aws: &Aws) -> Json {
-    live(aws).parse().unwrap()
+fn live_members(aws: &Aws) -> Json {
+    live_value(aws).parse().unwrap()
 }
 
-/// What a job does that knows of one member, and keeps the others.
+/// Changes one JSON member and keeps the others, as a rotation job does.
 fn rotate_member(aws: &Aws, name: &str, value: &str) {
-    let mut members = members(aws);
+    let mut members = live_members(aws);
     members[name] = value.into();
     aws.rotate_secret(DB, &members.to_string());
 }
@@ -83,8 +83,4 @@ fn assert_no_writes(aws: &Aws, case: &str) {
 #[track_caller]
 fn assert_refused(report: &Report, case: &str) {
     assert!(!report.errors.is_empty(), "{case}: expected an error:\n{report}");
-}
-
-pub fn text(value: &Json) -> String {
-    value.as_str().unwrap_or_default().to_owned()
 }

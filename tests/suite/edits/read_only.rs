@@ -5,7 +5,6 @@ use terraform_provider_hardened::provider;
 use terraform_provider_hardened::tfplugin::Type;
 use terraform_provider_hardened::tfplugin::schema::{Block, Presence};
 
-use super::subjects::FUNCTION;
 use super::*;
 use crate::rig::unknown;
 
@@ -19,22 +18,22 @@ fn example_of(ty: &Type) -> Json {
     }
 }
 
-/// For each read-only attribute, at any depth: its name, and a block that sets it and is otherwise sound.
-fn misuses(block: &Block) -> Vec<(&'static str, Json)> {
+/// For each read-only attribute, at any depth: its name, and an otherwise valid block that sets it.
+fn read_only_cases(block: &Block) -> Vec<(&'static str, Json)> {
     let required = block
         .attributes
         .iter()
         .filter(|it| matches!(it.presence, Presence::Required | Presence::Block { min: 1.., .. }));
-    let sound: Json = required.map(|it| (it.name, unknown(Json::Null))).collect();
+    let valid: Json = required.map(|it| (it.name, unknown(Json::Null))).collect();
     let mut found = Vec::new();
     for attribute in &block.attributes {
         let values = match (&attribute.presence, attribute.block()) {
             (Presence::Computed, _) => vec![(attribute.name, example_of(&attribute.ty))],
-            (Presence::Block { .. }, Some(nested)) => misuses(nested),
+            (Presence::Block { .. }, Some(nested)) => read_only_cases(nested),
             _ => Vec::new(),
         };
         for (name, value) in values {
-            let mut config = sound.clone();
+            let mut config = valid.clone();
             config[attribute.name] = value;
             found.push((name, config));
         }
@@ -51,7 +50,7 @@ fn every_read_only_attribute_of_every_type_is_refused() {
     let (mut tried, mut accepted) = (0, Vec::new());
     for (address, block) in resources.chain(data).chain(ephemerals).filter(|(it, _)| it.contains("hardened_"))
     {
-        for (name, config) in misuses(block) {
+        for (name, config) in read_only_cases(block) {
             let report = Sim::new().set(&address, config).validate();
             tried += 1;
             if !report.errors.iter().any(|error| error.says(name)) {
@@ -75,8 +74,8 @@ async fn an_id_is_refused_whether_it_is_known_or_not() {
 #[tokio::test(start_paused = true)]
 async fn rotation_enabled_may_be_set_to_true() {
     let mut sim = with_secret(Some("first"));
-    let arguments = json!({"rotation_enabled": true, "rotation_lambda_arn": FUNCTION,
+    let arguments = json!({"rotation_enabled": true, "rotation_lambda_arn": ROTATION_FUNCTION,
                            "rotation_rules": {"automatically_after_days": 7}});
-    add(&mut sim, "hardened_secretsmanager_secret_rotation.it", arguments);
-    settle(&mut sim).await;
+    add_to_secret(&mut sim, "hardened_secretsmanager_secret_rotation.it", arguments);
+    converge(&mut sim).await;
 }

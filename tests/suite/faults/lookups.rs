@@ -1,4 +1,4 @@
-//! The data sources, ephemeral resources and lists that faults are tried on.
+//! The configurations of data sources, ephemeral resources and lists ("lookups") that faults are injected into.
 
 use aws_standin::{Group, Instance};
 use serde_json::{Value as Json, json};
@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use super::scenarios::{fixtures, policy};
 use crate::rig::{Report, Sim};
 
-/// Each data source, ephemeral resource and list: its plainest configuration, and then those with features.
+/// Each lookup with its configurations: the minimal one first, and then those that use optional features.
 pub fn lookups() -> Vec<(&'static str, Vec<Json>)> {
     let value = || vec![json!({"secret_id": "text"}), json!({"secret_id": "sealed"})];
     let sealed = || vec![json!({"secret": {"name": "a", "payload": "$CIPHERTEXT"}})];
@@ -48,7 +48,7 @@ pub fn lookups() -> Vec<(&'static str, Vec<Json>)> {
     ]
 }
 
-/// One of those configurations, and an account in which it finds something.
+/// One lookup configuration, with an account in which it finds something.
 pub struct Lookup {
     name: &'static str,
     config: Json,

@@ -1,4 +1,4 @@
-//! AWS's request quotas.
+//! A large apply succeeds although AWS throttles it.
 
 use serde_json::json;
 

@@ -1,25 +1,28 @@
-//! Each fault at each call of the operations that only read: imports and lookups.
+//! Injects each fault at each call of the operations that only read: imports and lookups.
 
 use aws_standin::Fault;
 use serde_json::Value as Json;
 
+use super::Disruption;
+use super::baseline::Baseline;
 use super::inventory::{inventory, lines};
 use super::lookups::{Lookup, lookups};
-use super::scenarios::{Operation, subjects};
-use super::trial::{Trial, Trouble};
+use super::scenarios::{Operation, scenarios};
 use crate::rig::{Action, Report, Sim};
 
-/// Each trouble, with each of the calls that it may strike, counted from 1.
-fn cases(calls: usize) -> impl Iterator<Item = (Trouble, usize)> {
+/// Each pair of a disruption and a call number, counted from 1.
+fn cases(calls: usize) -> impl Iterator<Item = (Disruption, usize)> {
     assert!(calls > 0);
     let once = [Fault::Refused, Fault::ReplyLost, Fault::ServerError, Fault::Throttled, Fault::Denied];
-    let lasting = [Fault::Hang, Fault::Garbage, Fault::Denied];
-    let troubles = once.map(Trouble::Once).into_iter().chain(lasting.map(Trouble::Lasting));
-    troubles.chain([Trouble::Stop]).flat_map(move |trouble| (1..=calls).map(move |n| (trouble.clone(), n)))
+    let persistent = [Fault::Hang, Fault::Garbage, Fault::Denied];
+    let disruptions = once.map(Disruption::Once).into_iter().chain(persistent.map(Disruption::Persistent));
+    disruptions
+        .chain([Disruption::CtrlC])
+        .flat_map(move |disruption| (1..=calls).map(move |n| (disruption.clone(), n)))
 }
 
-/// Applies what an import leaves to do, and gives what AWS holds afterwards.
-async fn settle(sim: &mut Sim, address: &str) -> Vec<String> {
+/// Applies any update that is left after an import, and returns the inventory of AWS.
+async fn apply_after_import(sim: &mut Sim, address: &str) -> Vec<String> {
     let report = sim.apply().await;
     assert!(matches!(report.expect_success().action(address), Action::NoOp | Action::Update), "{report}");
     sim.plan().await.assert_empty();
@@ -27,14 +30,16 @@ async fn settle(sim: &mut Sim, address: &str) -> Vec<String> {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_import_that_meets_a_fault_ends_as_one_that_does_not() {
+async fn an_import_ends_the_same_with_or_without_a_fault() {
     // An evicted version has no id left to import.
-    for subject in
-        subjects().iter().filter(|subject| subject.is_in_aws() && subject.variant != "rotated and evicted")
+    for scenario in scenarios()
+        .iter()
+        .filter(|scenario| scenario.is_in_aws() && scenario.variant != "rotated and evicted")
     {
-        let trials = Trial::all_of(subject).await;
-        let mut start = trials.iter().find(|trial| trial.operation == Operation::Refresh).unwrap().start();
-        let address = subject.address();
+        let baselines = Baseline::all_of(scenario).await;
+        let mut start =
+            baselines.iter().find(|baseline| baseline.operation == Operation::Refresh).unwrap().start();
+        let address = scenario.address();
         let [id, region] = ["id", "region"].map(|name| start.text(&format!("{address}.{name}")));
         let id = format!("{id}@{region}");
         start.state_rm(&address);
@@ -42,24 +47,26 @@ async fn an_import_that_meets_a_fault_ends_as_one_that_does_not() {
         let mut clean = start.fork();
         clean.import(&address, &id).await.expect_success();
         let calls = clean.aws.calls().len();
-        let expected = settle(&mut clean, &address).await;
-        for (trouble, n) in cases(calls).chain((1..=calls).map(|n| (Trouble::Once(Fault::StaleRead), n))) {
-            println!("{} ({}): {trouble:?} at call {n}", subject.ty, subject.variant);
+        let expected = apply_after_import(&mut clean, &address).await;
+        for (disruption, n) in
+            cases(calls).chain((1..=calls).map(|n| (Disruption::Once(Fault::StaleRead), n)))
+        {
+            println!("{} ({}): {disruption:?} at call {n}", scenario.ty, scenario.variant);
             let mut sim = start.fork();
-            trouble.arrange(&sim, n);
+            disruption.inject(&sim, n);
             let report = sim.import(&address, &id).await;
-            assert!(report.errors.is_empty() || !trouble.is_absorbed(), "{report}");
+            assert!(report.errors.is_empty() || !disruption.must_be_tolerated(), "{report}");
             assert_eq!(sim.aws.writes(), []);
             sim.aws.clear_faults();
             if !sim.has(&address) {
                 sim.import(&address, &id).await.expect_success();
             }
-            assert_eq!(settle(&mut sim, &address).await, expected);
+            assert_eq!(apply_after_import(&mut sim, &address).await, expected);
         }
     }
 }
 
-/// What a lookup found, without the attributes that differ by design.
+/// A lookup's result, without the attributes that are random.
 fn found(report: &Report) -> Json {
     let mut value = report.value();
     if let Some(object) = value.as_object_mut() {
@@ -69,22 +76,23 @@ fn found(report: &Report) -> Json {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_fault_never_changes_what_a_lookup_finds_in_silence() {
+async fn a_fault_never_silently_changes_the_result_of_a_lookup() {
     for (name, configs) in lookups() {
         for config in &configs {
             let clean = Lookup::new(name, config);
             clean.run().await.expect_success();
-            for (trouble, n) in cases(clean.sim.aws.calls().len()) {
-                println!("{name} {config}: {trouble:?} at call {n}");
+            for (disruption, n) in cases(clean.sim.aws.calls().len()) {
+                println!("{name} {config}: {disruption:?} at call {n}");
                 let lookup = Lookup::new(name, config);
                 let sim = &lookup.sim;
-                trouble.arrange(sim, n);
+                disruption.inject(sim, n);
                 let report = lookup.run().await;
-                // In the same account, since AWS makes its own keys on first use, with new ids.
+                // The expected result comes from the same account, because AWS creates its managed keys with
+                // new ids in each.
                 sim.aws.clear_faults();
                 let expected = lookup.run().await;
                 let complained = !report.errors.is_empty() || report.warnings.len() > expected.warnings.len();
-                if trouble.is_absorbed() || !complained {
+                if disruption.must_be_tolerated() || !complained {
                     assert_eq!(found(&report), found(&expected));
                 }
                 assert_eq!(sim.aws.writes(), []);

@@ -9,11 +9,10 @@ use fastrand::Rng;
 use serde_json::{Value as Json, json};
 use tokio::time::sleep;
 
+use super::checked_sim::CheckedSim;
 use super::inventory::{Object, PENDING_DELETION, inventory, lines};
 use super::scenarios::GRANTEE;
-use super::trial::{Trouble, assert_all_passed};
-use super::watch::Watch;
-use super::{assert_guide_says, listing, passes};
+use super::{Disruption, assert_all_passed, assert_guide_says, format_calls, passes};
 use crate::rig::Sim;
 
 const SCHEDULES: u64 = 40;
@@ -26,25 +25,25 @@ const KEY: &str = "hardened_kms_key.k";
 const VERSION: &str = "hardened_secretsmanager_secret_version.v";
 const FIELDS: &str = "hardened_secretsmanager_secret_fields.f";
 
-/// What others have written, which must stay live.
+/// The values that were written outside Terraform, which must stay live.
 #[derive(Default)]
-struct Outside {
+struct OutsideWrites {
     writes: u32,
-    /// The value of `db`, which the version seeds.
+    /// The value of the secret `db`, whose first value the version resource writes.
     value: Option<String>,
-    /// The member `password` of `app`, whose other members the fields own.
+    /// The member `password` of the secret `app`. The fields resource owns its other members.
     password: String,
     is_rotating: bool,
 }
 
 #[derive(Clone, Default)]
-struct Rotator(Arc<Mutex<Outside>>);
+struct Rotator(Arc<Mutex<OutsideWrites>>);
 
 #[derive(Clone, Copy, Debug)]
 enum Event {
     RotateValue,
     RotatePassword,
-    /// As a rotation function does it: staged now, and made current this many seconds later.
+    /// Stages a value now and makes it current this many seconds later, as a rotation function does.
     RotatePasswordSlowly(u64),
     Evict,
 }
@@ -52,7 +51,7 @@ enum Event {
 impl Rotator {
     /// `db` is rotated only once it is `seeded`, since a create rightly refuses to overwrite a value.
     fn act(&self, aws: &Aws, event: Event, seeded: bool) {
-        // Before the lock, since a read may finish a slow rotation.
+        // Read before taking the lock, because a read may finish a slow rotation, which takes the lock too.
         let mut members = live_members(aws);
         let mut outside = self.0.lock().unwrap();
         outside.writes += 1;
@@ -119,12 +118,12 @@ fn stack(seed: u64) -> Sim {
     sim
 }
 
-/// Sets up the weather, faults and outside events of one apply, and tells what they are.
+/// Sets up the lag, faults and outside events of one apply, and returns a description of them.
 fn arrange(random: &mut Rng, sim: &Sim, rotator: &Rotator) -> String {
     let seeded = sim.has(VERSION) && !sim.is_tainted(VERSION);
     let calls = 1..=if seeded { CALLS.1 } else { CALLS.0 };
     let (lag, flickers) = (Duration::from_secs(random.choice([0, 0, 1, 3, 10]).unwrap()), random.bool());
-    let mut story = format!("lag {lag:?}, flicker {flickers}");
+    let mut description = format!("lag {lag:?}, flicker {flickers}");
     if flickers {
         sim.aws.flicker(lag)
     } else {
@@ -135,48 +134,48 @@ fn arrange(random: &mut Rng, sim: &Sim, rotator: &Rotator) -> String {
         [Fault::Refused, Fault::ServerError, Fault::Throttled, Fault::Denied, Fault::StaleRead, Fault::Hang];
     let applied =
         [Fault::ReplyLost, Fault::AppliedThenServerError, Fault::DelayReply(Duration::from_secs(40))];
-    let troubles =
-        Vec::from_iter(faults.into_iter().chain(applied).map(Trouble::Once).chain([Trouble::Stop]));
+    let disruptions =
+        Vec::from_iter(faults.into_iter().chain(applied).map(Disruption::Once).chain([Disruption::CtrlC]));
     for _ in 0..random.u32(1..=6) {
-        let (trouble, n) = (random.choice(&troubles).unwrap(), random.usize(calls.clone()));
-        story += &format!("; {trouble:?} at {n}");
-        trouble.arrange(sim, n);
+        let (disruption, n) = (random.choice(&disruptions).unwrap(), random.usize(calls.clone()));
+        description += &format!("; {disruption:?} at {n}");
+        disruption.inject(sim, n);
     }
     for _ in 0..random.u32(1..=4) {
         let slowly = Event::RotatePasswordSlowly(random.u64(1..20));
         let event = random.choice([Event::RotateValue, Event::RotatePassword, slowly, Event::Evict]).unwrap();
         let (rotator, n) = (rotator.clone(), random.usize(calls.clone()));
-        story += &format!("; {event:?} at {n}");
+        description += &format!("; {event:?} at {n}");
         sim.aws.before(When::nth_call(n), move |aws| rotator.act(aws, event, seeded));
     }
-    story
+    description
 }
 
-async fn play(seed: u64, watch: &mut Watch, story: &mut Vec<String>) {
-    let (mut random, rotator, aws) = (Rng::with_seed(seed), Rotator::default(), watch.sim.aws.clone());
-    // The provider's jitter.
+async fn play(seed: u64, checked: &mut CheckedSim, description: &mut Vec<String>) {
+    let (mut random, rotator, aws) = (Rng::with_seed(seed), Rotator::default(), checked.sim.aws.clone());
+    // Seed the provider's retry jitter too, so that a seed replays exactly.
     fastrand::seed(seed);
     for round in 1..=ROUNDS {
-        watch.sim.patch(KEY, json!({"description": format!("round {round}")}));
-        watch.sim.patch(FIELDS, json!({"fields": {"host": round.to_string()}}));
+        checked.sim.patch(KEY, json!({"description": format!("round {round}")}));
+        checked.sim.patch(FIELDS, json!({"fields": {"host": round.to_string()}}));
         let first_call = aws.calls().len() + 1;
-        story.push(format!("from call {first_call}: {}", arrange(&mut random, &watch.sim, &rotator)));
-        _ = watch.apply().await;
+        description.push(format!("from call {first_call}: {}", arrange(&mut random, &checked.sim, &rotator)));
+        _ = checked.apply().await;
         rotator.assert_nothing_was_overwritten(&aws);
-        watch.follow_advice_to_import().await;
+        checked.follow_advice_to_import().await;
         sleep(Duration::from_secs(random.choice([0, 5, 3600]).unwrap())).await;
     }
     aws.lag(Duration::ZERO);
     sleep(Duration::from_secs(60)).await;
-    watch.converge().await;
+    checked.recover().await;
     rotator.assert_nothing_was_overwritten(&aws);
     assert_eq!(live_members(&aws)["host"], ROUNDS.to_string());
 
-    let objects = watch.inventory();
+    let objects = checked.inventory();
     let count = |ty: &str| objects.iter().filter(|object| object.ty.ends_with(ty)).count();
     let counts = ["_key", "_alias", "_grant", "_secret"].map(count);
     assert_eq!(counts, [1, 1, 1, 2], "keys, aliases, grants and secrets in {:#?}", lines(&objects));
-    let is_lost = |key: &Object| watch.is_handed_out(key) && key.has(PENDING_DELETION);
+    let is_lost = |key: &Object| checked.was_in_state(key) && key.has(PENDING_DELETION);
     assert!(!objects.iter().any(is_lost), "a key in use is scheduled for deletion");
     let seeds = objects.iter().flat_map(|object| &object.facts).filter(|fact| *fact == "version ours");
     assert!(seeds.count() <= 1, "the value was written twice");
@@ -192,13 +191,13 @@ async fn play_shard(shard: u64) {
     };
     let mut results = Vec::new();
     for seed in seeds {
-        let (sim, mut story) = (stack(seed), Vec::new());
+        let (sim, mut description) = (stack(seed), Vec::new());
         let existing = inventory(&sim.aws);
-        let mut watch = Watch::new(sim, &existing);
-        let passed = passes(play(seed, &mut watch, &mut story)).await;
+        let mut checked = CheckedSim::new(sim, &existing);
+        let passed = passes(play(seed, &mut checked, &mut description)).await;
         if !passed {
-            let calls = listing(&watch.sim.aws.calls());
-            println!("FAILED seed {seed}\n{}\n{calls}{}", story.join("\n"), watch.transcript());
+            let calls = format_calls(&checked.sim.aws.calls());
+            println!("FAILED seed {seed}\n{}\n{calls}{}", description.join("\n"), checked.transcript());
         }
         results.push(passed.then_some(()).ok_or(format!("FAULT_SEED={seed}")));
     }
@@ -220,6 +219,6 @@ macro_rules! shards {
 shards!(first_quarter = 0, second_quarter = 1, third_quarter = 2, fourth_quarter = 3);
 
 #[test]
-fn the_guide_states_how_many_there_are() {
+fn the_guide_states_the_number_of_schedules() {
     assert_guide_says(&format!("{SCHEDULES} seeded schedules"));
 }

@@ -1,4 +1,4 @@
-//! Real signals to a real CLI, in the middle of creating a key.
+//! Sends real signals to a real CLI while it creates a key, and checks that the key is not lost.
 
 use std::time::Duration;
 
@@ -7,8 +7,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 use terraform_provider_hardened::aws::tags::CREATION_MARKER;
 
-use super::inventory::text;
-use crate::rig::{Cli, Output, Workspace};
+use crate::rig::{Cli, Output, Workspace, text_or_empty};
 
 const KEY: &str = "hardened_kms_key.k";
 
@@ -18,7 +17,7 @@ fn workspace(cli: Cli) -> Workspace {
     ws
 }
 
-/// Applies, and signals the process group once AWS has got a call of `operation`.
+/// Starts an apply, and signals its process group once AWS has received a call of `operation`.
 fn signal_at(ws: &Workspace, operation: &str, signal: Signal) -> Output {
     let mut apply = ws.spawn(&["apply", "-auto-approve"]);
     apply.wait_until(|_| ws.aws.count(operation) > 0);
@@ -86,10 +85,10 @@ both_clis! {
             let reply = ws.aws.kms("ListResourceTags", json!({"KeyId": id})).unwrap();
             reply["Tags"].as_array().unwrap().iter().any(|tag| tag["TagKey"] == CREATION_MARKER)
         };
-        let marked: Vec<_> = ws.aws.keys().iter().map(|key| text(&key["KeyId"])).filter(is_marked).collect();
+        let marked: Vec<_> = ws.aws.keys().iter().map(|key| text_or_empty(&key["KeyId"])).filter(is_marked).collect();
         let [id] = &marked[..] else { panic!("the marked keys are {marked:?}") };
         ws.import(KEY, id).expect_success();
         ws.apply().expect_success().assert_says("0 added, 1 changed, 0 destroyed");
-        assert_eq!((ws.aws.keys().len(), text(&ws.state(KEY)["id"])), (2, id.clone()));
+        assert_eq!((ws.aws.keys().len(), text_or_empty(&ws.state(KEY)["id"])), (2, id.clone()));
     }
 }

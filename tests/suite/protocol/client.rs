@@ -1,4 +1,4 @@
-//! The CLI's side of the handshake, by hand.
+//! A minimal client for the CLI's side of the plugin handshake and its mutual TLS.
 
 use std::error::Error;
 use std::path::Path;
@@ -26,16 +26,16 @@ pub const STOP: &str = "tfplugin6.Provider/StopProvider";
 pub const SHUTDOWN: &str = "plugin.GRPCController/Shutdown";
 
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
-/// Not compressed, and of length zero.
+/// A gRPC frame that is not compressed and has length zero.
 const EMPTY_MESSAGE: &[u8] = &[0; 5];
 
-pub struct Identity {
+pub struct ClientCertificate {
     certificate: Certificate,
     key: KeyPair,
 }
 
-impl Identity {
-    /// As the CLIs make theirs: self-signed, P-521, and flagged as a CA.
+impl ClientCertificate {
+    /// Generates a certificate as the CLIs do: self-signed, P-521, and flagged as a CA.
     pub fn new() -> Self {
         let key = KeyPair::generate_for(&PKCS_ECDSA_P521_SHA512).unwrap();
         let mut parameters = CertificateParams::new(["localhost".to_owned()]).unwrap();
@@ -45,16 +45,16 @@ impl Identity {
 }
 
 /// A provider process that has printed its handshake.
-pub struct Launched {
+pub struct ProviderProcess {
     pub process: Running,
     pub handshake: Vec<String>,
-    pub cli: Identity,
+    pub cli: ClientCertificate,
     pub socket_folder: TempDir,
 }
 
-impl Launched {
+impl ProviderProcess {
     pub fn new(env: &[(&str, &str)]) -> Self {
-        let (cli, socket_folder) = (Identity::new(), TempDir::new().unwrap());
+        let (cli, socket_folder) = (ClientCertificate::new(), TempDir::new().unwrap());
         let mut command = Command::new(BINARY);
         command.env_clear().env("TF_PLUGIN_MAGIC_COOKIE", COOKIE).env("PLUGIN_PROTOCOL_VERSIONS", "6,5");
         command.env("PLUGIN_CLIENT_CERT", cli.certificate.pem());
@@ -73,12 +73,16 @@ impl Launched {
         self.handshake[3].as_ref()
     }
 
-    /// Calls as the CLI that started it, and gives the encoded reply.
+    /// Calls a method with the certificate of the CLI that started the provider, and returns the encoded reply.
     pub async fn call(&self, method: &str) -> String {
         self.call_as(Some(&self.cli), method).await.unwrap()
     }
 
-    pub async fn call_as(&self, caller: Option<&Identity>, method: &str) -> Result<String, Box<dyn Error>> {
+    pub async fn call_as(
+        &self,
+        caller: Option<&ClientCertificate>,
+        method: &str,
+    ) -> Result<String, Box<dyn Error>> {
         let socket = UnixStream::connect(self.socket()).await.unwrap();
         let stream = self.tls(caller).connect("localhost".try_into().unwrap(), socket).await?;
         assert_eq!(stream.get_ref().1.alpn_protocol(), Some(&b"h2"[..]));
@@ -94,13 +98,13 @@ impl Launched {
     }
 
     /// Trusts only the certificate in the handshake.
-    fn tls(&self, caller: Option<&Identity>) -> TlsConnector {
+    fn tls(&self, caller: Option<&ClientCertificate>) -> TlsConnector {
         let mut roots = RootCertStore::empty();
         roots.add(STANDARD_NO_PAD.decode(&self.handshake[5]).unwrap().into()).unwrap();
         let builder = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into());
         let builder = builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots);
         let mut config = match caller {
-            Some(Identity { certificate, key }) => {
+            Some(ClientCertificate { certificate, key }) => {
                 let key = PrivatePkcs8KeyDer::from(key.serialize_der());
                 builder.with_client_auth_cert(vec![certificate.der().clone()], key.into()).unwrap()
             }

@@ -1,4 +1,4 @@
-//! The provider as a process: its command line, handshake, TLS, signals, logs and panics.
+//! Checks the provider as a process: its command line, handshake, TLS, signals, logs and panics.
 
 mod client;
 
@@ -8,32 +8,32 @@ use std::process::Command;
 use aws_standin::When;
 use serde_json::{Value as Json, json};
 
-use self::client::{Identity, Launched, METADATA, SHUTDOWN, STOP};
+use self::client::{ClientCertificate, METADATA, ProviderProcess, SHUTDOWN, STOP};
 use crate::rig::{BINARY, Cli, Output, Running, Sim, Workspace};
 
-fn by_hand(arguments: &[&str]) -> Output {
+fn run_binary(arguments: &[&str]) -> Output {
     let mut command = Command::new(BINARY);
     command.env_clear().args(arguments);
     Running::start(command).wait()
 }
 
 #[test]
-fn run_by_hand_it_says_what_it_is_and_what_to_do() {
+fn run_by_hand_the_binary_says_what_it_is_and_what_to_do() {
     let output =
-        by_hand(&[]).assert_error("this is a plugin").assert_says("terraform-provider-hardened install");
+        run_binary(&[]).assert_error("this is a plugin").assert_says("terraform-provider-hardened install");
     assert_eq!((output.status.unwrap().code(), &*output.stdout), (Some(1), ""));
 }
 
 #[test]
-fn it_has_a_version_and_help() {
-    let version = by_hand(&["--version"]).expect_success().stdout;
+fn the_binary_prints_its_version_and_help() {
+    let version = run_binary(&["--version"]).expect_success().stdout;
     assert_eq!(version.trim(), concat!("terraform-provider-hardened ", env!("CARGO_PKG_VERSION")));
-    by_hand(&["--help"]).expect_success().assert_says("install").assert_says("--debug");
+    run_binary(&["--help"]).expect_success().assert_says("install").assert_says("--debug");
 }
 
 #[test]
 fn the_handshake_names_protocol_6_and_a_socket_in_the_given_folder() {
-    let plugin = Launched::new(&[]);
+    let plugin = ProviderProcess::new(&[]);
     let [core, protocol, network, _, rpc, certificate] = &plugin.handshake[..] else {
         panic!("expected six fields: {:?}", plugin.handshake);
     };
@@ -43,32 +43,32 @@ fn the_handshake_names_protocol_6_and_a_socket_in_the_given_folder() {
 }
 
 #[tokio::test]
-async fn only_the_cli_that_started_it_is_admitted() {
-    let plugin = Launched::new(&[]);
+async fn only_the_cli_that_started_the_provider_can_connect() {
+    let plugin = ProviderProcess::new(&[]);
     plugin.call_as(None, METADATA).await.unwrap_err();
-    plugin.call_as(Some(&Identity::new()), METADATA).await.unwrap_err();
+    plugin.call_as(Some(&ClientCertificate::new()), METADATA).await.unwrap_err();
     assert!(plugin.call(METADATA).await.contains("hardened_kms_key"));
 }
 
 #[tokio::test]
-async fn shutdown_ends_it_and_removes_the_socket() {
-    let plugin = Launched::new(&[]);
+async fn shutdown_ends_the_process_and_removes_the_socket() {
+    let plugin = ProviderProcess::new(&[]);
     plugin.call(SHUTDOWN).await;
     plugin.process.wait().expect_success();
     assert_eq!(fs::read_dir(&plugin.socket_folder).unwrap().count(), 0);
 }
 
 #[tokio::test]
-async fn it_goes_on_serving_after_ctrl_c_and_stop() {
-    let plugin = Launched::new(&[]);
+async fn the_provider_keeps_serving_after_ctrl_c_and_stop() {
+    let plugin = ProviderProcess::new(&[]);
     plugin.process.interrupt();
     plugin.call(STOP).await;
     assert!(plugin.call(METADATA).await.contains("hardened_kms_key"));
 }
 
-/// The log of a process that starts, at debug level, and is asked to stop, at info level.
+/// Starts and stops a provider, and returns its log. The start logs at debug level, and the stop at info level.
 async fn log(env: &[(&str, &str)]) -> Vec<Json> {
-    let plugin = Launched::new(env);
+    let plugin = ProviderProcess::new(env);
     plugin.call(STOP).await;
     plugin.call(SHUTDOWN).await;
     plugin.process.wait().stderr.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
@@ -124,7 +124,7 @@ both_clis! {
     }
 }
 
-/// In memory the stand-in's hooks run inside the provider's own call, so their panic is the resource's.
+/// With `Sim`, the stand-in's hooks run inside the provider's own call, so a panic in one is a panic in the resource.
 #[tokio::test(start_paused = true)]
 async fn a_panic_becomes_an_error_and_the_state_is_kept() {
     const KEY: &str = "hardened_kms_key.k";

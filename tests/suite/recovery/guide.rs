@@ -1,17 +1,18 @@
-//! Each recipe of `docs/guides/recovery.md`, as it is written there, with both CLIs.
+//! Performs each recipe of `docs/guides/recovery.md` with both CLIs, using the guide's own code blocks.
 
+use std::collections::VecDeque;
+use std::fs;
 use std::time::Duration;
 
 use aws_standin::{Fault, REGION, When};
 use nix::sys::signal::Signal;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use terraform_provider_hardened::aws::tags::CREATION_MARKER;
 
-use super::actions::{GOOD, current_version, fill, key_rotations};
-use super::recipe::{Recipe, sections};
-use super::shell::paste;
-use super::{OTHER, describe_key, text};
-use crate::rig::{Cli, Workspace};
+use super::actions::{GOOD_VERSION, create_key_and_secret, current_version, key_rotations};
+use super::shell::{self, paste};
+use super::{OTHER_REGION, describe_key, text};
+use crate::rig::{Cli, Workspace, repository};
 
 const KEY: &str = "hardened_kms_key.orders";
 const KEY_AND_ALIAS: &str = r#"
@@ -25,6 +26,87 @@ const REPLICA_KEY: &str = r#"
       primary_key_arn = hardened_kms_key.orders.arn
       region          = "eu-west-1"
     }"#;
+
+/// The code blocks of one section of the guide. A test must perform all of them, in order, or the drop panics.
+struct Recipe<'a> {
+    ws: &'a Workspace,
+    /// The language and the code of each remaining block.
+    blocks: VecDeque<(String, String)>,
+    variables: Vec<(&'static str, String)>,
+}
+
+/// Each heading that has code under it, with that code.
+fn sections() -> Vec<(String, VecDeque<(String, String)>)> {
+    let guide = fs::read_to_string(repository("docs/guides/recovery.md")).unwrap();
+    let section = |text: &str| {
+        let heading = text.lines().next().unwrap().trim_start_matches(['#', ' ']).to_owned();
+        let blocks = text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
+        (heading, VecDeque::from_iter(blocks.map(|(language, code)| (language.to_owned(), code.to_owned()))))
+    };
+    guide.split("\n##").skip(1).map(section).filter(|(_, blocks)| !blocks.is_empty()).collect()
+}
+
+impl<'a> Recipe<'a> {
+    fn new(ws: &'a Workspace, heading: &str) -> Self {
+        let (_, blocks) = sections().into_iter().find(|(it, _)| it == heading).expect(heading);
+        Self { ws, blocks, variables: vec![("$REGION", REGION.to_owned())] }
+    }
+
+    fn set(&mut self, variable: &'static str, value: &str) {
+        self.variables.push((variable, value.to_owned()));
+    }
+
+    /// Returns the next block, which must be configuration.
+    #[track_caller]
+    fn hcl(&mut self) -> String {
+        self.next("terraform")
+    }
+
+    /// Runs the next block, which must be shell commands. Returns the replies to the AWS CLI commands among them.
+    #[track_caller]
+    fn run(&mut self) -> Vec<Json> {
+        let mut answers = Vec::new();
+        for line in self.next("sh").replace("\\\n", "").lines() {
+            let mut words = shlex::split(line).unwrap();
+            words.retain(|word| !word.starts_with("AWS_MAX_ATTEMPTS="));
+            match Vec::from_iter(words.iter().map(String::as_str))[..] {
+                ["terraform", "apply", ref options @ ..] => {
+                    _ = self.ws.run(&[&["apply", "-auto-approve"], options].concat()).expect_success()
+                }
+                ["terraform", ref arguments @ ..] => _ = self.ws.run(arguments).expect_success(),
+                _ => answers.push(shell::run(&self.ws.aws, &words)),
+            }
+        }
+        answers
+    }
+
+    /// Invokes the next block's action. OpenTofu has no actions, so it runs the equivalent AWS CLI commands instead.
+    #[track_caller]
+    fn invoke_action(&mut self) {
+        let action = self.hcl();
+        if self.ws.cli == Cli::Terraform {
+            self.ws.write("action.tf", &action);
+            self.run();
+            self.next("sh");
+        } else {
+            self.next("sh");
+            self.run();
+        }
+    }
+
+    #[track_caller]
+    fn next(&mut self, expected: &str) -> String {
+        let (language, code) = self.blocks.pop_front().expect("the section has no further block");
+        assert_eq!(language, expected, "{code}");
+        self.variables.iter().fold(code, |code, (name, value)| code.replace(name, value))
+    }
+}
+
+impl Drop for Recipe<'_> {
+    fn drop(&mut self) {
+        assert!(self.blocks.is_empty() || std::thread::panicking(), "not performed: {:#?}", self.blocks);
+    }
+}
 
 #[test]
 fn no_section_lacks_a_test() {
@@ -42,7 +124,7 @@ fn applied(cli: Cli, config: &str) -> Workspace {
 }
 
 both_clis! {
-    fn safeguards(cli: Cli) {
+    fn the_safeguards_block_restores_and_protects_a_key(cli: Cli) {
         let retired = r#"resource "hardened_secretsmanager_secret" "old" { name = "app/retired" }"#;
         let ws = applied(cli, &format!("{KEY_AND_ALIAS}\n{retired}"));
         let id = text(&ws.state(KEY)["id"]);
@@ -63,7 +145,7 @@ both_clis! {
         ws.run(&["plan", "-replace", KEY]).assert_error("`protect_if_used_within_days`");
     }
 
-    fn a_deleted_key(cli: Cli) {
+    fn a_deleted_key_is_recovered(cli: Cli) {
         let ws = applied(cli, KEY_AND_ALIAS);
         let arn = text(&ws.state(KEY)["arn"]);
         let destroy = ws.destroy().expect_success();
@@ -80,7 +162,7 @@ both_clis! {
         assert_eq!((&key["Arn"], &key["KeyState"], ws.aws.keys().len()), (&json!(arn), &json!("Enabled"), 1));
     }
 
-    fn a_deleted_secret(cli: Cli) {
+    fn a_deleted_secret_is_recovered(cli: Cli) {
         let version = r#"
             resource "hardened_secretsmanager_secret_version" "db" {
               secret_id     = hardened_secretsmanager_secret.db.id
@@ -101,26 +183,26 @@ both_clis! {
         assert_eq!(ws.aws.live_value("app/db").unwrap(), "rotated");
     }
 
-    fn a_bad_value(cli: Cli) {
+    fn a_bad_value_is_rolled_back_or_rotated(cli: Cli) {
         let ws = Workspace::new(cli);
-        fill(&ws.aws, "app/db");
+        create_key_and_secret(&ws.aws, "app/db");
         let mut recipe = Recipe::new(&ws, "Go back to an earlier version");
-        assert!(recipe.run()[0].to_string().contains(GOOD));
-        recipe.set("$GOOD_VERSION", GOOD);
+        assert!(recipe.run()[0].to_string().contains(GOOD_VERSION));
+        recipe.set("$GOOD_VERSION", GOOD_VERSION);
         recipe.set("$BAD_VERSION", &current_version(&ws.aws, "app/db"));
-        recipe.act();
+        recipe.invoke_action();
         assert_eq!(ws.aws.live_value("app/db").unwrap(), "good-value");
 
-        Recipe::new(&ws, "Replace a value that has leaked").act();
+        Recipe::new(&ws, "Replace a value that has leaked").invoke_action();
         assert!(!ws.aws.live_value("app/db").unwrap().ends_with("-value"));
 
         let mut recipe = Recipe::new(&ws, "Give a key new material");
         recipe.set("$KEY_ARN", &text(&describe_key(&ws.aws, "alias/app")["Arn"]));
-        recipe.act();
+        recipe.invoke_action();
         assert_eq!(key_rotations(&ws.aws), 1);
     }
 
-    fn a_lost_region(cli: Cli) {
+    fn a_secret_fails_over_from_a_lost_region(cli: Cli) {
         let replica = r#"replica { region = "eu-west-1" }"#;
         let ws = applied(cli, &format!(r#"
             provider "hardened" {{ max_retries = 0 }}
@@ -129,7 +211,7 @@ both_clis! {
               force_overwrite_replica_secret = true
               {replica}
             }}"#));
-        let there = ws.aws.in_region(OTHER);
+        let there = ws.aws.in_region(OTHER_REGION);
         ws.aws.region_down(REGION);
         ws.write("more.tf", "resource \"hardened_secretsmanager_secret\" \"more\" {\nname = \"more\"\nregion = \"eu-west-1\"\n}");
         ws.plan().assert_error("\"app/db\" in us-east-1").assert_says("-refresh=false");
@@ -137,7 +219,7 @@ both_clis! {
         there.rotate_secret("more", "it exists");
 
         let mut recipe = Recipe::new(&ws, "Make a secret's replica writable");
-        recipe.act();
+        recipe.invoke_action();
         there.rotate_secret("app/db", "after the failover");
         ws.aws.clear_faults();
         ws.apply().expect_success().assert_warning("has been promoted");
@@ -148,12 +230,12 @@ both_clis! {
         assert_eq!(there.live_value("app/db").unwrap(), "after the failover");
     }
 
-    fn a_new_primary(cli: Cli) {
+    fn the_primary_of_a_key_moves_to_another_region(cli: Cli) {
         let ws = applied(cli, &format!("resource \"hardened_kms_key\" \"orders\" {{ multi_region = true }}{REPLICA_KEY}"));
         let mut recipe = Recipe::new(&ws, "Move a key's primary");
         ws.config(&format!("{}{REPLICA_KEY}", recipe.hcl()));
         ws.apply().expect_success();
-        assert_eq!(ws.aws.keys()[0]["MultiRegionConfiguration"]["PrimaryKey"]["Region"], OTHER);
+        assert_eq!(ws.aws.keys()[0]["MultiRegionConfiguration"]["PrimaryKey"]["Region"], OTHER_REGION);
 
         ws.aws.take_calls();
         ws.config(&recipe.hcl());
@@ -162,7 +244,7 @@ both_clis! {
         ws.plan().assert_empty().assert_no_warnings();
     }
 
-    fn a_run_that_was_killed(cli: Cli) {
+    fn the_key_of_a_killed_run_is_found_and_imported(cli: Cli) {
         let ws = Workspace::new(cli);
         ws.config(KEY_AND_ALIAS);
         ws.aws.inject(When::next("CreateKey"), Fault::DelayReply(Duration::from_mins(1)));

@@ -1,4 +1,5 @@
-//! What the plan of a destroy says of the last use, and `protect_if_used_within_days`.
+//! The plan of a destroy reports when the object was last used, and `protect_if_used_within_days` refuses it
+//! after recent use.
 
 use std::time::Duration;
 
@@ -7,8 +8,8 @@ use serde_json::json;
 use terraform_provider_hardened::tfplugin::now;
 use tokio::time::{Instant, advance};
 
-use super::OTHER;
-use super::estate::{KEY, SECRET, THINGS, estate, with};
+use super::OTHER_REGION;
+use super::resources::{KEY, RESOURCES, SECRET, with_all_resources, with_only};
 use crate::rig::Sim;
 
 const DAY: Duration = Duration::from_hours(24);
@@ -18,11 +19,12 @@ fn protect(sim: &mut Sim) -> &mut Sim {
     sim.provider(json!({"safeguards": {"protect_if_used_within_days": 30, "force_destroy": true}}))
 }
 
-fn consent(sim: &mut Sim) -> &mut Sim {
+fn force_destroy(sim: &mut Sim) -> &mut Sim {
     sim.provider(json!({"safeguards": {"force_destroy": true}}))
 }
 
-/// The clock of the stand-in is within a moment of ours, so this stays clear of midnight.
+/// Advances to the next day's noon and returns that date. The stand-in's clock differs slightly from ours, so
+/// near midnight the dates could disagree.
 async fn at_noon() -> String {
     let seconds = (36 * 3600 - now().as_second() % 86_400).unsigned_abs();
     advance(Duration::from_secs(seconds)).await;
@@ -30,23 +32,23 @@ async fn at_noon() -> String {
 }
 
 #[tokio::test(start_paused = true)]
-async fn every_plan_that_destroys_it_says_when_it_was_last_used_and_for_what() {
-    for thing in THINGS {
-        let mut sim = with(thing).await;
+async fn every_plan_that_destroys_an_object_reports_its_last_use() {
+    for resource in RESOURCES {
+        let mut sim = with_only(resource).await;
         let day = at_noon().await;
-        thing.use_it(&sim);
+        resource.record_use(&sim);
         advance(DAY * 3).await;
-        let expected = if thing.is_secret() {
+        let expected = if resource.is_secret() {
             format!("last read on {day}")
         } else {
             format!("last used for Decrypt at {day}T")
         };
-        let title = format!("{:?} in {}", thing.name(&sim), thing.region(&sim));
-        let destroyed = consent(&mut sim).plan_destroy().await;
+        let title = format!("{:?} in {}", resource.name(&sim), resource.region(&sim));
+        let destroyed = force_destroy(&mut sim).plan_destroy().await;
         for plan in [
             destroyed,
-            sim.fork().remove(thing.address).plan().await,
-            sim.patch(thing.address, json!({"region": "us-west-2"})).plan().await,
+            sim.fork().remove(resource.address).plan().await,
+            sim.patch(resource.address, json!({"region": "us-west-2"})).plan().await,
         ] {
             let saying = plan
                 .expect_success()
@@ -59,9 +61,9 @@ async fn every_plan_that_destroys_it_says_when_it_was_last_used_and_for_what() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn silence_is_never_called_disuse() {
-    for thing in THINGS {
-        let mut sim = with(thing).await;
+async fn an_object_without_recorded_use_is_never_called_unused() {
+    for resource in RESOURCES {
+        let mut sim = with_only(resource).await;
         sim.plan_destroy()
             .await
             .expect_success()
@@ -72,8 +74,8 @@ async fn silence_is_never_called_disuse() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_plan_that_destroys_nothing_does_not_look() {
-    let mut sim = estate().await;
+async fn a_plan_that_destroys_nothing_does_not_read_the_last_use() {
+    let mut sim = with_all_resources().await;
     protect(&mut sim).patch(KEY, json!({"description": "new"})).apply().await.expect_success();
     sim.plan().await.assert_empty();
     assert_eq!(sim.aws.count("GetKeyLastUsage"), 0);
@@ -81,28 +83,28 @@ async fn a_plan_that_destroys_nothing_does_not_look() {
 
 #[tokio::test(start_paused = true)]
 async fn recent_use_refuses_until_the_days_have_passed() {
-    for thing in THINGS {
-        let mut sim = with(thing).await;
-        thing.use_it(&sim);
+    for resource in RESOURCES {
+        let mut sim = with_only(resource).await;
+        resource.record_use(&sim);
         advance(DAY * 30 - Duration::from_mins(1)).await;
         protect(&mut sim).plan_destroy().await.assert_error(REFUSAL).assert_error("allow_destroy");
-        sim.plan_replace(thing.address).await.assert_error(REFUSAL);
-        sim.fork().patch(thing.address, json!({"region": "us-west-2"})).plan().await.assert_error(REFUSAL);
+        sim.plan_replace(resource.address).await.assert_error(REFUSAL);
+        sim.fork().patch(resource.address, json!({"region": "us-west-2"})).plan().await.assert_error(REFUSAL);
         advance(DAY + Duration::from_mins(2)).await;
         sim.destroy().await.expect_success();
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_use_after_the_plan_refuses_at_apply_and_so_does_one_of_something_tainted() {
-    for thing in THINGS {
-        let mut sim = with(thing).await;
+async fn recent_use_refuses_a_saved_plan_and_a_tainted_replacement_at_apply() {
+    for resource in RESOURCES {
+        let mut sim = with_only(resource).await;
         let plan = protect(&mut sim).plan_destroy().await;
         plan.expect_success();
-        thing.use_it(&sim);
+        resource.record_use(&sim);
         sim.aws.take_calls();
         sim.apply_plan(&plan).await.assert_error(REFUSAL);
-        sim.taint(thing.address);
+        sim.taint(resource.address);
         sim.apply().await.assert_error(REFUSAL);
         assert_eq!(sim.aws.writes(), []);
     }
@@ -111,56 +113,59 @@ async fn a_use_after_the_plan_refuses_at_apply_and_so_does_one_of_something_tain
 #[tokio::test(start_paused = true)]
 async fn a_read_of_a_replica_counts_for_the_secret_and_for_that_replica_alone() {
     let mut sim = Sim::new();
-    sim.set(SECRET, json!({"name": "app/db", "replica": [{"region": OTHER}, {"region": "us-west-2"}]}));
+    sim.set(
+        SECRET,
+        json!({"name": "app/db", "replica": [{"region": OTHER_REGION}, {"region": "us-west-2"}]}),
+    );
     sim.apply().await.expect_success();
     sim.aws.rotate_secret("app/db", "live");
     let day = at_noon().await;
-    sim.aws.in_region(OTHER).secrets("GetSecretValue", json!({"SecretId": "app/db"})).unwrap();
-    let read = format!("last read on {day}, in {OTHER}");
+    sim.aws.in_region(OTHER_REGION).secrets("GetSecretValue", json!({"SecretId": "app/db"})).unwrap();
+    let read = format!("last read on {day}, in {OTHER_REGION}");
     sim.plan_destroy().await.expect_success().assert_warning(&read);
     protect(&mut sim).plan_destroy().await.assert_error(&read);
-    sim.patch(SECRET, json!({"replica": {"region": OTHER}})).apply().await.expect_success();
+    sim.patch(SECRET, json!({"replica": {"region": OTHER_REGION}})).apply().await.expect_success();
     sim.patch(SECRET, json!({"replica": null})).plan().await.assert_error(REFUSAL).assert_error(&read);
 }
 
-fn troubles() -> [Fault; 6] {
+fn faults() -> [Fault; 6] {
     [Fault::Denied, Fault::Throttled, Fault::ServerError, Fault::Refused, Fault::Garbage, Fault::Hang]
 }
 
 #[tokio::test(start_paused = true)]
-async fn unasked_a_look_that_fails_is_not_repeated_and_the_destroy_goes_on() {
-    for thing in THINGS {
-        let start = with(thing).await;
-        for fault in troubles() {
+async fn without_the_safeguard_a_failed_read_of_the_last_use_is_not_retried_and_blocks_nothing() {
+    for resource in RESOURCES {
+        let start = with_only(resource).await;
+        for fault in faults() {
             let mut sim = start.fork();
             // A secret's refresh makes the same call.
-            let refreshes = usize::from(thing.is_secret());
-            sim.aws.inject(When::always(thing.look()).skipping(refreshes), fault.clone());
+            let refreshes = usize::from(resource.is_secret());
+            sim.aws.inject(When::always(resource.last_use_action()).skipping(refreshes), fault.clone());
             let started = Instant::now();
-            let plan = consent(&mut sim).remove(thing.address).plan().await;
+            let plan = force_destroy(&mut sim).remove(resource.address).plan().await;
             plan.expect_success().assert_warning("When it was last used is unknown");
-            assert_eq!(sim.aws.count(thing.look()), refreshes + 1, "{fault:?}");
+            assert_eq!(sim.aws.count(resource.last_use_action()), refreshes + 1, "{fault:?}");
             assert!(started.elapsed() <= Duration::from_secs(6));
-            if thing.is_secret() {
+            if resource.is_secret() {
                 sim.aws.clear_faults();
             }
             sim.apply_plan(&plan).await.expect_success();
-            assert!(thing.is_secret() || sim.aws.count(thing.look()) == 1);
+            assert!(resource.is_secret() || sim.aws.count(resource.last_use_action()) == 1);
         }
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn when_asked_for_a_look_is_repeated_and_one_that_keeps_failing_refuses() {
-    let mut start = with(THINGS[0]).await;
+async fn with_the_safeguard_a_failed_read_of_the_last_use_is_retried_and_then_refuses() {
+    let mut start = with_only(RESOURCES[0]).await;
     protect(&mut start);
-    for fault in troubles().into_iter().chain([Fault::error("NotFoundException", "Key does not exist")]) {
+    for fault in faults().into_iter().chain([Fault::error("NotFoundException", "Key does not exist")]) {
         let sim = start.fork();
-        THINGS[0].use_it(&sim);
+        RESOURCES[0].record_use(&sim);
         sim.aws.inject(When::next("GetKeyLastUsage"), fault.clone());
         sim.plan_destroy().await.assert_error(REFUSAL);
     }
-    for fault in troubles() {
+    for fault in faults() {
         let mut sim = start.fork();
         let plan = sim.plan_destroy().await;
         sim.aws.inject(When::always("GetKeyLastUsage"), fault);

@@ -1,12 +1,12 @@
-//! Safeguards, last use, failover, actions, and the recipes of the recovery guide.
+//! Checks what prevents a loss or recovers from one: safeguards, last use, failover, actions, the commands in
+//! messages, and the recipes of the recovery guide.
 
 mod actions;
-mod estate;
 mod guide;
 mod key_failover;
 mod last_use;
 mod messages;
-mod recipe;
+mod resources;
 mod safeguards;
 mod secret_failover;
 pub mod shell;
@@ -14,13 +14,7 @@ pub mod shell;
 use aws_standin::Aws;
 use serde_json::{Value as Json, json};
 
-use crate::rig::Report;
-
-const OTHER: &str = "eu-west-1";
-
-fn text(value: &Json) -> String {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not a string")).to_owned()
-}
+use crate::rig::{OTHER_REGION, Report, text};
 
 fn describe_secret(aws: &Aws, id: &str) -> Json {
     aws.secrets("DescribeSecret", json!({"SecretId": id})).unwrap()

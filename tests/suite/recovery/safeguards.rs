@@ -1,9 +1,9 @@
-//! The provider's `safeguards` block, on every type that holds data.
+//! Checks the provider's `safeguards` block on keys, replica keys and secrets.
 
 use serde_json::json;
 
-use super::estate::{KEY, REPLICA, SECRET, THINGS, estate, with};
-use super::{OTHER, describe_secret};
+use super::resources::{KEY, REPLICA, RESOURCES, SECRET, with_all_resources, with_only};
+use super::{OTHER_REGION, describe_secret};
 use crate::rig::{Action, Sim, unknown};
 
 const REFUSAL: &str = "`safeguards`";
@@ -13,8 +13,8 @@ fn protect(sim: &mut Sim) -> &mut Sim {
 }
 
 #[tokio::test(start_paused = true)]
-async fn setting_them_changes_no_state_plans_nothing_and_calls_nothing() {
-    let mut sim = estate().await;
+async fn setting_safeguards_changes_no_state_and_adds_no_change_or_call() {
+    let mut sim = with_all_resources().await;
     sim.apply().await.assert_empty();
     sim.aws.take_calls();
     sim.apply().await.assert_empty();
@@ -27,10 +27,10 @@ async fn setting_them_changes_no_state_plans_nothing_and_calls_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn protection_refuses_every_way_to_a_destroy() {
-    for thing in THINGS {
-        let mut sim = with(thing).await;
-        let (address, id) = (thing.address, thing.name(&sim));
+async fn protection_refuses_every_kind_of_destroy() {
+    for resource in RESOURCES {
+        let mut sim = with_only(resource).await;
+        let (address, id) = (resource.address, resource.name(&sim));
         protect(&mut sim).aws.take_calls();
         sim.plan_destroy().await.assert_error(REFUSAL).assert_error("allow_destroy").assert_error(&id);
         sim.plan_replace(address).await.assert_error(REFUSAL);
@@ -44,28 +44,28 @@ async fn protection_refuses_every_way_to_a_destroy() {
 
 #[tokio::test(start_paused = true)]
 async fn protection_leaves_alone_what_holds_no_data_and_what_is_scheduled_already() {
-    let mut sim = estate().await;
+    let mut sim = with_all_resources().await;
     sim.set("hardened_kms_alias.a", json!({"name": "alias/app", "target_key_id": format!("${{{KEY}.id}}")}));
     protect(&mut sim).apply().await.expect_success();
     sim.remove("hardened_kms_alias.a").apply().await.expect_success();
 
-    for thing in THINGS {
-        let mut sim = with(thing).await;
-        thing.schedule_deletion(&sim);
-        protect(&mut sim).remove(thing.address).apply().await.expect_success();
+    for resource in RESOURCES {
+        let mut sim = with_only(resource).await;
+        resource.schedule_deletion(&sim);
+        protect(&mut sim).remove(resource.address).apply().await.expect_success();
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn allow_destroy_is_the_way_past_every_protection_for_what_it_names() {
-    for thing in THINGS {
-        let mut start = with(thing).await;
-        start.patch(thing.address, json!({"deletion_protection": true})).apply().await.expect_success();
-        thing.use_it(&start);
-        for name in [thing.name(&start), thing.arn(&start)] {
+async fn allow_destroy_overrides_every_protection_for_the_object_that_it_names() {
+    for resource in RESOURCES {
+        let mut start = with_only(resource).await;
+        start.patch(resource.address, json!({"deletion_protection": true})).apply().await.expect_success();
+        resource.record_use(&start);
+        for name in [resource.name(&start), resource.arn(&start)] {
             let mut sim = start.fork();
             let allowing = |name: &str| json!({"safeguards": {"deletion_protection": true, "protect_if_used_within_days": 30, "allow_destroy": [name]}});
-            sim.remove(thing.address)
+            sim.remove(resource.address)
                 .provider(allowing(&name[..name.len() - 1]))
                 .plan()
                 .await
@@ -75,14 +75,14 @@ async fn allow_destroy_is_the_way_past_every_protection_for_what_it_names() {
                 .await
                 .expect_success()
                 .assert_warning("`allow_destroy` names it");
-            assert!(thing.is_scheduled(&sim.aws, &thing.arn(&start)), "{name}");
+            assert!(resource.is_scheduled(&sim.aws, &resource.arn(&start)), "{name}");
         }
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_arn_of_a_replica_does_not_let_its_primary_go() {
-    let mut sim = estate().await;
+async fn allow_destroy_of_a_replica_does_not_cover_its_primary() {
+    let mut sim = with_all_resources().await;
     let replica = sim.text(&format!("{REPLICA}.arn"));
     sim.provider(json!({"safeguards": {"deletion_protection": true, "allow_destroy": [replica]}}));
     sim.remove(REPLICA).apply().await.expect_success();
@@ -90,7 +90,7 @@ async fn the_arn_of_a_replica_does_not_let_its_primary_go() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_protected_key_that_is_left_deposed_goes_by_allow_destroy() {
+async fn allow_destroy_deletes_a_protected_key_that_was_left_deposed() {
     let mut sim = Sim::new();
     sim.set(KEY, json!({"deletion_protection": true, "lifecycle": {"create_before_destroy": true}}));
     sim.apply().await.expect_success();
@@ -108,42 +108,42 @@ async fn a_protected_key_that_is_left_deposed_goes_by_allow_destroy() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn while_they_are_unknown_nothing_is_destroyed_and_the_rest_works() {
-    let late = [
+async fn unknown_safeguards_refuse_destroys_and_allow_updates() {
+    let unknown_blocks = [
         unknown(json!([{}])),
         json!({"deletion_protection": unknown(false)}),
         json!({"protect_if_used_within_days": unknown(1)}),
         json!({"deletion_protection": true, "allow_destroy": [unknown("app/db")]}),
     ];
-    for thing in THINGS {
-        let start = with(thing).await;
-        for block in &late {
+    for resource in RESOURCES {
+        let start = with_only(resource).await;
+        for block in &unknown_blocks {
             let mut sim = start.fork();
             sim.provider(json!({"safeguards": block}));
             sim.plan_destroy().await.assert_error("not known until apply");
-            sim.plan_replace(thing.address).await.assert_error("not known until apply");
-            sim.patch(thing.address, json!({"description": "new"}));
-            sim.apply().await.assert_changes(&[(thing.address, Action::Update)]).assert_no_warnings();
+            sim.plan_replace(resource.address).await.assert_error("not known until apply");
+            sim.patch(resource.address, json!({"description": "new"}));
+            sim.apply().await.assert_changes(&[(resource.address, Action::Update)]).assert_no_warnings();
         }
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_is_scheduled_outside_is_restored() {
-    for thing in THINGS {
-        let mut sim = with(thing).await;
-        thing.schedule_deletion(&sim);
+async fn restore_if_deleted_cancels_a_deletion_that_was_scheduled_outside() {
+    for resource in RESOURCES {
+        let mut sim = with_only(resource).await;
+        resource.schedule_deletion(&sim);
         sim.provider(json!({"safeguards": {"restore_if_deleted": true}}));
         sim.apply().await.expect_success().assert_warning("since `restore_if_deleted` is set");
-        assert!(!thing.is_scheduled(&sim.aws, &thing.arn(&sim)));
-        assert_eq!(sim.state(&format!("{}.restore_if_deleted", thing.address)), false);
+        assert!(!resource.is_scheduled(&sim.aws, &resource.arn(&sim)));
+        assert_eq!(sim.state(&format!("{}.restore_if_deleted", resource.address)), false);
         sim.plan().await.assert_empty().assert_no_warnings();
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_destroyed_secret_or_replica_key_is_taken_back() {
-    let before = estate().await;
+async fn restore_if_deleted_recovers_a_destroyed_secret_or_replica_key() {
+    let before = with_all_resources().await;
     let mut sim = before.clone();
     sim.provider(json!({"safeguards": {"force_destroy": true}}));
     sim.remove(SECRET).remove(REPLICA).apply().await.expect_success();
@@ -159,10 +159,13 @@ async fn a_destroyed_secret_or_replica_key_is_taken_back() {
 async fn a_protected_secret_keeps_its_replicas() {
     for own in [true, false] {
         let mut sim = Sim::new();
-        sim.set(SECRET, json!({"name": "app/db", "deletion_protection": own, "replica": {"region": OTHER}}));
+        sim.set(
+            SECRET,
+            json!({"name": "app/db", "deletion_protection": own, "replica": {"region": OTHER_REGION}}),
+        );
         sim.apply().await.expect_success();
         sim.provider(json!({"safeguards": {"deletion_protection": !own}}));
-        let arn = sim.text(&format!("{SECRET}.replica_arns.{OTHER}"));
+        let arn = sim.text(&format!("{SECRET}.replica_arns.{OTHER_REGION}"));
         sim.patch(SECRET, json!({"replica": null}))
             .plan()
             .await
@@ -172,7 +175,7 @@ async fn a_protected_secret_keeps_its_replicas() {
             .apply()
             .await
             .assert_error(&arn);
-        assert_eq!(describe_secret(&sim.aws.in_region(OTHER), "app/db")["ARN"], arn);
+        assert_eq!(describe_secret(&sim.aws.in_region(OTHER_REGION), "app/db")["ARN"], arn);
 
         sim.provider(json!({"safeguards": {"deletion_protection": !own, "allow_destroy": [arn]}}));
         sim.patch(SECRET, json!({"replica": null}))
@@ -181,7 +184,7 @@ async fn a_protected_secret_keeps_its_replicas() {
             .expect_success()
             .assert_warning("deletes the replica");
         assert_eq!(
-            sim.aws.in_region(OTHER).secrets("DescribeSecret", json!({"SecretId": "app/db"})).ok(),
+            sim.aws.in_region(OTHER_REGION).secrets("DescribeSecret", json!({"SecretId": "app/db"})).ok(),
             None
         );
         sim.plan_destroy().await.assert_error("deletion_protection");
@@ -189,7 +192,7 @@ async fn a_protected_secret_keeps_its_replicas() {
 }
 
 #[test]
-fn what_could_never_match_is_refused() {
+fn invalid_safeguards_are_refused() {
     let cases = [
         (json!({"allow_destroy": ["*"]}), "allow_destroy", "no patterns"),
         (json!({"allow_destroy": [" app/db"]}), "allow_destroy", "no patterns"),

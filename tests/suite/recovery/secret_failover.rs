@@ -1,19 +1,19 @@
-//! A secret whose replica has been promoted.
+//! After a secret's replica has been promoted, no plan for the old primary overwrites or deletes it.
 
 use aws_standin::{Aws, Fault, When};
 use serde_json::json;
 
-use super::estate::SECRET;
-use super::{OTHER, describe_secret, text};
+use super::resources::SECRET;
+use super::{OTHER_REGION, describe_secret, text};
 use crate::rig::Sim;
 
-const AFTER: &str = "written after the failover";
+const VALUE_AFTER_FAILOVER: &str = "written after the failover";
 
 async fn replicated() -> Sim {
     let mut sim = Sim::new();
     sim.set(
         SECRET,
-        json!({"name": "app/db", "force_overwrite_replica_secret": true, "replica": {"region": OTHER}}),
+        json!({"name": "app/db", "force_overwrite_replica_secret": true, "replica": {"region": OTHER_REGION}}),
     );
     sim.apply().await.expect_success();
     sim.aws.rotate_secret("app/db", "before");
@@ -21,21 +21,21 @@ async fn replicated() -> Sim {
 }
 
 fn promote(aws: &Aws) {
-    let there = aws.in_region(OTHER);
+    let there = aws.in_region(OTHER_REGION);
     there.secrets("StopReplicationToReplica", json!({"SecretId": "app/db"})).unwrap();
-    there.rotate_secret("app/db", AFTER);
+    there.rotate_secret("app/db", VALUE_AFTER_FAILOVER);
 }
 
 #[track_caller]
 fn assert_untouched(sim: &Sim) {
-    assert_eq!(sim.aws.in_region(OTHER).live_value("app/db").as_deref(), Some(AFTER));
+    assert_eq!(sim.aws.in_region(OTHER_REGION).live_value("app/db").as_deref(), Some(VALUE_AFTER_FAILOVER));
 }
 
-/// Each way in which the primary may go on reporting it: not at all, or as if nothing had happened.
+/// A promoted replica in both ways that AWS might report it: the primary either drops it or still lists it.
 async fn promoted() -> [Sim; 2] {
-    let (told, untold) = (replicated().await, replicated().await);
-    untold.aws.primaries_miss_promotions();
-    [told, untold].map(|sim| {
+    let (dropped, still_listed) = (replicated().await, replicated().await);
+    still_listed.aws.primaries_miss_promotions();
+    [dropped, still_listed].map(|sim| {
         promote(&sim.aws);
         sim
     })
@@ -44,7 +44,7 @@ async fn promoted() -> [Sim; 2] {
 #[tokio::test(start_paused = true)]
 async fn the_plan_says_what_happened_and_the_import_that_it_gives_works() {
     let [mut sim, _] = promoted().await;
-    let arn = text(&describe_secret(&sim.aws.in_region(OTHER), "app/db")["ARN"]);
+    let arn = text(&describe_secret(&sim.aws.in_region(OTHER_REGION), "app/db")["ARN"]);
     for _ in 0..2 {
         sim.apply()
             .await
@@ -57,7 +57,7 @@ async fn the_plan_says_what_happened_and_the_import_that_it_gives_works() {
 
     let promoted = "hardened_secretsmanager_secret.promoted";
     sim.patch(SECRET, json!({"replica": null, "deletion_protection": true}));
-    sim.set(promoted, json!({"name": "app/db", "region": OTHER}))
+    sim.set(promoted, json!({"name": "app/db", "region": OTHER_REGION}))
         .import(promoted, &arn)
         .await
         .expect_success();
@@ -67,11 +67,11 @@ async fn the_plan_says_what_happened_and_the_import_that_it_gives_works() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn no_edit_overwrites_or_deletes_it() {
+async fn no_edit_overwrites_or_deletes_a_promoted_replica() {
     let edits = [
         json!({"replica": null}),
-        json!({"replica": {"region": OTHER, "kms_key_id": "alias/other"}}),
-        json!({"replica": [{"region": OTHER}, {"region": "us-west-2"}]}),
+        json!({"replica": {"region": OTHER_REGION, "kms_key_id": "alias/other"}}),
+        json!({"replica": [{"region": OTHER_REGION}, {"region": "us-west-2"}]}),
         json!({"name": "app/renamed", "force_destroy": true}),
     ];
     for edit in edits {
@@ -90,15 +90,15 @@ async fn no_edit_overwrites_or_deletes_it() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_block_that_is_removed_and_comes_back_does_not_overwrite_it() {
+async fn a_replica_block_that_is_removed_and_added_again_does_not_overwrite_the_promoted_secret() {
     let [mut sim, _] = promoted().await;
     sim.patch(SECRET, json!({"replica": null})).apply().await.expect_success();
-    let plan = sim.patch(SECRET, json!({"replica": {"region": OTHER}})).plan().await;
+    let plan = sim.patch(SECRET, json!({"replica": {"region": OTHER_REGION}})).plan().await;
     plan.expect_success().assert_warning("has been promoted");
     let stale = Fault::error("ResourceNotFoundException", "stale");
     for (times, fault) in [(3, stale), (usize::MAX, Fault::Denied), (usize::MAX, Fault::Refused)] {
         let mut sim = sim.fork();
-        sim.aws.inject(When::next_n("DescribeSecret", times).in_region(OTHER), fault);
+        sim.aws.inject(When::next_n("DescribeSecret", times).in_region(OTHER_REGION), fault);
         _ = sim.apply_plan(&plan).await;
         assert_untouched(&sim);
     }
@@ -108,22 +108,22 @@ async fn a_block_that_is_removed_and_comes_back_does_not_overwrite_it() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn once_it_is_gone_the_replica_is_made_again() {
+async fn the_replica_is_created_again_once_the_promoted_secret_is_gone() {
     let [mut sim, _] = promoted().await;
     sim.apply().await.expect_success();
-    sim.aws.in_region(OTHER).purge_secret("app/db");
+    sim.aws.in_region(OTHER_REGION).purge_secret("app/db");
     sim.apply().await.expect_success();
-    assert_eq!(sim.aws.in_region(OTHER).live_value("app/db").unwrap(), "before");
+    assert_eq!(sim.aws.in_region(OTHER_REGION).live_value("app/db").unwrap(), "before");
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_mere_namesake_is_still_overwritten_on_request() {
+async fn an_unrelated_secret_of_the_same_name_is_still_overwritten_on_request() {
     let mut sim = Sim::new();
-    let there = sim.aws.in_region(OTHER);
+    let there = sim.aws.in_region(OTHER_REGION);
     there.secrets("CreateSecret", json!({"Name": "app/db", "SecretString": "unrelated"})).unwrap();
     sim.set(
         SECRET,
-        json!({"name": "app/db", "force_overwrite_replica_secret": true, "replica": {"region": OTHER}}),
+        json!({"name": "app/db", "force_overwrite_replica_secret": true, "replica": {"region": OTHER_REGION}}),
     );
     sim.apply().await.expect_success();
     assert_eq!(describe_secret(&there, "app/db")["PrimaryRegion"], "us-east-1");

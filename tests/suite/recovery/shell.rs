@@ -1,4 +1,4 @@
-//! Pasting a command of the AWS CLI, from a message or from the guide, into a shell that faces the stand-in.
+//! Runs AWS CLI commands from a message or from the guide against the stand-in, to show that they work as printed.
 
 use aws_standin::Aws;
 use serde_json::{Value as Json, json};
@@ -13,7 +13,7 @@ pub fn paste(aws: &Aws, text: &str, start: &str) -> Json {
     run(aws, &shlex::split(line).unwrap())
 }
 
-/// The CLI's operations and options are those of the API, in another spelling. No default region is set.
+/// Translates an AWS CLI command into its API call and makes it. There is no default region, so it must name one.
 #[track_caller]
 pub fn run(aws: &Aws, words: &[String]) -> Json {
     let [_, service, operation, options @ ..] = words else { panic!("{words:?} is no call") };

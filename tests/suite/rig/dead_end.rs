@@ -1,4 +1,5 @@
-//! A proxy that refuses. It is every test's HTTPS_PROXY, since hashicorp/aws can ignore AWS_ENDPOINT_URL.
+//! A proxy that refuses every request. Each test uses it as `HTTPS_PROXY`, so that nothing reaches real AWS
+//! even when hashicorp/aws ignores `AWS_ENDPOINT_URL`.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;

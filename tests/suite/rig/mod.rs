@@ -1,4 +1,4 @@
-//! What tests are written with. A test is a configuration, an event and an expectation.
+//! The test harness. A typical test sets a configuration, causes an event, and checks the result.
 //!
 //! [`Sim`] models Terraform core in this process. It takes milliseconds and runs under tokio's paused clock,
 //! so most tests use it. It panics when the provider breaks one of core's rules.
@@ -34,7 +34,24 @@ mod moto;
 mod sim;
 mod tools;
 
+use serde_json::Value as Json;
+
 pub use cli::{Cli, Output, Running, Workspace};
 pub use moto::Moto;
 pub use sim::{Action, Goal, Message, Options, Order, Report, Sim, Stored, unknown};
 pub use tools::{BINARY, repository, stripped_binary, tool};
+
+/// A second region, besides the stand-in's default.
+pub const OTHER_REGION: &str = "eu-west-1";
+pub const ROTATION_FUNCTION: &str = "arn:aws:lambda:us-east-1:111122223333:function:rotate";
+
+/// A JSON value that must be a string.
+#[track_caller]
+pub fn text(value: &Json) -> String {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not a string")).to_owned()
+}
+
+/// A JSON string that AWS may leave out of a reply.
+pub fn text_or_empty(value: &Json) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}

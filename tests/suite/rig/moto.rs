@@ -1,4 +1,4 @@
-//! moto, a model of AWS that we did not write.
+//! Starts moto, a third-party mock of AWS that serves as a cross-check of our stand-in.
 
 use std::io::{self, BufRead, BufReader};
 use std::process::{Command, Stdio};

@@ -1,4 +1,4 @@
-//! Where the programs that tests run are.
+//! Locates the provider binary and the tools that `scripts/tools` installs.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -46,7 +46,7 @@ pub(super) fn mirror() -> &'static Path {
     &MIRROR
 }
 
-/// The provider without its symbols. The CLIs hash the binary on every command, so size is time.
+/// The provider without its symbols. The CLIs hash the binary on every command, so a smaller one is faster.
 pub fn stripped_binary() -> PathBuf {
     mirror().join(path_in_mirror())
 }

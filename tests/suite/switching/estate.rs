@@ -1,4 +1,5 @@
-//! A configuration with every shared type in it, and the edits that a user makes to it.
+//! The "estate", a configuration with the main types that both providers serve, and the edits by which a user
+//! switches it.
 
 use terraform_provider_hardened::ADDRESS;
 
@@ -18,15 +19,15 @@ provider "aws" {
 "#;
 
 /// A workspace with this provider alone.
-pub fn alone(cli: Cli) -> Workspace {
+pub fn hardened_only(cli: Cli) -> Workspace {
     let ws = Workspace::new(cli);
     ws.write("hardened.tf", &AWS_BLOCKS.replace("\"aws\"", "\"hardened\""));
     ws
 }
 
 /// A workspace with hashicorp/aws too. Every command in it takes seconds.
-pub fn with_peer(cli: Cli) -> Workspace {
-    let ws = alone(cli).with_hashicorp_providers();
+pub fn with_hashicorp_aws(cli: Cli) -> Workspace {
+    let ws = hardened_only(cli).with_hashicorp_providers();
     ws.require(&[("aws", "hashicorp/aws"), ("hardened", ADDRESS)]);
     ws.write("aws.tf", AWS_BLOCKS);
     ws
@@ -42,7 +43,7 @@ pub fn resources(hcl: &str) -> impl Iterator<Item = (&str, &str)> {
     hcl.lines().filter_map(|line| line.strip_prefix("resource \"")?.strip_suffix("\" {")?.split_once("\" \""))
 }
 
-/// With `provider = hardened` on every resource.
+/// Adds `provider = hardened` to every resource.
 pub fn switched(hcl: &str) -> String {
     let switch = |block: &str| match block.contains("= aws.west") {
         true => block.replace("= aws.west", "= hardened.west"),
@@ -51,7 +52,7 @@ pub fn switched(hcl: &str) -> String {
     Vec::from_iter(hcl.split("\n\n").map(switch)).join("\n\n")
 }
 
-/// Under the `hardened_*` names.
+/// Changes every type to its `hardened_*` name.
 pub fn renamed(hcl: &str) -> String {
     hcl.replace("aws_", "hardened_").replace("= aws.west", "= hardened.west")
 }
@@ -77,4 +78,27 @@ pub fn id_line(ws: &Workspace, ty: &str, name: &str) -> String {
 pub fn assert_no_writes(ws: &Workspace) {
     let writes = Vec::from_iter(ws.aws.writes().into_iter().map(|call| (call.operation, call.input)));
     assert!(writes.is_empty(), "expected no write: {writes:#?}");
+}
+
+/// Two `data` blocks for each type and its arguments: one for each provider, named after it.
+pub fn data_blocks(lookups: &[(&str, &str)]) -> String {
+    let block = |(ty, arguments), provider| {
+        format!("data \"{ty}\" \"{provider}\" {{\nprovider = {provider}\n{arguments}\n}}\n")
+    };
+    lookups.iter().map(|&lookup| block(lookup, "aws") + &block(lookup, "hardened")).collect()
+}
+
+/// Asserts that each pair of [`data_blocks`] agrees on every attribute of hashicorp/aws that is not `ignored`.
+#[track_caller]
+pub fn assert_data_sources_agree(ws: &Workspace, lookups: &[(&str, &str)], ignored: &[&str]) {
+    let mut differences = Vec::new();
+    for (ty, _) in lookups {
+        let [theirs, ours] = ["aws", "hardened"].map(|provider| ws.state(&format!("data.{ty}.{provider}")));
+        for (name, value) in theirs.as_object().unwrap() {
+            if ours[name] != *value && !ignored.contains(&name.as_str()) {
+                differences.push(format!("{ty}.{name}: {value} became {}", ours[name]));
+            }
+        }
+    }
+    assert!(differences.is_empty(), "{differences:#?}");
 }

@@ -1,10 +1,10 @@
-//! Import by id and by identity, generated configuration, and `terraform query`.
+//! Checks import by id and by identity, generated configuration, and `terraform query`.
 
 use std::fs;
 
 use serde_json::json;
 
-use super::estate::{alone, assert_no_writes, estate, id_line, import_block, renamed, resources};
+use super::estate::{assert_no_writes, estate, hardened_only, id_line, import_block, renamed, resources};
 use crate::rig::{Cli, Workspace};
 
 const FIELDS: &str = r#"
@@ -23,9 +23,10 @@ const RECORDED_BY_AN_UPDATE: [&str; 5] = [
     "hardened_secretsmanager_secret_version.app_rotated",
 ];
 
-/// Creates one of every type, and forgets them. Gives an `import` block for each, made with `line`.
+/// Creates one resource of every type and deletes the state. Returns an `import` block for each, built with
+/// `line`.
 fn unmanaged(cli: Cli, line: fn(&Workspace, &str, &str) -> String) -> (Workspace, String) {
-    let (ws, hcl) = (alone(cli), renamed(&estate("app")) + FIELDS);
+    let (ws, hcl) = (hardened_only(cli), renamed(&estate("app")) + FIELDS);
     ws.aws.secrets("CreateSecret", json!({"Name": "shared", "SecretString": r#"{"password":"p"}"#})).unwrap();
     ws.config(&hcl);
     ws.apply().expect_success();
@@ -50,12 +51,12 @@ fn assert_imports(ws: &Workspace, imports: &str) {
     let changed = changes.iter().filter(|it| it["change"]["actions"] != json!(["no-op"]));
     let changed = Vec::from_iter(changed.map(|it| json!([it["address"], it["change"]["actions"]])));
     assert_eq!(changed, RECORDED_BY_AN_UPDATE.map(|address| json!([address, ["update"]])));
-    assert_settles(ws);
+    assert_imports_without_writes(ws);
 }
 
-/// The apply writes nothing, and leaves nothing to do.
+/// Asserts that the apply imports without writing to AWS, and that the next plan is empty.
 #[track_caller]
-fn assert_settles(ws: &Workspace) {
+fn assert_imports_without_writes(ws: &Workspace) {
     ws.apply().expect_success().assert_says("imported, 0 added").assert_says("0 destroyed");
     ws.plan().assert_empty();
     assert_no_writes(ws);
@@ -72,7 +73,7 @@ both_clis! {
         let replica = "to = hardened_kms_replica_key.app\n";
         ws.config(&imports.replace(replica, &format!("{replica}  provider = hardened.west\n")));
         ws.run(&["plan", "-generate-config-out=generated.tf"]).expect_success().assert_says("13 to import, 0 to add, 0 to change");
-        assert_settles(&ws);
+        assert_imports_without_writes(&ws);
     }
 }
 
@@ -111,5 +112,5 @@ fn a_query_finds_every_page_and_its_configuration_applies() {
         .expect_success()
         .assert_says("15 to import, 0 to add, 0 to change, 0 to destroy")
         .assert_no_warnings();
-    assert_settles(&ws);
+    assert_imports_without_writes(&ws);
 }

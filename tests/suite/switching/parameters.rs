@@ -1,17 +1,17 @@
-//! Parameters change hands without a write: from recorded states, and both ways with the real hashicorp/aws.
+//! Checks that parameters switch without a write: from recorded states, and both ways with the real hashicorp/aws.
 
 use aws_standin::Aws;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::estate::{assert_no_writes, switched, with_peer};
-use super::recorded;
-use super::shape::{WAYS, Way};
+use super::estate::{assert_data_sources_agree, assert_no_writes, data_blocks, switched, with_hashicorp_aws};
+use super::fixture;
+use super::recorded_state::{METHODS, Method};
 use crate::rig::{BINARY, Cli, Running, Sim, Stored, Workspace};
 
 const ADDRESS: &str = "aws_ssm_parameter.this";
 /// All that hashicorp/aws needs to plan and to destroy.
-const PEER_ACTIONS: [&str; 5] = [
+const HASHICORP_AWS_ACTIONS: [&str; 5] = [
     "ssm:GetParameter",
     "ssm:DescribeParameters",
     "ssm:ListTagsForResource",
@@ -21,16 +21,16 @@ const PEER_ACTIONS: [&str; 5] = [
 const UNKNOWN_AUTHOR: &str = "does not say who wrote that";
 
 #[derive(Clone, Deserialize)]
-struct Recorded {
+struct RecordedParameter {
     name: String,
     attributes: Json,
     identity: Json,
     private: String,
 }
 
-impl Recorded {
+impl RecordedParameter {
     fn named(name: &str) -> Self {
-        recorded::<Vec<Self>>("parameters.json").into_iter().find(|it| it.name == name).unwrap()
+        fixture::<Vec<Self>>("parameters.json").into_iter().find(|it| it.name == name).unwrap()
     }
 
     fn given(&self, attribute: &str) -> Json {
@@ -48,15 +48,15 @@ impl Recorded {
         config
     }
 
-    /// Makes the parameter, as a client whose versions before the last hold `CHANGE_ME`.
-    async fn make(&mut self, aws: &Aws) {
+    /// Creates the parameter with as many versions as the state records. All but the last hold `CHANGE_ME`.
+    async fn create(&mut self, aws: &Aws) {
         if self.given("key_id").as_str().is_some_and(|key| !key.starts_with("alias/")) {
             self.attributes["key_id"] =
                 aws.kms("CreateKey", json!({})).unwrap()["KeyMetadata"]["KeyId"].take();
         }
-        let (mut maker, versions) = (Sim::on(aws), self.attributes["version"].as_i64().unwrap());
+        let (mut creator, versions) = (Sim::on(aws), self.attributes["version"].as_i64().unwrap());
         let last = ["value", "insecure_value"].map(|it| self.given(it)).into_iter().find(|it| !it.is_null());
-        maker.set(ADDRESS, self.config());
+        creator.set(ADDRESS, self.config());
         for version in 1..=versions {
             let value = if version == versions {
                 last.clone().unwrap_or(json!("hidden"))
@@ -65,18 +65,18 @@ impl Recorded {
             };
             let more = json!({"value": null, "insecure_value": null, "value_wo": value, "value_wo_version": version,
                               "key_id": self.given("key_id"), "tags": self.attributes["tags_all"]});
-            maker.patch(ADDRESS, more).apply().await.expect_success();
+            creator.patch(ADDRESS, more).apply().await.expect_success();
         }
         aws.take_calls();
     }
 
-    async fn switch(&mut self, way: Way) -> (Sim, &'static str) {
+    async fn switch(&mut self, method: Method) -> (Sim, &'static str) {
         let mut sim = Sim::new();
-        self.make(&sim.aws).await;
+        self.create(&sim.aws).await;
         let Self { attributes, identity, private, .. } = self.clone();
         sim.provider(json!({"default_tags": {"tags": {"Team": "pay"}}})).set(ADDRESS, self.config());
         sim.load(ADDRESS, Stored { identity, private, ..Stored::foreign(attributes) });
-        let Way::Moved = way else { return (sim, ADDRESS) };
+        let Method::MovedBlock = method else { return (sim, ADDRESS) };
         sim.moved(ADDRESS, "hardened_ssm_parameter.this").await.expect_success();
         (sim, "hardened_ssm_parameter.this")
     }
@@ -84,18 +84,18 @@ impl Recorded {
 
 #[tokio::test(start_paused = true)]
 async fn every_recorded_state_is_taken_over_unchanged() {
-    for state in recorded::<Vec<Recorded>>("parameters.json") {
-        for (way, is_old) in WAYS.into_iter().flat_map(|way| [(way, false), (way, true)]) {
-            println!("{}, {way:?}, {is_old}", state.name);
+    for state in fixture::<Vec<RecordedParameter>>("parameters.json") {
+        for (method, is_old) in METHODS.into_iter().flat_map(|method| [(method, false), (method, true)]) {
+            println!("{}, {method:?}, {is_old}", state.name);
             let mut state = state.clone();
             if is_old && state.attributes["has_value_wo"] == false {
-                // Derived, not recorded: what early releases of version 5 lacked.
+                // Derive an older state by removing what early releases of version 5 lacked.
                 let added = ["region", "has_value_wo", "value_wo", "value_wo_version"];
                 state.attributes.as_object_mut().unwrap().retain(|name, _| !added.contains(&&**name));
                 state.identity = Json::Null;
             }
-            let (mut sim, address) = state.switch(way).await;
-            sim.aws.allow_only(PEER_ACTIONS);
+            let (mut sim, address) = state.switch(method).await;
+            sim.aws.allow_only(HASHICORP_AWS_ACTIONS);
             if !is_old {
                 sim.plan_without_refresh().await.assert_empty();
             }
@@ -124,7 +124,8 @@ async fn every_recorded_state_is_taken_over_unchanged() {
 #[tokio::test(start_paused = true)]
 async fn a_rotation_before_or_after_the_switch_stays_live() {
     for is_applied in [false, true] {
-        let (mut sim, _) = Recorded::named("SecureString, default key").switch(Way::OneLine).await;
+        let (mut sim, _) =
+            RecordedParameter::named("SecureString, default key").switch(Method::ProviderArgument).await;
         if is_applied {
             sim.apply().await.assert_empty();
         }
@@ -136,7 +137,8 @@ async fn a_rotation_before_or_after_the_switch_stays_live() {
 
 #[tokio::test(start_paused = true)]
 async fn a_value_that_this_role_created_and_nobody_has_written_since_is_edited() {
-    let (mut sim, _) = Recorded::named("SecureString, default key").switch(Way::OneLine).await;
+    let (mut sim, _) =
+        RecordedParameter::named("SecureString, default key").switch(Method::ProviderArgument).await;
     let mut stranger = sim.patch(ADDRESS, json!({"value": "edited"})).fork();
     sim.apply().await.expect_success().assert_no_warnings();
     assert_eq!(sim.aws.live_parameter("/app/secure").unwrap(), "edited");
@@ -149,7 +151,7 @@ async fn a_value_that_this_role_created_and_nobody_has_written_since_is_edited()
 #[tokio::test(start_paused = true)]
 async fn dropping_ignore_changes_does_not_bring_the_placeholder_back() {
     let name = "placeholder with ignore_changes, after an outside write: holds the real value";
-    let (mut sim, _) = Recorded::named(name).switch(Way::OneLine).await;
+    let (mut sim, _) = RecordedParameter::named(name).switch(Method::ProviderArgument).await;
     sim.patch(ADDRESS, json!({"value": "another placeholder"})).plan().await.assert_error(UNKNOWN_AUTHOR);
     sim.patch(ADDRESS, json!({"value": "CHANGE_ME"}))
         .apply()
@@ -195,10 +197,10 @@ const LOOKUPS: [(&str, &str); 2] = [
     ("aws_ssm_parameters_by_path", "path = \"/theirs\""),
 ];
 
-/// A command costs seconds, so there is one story.
+/// Each command takes seconds, so this one test covers both directions and the data sources.
 #[test]
-fn parameters_go_back_and_forth_with_the_real_peer() {
-    let ws = with_peer(Cli::Terraform);
+fn parameters_go_back_and_forth_with_the_real_hashicorp_aws() {
+    let ws = with_hashicorp_aws(Cli::Terraform);
     // Each set is named for the provider that creates it.
     let [theirs, ours] = ["theirs", "ours"].map(|name| PARAMETERS.replace("app", name));
     ws.config(&(theirs.clone() + "\n" + &switched(&ours)));
@@ -208,23 +210,13 @@ fn parameters_go_back_and_forth_with_the_real_peer() {
     }
     ws.aws.take_calls();
 
-    let lookup = |(ty, argument), provider| {
-        format!("data \"{ty}\" \"{provider}\" {{\nprovider = {provider}\n{argument}\n}}\n")
-    };
-    ws.write("lookups.tf", &LOOKUPS.map(|it| lookup(it, "aws") + &lookup(it, "hardened")).concat());
+    ws.write("lookups.tf", &data_blocks(&LOOKUPS));
     for (theirs, ours) in [(switched(&theirs), ours.clone()), (theirs.clone(), switched(&ours))] {
         ws.config(&(theirs + "\n" + &ours));
         ws.apply().assert_empty().assert_no_warnings();
         assert_no_writes(&ws);
     }
-    for (ty, _) in LOOKUPS {
-        let [theirs, ours] = ["aws", "hardened"].map(|provider| ws.state(&format!("data.{ty}.{provider}")));
-        theirs
-            .as_object()
-            .unwrap()
-            .iter()
-            .for_each(|(name, value)| assert_eq!(ours[name], *value, "{ty}.{name}"));
-    }
+    assert_data_sources_agree(&ws, &LOOKUPS, &[]);
 }
 
 #[test]

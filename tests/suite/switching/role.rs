@@ -1,20 +1,20 @@
-//! A role that was cut to fit hashicorp/aws is enough.
+//! Checks that a role with only the permissions that hashicorp/aws needs is enough for this provider.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::estate::{alone, estate, switched, with_peer};
-use super::recorded;
+use super::estate::{estate, hardened_only, switched, with_hashicorp_aws};
+use super::fixture;
 use crate::rig::{Cli, Workspace};
 
 /// The IAM actions of each stage of a lifecycle.
 type Actions = BTreeMap<String, BTreeSet<String>>;
 
-pub fn peer_actions() -> Actions {
-    recorded("actions.json")
+pub fn recorded_actions() -> Actions {
+    fixture("actions.json")
 }
 
 /// Creates, changes and destroys the estate. `after` is given the name of each stage.
-fn live_through(ws: &Workspace, hcl: &str, mut after: impl FnMut(&str)) {
+fn run_lifecycle(ws: &Workspace, hcl: &str, mut after: impl FnMut(&str)) {
     ws.config(hcl);
     ws.apply().expect_success();
     after("create");
@@ -33,21 +33,22 @@ fn live_through(ws: &Workspace, hcl: &str, mut after: impl FnMut(&str)) {
 }
 
 #[test]
-fn the_recorded_actions_are_those_of_the_peer() {
-    let (ws, mut actions) = (with_peer(Cli::Terraform), Actions::new());
-    live_through(&ws, &estate("app"), |stage| {
+fn the_recorded_actions_are_those_that_hashicorp_aws_calls() {
+    let (ws, mut actions) = (with_hashicorp_aws(Cli::Terraform), Actions::new());
+    run_lifecycle(&ws, &estate("app"), |stage| {
         let called = ws.aws.take_calls().into_iter().flat_map(|call| call.actions);
         actions.insert(stage.to_owned(), called.collect());
     });
-    assert!(actions == peer_actions(), "it called {}", serde_json::to_string_pretty(&actions).unwrap());
+    assert!(actions == recorded_actions(), "it called {}", serde_json::to_string_pretty(&actions).unwrap());
 }
 
 #[test]
-fn those_actions_are_enough_for_a_whole_lifecycle() {
-    let ws = alone(Cli::Terraform);
-    ws.aws.allow_only(peer_actions().into_values().flatten());
-    live_through(&ws, &switched(&estate("app")), |_| ());
-    // Without these a destroy gives no last use, and a first version keeps a harmless label, as the guide says.
+fn the_recorded_actions_are_enough_for_a_whole_lifecycle() {
+    let ws = hardened_only(Cli::Terraform);
+    ws.aws.allow_only(recorded_actions().into_values().flatten());
+    run_lifecycle(&ws, &switched(&estate("app")), |_| ());
+    // Both are optional, as the guide says. Without them a destroy cannot report the last use, and a first
+    // version keeps a harmless label.
     let denied =
         ws.aws.calls().into_iter().filter(|call| call.error.as_deref() == Some("AccessDeniedException"));
     assert_eq!(

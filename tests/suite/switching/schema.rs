@@ -1,4 +1,4 @@
-//! Whatever hashicorp/aws accepts or exports under a shared name, we do too.
+//! Checks that our schemas accept every argument and export every attribute that hashicorp/aws has for the same type.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use terraform_provider_hardened::provider;
 use terraform_provider_hardened::tfplugin::Type;
 use terraform_provider_hardened::tfplugin::schema::{Attribute, Block, Presence};
 
-use super::recorded;
+use super::fixture;
 
 type Members = BTreeMap<String, Member>;
 
@@ -29,7 +29,7 @@ enum Member {
 }
 
 /// Each way in which `ours` would break a configuration that was written for `theirs`.
-fn gaps(path: &str, theirs: &Members, ours: &Block) -> Vec<String> {
+fn incompatibilities(path: &str, theirs: &Members, ours: &Block) -> Vec<String> {
     let added = ours.attributes.iter().filter(|it| !theirs.contains_key(it.name));
     let required =
         added.filter(|it| matches!(it.presence, Presence::Required | Presence::Block { min: 1.., .. }));
@@ -40,16 +40,17 @@ fn gaps(path: &str, theirs: &Members, ours: &Block) -> Vec<String> {
             found.push(format!("{path}: missing"));
             continue;
         };
-        let failed = demands(member, attribute).into_iter().filter(|(_, holds)| !holds);
+        let failed = requirements(member, attribute).into_iter().filter(|(_, holds)| !holds);
         found.extend(failed.map(|(what, _)| format!("{path}: {what}")));
         if let (Member::Block { block, .. }, Some(nested)) = (member, attribute.block()) {
-            found.extend(gaps(&path, block, nested));
+            found.extend(incompatibilities(&path, block, nested));
         }
     }
     found
 }
 
-fn demands(theirs: &Member, ours: &Attribute) -> Vec<(&'static str, bool)> {
+/// Each requirement on our attribute: how to describe its failure, and whether it is met.
+fn requirements(theirs: &Member, ours: &Attribute) -> Vec<(&'static str, bool)> {
     match (theirs, &ours.presence) {
         (Member::Block { nesting, min, max, .. }, Presence::Block { min: least, max: most }) => {
             let our_nesting = match ours.ty {
@@ -62,7 +63,7 @@ fn demands(theirs: &Member, ours: &Attribute) -> Vec<(&'static str, bool)> {
         }
         (Member::Attribute { r#type, flags }, presence) if ours.block().is_none() => {
             let is = |flag: &str| flags.iter().any(|it| it == flag);
-            // Its SDK lists every `id` as optional, yet refuses one that is set.
+            // The SDK of hashicorp/aws lists every `id` as optional, but refuses one that is set.
             let configurable = is("required") || (is("optional") && ours.name != "id");
             vec![
                 ("another type", *r#type == ours.ty.to_json()),
@@ -77,10 +78,10 @@ fn demands(theirs: &Member, ours: &Attribute) -> Vec<(&'static str, bool)> {
 }
 
 #[test]
-fn our_schemas_cover_those_of_the_peer() {
+fn our_schemas_cover_those_of_hashicorp_aws() {
     let catalog = provider::plugin(Host::default()).catalog;
     let mut found = Vec::new();
-    for Schema { kind, name, version, block: theirs } in recorded::<Vec<Schema>>("schema.json") {
+    for Schema { kind, name, version, block: theirs } in fixture::<Vec<Schema>>("schema.json") {
         let (ours, our_version) = match &*kind {
             "resource" => (catalog.resources[&name].block(), catalog.resources[&name].version()),
             "identity" => (catalog.resources[&name].identity_block(), 0),
@@ -89,9 +90,9 @@ fn our_schemas_cover_those_of_the_peer() {
             _ => (catalog.lists[&name].query_block(), 0),
         };
         assert_eq!(our_version, version, "the version of {kind} {name}");
-        // The peer must be able to open an identity that we stored.
+        // hashicorp/aws must be able to read an identity that we stored.
         assert!(kind != "identity" || ours.attributes.len() == theirs.len(), "{name} has a wider identity");
-        found.extend(gaps(&format!("{kind} {name}"), &theirs, ours));
+        found.extend(incompatibilities(&format!("{kind} {name}"), &theirs, ours));
     }
     assert!(found.is_empty(), "{found:#?}");
 }
@@ -99,7 +100,7 @@ fn our_schemas_cover_those_of_the_peer() {
 #[test]
 fn every_shared_name_is_compared() {
     let (catalog, schemas) =
-        (provider::plugin(Host::default()).catalog, recorded::<Vec<Schema>>("schema.json"));
+        (provider::plugin(Host::default()).catalog, fixture::<Vec<Schema>>("schema.json"));
     let served = [
         ("resource", Vec::from_iter(catalog.resources.keys())),
         ("data source", Vec::from_iter(catalog.data_sources.keys())),

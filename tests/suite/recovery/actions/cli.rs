@@ -1,14 +1,14 @@
-//! The stream of events, as Terraform reads it. OpenTofu has no actions.
+//! Runs actions with real Terraform, which reads their stream of events. OpenTofu has no actions.
 
 use std::time::Duration;
 
-use super::{FUNCTION, fill, key_rotations};
+use super::{FUNCTION, create_key_and_secret, key_rotations};
 use crate::recovery::shell::paste;
 use crate::rig::{Cli, Workspace};
 
 fn workspace(config: &str) -> Workspace {
     let ws = Workspace::new(Cli::Terraform);
-    fill(&ws.aws, "db");
+    create_key_and_secret(&ws.aws, "db");
     ws.config(config);
     ws
 }
@@ -34,7 +34,7 @@ fn a_saved_plan_that_is_applied_twice_spends_one_rotation() {
 }
 
 #[test]
-fn a_trigger_fires_it_with_arguments_that_were_unknown_at_plan() {
+fn a_trigger_invokes_an_action_with_arguments_that_were_unknown_at_plan() {
     let ws = workspace(&format!(
         r#"resource "hardened_secretsmanager_secret" "s" {{ name = "new" }}
            resource "hardened_secretsmanager_secret_rotation" "r" {{

@@ -1,7 +1,7 @@
-//! The four actions.
+//! Checks the four actions. [`every_action`] holds the rules that they share.
 
 mod cli;
-mod every;
+mod every_action;
 mod promote_replica;
 mod restore_version;
 mod rotate_key;
@@ -10,7 +10,7 @@ mod rotate_secret;
 use aws_standin::Aws;
 use serde_json::json;
 
-use super::{OTHER, text};
+use super::{OTHER_REGION, text};
 use crate::rig::Sim;
 
 pub const PROMOTE: &str = "hardened_secretsmanager_promote_replica";
@@ -19,21 +19,21 @@ pub const ROTATE_KEY: &str = "hardened_kms_rotate_key";
 pub const ROTATE_SECRET: &str = "hardened_secretsmanager_rotate_secret";
 
 pub const FUNCTION: &str = "arn:aws:lambda:us-east-1:111122223333:function:rotate-db";
-pub const GOOD: &str = "11111111-1111-1111-1111-111111111111";
+pub const GOOD_VERSION: &str = "11111111-1111-1111-1111-111111111111";
 
-/// An account with something for each action: the key `alias/app`, and the secret `db`, which has a rotation, a
-/// replica, and the version [`GOOD`] before its current one.
+/// An account with a target for each action: the key `alias/app` and the secret `db`. The secret has a
+/// rotation, a replica, and [`GOOD_VERSION`] as its previous version.
 fn account() -> Sim {
     let sim = Sim::new();
-    fill(&sim.aws, "db");
+    create_key_and_secret(&sim.aws, "db");
     sim
 }
 
-pub fn fill(aws: &Aws, name: &str) {
+pub fn create_key_and_secret(aws: &Aws, name: &str) {
     let key = aws.kms("CreateKey", json!({"MultiRegion": true})).unwrap()["KeyMetadata"]["KeyId"].take();
     aws.kms("CreateAlias", json!({"AliasName": "alias/app", "TargetKeyId": key})).unwrap();
     let secret = json!({
-        "Name": name, "SecretString": "good-value", "ClientRequestToken": GOOD, "AddReplicaRegions": [{"Region": OTHER}],
+        "Name": name, "SecretString": "good-value", "ClientRequestToken": GOOD_VERSION, "AddReplicaRegions": [{"Region": OTHER_REGION}],
     });
     aws.secrets("CreateSecret", secret).unwrap();
     let rotation = json!({

@@ -1,17 +1,19 @@
+//! Checks `hardened_secretsmanager_promote_replica`, which turns a replica into a writable secret.
+
 use aws_standin::{Aws, REGION};
 use serde_json::json;
 
-use super::{OTHER, PROMOTE, account};
+use super::{OTHER_REGION, PROMOTE, account};
 use crate::recovery::{describe_secret, text};
 
 #[tokio::test(start_paused = true)]
-async fn it_works_by_any_name_while_the_primarys_region_is_down_and_is_safe_to_repeat() {
-    for region_in_arn in [None, Some(REGION), Some(OTHER)] {
+async fn promotion_works_by_name_or_arn_while_the_primarys_region_is_down_and_is_safe_to_repeat() {
+    for region_in_arn in [None, Some(REGION), Some(OTHER_REGION)] {
         let sim = account();
-        let there = sim.aws.in_region(OTHER);
+        let there = sim.aws.in_region(OTHER_REGION);
         let id = region_in_arn
             .map_or("db".to_owned(), |it| text(&describe_secret(&sim.aws.in_region(it), "db")["ARN"]));
-        let config = json!({"secret_id": id, "region": OTHER});
+        let config = json!({"secret_id": id, "region": OTHER_REGION});
         sim.aws.region_down(REGION);
         let arn = describe_secret(&there, "db")["ARN"].take();
         sim.invoke(PROMOTE, config.clone()).await.expect_success().assert_warning(&format!("id = {arn}"));

@@ -1,18 +1,20 @@
+//! Checks `hardened_secretsmanager_restore_version`, which makes an earlier version current again.
+
 use std::time::Duration;
 
 use aws_standin::When;
 use serde_json::{Value as Json, json};
 
-use super::{GOOD, RESTORE, ROTATE_SECRET, account, current_version, versions};
+use super::{GOOD_VERSION, RESTORE, ROTATE_SECRET, account, current_version, versions};
 use crate::recovery::shell::paste;
 use crate::recovery::{describe_key, describe_secret, details, text};
 
 fn good() -> Json {
-    json!({"secret_id": "db", "version_id": GOOD})
+    json!({"secret_id": "db", "version_id": GOOD_VERSION})
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_repeat_does_not_undo_it() {
+async fn a_repeat_does_not_undo_the_restore() {
     let sim = account();
     let bad = current_version(&sim.aws, "db");
     sim.invoke(RESTORE, good()).await.expect_success().assert_warning("not the service that it is for");
@@ -21,11 +23,11 @@ async fn a_repeat_does_not_undo_it() {
     assert!(text(&sim.invoke(RESTORE, good()).await.value()[0]).starts_with("Nothing to do"));
     assert_eq!(sim.aws.writes(), []);
     let labels = describe_secret(&sim.aws, "db")["VersionIdsToStages"].take();
-    assert_eq!((labels, versions(&sim)), (json!({GOOD: ["AWSCURRENT"], bad: ["AWSPREVIOUS"]}), 2));
+    assert_eq!((labels, versions(&sim)), (json!({GOOD_VERSION: ["AWSCURRENT"], bad: ["AWSPREVIOUS"]}), 2));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_label_is_no_version() {
+async fn a_label_is_refused_as_a_version_id() {
     let config = json!({"secret_id": "db", "version_id": "AWSPREVIOUS"});
     account().plan_action(RESTORE, config).await.assert_error_at("version_id", "not a label");
 }
@@ -39,9 +41,9 @@ async fn a_value_that_is_written_at_the_last_moment_stays() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_late_plan_displaces_only_the_version_that_it_names() {
+async fn replaces_version_id_displaces_only_the_version_that_it_names() {
     let sim = account();
-    let config = json!({"secret_id": "db", "version_id": GOOD, "replaces_version_id": current_version(&sim.aws, "db")});
+    let config = json!({"secret_id": "db", "version_id": GOOD_VERSION, "replaces_version_id": current_version(&sim.aws, "db")});
     sim.invoke(RESTORE, config.clone()).await.expect_success();
     sim.invoke(RESTORE, config.clone()).await.expect_success();
     sim.aws.rotate_secret("db", "mended");
@@ -55,12 +57,12 @@ async fn a_running_rotation_is_awaited_and_the_next_one_is_not_blocked() {
     sim.aws.start_rotation("db", "theirs");
     sim.aws.after(Duration::from_secs(30), |aws| aws.finish_rotation("db"));
     sim.invoke(RESTORE, good()).await.expect_success();
-    assert_eq!(current_version(&sim.aws, "db"), GOOD);
+    assert_eq!(current_version(&sim.aws, "db"), GOOD_VERSION);
     sim.invoke(ROTATE_SECRET, json!({"secret_id": "db"})).await.expect_success().assert_no_warnings();
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_rotation_that_outlasts_the_wait_is_an_error_with_the_way_on() {
+async fn a_rotation_that_outlasts_the_wait_is_an_error_with_the_command_to_abandon_it() {
     let sim = account();
     let pending = sim.aws.start_rotation("db", "theirs");
     let report = sim.invoke(RESTORE, good()).await;
@@ -72,7 +74,7 @@ async fn a_rotation_that_outlasts_the_wait_is_an_error_with_the_way_on() {
         "secretsmanager update-secret-version-stage",
     );
     sim.invoke(RESTORE, good()).await.expect_success();
-    assert_eq!(current_version(&sim.aws, "db"), GOOD);
+    assert_eq!(current_version(&sim.aws, "db"), GOOD_VERSION);
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,10 +1,12 @@
+//! Checks `hardened_kms_rotate_key`. KMS allows a key only 25 rotations on demand, so none may be spent twice.
+
 use std::time::Duration;
 
 use aws_standin::{Fault, When};
 use serde_json::{Value as Json, json};
 use terraform_provider_hardened::tfplugin::now;
 
-use super::{OTHER, ROTATE_KEY, account, key_rotations};
+use super::{OTHER_REGION, ROTATE_KEY, account, key_rotations};
 use crate::recovery::shell::paste;
 use crate::recovery::{describe_key, details, text};
 use crate::rig::Sim;
@@ -30,7 +32,7 @@ async fn a_lost_reply_spends_one_rotation_and_the_new_material_is_awaited() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_request_in_doubt_is_never_sent_again() {
+async fn a_request_that_may_have_succeeded_is_never_sent_again() {
     let sim = account();
     sim.aws.inject(When::next("RotateKeyOnDemand"), Fault::ServerError);
     let report = sim.invoke(ROTATE_KEY, app()).await;
@@ -51,7 +53,7 @@ async fn after_ctrl_c_a_repeat_joins_the_running_rotation() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn with_a_time_a_repeat_does_nothing() {
+async fn unless_rotated_since_makes_a_repeat_do_nothing() {
     let sim = account();
     sim.invoke(ROTATE_KEY, app()).await.expect_success();
     tokio::time::advance(Duration::from_mins(1)).await;
@@ -68,13 +70,13 @@ async fn with_a_time_a_repeat_does_nothing() {
 async fn a_replica_is_rotated_through_its_primary() {
     let sim = account();
     let id = by_id(&sim)["KeyId"].take();
-    sim.aws.kms("ReplicateKey", json!({"KeyId": id, "ReplicaRegion": OTHER})).unwrap();
-    sim.invoke(ROTATE_KEY, json!({"key_id": id, "region": OTHER})).await.expect_success();
+    sim.aws.kms("ReplicateKey", json!({"KeyId": id, "ReplicaRegion": OTHER_REGION})).unwrap();
+    sim.invoke(ROTATE_KEY, json!({"key_id": id, "region": OTHER_REGION})).await.expect_success();
     assert_eq!(key_rotations(&sim.aws), 1);
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_cannot_be_rotated_is_refused_with_the_way_on() {
+async fn a_key_that_cannot_be_rotated_is_refused_with_advice() {
     let sim = account();
     let signing =
         sim.aws.kms("CreateKey", json!({"KeySpec": "ECC_NIST_P256", "KeyUsage": "SIGN_VERIFY"})).unwrap();

@@ -1,10 +1,12 @@
+//! Checks `hardened_secretsmanager_rotate_secret`, which starts a rotation and waits for its result.
+
 use std::time::Duration;
 
 use aws_standin::{Fault, When};
 use serde_json::{Value as Json, json};
 use terraform_provider_hardened::tfplugin::now;
 
-use super::{OTHER, ROTATE_SECRET, account, current_version, versions};
+use super::{OTHER_REGION, ROTATE_SECRET, account, current_version, versions};
 use crate::recovery::shell::paste;
 use crate::recovery::{describe_secret, details};
 
@@ -13,7 +15,7 @@ fn db() -> Json {
 }
 
 #[tokio::test(start_paused = true)]
-async fn it_waits_until_the_new_version_is_current_also_after_a_lost_reply() {
+async fn the_action_waits_until_the_new_version_is_current_even_after_a_lost_reply() {
     let sim = account();
     sim.aws.rotation_takes(Duration::from_secs(90));
     sim.aws.inject(When::next("RotateSecret"), Fault::ReplyLost);
@@ -71,7 +73,7 @@ async fn ctrl_c_says_that_the_rotation_goes_on() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn with_a_time_a_repeat_does_nothing() {
+async fn unless_rotated_since_makes_a_repeat_do_nothing() {
     let sim = account();
     tokio::time::advance(Duration::from_mins(1)).await;
     let since = now() - Duration::from_secs(5);
@@ -85,7 +87,7 @@ async fn with_a_time_a_repeat_does_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_schedule_that_was_off_is_not_switched_on_in_silence() {
+async fn switching_on_a_schedule_that_was_off_gives_a_warning() {
     let sim = account();
     sim.aws.secrets("CancelRotateSecret", json!({"SecretId": "db"})).unwrap();
     let report = sim.invoke(ROTATE_SECRET, db()).await;
@@ -98,9 +100,9 @@ async fn a_schedule_that_was_off_is_not_switched_on_in_silence() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_cannot_be_rotated_is_refused_with_the_way_on() {
+async fn a_secret_that_cannot_be_rotated_is_refused_with_advice() {
     let sim = account();
-    sim.invoke(ROTATE_SECRET, json!({"secret_id": "db", "region": OTHER}))
+    sim.invoke(ROTATE_SECRET, json!({"secret_id": "db", "region": OTHER_REGION}))
         .await
         .assert_error("primary in us-east-1");
 

@@ -1,4 +1,4 @@
-//! A working folder for a real CLI, cut off from the user's settings and from the network.
+//! Runs a real CLI in a temporary folder, isolated from the user's settings and from the network.
 
 mod output;
 mod process;
@@ -188,7 +188,7 @@ impl Workspace {
     pub fn example(&self, name: &str) {
         let folder = fs::read_dir(repository("examples").join(name));
         let entries = folder.unwrap_or_else(|error| panic!("no example {name}: {error}"));
-        // What running an example by hand leaves behind stays behind.
+        // Skip the state and `.terraform` files that running an example by hand leaves in its folder.
         let is_source = |path: &PathBuf| {
             let name = path.file_name().unwrap().to_string_lossy();
             path.is_file() && !name.starts_with('.') && !name.contains(".tfstate")
@@ -202,7 +202,7 @@ impl Workspace {
         }
     }
 
-    /// Any program, in the working folder and its environment.
+    /// Builds a command that runs in the workspace's folder and environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.path("")).env_clear().envs(&self.env);
@@ -250,14 +250,14 @@ impl Workspace {
         self.run(&["import", address, id])
     }
 
-    /// Plans into the file `plan.bin`, and gives `show -json` of it.
+    /// Saves a plan as `plan.bin`, and returns `show -json` of it.
     #[track_caller]
     pub fn plan_json(&self) -> Json {
         self.run(&["plan", "-out=plan.bin"]).expect_success();
         self.run(&["show", "-json", "plan.bin"]).json()
     }
 
-    /// The state file. Reading it takes no command.
+    /// Reads the state file directly, which is faster than a CLI command.
     #[track_caller]
     pub fn state_json(&self) -> Json {
         serde_json::from_str(&self.read("terraform.tfstate")).unwrap()
@@ -283,12 +283,12 @@ impl Workspace {
     #[track_caller]
     fn instance(&self, address: &str) -> Json {
         let state = self.state_json();
-        let is_it = |resource: &&Json| {
+        let has_address = |resource: &&Json| {
             let mode = if resource["mode"] == "data" { "data." } else { "" };
             let [ty, name] = ["type", "name"].map(|key| resource[key].as_str().unwrap());
             format!("{mode}{ty}.{name}") == address
         };
-        let resource = state["resources"].as_array().unwrap().iter().find(is_it);
+        let resource = state["resources"].as_array().unwrap().iter().find(has_address);
         resource.unwrap_or_else(|| panic!("no {address} in {state:#}"))["instances"][0].clone()
     }
 }

@@ -1,4 +1,4 @@
-//! What a program printed, and expectations of it.
+//! A program's exit status and output, with assertions on them.
 
 use std::fmt;
 use std::process::ExitStatus;

@@ -1,4 +1,4 @@
-//! A program that a test has started.
+//! Starts a child process, signals it and waits for it.
 
 use std::fs;
 use std::os::unix::process::CommandExt;
@@ -12,11 +12,11 @@ use tempfile::NamedTempFile;
 use super::Output;
 use crate::rig::dead_end;
 
-const POLL: Duration = Duration::from_millis(10);
-/// Ten minutes of polls. It only keeps a hang from lasting for ever.
-const PATIENCE: usize = 60_000;
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+/// Ten minutes, so that only a hang reaches it.
+const MAX_POLLS: usize = 60_000;
 
-/// A program in a process group of its own. Dropping it ends the group. Its HTTPS goes to the dead end.
+/// A program in its own process group, which is killed on drop. `HTTPS_PROXY` defaults to [`dead_end`].
 pub struct Running {
     child: Child,
     name: String,
@@ -29,7 +29,7 @@ impl Running {
         Self::spawn(command, true)
     }
 
-    /// For a command whose output the caller has sent elsewhere.
+    /// Starts a command whose stdout and stderr the caller has already redirected.
     pub fn start_redirected(command: Command) -> Self {
         Self::spawn(command, false)
     }
@@ -63,15 +63,15 @@ impl Running {
     #[track_caller]
     #[expect(clippy::disallowed_methods, reason = "another process runs by the real clock")]
     pub fn wait_until(&mut self, mut happened: impl FnMut(&Output) -> bool) -> Output {
-        for _ in 0..PATIENCE {
-            let output = self.so_far();
+        for _ in 0..MAX_POLLS {
+            let output = self.output_so_far();
             if happened(&output) {
                 return output;
             }
             assert!(output.status.is_none(), "it ended before the event: {output}");
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL_INTERVAL);
         }
-        panic!("the event never came: {}", self.so_far());
+        panic!("the event never came: {}", self.output_so_far());
     }
 
     #[track_caller]
@@ -79,7 +79,7 @@ impl Running {
         self.wait_until(|output| output.status.is_some())
     }
 
-    fn so_far(&mut self) -> Output {
+    fn output_so_far(&mut self) -> Output {
         let status = self.child.try_wait().unwrap();
         let read = |file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned();
         Output { command: self.name.clone(), status, stdout: read(&self.stdout), stderr: read(&self.stderr) }
@@ -92,7 +92,7 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        // Once the leader has been reaped, its id may be somebody else's.
+        // Once the group leader has been reaped, another process may reuse its id.
         if matches!(self.child.try_wait(), Ok(None)) {
             _ = killpg(self.group(), Signal::SIGKILL);
             _ = self.child.wait();

@@ -1,4 +1,4 @@
-//! Core's apply: plan again with the final values, carry it out, and record what came of it.
+//! Core's apply: plan each change again with its final values, carry it out, and store the result.
 
 use std::collections::BTreeMap;
 
@@ -7,15 +7,15 @@ use terraform_provider_hardened::tfplugin::lifecycle::{Instance, Outcome};
 use terraform_provider_hardened::tfplugin::{Diagnostic, Value};
 use tokio::task::yield_now;
 
-use super::graph::Step;
+use super::graph::ApplyStep;
 use super::report::Change;
 use super::run::Run;
 use super::state::{is_deposed, next_deposed};
 use super::trace::{Rpc, stamp};
 use super::{Action, Order, Report, Stored, rules};
 
-/// The longest head start in [`Order::Shuffled`]. A call to the stand-in takes two turns.
-const STAGGER_TURNS: u32 = 16;
+/// The longest delay of a step in [`Order::Shuffled`], in scheduler turns. A call to the stand-in takes two.
+const MAX_DELAY_TURNS: u32 = 16;
 
 impl Run<'_> {
     pub async fn apply_all(&self, plan: &Report) -> Option<()> {
@@ -40,19 +40,19 @@ impl Run<'_> {
                 let mut random = Rng::with_seed(*seed);
                 random.shuffle(&mut graph);
                 parallelism = if random.bool() { 1 } else { parallelism };
-                delays.extend(graph.iter().map(|(step, _)| (step.clone(), random.u32(..STAGGER_TURNS))));
+                delays.extend(graph.iter().map(|(step, _)| (step.clone(), random.u32(..MAX_DELAY_TURNS))));
             }
         }
-        let visit = async |step: &Step| {
+        let visit = async |step: &ApplyStep| {
             for _ in 0..delays.get(step).copied().unwrap_or(0) {
                 yield_now().await;
             }
             match step {
-                Step::Delete(address) if is_deposed(address) => self.delete_deposed(address).await,
-                Step::Delete(address) => self.delete(address, &plan.changes[address]).await,
-                Step::Provide(address) => match plan.changes.get(address) {
+                ApplyStep::Delete(address) if is_deposed(address) => self.delete_deposed(address).await,
+                ApplyStep::Delete(address) => self.delete(address, &plan.changes[address]).await,
+                ApplyStep::Apply(address) => match plan.changes.get(address) {
                     Some(change) => {
-                        self.provide(plan, address, change).await?;
+                        self.create_or_update(plan, address, change).await?;
                         self.report.borrow_mut().finished.insert(address.clone());
                         Some(())
                     }
@@ -70,26 +70,26 @@ impl Run<'_> {
         self.apply(address, &change.prior, planned, &Value::Null).await
     }
 
-    /// Core plans this destroy now, from the object's own private data, whether or not it did before.
+    /// Core always plans the destroy of a deposed object again during the apply, from the object's own private data.
     async fn delete_deposed(&self, address: &str) -> Option<()> {
         let prior = self.load(address)?;
         let planned = self.plan(address, &prior, &Value::Null).await?.instance;
         self.apply(address, &prior, planned, &Value::Null).await
     }
 
-    async fn provide(&self, plan: &Report, address: &str, change: &Change) -> Option<()> {
+    async fn create_or_update(&self, plan: &Report, address: &str, change: &Change) -> Option<()> {
         let deposed = next_deposed(&plan.refreshed, address);
         let deposes = change.action == Action::Replace && plan.refreshed[address].create_before_destroy;
         if deposes {
-            self.relocate(address, &deposed);
+            self.move_in_state(address, &deposed);
         }
-        // The saved plan's private data is dropped: this plan starts from the state's again.
+        // Core drops the saved plan's private data, so this plan starts from the private data in the state.
         let prior = if change.action == Action::Update { &change.prior } else { &Instance::default() };
         let config = self.evaluate(address)?;
         let last = self.plan(address, prior, &config).await?;
         let replaces = !prior.state.is_null() && !last.requires_replace.is_empty();
         assert!(!replaces, "inconsistent final plan: {address} went from an update to a replacement");
-        // The provider relies on core to stop here.
+        // The provider relies on core's consistency check to stop a plan that was made for another account.
         let [planned_for, applied_in] =
             [&change.planned, &last.instance].map(|it| it.state.get("account_id"));
         if planned_for.is_known() && planned_for != applied_in {
@@ -99,20 +99,20 @@ impl Run<'_> {
             )?;
         }
         let block = self.resource(address).ty.block();
-        rules::consistent("final plan", address, block, &change.planned.state, &last.instance.state);
+        rules::assert_consistent("final plan", address, block, &change.planned.state, &last.instance.state);
         if last.instance.state == prior.state {
             self.store(address, prior, false);
             return Some(());
         }
         let succeeded = self.apply(address, prior, last.instance, &config).await;
-        // Only a create that left nothing brings the old object back. A failed plan, above, does not.
+        // Core restores the deposed object only if the create left no state. It does not after a failed plan, above.
         if deposes && !self.state.borrow().contains_key(address) {
-            self.relocate(&deposed, address);
+            self.move_in_state(&deposed, address);
         }
         succeeded
     }
 
-    fn relocate(&self, from: &str, to: &str) {
+    fn move_in_state(&self, from: &str, to: &str) {
         let state = &mut *self.state.borrow_mut();
         let stored: Stored = state.remove(from).unwrap();
         state.insert(to.to_owned(), stored);
@@ -125,12 +125,12 @@ impl Run<'_> {
             resource.apply(&prior.state, planned.clone(), config).await.unwrap_or_else(Outcome::from);
         let (mut result, succeeded) = (outcome.value, self.record(address, outcome.diagnostics));
         stamp(&mut result.private, trail);
-        // Core lets an update change the identity. Ours may only follow the `id`.
+        // Core lets an update change the identity. We are stricter: it may change only together with `id`.
         if result.state.get("id") == prior.state.get("id") {
-            rules::same_identity(address, &prior.identity, &result);
+            rules::assert_same_identity(address, &prior.identity, &result);
         }
         if succeeded.is_some() {
-            rules::consistent("result", address, resource.ty.block(), &planned.state, &result.state);
+            rules::assert_consistent("result", address, resource.ty.block(), &planned.state, &result.state);
             self.store(address, &result, false);
             self.publish(address, &result.state);
         } else if !result.state.is_null() {

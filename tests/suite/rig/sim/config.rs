@@ -1,4 +1,4 @@
-//! Configurations written as JSON, with references and late values.
+//! Evaluates configurations that are written as JSON, with references and values that are unknown until apply.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,20 +9,21 @@ use terraform_provider_hardened::tfplugin::{Type, Value};
 use unicode_normalization::UnicodeNormalization;
 
 /// How a planned value shows what is known only after apply.
-const UNKNOWN: &str = "(known after apply)";
-const LATE: &str = "$late";
+const UNKNOWN_TEXT: &str = "(known after apply)";
+const DEFERRED_KEY: &str = "$late";
 
 /// A configured value that is unknown during plan, and `value` during apply.
 pub fn unknown(value: impl Into<Json>) -> Json {
-    json!({LATE: value.into()})
+    json!({DEFERRED_KEY: value.into()})
 }
 
-pub fn shown(value: &Value) -> Json {
+/// A value as JSON, with unknown values spelled as a plan shows them.
+pub fn display_json(value: &Value) -> Json {
     match value {
-        Value::Unknown => UNKNOWN.into(),
-        Value::List(items) => items.iter().map(shown).collect(),
-        Value::Map(members) => members.iter().map(|(name, member)| (name, shown(member))).collect(),
-        Value::Typed(_, value) => shown(value),
+        Value::Unknown => UNKNOWN_TEXT.into(),
+        Value::List(items) => items.iter().map(display_json).collect(),
+        Value::Map(members) => members.iter().map(|(name, member)| (name, display_json(member))).collect(),
+        Value::Typed(_, value) => display_json(value),
         known => to_json(known),
     }
 }
@@ -35,7 +36,7 @@ pub enum Mode {
 }
 
 /// The mode and the type of an address.
-pub fn kind(address: &str) -> (Mode, &str) {
+pub fn mode_and_type(address: &str) -> (Mode, &str) {
     match address.split('.').collect::<Vec<_>>()[..] {
         ["data", ty, _] => (Mode::Data, ty),
         ["ephemeral", ty, _] => (Mode::Ephemeral, ty),
@@ -44,22 +45,21 @@ pub fn kind(address: &str) -> (Mode, &str) {
     }
 }
 
-/// Parts `type.name.list[0].id` into the address and the steps below it.
-pub fn split(reference: &str) -> (String, Vec<&str>) {
-    let mut steps: Vec<_> = reference.split(['.', '[', ']']).filter(|step| !step.is_empty()).collect();
-    let length = if matches!(steps[0], "data" | "ephemeral") { 3 } else { 2 };
-    let below = steps.split_off(length.min(steps.len()));
-    (steps.join("."), below)
+/// Splits `type.name.list[0].id` into the address and the path within the object.
+pub fn split_reference(reference: &str) -> (String, Vec<&str>) {
+    let mut path: Vec<_> = reference.split(['.', '[', ']']).filter(|step| !step.is_empty()).collect();
+    let length = if matches!(path[0], "data" | "ephemeral") { 3 } else { 2 };
+    let below = path.split_off(length.min(path.len()));
+    (path.join("."), below)
 }
 
-/// What is at `steps` below `json`.
 #[track_caller]
-pub fn descend(json: &Json, steps: &[&str]) -> Json {
-    let pointer: String = steps.iter().map(|step| format!("/{step}")).collect();
+pub fn value_at(json: &Json, path: &[&str]) -> Json {
+    let pointer: String = path.iter().map(|step| format!("/{step}")).collect();
     json.pointer(&pointer).unwrap_or_else(|| panic!("nothing is at {pointer} in {json:#}")).clone()
 }
 
-/// What stands inside each `${...}`, other than policy variables such as `${aws:username}`.
+/// The contents of each `${...}`, except policy variables such as `${aws:username}`.
 fn references(text: &str) -> impl Iterator<Item = &str> {
     let inside = text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
     inside.filter(|it| ["hardened_", "aws_", "data.", "ephemeral."].iter().any(|start| it.starts_with(start)))
@@ -68,10 +68,10 @@ fn references(text: &str) -> impl Iterator<Item = &str> {
 /// The addresses that a configuration refers to, or names in `depends_on`.
 pub fn dependencies(config: &Json) -> BTreeSet<String> {
     let named = config["depends_on"].as_array().into_iter().flatten().filter_map(Json::as_str);
-    references(&config.to_string()).chain(named).map(|reference| split(reference).0).collect()
+    references(&config.to_string()).chain(named).map(|reference| split_reference(reference).0).collect()
 }
 
-/// The same, and what those depend on in turn.
+/// The direct and indirect dependencies of a block.
 pub fn ancestors(config: &BTreeMap<String, Json>, address: &str) -> BTreeSet<String> {
     let mut all = dependencies(&config[address]);
     for other in all.clone() {
@@ -83,11 +83,12 @@ pub fn ancestors(config: &BTreeMap<String, Json>, address: &str) -> BTreeSet<Str
 
 /// Whether the block says `create_before_destroy`, or inherits it from one that depends on it.
 pub fn creates_first(config: &BTreeMap<String, Json>, address: &str) -> bool {
-    let mut saying = config.iter().filter(|(_, block)| block["lifecycle"]["create_before_destroy"] == true);
-    saying.any(|(other, _)| other == address || ancestors(config, other).contains(address))
+    let mut declaring =
+        config.iter().filter(|(_, block)| block["lifecycle"]["create_before_destroy"] == true);
+    declaring.any(|(other, _)| other == address || ancestors(config, other).contains(address))
 }
 
-/// What references resolve to.
+/// The objects that references resolve to.
 #[derive(Default)]
 pub struct Scope {
     pub objects: BTreeMap<String, Value>,
@@ -98,7 +99,7 @@ impl Scope {
     /// The value that core would send. It panics where core would refuse the configuration by itself.
     pub fn evaluate(&self, config: &Json, block: &Block) -> Value {
         let members = config.as_object().unwrap_or_else(|| panic!("{config} is not an object"));
-        // Read-only attributes are among them: core leaves it to the provider to refuse those.
+        // Read-only attributes are accepted here, because core leaves it to the provider to refuse them.
         let names: Vec<_> = block.attributes.iter().map(|each| each.name).collect();
         for name in
             members.keys().filter(|name| !["depends_on", "lifecycle", "provider"].contains(&name.as_str()))
@@ -114,8 +115,8 @@ impl Scope {
             assert!(attribute.presence != Presence::Required || !json.is_null(), "{name} is required");
             return self.value(json, &attribute.ty);
         };
-        if let Some(late) = json.get(LATE) {
-            return if self.applying { self.attribute(late, attribute) } else { Value::Unknown };
+        if let Some(deferred) = json.get(DEFERRED_KEY) {
+            return if self.applying { self.attribute(deferred, attribute) } else { Value::Unknown };
         }
         let mut items: Vec<_> = match json {
             Json::Null => Vec::new(),
@@ -131,8 +132,8 @@ impl Scope {
     }
 
     pub fn value(&self, json: &Json, ty: &Type) -> Value {
-        if let Some(late) = json.get(LATE) {
-            return if self.applying { self.value(late, ty) } else { Value::Unknown };
+        if let Some(deferred) = json.get(DEFERRED_KEY) {
+            return if self.applying { self.value(deferred, ty) } else { Value::Unknown };
         }
         let all = |items: &[Json], ty| items.iter().map(|item| self.value(item, ty)).collect();
         match (json, ty) {
@@ -161,8 +162,8 @@ impl Scope {
     fn typed(&self, json: &Json) -> (Json, Value) {
         let primitive = |ty: Type| (ty.to_json(), self.value(json, &ty));
         match json {
-            Json::Object(_) if json.get(LATE).is_some() => {
-                let (ty, value) = self.typed(&json[LATE]);
+            Json::Object(_) if json.get(DEFERRED_KEY).is_some() => {
+                let (ty, value) = self.typed(&json[DEFERRED_KEY]);
                 (ty, if self.applying { value } else { Value::Unknown })
             }
             Json::Object(members) => {
@@ -199,13 +200,13 @@ impl Scope {
     }
 
     fn resolve(&self, reference: &str) -> Value {
-        let (address, steps) = split(reference);
+        let (address, path) = split_reference(reference);
         let object = self.objects.get(&address).unwrap_or(&Value::Unknown);
-        let found = steps.iter().try_fold(object, |value, step| match value {
+        let found = path.iter().try_fold(object, |value, step| match value {
             Value::Unknown => Some(value),
             Value::Map(members) => members.get(*step),
             _ => value.items().get(step.parse::<usize>().ok()?),
         });
-        found.unwrap_or_else(|| panic!("{reference} is not in {:#}", shown(object))).clone()
+        found.unwrap_or_else(|| panic!("{reference} is not in {:#}", display_json(object))).clone()
     }
 }

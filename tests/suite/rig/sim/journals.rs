@@ -1,4 +1,5 @@
-//! The CLI's data folder, and which provider processes have the same parent.
+//! Models the CLI's data folder, where the provider keeps its journals. Provider processes that belong to one
+//! CLI command get the same command id, and so share a journal.
 
 use std::fs;
 use std::sync::Arc;
@@ -32,7 +33,7 @@ impl Journals {
         Self { command: Some(self.command().id), ..self.clone() }
     }
 
-    pub fn apart(&self) -> Self {
+    pub fn in_separate_commands(&self) -> Self {
         Self { command: None, ..self.clone() }
     }
 

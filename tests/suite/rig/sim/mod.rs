@@ -1,22 +1,22 @@
 //! A model of Terraform core that drives the provider in this process.
+//!
+//! [`Sim`] holds a configuration and a state. Each of its [`commands`] starts a [`run::Run`], which calls the
+//! provider and checks every response against core's [`rules`]. [`plan`] decides the actions, [`graph`] orders
+//! them, and [`apply`] carries them out. The result is a [`Report`]. [`parity`] compares the model with the real CLIs.
 
-mod adopt;
 mod apply;
 mod commands;
 mod config;
 mod graph;
-mod invoke;
 mod journals;
 mod parity;
 mod plan;
-mod query;
 mod report;
 mod rules;
 mod run;
 mod state;
 mod tests;
 mod trace;
-mod walk;
 
 use std::collections::BTreeMap;
 
@@ -25,17 +25,16 @@ use serde_json::{Value as Json, json};
 use terraform_provider_hardened::aws::{Environment, Host};
 
 pub use config::unknown;
-pub use graph::Order;
+pub use graph::{Order, Stopper};
 pub use plan::{Goal, Options};
 pub use report::{Action, Message, Report};
 pub use state::Stored;
-pub use walk::Stopper;
 
 use self::journals::Journals;
 use self::state::State;
 use self::trace::Trace;
 
-/// A configuration, a state and an AWS. Each command starts a new provider, as a CLI does.
+/// A configuration, a state and an AWS stand-in. Each command starts a new provider, as a CLI does.
 ///
 /// An address is `type.name`, `data.type.name` or `ephemeral.type.name`. In a configuration:
 /// - `"${type.name.attribute}"` refers to another block, alone or inside a longer string;
@@ -53,7 +52,7 @@ pub struct Sim {
     pub host: Host,
     /// How many operations core runs at once.
     pub parallelism: usize,
-    /// How an apply takes the steps that do not wait for each other.
+    /// The order in which an apply runs independent steps.
     pub order: Order,
     provider: Json,
     config: BTreeMap<String, Json>,
@@ -98,9 +97,10 @@ impl Sim {
         Self { host, aws, journals: self.journals.copy(), ..self.clone() }
     }
 
-    /// Whether the commands from now on are one, as the plan and the apply of `terraform apply` are.
+    /// Sets whether later commands count as one CLI command, as the plan and the apply of `terraform apply` do.
     pub fn share_a_command(&mut self, shares: bool) {
-        self.journals = if shares { self.journals.in_one_command() } else { self.journals.apart() };
+        self.journals =
+            if shares { self.journals.in_one_command() } else { self.journals.in_separate_commands() };
     }
 
     #[track_caller]
@@ -108,7 +108,7 @@ impl Sim {
         self.patch(address, json!({"provider": "second"}))
     }
 
-    /// Goes on in a fresh data folder, as on another runner.
+    /// Switches to an empty data folder, so earlier journals are lost, as on another CI runner.
     pub fn move_to_another_machine(&mut self) -> &mut Self {
         self.journals = Journals::default();
         self
@@ -176,7 +176,8 @@ impl Sim {
         self
     }
 
-    /// For a hook of the stand-in: `aws.before(When::next("CreateKey"), move |_| stopper.stop())`.
+    /// A handle that interrupts a command from a stand-in hook:
+    /// `aws.before(When::next("CreateKey"), move |_| stopper.stop())`.
     pub fn stopper(&self) -> Stopper {
         self.stopper.clone()
     }

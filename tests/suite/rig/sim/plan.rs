@@ -6,10 +6,10 @@ use terraform_provider_hardened::tfplugin::Value;
 use terraform_provider_hardened::tfplugin::lifecycle::Instance;
 
 use super::Action;
-use super::config::{Mode, ancestors, dependencies, kind};
+use super::config::{Mode, ancestors, dependencies, mode_and_type};
 use super::report::Change;
 use super::run::Run;
-use super::state::owner;
+use super::state::block_address;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Goal {
@@ -32,10 +32,10 @@ pub struct Options {
 impl Run<'_> {
     pub async fn plan_all(&self, options: &Options) -> Option<()> {
         self.configure()?;
-        self.state.borrow_mut().retain(|address, _| kind(address).0 == Mode::Managed);
+        self.state.borrow_mut().retain(|address, _| mode_and_type(address).0 == Mode::Managed);
         let mut addresses: BTreeSet<_> =
             self.config.keys().chain(self.state.borrow().keys()).cloned().collect();
-        addresses.retain(|address| self.is_targeted(owner(address), options));
+        addresses.retain(|address| self.is_targeted(block_address(address), options));
         let earlier = |address: &String| match self.config.contains_key(address) {
             true => Vec::from_iter(ancestors(&self.config, address)),
             false => Vec::new(),
@@ -43,7 +43,7 @@ impl Run<'_> {
         let mut graph = Vec::from_iter(addresses.iter().map(|address| (address.clone(), earlier(address))));
         // Core takes the nodes in the order in which they become ready.
         graph.sort_by_key(|(_, earlier)| earlier.len());
-        let visit = async |address: &String| match kind(address).0 {
+        let visit = async |address: &String| match mode_and_type(address).0 {
             Mode::Managed => self.plan_resource(address, options).await,
             _ => self.plan_lookup(address).await,
         };
@@ -51,15 +51,16 @@ impl Run<'_> {
         Some(())
     }
 
-    /// A target brings along what it depends on; in a destroy, what depends on it.
+    /// `-target` includes the target's dependencies, or in a destroy its dependents.
     fn is_targeted(&self, address: &str, options: &Options) -> bool {
-        let brings = |target: &String| match options.goal {
+        let includes = |target: &String| match options.goal {
             Goal::Destroy => {
                 self.state.borrow().get(address).is_some_and(|it| it.dependencies.contains(target))
             }
             _ => self.config.contains_key(target) && ancestors(&self.config, target).contains(address),
         };
-        options.targets.is_empty() || options.targets.iter().any(|target| target == address || brings(target))
+        options.targets.is_empty()
+            || options.targets.iter().any(|target| target == address || includes(target))
     }
 
     async fn plan_lookup(&self, address: &str) -> Option<()> {
@@ -72,8 +73,8 @@ impl Run<'_> {
             let found = self.look_up(address, &config).await?;
             self.report.borrow_mut().lookups.insert(address.to_owned(), found);
         }
-        if !is_ready || kind(address).0 == Mode::Ephemeral {
-            self.report.borrow_mut().late.insert(address.to_owned());
+        if !is_ready || mode_and_type(address).0 == Mode::Ephemeral {
+            self.report.borrow_mut().deferred.insert(address.to_owned());
         }
         Some(())
     }

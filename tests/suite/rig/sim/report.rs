@@ -1,4 +1,4 @@
-//! What a command reported, and expectations of it.
+//! The diagnostics and planned changes of a [`Sim`](super::Sim) command, with assertions on them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use terraform_provider_hardened::tfplugin::lifecycle::Instance;
 use terraform_provider_hardened::tfplugin::{Diagnostic, PathStep, Value};
 
-use super::config::{descend, shown, split};
+use super::config::{display_json, split_reference, value_at};
 use super::state::{State, Stored};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,34 +43,34 @@ impl Message {
     }
 }
 
-/// The outcome of a command. That of an apply also holds its plan's actions and warnings.
+/// The outcome of a command. An apply's report includes the actions and warnings of its plan.
 #[derive(Clone, Default)]
 #[must_use = "say what is expected, for example with `.expect_success()`"]
 pub struct Report {
     pub errors: Vec<Message>,
     pub warnings: Vec<Message>,
-    /// Whether Stop came during the command.
+    /// Whether the command was interrupted or killed.
     pub stopped: bool,
     pub(super) changes: BTreeMap<String, Change>,
     /// The data sources and ephemeral resources that the plan read.
     pub(super) lookups: BTreeMap<String, Value>,
-    /// Those that are left for the apply to read or open.
-    pub(super) late: BTreeSet<String>,
+    /// The data sources and ephemeral resources that the apply must read or open.
+    pub(super) deferred: BTreeSet<String>,
     /// The state that the plan started from.
     pub(super) base: State,
     pub(super) refreshed: State,
-    /// The addresses that an apply has brought to what their blocks say.
+    /// The addresses that an apply has created or updated, or found up to date.
     pub(super) finished: BTreeSet<String>,
     pub(super) config: BTreeMap<String, Json>,
     pub(super) result: Json,
 }
 
 impl Report {
-    /// Whether none of them was an error.
+    /// Adds diagnostics to the report. Returns whether they were free of errors.
     pub(super) fn record(&mut self, address: &str, found: impl IntoIterator<Item = Diagnostic>) -> bool {
-        let mut sound = true;
+        let mut no_errors = true;
         for diagnostic in found {
-            sound &= !diagnostic.is_error();
+            no_errors &= !diagnostic.is_error();
             let list = if diagnostic.is_error() { &mut self.errors } else { &mut self.warnings };
             let step = |step: &PathStep| match step {
                 PathStep::Attribute(name) => format!(".{name}"),
@@ -85,7 +85,7 @@ impl Report {
                 list.push(message);
             }
         }
-        sound
+        no_errors
     }
 
     #[track_caller]
@@ -101,9 +101,9 @@ impl Report {
     /// The planned value of `type.name` or of `type.name.attribute`, with `(known after apply)` in it.
     #[track_caller]
     pub fn planned(&self, reference: &str) -> Json {
-        let (address, steps) = split(reference);
+        let (address, path) = split_reference(reference);
         let object = self.changes.get(&address).map(|it| &it.planned.state).or(self.lookups.get(&address));
-        descend(&shown(object.unwrap_or_else(|| panic!("{address} was not planned:\n{self}"))), &steps)
+        value_at(&display_json(object.unwrap_or_else(|| panic!("{address} was not planned:\n{self}"))), &path)
     }
 
     /// The object as the plan found it, after the refresh.
@@ -127,26 +127,26 @@ impl Report {
         replacing.iter().copied().filter(|name| planned.state.get(name).is_known()).collect()
     }
 
-    /// What a data source, an ephemeral resource, a list or a function gave.
+    /// The result of a data source, an ephemeral resource, a list or a function.
     #[track_caller]
     pub fn value(&self) -> Json {
         self.expect_success().result.clone()
     }
 
-    /// There was no error.
+    /// Asserts that there was no error.
     #[track_caller]
     pub fn expect_success(&self) -> &Self {
         assert!(self.errors.is_empty(), "expected no error:\n{self}");
         self
     }
 
-    /// There was no error, and nothing to do.
+    /// Asserts that there was no error and no change.
     #[track_caller]
     pub fn assert_empty(&self) -> &Self {
         self.assert_changes(&[])
     }
 
-    /// There was no error, and exactly these changes.
+    /// Asserts that there was no error, and that the changes were exactly these.
     #[track_caller]
     pub fn assert_changes(&self, expected: &[(&str, Action)]) -> &Self {
         let mut expected = expected.to_vec();
@@ -155,7 +155,7 @@ impl Report {
         self
     }
 
-    /// There was no error, and `address` has this action.
+    /// Asserts that there was no error, and that `address` has this action.
     #[track_caller]
     pub fn assert_action(&self, address: &str, action: Action) -> &Self {
         assert!(
@@ -170,7 +170,7 @@ impl Report {
         self.assert_among("error", &self.errors, None, fragment)
     }
 
-    /// An error on the attribute `path`.
+    /// Asserts an error on the attribute `path`.
     #[track_caller]
     pub fn assert_error_at(&self, path: &str, fragment: &str) -> &Self {
         self.assert_among("error", &self.errors, Some(path), fragment)
@@ -192,7 +192,7 @@ impl Report {
         self
     }
 
-    /// No error or warning holds `fragment`.
+    /// Asserts that no error or warning contains `fragment`.
     #[track_caller]
     pub fn assert_never_says(&self, fragment: &str) -> &Self {
         let said = self.errors.iter().chain(&self.warnings).any(|message| message.says(fragment));
@@ -215,7 +215,7 @@ impl fmt::Display for Report {
             writeln!(f, "{action:?} {address}")?;
             let (Value::Map(before), Value::Map(after)) = (&prior.state, &planned.state) else { continue };
             for (name, value) in after.iter().filter(|(name, value)| before[*name] != **value) {
-                writeln!(f, "    {name}: {} -> {}", shown(&before[name]), shown(value))?;
+                writeln!(f, "    {name}: {} -> {}", display_json(&before[name]), display_json(value))?;
             }
         }
         for (label, messages) in [("Warning", &self.warnings), ("Error", &self.errors)] {

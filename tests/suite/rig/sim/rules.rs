@@ -1,4 +1,4 @@
-//! What core demands of a provider's answers. Each check panics where core would blame the provider.
+//! Core's rules for a provider's responses. Each check panics where core would report a bug in the provider.
 
 use std::collections::BTreeMap;
 
@@ -8,20 +8,20 @@ use terraform_provider_hardened::tfplugin::schema::Block;
 use terraform_provider_hardened::tfplugin::value::msgpack;
 use terraform_provider_hardened::tfplugin::{Type, Value};
 
-use super::config::shown;
+use super::config::display_json;
 
-pub fn fits(address: &str, block: &Block, value: &Value) {
+pub fn assert_fits_schema(address: &str, block: &Block, value: &Value) {
     let received = msgpack::decode(&msgpack::encode(value), &block.ty);
-    assert!(received.as_ref() == Ok(value), "{address} does not fit its schema: {:#}", shown(value));
+    assert!(received.as_ref() == Ok(value), "{address} does not fit its schema: {:#}", display_json(value));
 }
 
-pub fn known(address: &str, value: &Value) {
-    assert!(value.is_known(), "{address} has unknown values outside a plan: {:#}", shown(value));
+pub fn assert_known(address: &str, value: &Value) {
+    assert!(value.is_known(), "{address} has unknown values outside a plan: {:#}", display_json(value));
 }
 
-pub fn storable(address: &str, block: &Block, instance: &Instance) {
-    fits(address, block, &instance.state);
-    known(address, &instance.identity);
+pub fn assert_storable(address: &str, block: &Block, instance: &Instance) {
+    assert_fits_schema(address, block, &instance.state);
+    assert_known(address, &instance.identity);
     for name in block.attributes.iter().filter(|each| each.flags.write_only).map(|each| each.name) {
         assert!(instance.state.get(name).is_null(), "{address} returned the write-only {name}");
     }
@@ -29,13 +29,19 @@ pub fn storable(address: &str, block: &Block, instance: &Instance) {
     assert!(is_json || instance.private.is_empty(), "{address} has private data that is not JSON");
 }
 
-pub fn same_identity(address: &str, before: &Value, after: &Instance) {
+pub fn assert_same_identity(address: &str, before: &Value, after: &Instance) {
     let kept = before.is_null() || after.state.is_null() || *before == after.identity;
-    assert!(kept, "{address} changed its identity from {} to {}", shown(before), shown(&after.identity));
+    assert!(
+        kept,
+        "{address} changed its identity from {} to {}",
+        display_json(before),
+        display_json(&after.identity)
+    );
 }
 
-/// Each attribute is as configured; or as before, if neither is null; or computed and not configured.
-pub fn valid_plan(path: &str, block: &Block, prior: &Value, config: &Value, planned: &Value) {
+/// Each planned attribute must equal its configured value. It may keep its prior value if neither is null, and
+/// it may be anything if it is computed and not configured.
+pub fn assert_valid_plan(path: &str, block: &Block, prior: &Value, config: &Value, planned: &Value) {
     assert_eq!(config.is_null(), planned.is_null(), "invalid plan: {path} is null on one side only");
     for attribute in block.attributes.iter().filter(|each| !each.flags.write_only) {
         let path = format!("{path}.{}", attribute.name);
@@ -44,13 +50,13 @@ pub fn valid_plan(path: &str, block: &Block, prior: &Value, config: &Value, plan
             _ if planned == config => true,
             (Some(_), _) if [config, planned].contains(&&Value::Unknown) => false,
             (Some(nested), Type::Object(_)) => {
-                valid_plan(&path, nested, prior, config, planned);
+                assert_valid_plan(&path, nested, prior, config, planned);
                 true
             }
             (Some(nested), Type::List(_)) => {
                 for (index, (config, planned)) in config.items().iter().zip(planned.items()).enumerate() {
                     let prior = prior.items().get(index).unwrap_or(&Value::Null);
-                    valid_plan(&format!("{path}[{index}]"), nested, prior, config, planned);
+                    assert_valid_plan(&format!("{path}[{index}]"), nested, prior, config, planned);
                 }
                 config.items().len() == planned.items().len()
             }
@@ -58,7 +64,7 @@ pub fn valid_plan(path: &str, block: &Block, prior: &Value, config: &Value, plan
             (None, _) if config.is_null() => attribute.is_computed(),
             (None, _) => planned == prior && !prior.is_null(),
         };
-        let [prior, config, planned] = [prior, config, planned].map(shown);
+        let [prior, config, planned] = [prior, config, planned].map(display_json);
         assert!(
             valid,
             "invalid plan: {path} is planned as {planned}, configured as {config} and was {prior}"
@@ -66,46 +72,53 @@ pub fn valid_plan(path: &str, block: &Block, prior: &Value, config: &Value, plan
     }
 }
 
-/// Whatever was known in `earlier` recurs in `later`, which is the final plan or the result.
-pub fn consistent(what: &str, address: &str, block: &Block, earlier: &Value, later: &Value) {
+/// Every value that was known in `earlier` must be unchanged in `later`, which is the final plan or the result.
+pub fn assert_consistent(what: &str, address: &str, block: &Block, earlier: &Value, later: &Value) {
     assert_eq!(earlier.is_null(), later.is_null(), "inconsistent {what}: {address} is null on one side only");
     for attribute in &block.attributes {
         let (name, earlier, later) = (attribute.name, earlier.get(attribute.name), later.get(attribute.name));
-        let (was, now) = (shown(earlier), shown(later));
-        let recurs = recurs(&attribute.ty, earlier, later);
-        assert!(recurs, "inconsistent {what}: {address}.{name} was planned as {was}, but is now {now}");
+        let (was, now) = (display_json(earlier), display_json(later));
+        let is_compatible = is_compatible(&attribute.ty, earlier, later);
+        assert!(
+            is_compatible,
+            "inconsistent {what}: {address}.{name} was planned as {was}, but is now {now}"
+        );
     }
 }
 
-fn recurs(ty: &Type, earlier: &Value, later: &Value) -> bool {
+fn is_compatible(ty: &Type, earlier: &Value, later: &Value) -> bool {
     match (ty, earlier, later) {
         (_, Value::Unknown, _) => true,
-        (Type::List(item), Value::List(a), Value::List(b)) => items_recur(item, a, b),
-        (Type::Dynamic, Value::List(a), Value::List(b)) => items_recur(ty, a, b),
-        (Type::Dynamic, Value::Typed(_, a), Value::Typed(_, b)) => recurs(ty, a, b),
+        (Type::List(item), Value::List(a), Value::List(b)) => items_are_compatible(item, a, b),
+        (Type::Dynamic, Value::List(a), Value::List(b)) => items_are_compatible(ty, a, b),
+        (Type::Dynamic, Value::Typed(_, a), Value::Typed(_, b)) => is_compatible(ty, a, b),
         (Type::Set(item), Value::List(a), Value::List(b)) => {
             b.len() <= a.len()
-                && a.iter().all(|a| b.iter().any(|b| recurs(item, a, b)))
-                && b.iter().all(|b| a.iter().any(|a| recurs(item, a, b)))
+                && a.iter().all(|a| b.iter().any(|b| is_compatible(item, a, b)))
+                && b.iter().all(|b| a.iter().any(|a| is_compatible(item, a, b)))
         }
-        (Type::Map(item), Value::Map(a), Value::Map(b)) => members_recur(item, a, b),
-        (Type::Dynamic, Value::Map(a), Value::Map(b)) => members_recur(ty, a, b),
+        (Type::Map(item), Value::Map(a), Value::Map(b)) => members_are_compatible(item, a, b),
+        (Type::Dynamic, Value::Map(a), Value::Map(b)) => members_are_compatible(ty, a, b),
         (Type::Object(members), Value::Map(_), Value::Map(_)) => {
-            members.iter().all(|(name, ty)| recurs(ty, earlier.get(name), later.get(name)))
+            members.iter().all(|(name, ty)| is_compatible(ty, earlier.get(name), later.get(name)))
         }
         _ => earlier == later,
     }
 }
 
-fn items_recur(item: &Type, earlier: &[Value], later: &[Value]) -> bool {
-    earlier.len() == later.len() && earlier.iter().zip(later).all(|(a, b)| recurs(item, a, b))
+fn items_are_compatible(item: &Type, earlier: &[Value], later: &[Value]) -> bool {
+    earlier.len() == later.len() && earlier.iter().zip(later).all(|(a, b)| is_compatible(item, a, b))
 }
 
-fn members_recur(member: &Type, earlier: &BTreeMap<String, Value>, later: &BTreeMap<String, Value>) -> bool {
-    earlier.keys().eq(later.keys()) && earlier.iter().all(|(key, a)| recurs(member, a, &later[key]))
+fn members_are_compatible(
+    member: &Type,
+    earlier: &BTreeMap<String, Value>,
+    later: &BTreeMap<String, Value>,
+) -> bool {
+    earlier.keys().eq(later.keys()) && earlier.iter().all(|(key, a)| is_compatible(member, a, &later[key]))
 }
 
-/// A check that cannot fail would let every test pass.
+/// These show that the checks can fail. If they could not, every other test would pass unchecked.
 mod tests {
     use serde_json::json;
     use terraform_provider_hardened::aws::Config;
@@ -125,13 +138,13 @@ mod tests {
     #[test]
     #[should_panic(expected = "invalid plan: it.region")]
     fn a_plan_may_not_hold_a_third_spelling() {
-        valid_plan("it", Config::block(), &region("prior"), &region("configured"), &region("third"));
+        assert_valid_plan("it", Config::block(), &region("prior"), &region("configured"), &region("third"));
     }
 
     #[test]
     #[should_panic(expected = "invalid plan: it.region")]
     fn a_plan_may_not_keep_an_argument_that_was_removed() {
-        valid_plan("it", Config::block(), &region("prior"), &region(Json::Null), &region("prior"));
+        assert_valid_plan("it", Config::block(), &region("prior"), &region(Json::Null), &region("prior"));
     }
 
     #[test]
@@ -139,7 +152,7 @@ mod tests {
     fn a_result_may_fill_in_unknowns_but_not_lose_what_was_known() {
         let keys = |keys: Json| object(json!({"ignore_tags": {"keys": keys}}));
         let planned = keys(json!(["a", unknown("b")]));
-        assert!(recurs(&Config::block().ty, &planned, &keys(json!(["b", "a"]))));
-        consistent("result", "it", Config::block(), &planned, &keys(json!(["b", "c"])));
+        assert!(is_compatible(&Config::block().ty, &planned, &keys(json!(["b", "a"]))));
+        assert_consistent("result", "it", Config::block(), &planned, &keys(json!(["b", "c"])));
     }
 }

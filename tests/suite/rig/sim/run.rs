@@ -1,4 +1,4 @@
-//! One provider process, and the checked calls that commands are made of.
+//! One provider process. Each method makes a protocol call, checks the response against [`rules`], and records it.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,12 +11,12 @@ use terraform_provider_hardened::tfplugin::value::json::{from_json, to_json};
 use terraform_provider_hardened::tfplugin::{Diagnostic, Model, Plugin, Result, Value};
 use terraform_provider_hardened::{ADDRESS, provider};
 
-use super::config::{Mode, Scope, ancestors, creates_first, kind};
-use super::state::{State, owner};
+use super::config::{Mode, Scope, ancestors, creates_first, mode_and_type};
+use super::state::{State, block_address};
 use super::trace::{Rpc, stamp};
 use super::{Report, Sim, Stored, rules};
 
-/// Its methods give `None` once they have recorded an error.
+/// A method that returns `None` has recorded an error in the report.
 pub(super) struct Run<'a> {
     pub sim: &'a Sim,
     pub plugin: Arc<Plugin<Aws>>,
@@ -76,7 +76,7 @@ impl<'a> Run<'a> {
     }
 
     fn is_aliased(&self, address: &str) -> bool {
-        match self.config.get(owner(address)) {
+        match self.config.get(block_address(address)) {
             Some(block) => is_aliased(block),
             None => self.state.borrow().get(address).is_some_and(|it| it.is_aliased),
         }
@@ -84,20 +84,20 @@ impl<'a> Run<'a> {
 
     pub fn resource(&self, address: &str) -> Managed<'_, Aws> {
         let plugin = self.second_alias.as_ref().filter(|_| self.is_aliased(address)).unwrap_or(&self.plugin);
-        plugin.resource(kind(address).1).unwrap()
+        plugin.resource(mode_and_type(address).1).unwrap()
     }
 
     fn lookup_type(&self, address: &str) -> &dyn LookupType<Aws> {
-        match kind(address) {
+        match mode_and_type(address) {
             (Mode::Ephemeral, ty) => self.plugin.ephemeral(ty).unwrap(),
             (_, ty) => self.plugin.data_source(ty).unwrap(),
         }
     }
 
-    /// The block's configuration, as far as it is known by now, once it has passed validation.
+    /// Evaluates a block's configuration with the values known so far, and validates it.
     pub fn evaluate(&self, address: &str) -> Option<Value> {
         let evaluate = |block| self.scope.borrow().evaluate(&self.config[address], block);
-        if kind(address).0 == Mode::Managed {
+        if mode_and_type(address).0 == Mode::Managed {
             let resource = self.resource(address);
             let config = evaluate(resource.ty.block());
             self.record(address, resource.validate(&config, true)).map(|()| config)
@@ -123,21 +123,21 @@ impl<'a> Run<'a> {
         let identity = from_json(&stored.identity, &resource.ty.identity_block().ty).unwrap();
         let instance =
             Instance { state: self.check(address, upgraded)?, private: stored.private.into(), identity };
-        rules::storable(address, resource.ty.block(), &instance);
+        rules::assert_storable(address, resource.ty.block(), &instance);
         Some(instance)
     }
 
-    /// A null state removes the instance.
+    /// Writes an instance to the state, or removes it if it is null.
     pub fn store(&self, address: &str, instance: &Instance, tainted: bool) {
         let ty = self.resource(address).ty;
-        rules::storable(address, ty.block(), instance);
-        rules::known(address, &instance.state);
+        rules::assert_storable(address, ty.block(), instance);
+        rules::assert_known(address, &instance.state);
         let (mut dependencies, mut create_before_destroy) = match self.state.borrow().get(address) {
             Some(stored) => (stored.dependencies.clone(), stored.create_before_destroy),
             None => (BTreeSet::new(), false),
         };
         if self.config.contains_key(address) {
-            // Until it has been applied, an object still uses what it used before.
+            // Until an object has been applied, it keeps its old dependencies too.
             if self.scope.borrow().applying {
                 dependencies.clear();
             }
@@ -165,7 +165,7 @@ impl<'a> Run<'a> {
         self.state.borrow().get(address).is_some_and(|stored| stored.tainted)
     }
 
-    /// Tells the parity test of a call, and gives what to [`stamp`] the reply's private data with.
+    /// Records a call for the parity test, and returns the trail to [`stamp`] the reply's private data with.
     pub fn trace(
         &self,
         address: &str,
@@ -174,27 +174,40 @@ impl<'a> Run<'a> {
         config: &Value,
         private: &[u8],
     ) -> Option<String> {
-        Some(self.sim.trace.as_ref()?.note(kind(address).1, rpc, prior, config, private))
+        Some(self.sim.trace.as_ref()?.record(mode_and_type(address).1, rpc, prior, config, private))
+    }
+
+    /// Imports an object, refreshes it and stores it in the state.
+    pub async fn import(&self, address: &str, id: &str, identity: Value) -> Option<Instance> {
+        let trail = self.trace(address, Rpc::Import, &Value::Null, &Value::Null, &[]);
+        let mut imported = self.accept(address, self.resource(address).import(id, identity).await)?;
+        stamp(&mut imported.private, trail);
+        self.store(address, &imported, false);
+        let fresh = self.refresh(address, imported).await?;
+        if fresh.state.is_null() {
+            self.record(address, [Diagnostic::error("Cannot import non-existent remote object", "")])?;
+        }
+        Some(fresh)
     }
 
     pub async fn refresh(&self, address: &str, prior: Instance) -> Option<Instance> {
         let trail = self.trace(address, Rpc::Read, &prior.state, &Value::Null, &prior.private);
         let mut fresh = self.accept(address, self.resource(address).refresh(prior.clone()).await)?;
         stamp(&mut fresh.private, trail);
-        rules::same_identity(address, &prior.identity, &fresh);
+        rules::assert_same_identity(address, &prior.identity, &fresh);
         self.store(address, &fresh, self.is_tainted(address));
         Some(fresh)
     }
 
-    /// Its `requires_replace` holds only the attributes that core counts.
+    /// Plans one resource. As in core, `requires_replace` keeps only the attributes whose value changes.
     pub async fn plan(&self, address: &str, prior: &Instance, config: &Value) -> Option<Planned> {
         let resource = self.resource(address);
         let trail = self.trace(address, Rpc::Plan, &prior.state, config, &prior.private);
         let mut planned = self.accept(address, resource.plan(prior.clone(), config).await)?;
         stamp(&mut planned.instance.private, trail);
         let (block, state) = (resource.ty.block(), &planned.instance.state);
-        rules::storable(address, block, &planned.instance);
-        rules::valid_plan(address, block, &prior.state, config, state);
+        rules::assert_storable(address, block, &planned.instance);
+        rules::assert_valid_plan(address, block, &prior.state, config, state);
         planned.requires_replace.retain(|name| prior.state.get(name) != state.get(name));
         Some(planned)
     }
@@ -203,10 +216,10 @@ impl<'a> Run<'a> {
     pub async fn look_up(&self, address: &str, config: &Value) -> Option<Value> {
         let ty = self.lookup_type(address);
         let found = self.accept(address, self.plugin.look_up(ty, config).await)?;
-        rules::fits(address, ty.block(), &found);
-        rules::known(address, &found);
-        rules::valid_plan(address, ty.block(), &Value::Null, config, &found);
-        if kind(address).0 == Mode::Data {
+        rules::assert_fits_schema(address, ty.block(), &found);
+        rules::assert_known(address, &found);
+        rules::assert_valid_plan(address, ty.block(), &Value::Null, config, &found);
+        if mode_and_type(address).0 == Mode::Data {
             let stored = Stored { attributes: to_json(&found), ..Stored::default() };
             self.state.borrow_mut().insert(address.to_owned(), stored);
         }

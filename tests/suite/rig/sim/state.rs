@@ -1,4 +1,4 @@
-//! The state, kept as JSON as core keeps it.
+//! The state of a [`Sim`]. Attributes are stored as JSON, as in core's state file.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,17 +6,17 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::Sim;
-use super::config::{descend, split};
+use super::config::{split_reference, value_at};
 
 pub type State = BTreeMap<String, Stored>;
 
 /// The address of the block that a current or deposed object belongs to.
-pub fn owner(address: &str) -> &str {
+pub fn block_address(address: &str) -> &str {
     address.split_once(' ').map_or(address, |(owner, _)| owner)
 }
 
 pub fn is_deposed(address: &str) -> bool {
-    owner(address) != address
+    block_address(address) != address
 }
 
 /// Where the current object at `address` goes when a replacement is created first.
@@ -52,8 +52,8 @@ impl Sim {
     /// The stored value of `type.name`, or of something in it such as `type.name.replica[0].region`.
     #[track_caller]
     pub fn state(&self, reference: &str) -> Json {
-        let (address, steps) = split(reference);
-        descend(&self.stored(&address).attributes, &steps)
+        let (address, path) = split_reference(reference);
+        value_at(&self.stored(&address).attributes, &path)
     }
 
     /// A stored string, such as `type.name.arn`.
@@ -108,7 +108,7 @@ impl Sim {
     /// `terraform state rm`, which forgets deposed objects too.
     #[track_caller]
     pub fn state_rm(&mut self, address: &str) {
-        let forgotten = self.state.extract_if(.., |it, _| owner(it) == address).count();
+        let forgotten = self.state.extract_if(.., |it, _| block_address(it) == address).count();
         assert!(forgotten > 0, "the state has no {address}");
     }
 }

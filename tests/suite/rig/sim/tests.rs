@@ -1,4 +1,4 @@
-//! What the model does that no CLI can be told to do.
+//! Tests of the features of [`Sim`] that the parity test cannot cover, because no CLI offers control over them.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +19,7 @@ fn order_of_creation(sim: &Sim) -> String {
 }
 
 #[tokio::test(start_paused = true)]
-async fn steps_that_do_not_wait_for_each_other_are_taken_in_either_order() {
+async fn independent_steps_run_in_either_order() {
     let sim = two_secrets();
     let plan = sim.plan().await;
     let outcomes = sim.apply_in_every_order(&plan).await;

@@ -1,14 +1,14 @@
-//! A record of what each call was given, which the parity test takes from the model and from a real CLI.
+//! Records the provider calls of a command, so that the parity test can compare the model with a real CLI.
 //!
-//! Each reply's private data is stamped with the calls that it has passed through since the last apply.
-//! So a line such as `create > read > plan update > update` tells whose private data core handed on.
+//! Each reply's private data is stamped with a trail: the calls that it has passed through since the last
+//! apply. A trail such as `create > read > plan update > update` shows which private data core passed to each call.
 
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value as Json;
 use terraform_provider_hardened::tfplugin::Value;
 
-use super::config::shown;
+use super::config::display_json;
 
 const TRAIL: &str = "trail";
 
@@ -24,8 +24,8 @@ pub enum Rpc {
 pub struct Trace(Arc<Mutex<Vec<String>>>);
 
 impl Trace {
-    /// Gives the trail for the reply.
-    pub fn note(&self, ty: &str, rpc: Rpc, prior: &Value, config: &Value, private: &[u8]) -> String {
+    /// Records a call, and returns the trail to [`stamp`] its reply with.
+    pub fn record(&self, ty: &str, rpc: Rpc, prior: &Value, config: &Value, private: &[u8]) -> String {
         let change = match (prior, config) {
             (_, Value::Null) => "delete",
             (Value::Null, _) => "create",
@@ -40,12 +40,12 @@ impl Trace {
         };
         let private: Json = serde_json::from_slice(private).unwrap_or_default();
         let trail = private[TRAIL].as_str().map_or(call.clone(), |earlier| format!("{earlier} > {call}"));
-        let [prior, config] = [prior, config].map(|object| shown(object.get("description")));
+        let [prior, config] = [prior, config].map(|object| display_json(object.get("description")));
         self.0.lock().unwrap().push(format!("{ty}: {trail} (description {prior} to {config})"));
         if rpc == Rpc::Apply { call } else { trail }
     }
 
-    /// The calls since the last time, sorted.
+    /// Removes and returns the recorded calls, sorted.
     pub fn take(&self) -> Vec<String> {
         let mut lines = std::mem::take(&mut *self.0.lock().unwrap());
         lines.sort();

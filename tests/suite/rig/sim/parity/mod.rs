@@ -1,8 +1,8 @@
-//! The model against the real thing. The same story must give the same calls with the same prior state and
-//! private data, the same freedom of order, the same writes and the same state.
+//! Checks that [`Sim`](super::Sim) behaves like Terraform and OpenTofu. The same commands must produce the same
+//! provider calls, with the same prior state and private data, and the same graph, AWS writes and state.
 
 mod pair;
-mod tap;
+mod proxy;
 
 use serde_json::json;
 
@@ -32,7 +32,7 @@ fn with_key_and_alias(cli: Cli) -> Pair {
 }
 
 #[tokio::main(flavor = "current_thread", start_paused = true)]
-async fn failures(mut pair: Pair) {
+async fn compare_failures(mut pair: Pair) {
     pair.refuse_next("EnableKeyRotation");
     assert_eq!(pair.fail_to_apply(&Options::default()).await, ["CreateKey", "EnableKeyRotation"]);
     assert!(pair.sim.is_tainted(KEY) && !pair.sim.has(ALIAS));
@@ -44,7 +44,7 @@ async fn failures(mut pair: Pair) {
     pair.refuse_next("UpdateKeyDescription");
     assert_eq!(pair.fail_to_apply(&Options::default()).await, ["DeleteAlias", "UpdateKeyDescription"]);
     assert_eq!(pair.apply().await, ["CreateAlias", "UpdateKeyDescription"]);
-    // One plan, not two: the saved plan's private data is dropped.
+    // The trail has only one plan, because core drops the saved plan's private data.
     pair.assert_called("key: update > read > plan update > update");
 
     pair.refuse_next("ScheduleKeyDeletion");
@@ -57,8 +57,8 @@ async fn failures(mut pair: Pair) {
 }
 
 #[tokio::main(flavor = "current_thread", start_paused = true)]
-async fn deposing(mut pair: Pair) {
-    // The key inherits it.
+async fn compare_deposed_objects(mut pair: Pair) {
+    // The key inherits `create_before_destroy` from the alias that depends on it.
     pair.sim.create_before_destroy(ALIAS);
     pair.apply().await;
     pair.sim.patch(KEY, json!({"description": "second"}));
@@ -89,7 +89,7 @@ async fn deposing(mut pair: Pair) {
 }
 
 #[tokio::main(flavor = "current_thread", start_paused = true)]
-async fn flags(mut pair: Pair) {
+async fn compare_flags(mut pair: Pair) {
     pair.sim.set(SECRET, json!({"name": "db"}));
     assert!(!pair.apply_with(&targeting(ALIAS)).await.contains(&"CreateSecret".to_owned()));
 
@@ -100,7 +100,7 @@ async fn flags(mut pair: Pair) {
     let writes = pair.apply_with(&Options { skip_refresh: true, ..Options::default() }).await;
     assert_eq!(writes, ["CreateSecret", "UpdateKeyDescription"]);
 
-    // Nothing orders the two halves of a rename.
+    // The delete and the create of a renamed block can run in either order.
     pair.sim.remove(LOOKUP).rename(ALIAS, OTHER_ALIAS);
     pair.sim.patch(OTHER_ALIAS, json!({"name": "alias/two", "target_key_id": "${hardened_kms_key.k.id}"}));
     let plan = pair.plan(&Options::default()).await;
@@ -120,7 +120,7 @@ async fn flags(mut pair: Pair) {
 }
 
 #[tokio::main(flavor = "current_thread", start_paused = true)]
-async fn adopting(mut pair: Pair) {
+async fn compare_imports_and_moves(mut pair: Pair) {
     const RENAMED: &str = "hardened_secretsmanager_secret.renamed";
     const SECOND: &str = "hardened_secretsmanager_secret.second";
     pair.in_both(|aws| {
@@ -141,19 +141,19 @@ async fn adopting(mut pair: Pair) {
 }
 
 both_clis! {
-    fn failures_taint_and_replace(cli: Cli) {
-        failures(with_key_and_alias(cli));
+    fn failures_taints_and_replacements_match_the_cli(cli: Cli) {
+        compare_failures(with_key_and_alias(cli));
     }
 
-    fn create_before_destroy_and_deposed_objects(cli: Cli) {
-        deposing(with_key_and_alias(cli));
+    fn create_before_destroy_and_deposed_objects_match_the_cli(cli: Cli) {
+        compare_deposed_objects(with_key_and_alias(cli));
     }
 
-    fn targets_late_values_renames_and_stale_plans(cli: Cli) {
-        flags(with_key_and_alias(cli));
+    fn targets_unknown_values_renames_and_stale_plans_match_the_cli(cli: Cli) {
+        compare_flags(with_key_and_alias(cli));
     }
 
-    fn imports_and_moves(cli: Cli) {
-        adopting(Pair::new(cli));
+    fn imports_and_moves_match_the_cli(cli: Cli) {
+        compare_imports_and_moves(Pair::new(cli));
     }
 }

@@ -1,13 +1,13 @@
-//! One configuration under the model and under a real CLI, compared after every command.
+//! Runs one configuration in both [`Sim`] and a real CLI, and compares them after every command.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use aws_standin::{Aws, Fault, When};
 use serde_json::{Value as Json, json};
 
-use super::tap::Tap;
-use crate::rig::sim::graph::Step;
-use crate::rig::sim::state::{is_deposed, owner};
+use super::proxy::RecordingProxy;
+use crate::rig::sim::graph::ApplyStep;
+use crate::rig::sim::state::{block_address, is_deposed};
 use crate::rig::sim::trace::Trace;
 use crate::rig::{Cli, Goal, Options, Report, Sim, Workspace};
 
@@ -16,7 +16,7 @@ type Precedence = BTreeMap<String, BTreeSet<String>>;
 
 pub struct Pair {
     pub sim: Sim,
-    tap: Tap,
+    proxy: RecordingProxy,
     pub ws: Workspace,
     moves: Vec<Json>,
     /// The calls of the latest command.
@@ -27,7 +27,7 @@ impl Pair {
     pub fn new(cli: Cli) -> Self {
         let mut ws = Workspace::new(cli);
         let sim = Sim { trace: Some(Trace::default()), ..Sim::new() };
-        Self { sim, tap: Tap::on(&mut ws), ws, moves: Vec::new(), calls: Vec::new() }
+        Self { sim, proxy: RecordingProxy::on(&mut ws), ws, moves: Vec::new(), calls: Vec::new() }
     }
 
     pub fn in_both(&self, act: impl Fn(&Aws)) {
@@ -57,7 +57,7 @@ impl Pair {
         self.assert_same_state();
     }
 
-    /// Saves a plan. Both must have made the same calls, and be bound to the same order.
+    /// Saves a plan in both, and asserts that they made the same calls and built the same graph.
     pub async fn plan(&mut self, options: &Options) -> Report {
         self.write_configuration();
         let mut flags = vec!["plan".to_owned(), "-out=plan.bin".to_owned()];
@@ -80,7 +80,7 @@ impl Pair {
         plan
     }
 
-    /// Gives the writes that both made, sorted.
+    /// Applies the saved plan in both, and returns their AWS writes, sorted.
     pub async fn apply_plan(&mut self, plan: &Report, succeeds: bool) -> Vec<String> {
         let (report, output) = (self.sim.apply_plan(plan).await, self.ws.run(&["apply", "plan.bin"]));
         assert_eq!([report.errors.is_empty(), output.succeeded()], [succeeds; 2], "{report}\n{output}");
@@ -88,7 +88,7 @@ impl Pair {
         self.assert_same_state();
         let [modelled, real] = [&self.sim.aws, &self.ws.aws].map(|aws| {
             let writes = aws.take_calls().into_iter().filter(|call| call.is_write);
-            // Whether a new key loses its marker before a failure is a matter of timing.
+            // Timing decides whether a new key's marker tag is removed before a failure, so that call is left out.
             let mut writes = Vec::from_iter(writes.map(|it| it.operation).filter(|it| it != "UntagResource"));
             writes.sort();
             writes
@@ -129,7 +129,7 @@ impl Pair {
 
     #[track_caller]
     fn assert_same_calls(&mut self) {
-        let (modelled, real) = (self.sim.trace.as_ref().unwrap().take(), self.tap.trace.take());
+        let (modelled, real) = (self.sim.trace.as_ref().unwrap().take(), self.proxy.trace.take());
         assert!(modelled == real, "the model called {modelled:#?}\nand the CLI {real:#?}");
         self.calls = real;
     }
@@ -143,7 +143,13 @@ impl Pair {
         };
         let managed = self.sim.state.iter().filter(|(address, _)| !address.starts_with("data."));
         let modelled = BTreeSet::from_iter(managed.map(|(address, it)| {
-            line(owner(address), is_deposed(address), it.tainted, it.create_before_destroy, &it.attributes)
+            line(
+                block_address(address),
+                is_deposed(address),
+                it.tainted,
+                it.create_before_destroy,
+                &it.attributes,
+            )
         }));
         let (state, mut real) = (self.ws.state_json(), BTreeSet::new());
         for resource in state["resources"].as_array().unwrap().iter().filter(|it| it["mode"] == "managed") {
@@ -159,17 +165,19 @@ impl Pair {
 }
 
 fn modelled_precedence(plan: &Report) -> Precedence {
-    let name = |step: &Step| match step {
-        Step::Delete(address) if is_deposed(address) => format!("{} (destroy deposed", owner(address)),
-        Step::Delete(address) => format!("{address} (destroy)"),
-        Step::Provide(address) => address.clone(),
+    let name = |step: &ApplyStep| match step {
+        ApplyStep::Delete(address) if is_deposed(address) => {
+            format!("{} (destroy deposed", block_address(address))
+        }
+        ApplyStep::Delete(address) => format!("{address} (destroy)"),
+        ApplyStep::Apply(address) => address.clone(),
     };
-    closed(
+    transitive_closure(
         plan.graph().iter().map(|(step, earlier)| (name(step), earlier.iter().map(name).collect())).collect(),
     )
 }
 
-/// From the output of `graph`, whose lines are such as `"[root] a (destroy)" -> "[root] b"`.
+/// Parses the output of `graph`, whose edges look like `"[root] a (destroy)" -> "[root] b"`.
 fn real_precedence(dot: &str) -> Precedence {
     let name = |node: &str| {
         let node = node.trim().trim_matches('"').trim_start_matches("[root] ");
@@ -182,12 +190,11 @@ fn real_precedence(dot: &str) -> Precedence {
     let is_step = |node: &String| {
         node.trim_start_matches("data.").starts_with("hardened_") && !node.ends_with("(expand)")
     };
-    let steps = closed(edges).into_iter().filter(|(node, _)| is_step(node));
+    let steps = transitive_closure(edges).into_iter().filter(|(node, _)| is_step(node));
     steps.map(|(step, earlier)| (step, earlier.into_iter().filter(is_step).collect())).collect()
 }
 
-/// The transitive closure.
-fn closed(mut edges: Precedence) -> Precedence {
+fn transitive_closure(mut edges: Precedence) -> Precedence {
     for middle in Vec::from_iter(edges.keys().cloned()) {
         let beyond = edges[&middle].clone();
         edges.values_mut().filter(|all| all.contains(&middle)).for_each(|all| all.extend(beyond.clone()));

@@ -1,9 +1,9 @@
-//! One of each type that holds data.
+//! The resources that the recovery tests run on: a key, a replica key and a secret.
 
 use aws_standin::Aws;
 use serde_json::json;
 
-use super::{OTHER, describe_key, describe_secret};
+use super::{OTHER_REGION, describe_key, describe_secret};
 use crate::rig::Sim;
 
 pub const KEY: &str = "hardened_kms_key.k";
@@ -11,37 +11,37 @@ pub const REPLICA: &str = "hardened_kms_replica_key.r";
 pub const SECRET: &str = "aws_secretsmanager_secret.s";
 
 #[derive(Clone, Copy)]
-pub struct Thing {
+pub struct Resource {
     pub address: &'static str,
 }
 
-pub const THINGS: [Thing; 3] =
-    [Thing { address: KEY }, Thing { address: REPLICA }, Thing { address: SECRET }];
+pub const RESOURCES: [Resource; 3] =
+    [Resource { address: KEY }, Resource { address: REPLICA }, Resource { address: SECRET }];
 
 /// A multi-region key, its replica, and a secret that has a value.
-pub async fn estate() -> Sim {
+pub async fn with_all_resources() -> Sim {
     let mut sim = Sim::new();
     sim.set(KEY, json!({"multi_region": true}));
-    sim.set(REPLICA, json!({"primary_key_arn": format!("${{{KEY}.arn}}"), "region": OTHER}));
+    sim.set(REPLICA, json!({"primary_key_arn": format!("${{{KEY}.arn}}"), "region": OTHER_REGION}));
     sim.set(SECRET, json!({"name": "app/db"}));
     sim.apply().await.expect_success();
     sim.aws.rotate_secret("app/db", "live");
     sim
 }
 
-/// A configuration that holds nothing else.
-pub async fn with(thing: Thing) -> Sim {
+/// Applies a configuration that contains only this resource.
+pub async fn with_only(resource: Resource) -> Sim {
     let mut sim = Sim::new();
-    let config = match thing.address {
+    let config = match resource.address {
         KEY => json!({}),
         SECRET => json!({"name": "app/db"}),
         _ => {
             let primary = sim.aws.kms("CreateKey", json!({"MultiRegion": true})).unwrap();
-            json!({"primary_key_arn": primary["KeyMetadata"]["Arn"], "region": OTHER})
+            json!({"primary_key_arn": primary["KeyMetadata"]["Arn"], "region": OTHER_REGION})
         }
     };
-    sim.set(thing.address, config).apply().await.expect_success();
-    if thing.is_secret() {
+    sim.set(resource.address, config).apply().await.expect_success();
+    if resource.is_secret() {
         sim.aws.rotate_secret("app/db", "live");
     }
     sim
@@ -51,7 +51,7 @@ fn region_of(arn: &str) -> &str {
     arn.split(':').nth(3).unwrap()
 }
 
-impl Thing {
+impl Resource {
     pub fn is_secret(self) -> bool {
         self.address == SECRET
     }
@@ -69,12 +69,12 @@ impl Thing {
         region_of(&self.arn(sim)).to_owned()
     }
 
-    /// The call that tells when it was last used.
-    pub fn look(self) -> &'static str {
+    /// The API action that reports when it was last used.
+    pub fn last_use_action(self) -> &'static str {
         if self.is_secret() { "secretsmanager:DescribeSecret" } else { "kms:GetKeyLastUsage" }
     }
 
-    pub fn use_it(self, sim: &Sim) {
+    pub fn record_use(self, sim: &Sim) {
         let (aws, arn) = (sim.aws.in_region(&self.region(sim)), self.arn(sim));
         if self.is_secret() {
             aws.secrets("GetSecretValue", json!({"SecretId": arn})).unwrap();

@@ -9,30 +9,30 @@ use terraform_provider_hardened::aws::Host;
 use terraform_provider_hardened::provider;
 
 use super::{
-    GOOD, OTHER, PROMOTE, RESTORE, ROTATE_KEY, ROTATE_SECRET, account, current_version, key_rotations,
-    versions,
+    GOOD_VERSION, OTHER_REGION, PROMOTE, RESTORE, ROTATE_KEY, ROTATE_SECRET, account, current_version,
+    key_rotations, versions,
 };
 use crate::recovery::describe_secret;
 use crate::rig::{Sim, repository, unknown};
 
-/// A type, a configuration, and how often AWS shows that it has been done.
+/// An action type, its configuration, and a function that counts how often it has taken effect in AWS.
 type Case = (&'static str, Json, fn(&Sim) -> usize);
 
 fn cases() -> [Case; 4] {
     [
         (ROTATE_KEY, json!({"key_id": "alias/app"}), |sim| key_rotations(&sim.aws)),
-        (PROMOTE, json!({"secret_id": "db", "region": OTHER}), |sim| {
-            describe_secret(&sim.aws.in_region(OTHER), "db")["PrimaryRegion"].is_null().into()
+        (PROMOTE, json!({"secret_id": "db", "region": OTHER_REGION}), |sim| {
+            describe_secret(&sim.aws.in_region(OTHER_REGION), "db")["PrimaryRegion"].is_null().into()
         }),
-        (RESTORE, json!({"secret_id": "db", "version_id": GOOD}), |sim| {
-            (current_version(&sim.aws, "db") == GOOD).into()
+        (RESTORE, json!({"secret_id": "db", "version_id": GOOD_VERSION}), |sim| {
+            (current_version(&sim.aws, "db") == GOOD_VERSION).into()
         }),
         (ROTATE_SECRET, json!({"secret_id": "db"}), |sim| versions(sim) - 2),
     ]
 }
 
 #[test]
-fn each_is_tried_here_and_takes_no_secret() {
+fn every_action_has_a_case_and_takes_no_secret() {
     let actions = provider::plugin(Host::default()).catalog.actions;
     assert_eq!(Vec::from_iter(actions.keys()), cases().map(|case| case.0));
     for attribute in actions.values().flat_map(|ty| &ty.block().attributes) {
@@ -50,7 +50,7 @@ async fn a_plan_says_what_will_happen_and_changes_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_is_missing_is_a_warning_at_plan_and_an_error_at_invoke() {
+async fn a_missing_target_is_a_warning_at_plan_and_an_error_at_invoke() {
     for (ty, config, _) in cases() {
         let sim = Sim::new();
         sim.plan_action(ty, config.clone())
@@ -83,7 +83,7 @@ async fn bad_arguments_are_refused_at_plan_and_again_at_invoke() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn no_fault_at_any_call_has_it_done_twice_or_reported_in_vain() {
+async fn no_fault_makes_an_action_run_twice_or_falsely_report_success() {
     use Fault::{
         AppliedThenServerError, Denied, Garbage, Hang, Refused, ReplyLost, ServerError, StaleRead, Throttled,
     };
@@ -125,7 +125,7 @@ async fn no_fault_at_any_call_has_it_done_twice_or_reported_in_vain() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn each_is_done_once_while_reads_lag_and_flicker() {
+async fn every_action_runs_once_while_reads_lag_and_flicker() {
     for (ty, config, times_done) in cases() {
         let sim = account();
         sim.aws.flicker(std::time::Duration::from_secs(20));
@@ -135,7 +135,7 @@ async fn each_is_done_once_while_reads_lag_and_flicker() {
     }
 }
 
-/// The rows `| type | required | optional |` of the permissions guide.
+/// Checks the rows `| type | required | optional |` of the permissions guide.
 #[tokio::test(start_paused = true)]
 async fn the_required_permissions_are_as_documented() {
     let guide = fs::read_to_string(repository("docs/guides/permissions.md")).unwrap();

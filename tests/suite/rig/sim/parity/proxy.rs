@@ -1,4 +1,4 @@
-//! Sits between a real CLI and the real provider, and keeps a [`Trace`] of what passes.
+//! A gRPC proxy between a real CLI and the real provider, which records the calls in a [`Trace`].
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -30,29 +30,29 @@ mod proto {
 type Failure = Box<dyn Error + Send + Sync>;
 
 /// A gRPC message starts with a flag for compression and its length.
-const HEADER: usize = 5;
+const FRAME_HEADER_LEN: usize = 5;
 
 static TYPES: LazyLock<BTreeMap<String, Type>> = LazyLock::new(|| {
     let plugin = provider::plugin(Host::default());
     plugin.catalog.resources.iter().map(|(name, it)| (name.clone(), it.block().ty.clone())).collect()
 });
 
-pub struct Tap {
+pub struct RecordingProxy {
     pub trace: Trace,
     runtime: Option<Runtime>,
     _provider: Running,
 }
 
-impl Tap {
-    /// From now on the workspace's CLI talks to the provider through the tap.
+impl RecordingProxy {
+    /// Starts the provider and the proxy, and points the workspace's CLI at the proxy.
     pub fn on(ws: &mut Workspace) -> Self {
         let mut command = ws.command(BINARY);
-        // With the cookie it keeps a journal, as if all were one command.
+        // With the cookie set, the provider keeps a journal, and treats all CLI commands as one.
         command.arg("--debug").env("TF_PLUGIN_MAGIC_COOKIE", "any");
         let mut provider = Running::start(command);
-        let greeting = provider.wait_until(|output| output.stdout.ends_with("'\n")).stdout;
-        let mut reattach: Json = greeting.split('\'').nth(1).unwrap().parse().unwrap();
-        let (ours, socket) = (ws.home().join("tap"), &mut reattach[ADDRESS]["Addr"]["String"]);
+        let printed = provider.wait_until(|output| output.stdout.ends_with("'\n")).stdout;
+        let mut reattach: Json = printed.split('\'').nth(1).unwrap().parse().unwrap();
+        let (ours, socket) = (ws.home().join("proxy"), &mut reattach[ADDRESS]["Addr"]["String"]);
         let theirs = PathBuf::from(socket.as_str().unwrap());
         *socket = ours.to_str().into();
         ws.env("TF_REATTACH_PROVIDERS", reattach.to_string());
@@ -65,7 +65,7 @@ impl Tap {
     }
 }
 
-impl Drop for Tap {
+impl Drop for RecordingProxy {
     fn drop(&mut self) {
         self.runtime.take().unwrap().shutdown_background();
     }
@@ -99,45 +99,47 @@ async fn relay(
     Ok(Response::from_parts(head, Full::new(reply).with_trailers(std::future::ready(Some(Ok(trailers))))))
 }
 
-/// Notes a call, and gives its reply with the private data stamped.
+/// Records a call, and returns its reply with the private data stamped.
 fn observe(trace: &Trace, method: &str, request: &[u8], reply: Bytes) -> Bytes {
-    let note = |ty: &str, rpc, prior, config, private: &[u8]| {
+    let record = |ty: &str, rpc, prior, config, private: &[u8]| {
         let decode = |value: Option<proto::DynamicValue>| {
             value.map_or(Value::Null, |it| msgpack::decode(&it.msgpack, &TYPES[ty]).unwrap())
         };
-        Some(trace.note(ty, rpc, &decode(prior), &decode(config), private))
+        Some(trace.record(ty, rpc, &decode(prior), &decode(config), private))
     };
     match method {
         "ImportResourceState" => {
-            let it: proto::ImportRequest = unframed(request);
-            let trail = note(&it.type_name, Rpc::Import, None, None, &[]);
-            edited(&reply, |reply: &mut proto::ImportResponse| stamp(&mut reply.imported[0].private, trail))
+            let it: proto::ImportRequest = decode_frame(request);
+            let trail = record(&it.type_name, Rpc::Import, None, None, &[]);
+            edit_frame(&reply, |reply: &mut proto::ImportResponse| {
+                stamp(&mut reply.imported[0].private, trail)
+            })
         }
         "ReadResource" => {
-            let it: proto::ReadRequest = unframed(request);
-            let trail = note(&it.type_name, Rpc::Read, it.state, None, &it.private);
-            edited(&reply, |reply: &mut proto::ReadResponse| stamp(&mut reply.private, trail))
+            let it: proto::ReadRequest = decode_frame(request);
+            let trail = record(&it.type_name, Rpc::Read, it.state, None, &it.private);
+            edit_frame(&reply, |reply: &mut proto::ReadResponse| stamp(&mut reply.private, trail))
         }
         "PlanResourceChange" => {
-            let it: proto::PlanRequest = unframed(request);
-            let trail = note(&it.type_name, Rpc::Plan, it.prior_state, it.config, &it.private);
-            edited(&reply, |reply: &mut proto::PlanResponse| stamp(&mut reply.private, trail))
+            let it: proto::PlanRequest = decode_frame(request);
+            let trail = record(&it.type_name, Rpc::Plan, it.prior_state, it.config, &it.private);
+            edit_frame(&reply, |reply: &mut proto::PlanResponse| stamp(&mut reply.private, trail))
         }
         "ApplyResourceChange" => {
-            let it: proto::ApplyRequest = unframed(request);
-            let trail = note(&it.type_name, Rpc::Apply, it.prior_state, it.config, &it.private);
-            edited(&reply, |reply: &mut proto::ApplyResponse| stamp(&mut reply.private, trail))
+            let it: proto::ApplyRequest = decode_frame(request);
+            let trail = record(&it.type_name, Rpc::Apply, it.prior_state, it.config, &it.private);
+            edit_frame(&reply, |reply: &mut proto::ApplyResponse| stamp(&mut reply.private, trail))
         }
         _ => reply,
     }
 }
 
-fn unframed<M: Message + Default>(frame: &[u8]) -> M {
-    M::decode(&frame[HEADER..]).unwrap()
+fn decode_frame<M: Message + Default>(frame: &[u8]) -> M {
+    M::decode(&frame[FRAME_HEADER_LEN..]).unwrap()
 }
 
-fn edited<M: Message + Default>(frame: &[u8], edit: impl FnOnce(&mut M)) -> Bytes {
-    let mut message = unframed(frame);
+fn edit_frame<M: Message + Default>(frame: &[u8], edit: impl FnOnce(&mut M)) -> Bytes {
+    let mut message = decode_frame(frame);
     edit(&mut message);
     let length = u32::try_from(message.encoded_len()).unwrap();
     [&[0][..], &length.to_be_bytes(), &message.encode_to_vec()].concat().into()

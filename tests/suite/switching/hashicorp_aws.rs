@@ -1,12 +1,14 @@
-//! Round trips with the real hashicorp/aws. A command costs seconds, so each one here does several jobs.
+//! Switches resources to this provider and back with the real hashicorp/aws. Each command takes seconds, so one
+//! test covers several things.
 
 use serde_json::json;
 use terraform_provider_hardened::ADDRESS;
 
 use super::estate::{
-    assert_no_writes, estate, id_line, import_block, moved, renamed, resources, switched, with_peer,
+    assert_data_sources_agree, assert_no_writes, data_blocks, estate, id_line, import_block, moved, renamed,
+    resources, switched, with_hashicorp_aws,
 };
-use crate::rig::{Cli, Output, Workspace};
+use crate::rig::{Cli, Output, ROTATION_FUNCTION, Workspace};
 
 const NOTHING_DONE: &str = "0 added, 0 changed, 0 destroyed";
 
@@ -46,7 +48,7 @@ resource "aws_kms_key" "signing" {
 }
 "#;
 
-/// Each shared data source, with its arguments.
+/// The data sources that read the estate, with their arguments.
 const LOOKUPS: [(&str, &str); 5] = [
     ("aws_kms_alias", "name = aws_kms_alias.theirs.id"),
     (
@@ -61,28 +63,9 @@ const LOOKUPS: [(&str, &str); 5] = [
     ("aws_secretsmanager_secret_version", "secret_id = aws_secretsmanager_secret_version.theirs.arn"),
 ];
 
-/// Each of [`LOOKUPS`] twice, named for its provider.
-fn lookups() -> String {
-    let block = |(ty, arguments), provider| {
-        format!("data \"{ty}\" \"{provider}\" {{\nprovider = {provider}\n{arguments}\n}}\n")
-    };
-    LOOKUPS.map(|lookup| block(lookup, "aws") + &block(lookup, "hardened")).concat()
-}
-
-fn assert_lookups_agree(ws: &Workspace) {
-    let mut differences = Vec::new();
-    for (ty, _) in LOOKUPS {
-        let [theirs, ours] = ["aws", "hardened"].map(|provider| ws.state(&format!("data.{ty}.{provider}")));
-        let differing = theirs.as_object().unwrap().iter().filter(|(name, value)| ours[name] != **value);
-        differences
-            .extend(differing.map(|(name, value)| format!("{ty}.{name}: {value} became {}", ours[name])));
-    }
-    assert!(differences.is_empty(), "{differences:#?}");
-}
-
-/// An apply that writes nothing to AWS.
+/// Applies, and asserts that nothing was written to AWS.
 #[track_caller]
-fn apply_quietly(ws: &Workspace) -> Output {
+fn apply_without_writes(ws: &Workspace) -> Output {
     ws.aws.take_calls();
     let output = ws.apply().expect_success();
     assert_no_writes(ws);
@@ -110,7 +93,7 @@ fn removed_block(ty: &str, name: &str) -> String {
 
 both_clis! {
     fn every_type_goes_back_and_forth(cli: Cli) {
-        let ws = with_peer(cli);
+        let ws = with_hashicorp_aws(cli);
         // Each estate is named for the provider that creates it.
         let (theirs, ours) = (estate("theirs"), estate("ours"));
         // One of them rotates at once, so its version is no longer current when it changes hands.
@@ -123,43 +106,44 @@ both_clis! {
         ws.write("signing.tf", SIGNING_KEY);
         ws.write("vault/main.tf", MODULE);
         configure(&theirs, &switched(&ours));
-        ws.write("lookups.tf", &lookups());
+        ws.write("lookups.tf", &data_blocks(&LOOKUPS));
         ws.apply().expect_success();
-        assert_lookups_agree(&ws);
+        assert_data_sources_agree(&ws, &LOOKUPS, &[]);
         std::fs::remove_file(ws.path("lookups.tf")).unwrap();
 
         configure(&switched(&theirs), &ours);
         ws.write("vault/hardened_override.tf", OVERRIDE);
         ws.edit("main.tf", "aws = aws.west", "aws = aws.west, hardened = hardened.west");
-        apply_quietly(&ws).assert_empty().assert_no_warnings();
+        apply_without_writes(&ws).assert_empty().assert_no_warnings();
         assert_eq!(ours_in_state(&ws), ["theirs", "unseal"]);
 
         configure(&theirs, &switched(&ours));
         std::fs::remove_file(ws.path("vault/hardened_override.tf")).unwrap();
         ws.config(MODULE_CALL);
-        apply_quietly(&ws).assert_empty().assert_no_warnings();
+        apply_without_writes(&ws).assert_empty().assert_no_warnings();
         assert_eq!(ours_in_state(&ws), ["ours"]);
 
         configure(&moved(&theirs, &renamed(&theirs)), &moved(&ours, &renamed(&ours)));
-        apply_quietly(&ws).assert_says(NOTHING_DONE).assert_no_warnings();
+        apply_without_writes(&ws).assert_says(NOTHING_DONE).assert_no_warnings();
         assert_eq!(ours_in_state(&ws), ["ours", "theirs"]);
 
-        // The two ways back from our names: `removed` and `import`, or `moved` and then the line.
+        // There are two ways back from the `hardened_*` names: `removed` and `import`, or `moved` and then
+        // dropping the `provider` argument.
         let hand_over = |(ty, name): (&str, &str)| {
             let old = renamed(ty);
             removed_block(&old, name) + &import_block(ty, name, &id_line(&ws, &old, name))
         };
         let imported = theirs.clone() + &resources(&theirs).map(hand_over).collect::<String>();
         configure(&imported, &moved(&renamed(&ours), &switched(&ours)));
-        apply_quietly(&ws).assert_says("12 imported, 0 added").assert_says("0 destroyed");
+        apply_without_writes(&ws).assert_says("12 imported, 0 added").assert_says("0 destroyed");
 
         configure(&theirs, &ours);
-        apply_quietly(&ws).assert_empty();
+        apply_without_writes(&ws).assert_empty();
         assert_eq!(ours_in_state(&ws), [""; 0]);
     }
 
-    fn the_peer_overwrites_a_rotated_secret_unless_the_guide_is_followed(cli: Cli) {
-        let ws = with_peer(cli);
+    fn hashicorp_aws_overwrites_a_rotated_secret_unless_the_guide_is_followed(cli: Cli) {
+        let ws = with_hashicorp_aws(cli);
         let version = |name: &str, secret: &str| format!(
             "resource \"aws_secretsmanager_secret_version\" \"{name}\" {{
                secret_id     = \"{secret}\"
@@ -198,8 +182,80 @@ both_clis! {
         let import = import_block(ty, "live", &format!("id = \"imported|{live}\""));
         ws.write("dropped.tf", &removed_block(ty, "dropped"));
         ws.write("imported.tf", &(removed_block(ty, "imported") + &import + &version("live", "imported")));
-        apply_quietly(&ws).assert_says("1 imported, 0 added, 0 changed, 0 destroyed");
+        apply_without_writes(&ws).assert_says("1 imported, 0 added, 0 changed, 0 destroyed");
         ws.plan().assert_empty();
         assert_eq!(ours_in_state(&ws), [""; 0]);
     }
+}
+
+/// Imported key material, ciphertexts and a tag. `NAME` stands for the provider that creates them.
+const OTHER_RESOURCES: &str = r#"
+resource "aws_kms_external_key" "NAME" {
+  multi_region        = true
+  enabled             = true
+  key_material_base64 = "AQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQE="
+  valid_to            = var.valid_to
+}
+
+resource "aws_kms_external_key" "NAME_empty" {
+}
+
+resource "aws_kms_replica_external_key" "NAME" {
+  provider            = aws.west
+  primary_key_arn     = aws_kms_external_key.NAME.arn
+  key_material_base64 = aws_kms_external_key.NAME.key_material_base64
+}
+
+resource "aws_kms_ciphertext" "NAME" {
+  key_id    = aws_kms_external_key.NAME.id
+  plaintext = "text"
+  context   = { app = "orders" }
+}
+
+resource "aws_kms_ciphertext" "NAME_unseen" {
+  key_id               = aws_kms_external_key.NAME.id
+  plaintext_wo         = "text"
+  plaintext_wo_version = 1
+}
+
+resource "aws_secretsmanager_tag" "NAME" {
+  secret_id = "db"
+  key       = "NAME"
+  value     = "yes"
+}
+"#;
+
+const OTHER_LOOKUPS: [(&str, &str); 4] = [
+    (
+        "aws_kms_secrets",
+        "secret {\nname = \"a\"\npayload = aws_kms_ciphertext.ours.ciphertext_blob\ncontext = { app = \"orders\" }\n}",
+    ),
+    ("aws_secretsmanager_secrets", "filter {\nname = \"name\"\nvalues = [\"d\"]\n}"),
+    ("aws_secretsmanager_secret_rotation", "secret_id = \"db\""),
+    ("aws_secretsmanager_secret_versions", "secret_id = \"db\""),
+];
+
+#[test]
+fn external_keys_ciphertexts_and_tags_switch_both_ways_and_their_data_sources_agree() {
+    let mut ws = with_hashicorp_aws(Cli::Terraform);
+    let valid_to = jiff::Timestamp::from_second(jiff::Timestamp::now().as_second() + 100 * 86_400).unwrap();
+    ws.env("TF_VAR_valid_to", valid_to.to_string()).write("variables.tf", r#"variable "valid_to" {}"#);
+    ws.aws.secrets("CreateSecret", json!({"Name": "db", "SecretString": "first"})).unwrap();
+    let rotation = json!({
+        "SecretId": "db", "RotationLambdaARN": ROTATION_FUNCTION, "RotateImmediately": false,
+        "RotationRules": {"ScheduleExpression": "rate(7 days)"},
+    });
+    ws.aws.secrets("RotateSecret", rotation).unwrap();
+    ws.write("lookups.tf", &data_blocks(&OTHER_LOOKUPS));
+    let [theirs, ours] = ["theirs", "ours"].map(|name| OTHER_RESOURCES.replace("NAME", name));
+    ws.config(&format!("{theirs}{}", switched(&ours)));
+    ws.apply().expect_success();
+    // In `secret` blocks hashicorp/aws stores unset arguments as empty, while this provider repeats the configuration.
+    assert_data_sources_agree(&ws, &OTHER_LOOKUPS, &["secret"]);
+
+    ws.write("lookups.tf", "");
+    ws.config(&format!("{}{ours}", switched(&theirs)));
+    ws.aws.take_calls();
+    ws.apply().assert_empty().assert_no_warnings();
+    assert_no_writes(&ws);
 }

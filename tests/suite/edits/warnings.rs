@@ -1,9 +1,9 @@
-//! What is wrong does not pass in silence, and ordinary plans stay quiet.
+//! A plan warns of a scheduled deletion but not of a normal rotation, and a killed create leaves its marker tag.
 
 use aws_standin::When;
 use terraform_provider_hardened::aws::tags::CREATION_MARKER;
 
-use super::subjects::{Part, parts, schedule_deletion};
+use super::resources::{Part, parts, schedule_deletion};
 use super::*;
 use crate::faults::scenarios::policy;
 
@@ -16,23 +16,23 @@ async fn assert_warns_of_scheduled_deletion(part: Part) {
 
 #[tokio::test(start_paused = true)]
 async fn a_part_of_a_secret_that_is_scheduled_for_deletion_warns() {
-    for part in parts().into_iter().filter(|part| !part.is_of_a_key()) {
+    for part in parts().into_iter().filter(|part| !part.targets_a_key()) {
         assert_warns_of_scheduled_deletion(part).await;
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_part_of_a_key_that_is_scheduled_for_deletion_warns() {
-    for part in parts().into_iter().filter(Part::is_of_a_key) {
+    for part in parts().into_iter().filter(Part::targets_a_key) {
         assert_warns_of_scheduled_deletion(part).await;
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_rotated_value_is_nothing_to_warn_of() {
+async fn a_rotated_value_causes_no_warning() {
     for part in parts() {
         let (sim, _) = part.applied().await;
-        if !part.is_of_a_key() {
+        if !part.targets_a_key() {
             sim.aws.rotate_secret(DB, r#"{"host":"db","password":"rotated"}"#);
         }
         sim.plan().await.assert_empty().assert_no_warnings();
@@ -52,7 +52,8 @@ async fn a_killed_create_leaves_a_key_that_has_its_marker() {
                 assert!(n > 2 && sim.has(KEY));
                 break;
             }
-            // Some call has to take the marker off, and no reply to core can be part of that call.
+            // A kill during the call that removes the marker is the exception: core cannot be told of the key
+            // in that same call.
             let last = sim.aws.calls().pop().unwrap().operation;
             for key in sim.aws.keys().iter().filter(|_| last != "UntagResource") {
                 let tags = sim.aws.kms("ListResourceTags", json!({"KeyId": key["Arn"]})).unwrap();

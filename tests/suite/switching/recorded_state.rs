@@ -1,14 +1,14 @@
-//! A state that hashicorp/aws wrote, with its configuration and the objects that it speaks of.
+//! Loads a state that was recorded from hashicorp/aws, and creates the objects that it describes in the stand-in.
 
 use aws_standin::{ACCOUNT, Aws, REGION};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::recorded;
+use super::fixture;
 use crate::rig::{Sim, Stored};
 
 #[derive(Clone, Deserialize, Serialize)]
-pub struct Shape {
+pub struct RecordedState {
     pub name: String,
     pub r#type: String,
     pub config: Json,
@@ -19,15 +19,18 @@ pub struct Shape {
     pub tainted: bool,
 }
 
+/// How a user switches a resource to this provider.
 #[derive(Clone, Copy, Debug)]
-pub enum Way {
-    OneLine,
-    Moved,
+pub enum Method {
+    /// Add `provider = hardened`, and keep the `aws_*` type.
+    ProviderArgument,
+    /// Change the type to `hardened_*`, with a `moved` block.
+    MovedBlock,
 }
 
-pub const WAYS: [Way; 2] = [Way::OneLine, Way::Moved];
+pub const METHODS: [Method; 2] = [Method::ProviderArgument, Method::MovedBlock];
 
-/// The attributes that early releases of each major version lack, besides those of the next.
+/// The attributes that early releases of each major version lack. A version also lacks those listed for later ones.
 const ADDED_SINCE: [(u8, &[&str]); 3] = [
     (
         5,
@@ -56,17 +59,17 @@ const ADDED_SINCE: [(u8, &[&str]); 3] = [
     ),
 ];
 
-impl Shape {
+impl RecordedState {
     pub fn all() -> Vec<Self> {
-        recorded("states.json")
+        fixture("states.json")
     }
 
     pub fn named(name: &str) -> Self {
-        Self::all().into_iter().find(|shape| shape.name == name).unwrap()
+        Self::all().into_iter().find(|state| state.name == name).unwrap()
     }
 
-    /// Derived, not recorded: the state without what the major version 3, 4 or 5 lacked. Those had no write-only values.
-    pub fn aged_to(mut self, major: u8) -> Self {
+    /// Derives the state of major version 3, 4 or 5 by removing what it lacked, which includes write-only values.
+    pub fn downgraded_to(mut self, major: u8) -> Self {
         if let Some(value) = self.config.get("secret_string_wo").cloned() {
             (self.config["secret_string"], self.attributes["secret_string"]) = (value.clone(), value);
             self.attributes["arn"] = self.attributes["secret_id"].clone();
@@ -83,7 +86,8 @@ impl Shape {
         Self { identity: Json::Null, schema_version: 0, ..self }
     }
 
-    /// With null for each empty string and collection. The peer stores either, by release and by last command.
+    /// Replaces each empty string and collection with null. hashicorp/aws stores either, depending on its
+    /// release and on the last command.
     pub fn with_nulls(mut self) -> Self {
         let empties = [json!(""), json!({}), json!([])];
         let values = self.attributes.as_object_mut().unwrap().values_mut();
@@ -109,13 +113,13 @@ impl Shape {
         self
     }
 
-    /// Makes the objects, stores the state, and switches. Gives the resource's address afterwards.
-    pub async fn switch(&mut self, way: Way) -> (Sim, String) {
+    /// Creates the objects, loads the state, and switches. Also returns the resource's address after the switch.
+    pub async fn switch(&mut self, method: Method) -> (Sim, String) {
         let mut sim = Sim::new();
         let arn = self.text("arn");
         let home = arn.split(':').nth(3).unwrap_or(REGION);
         sim.provider(json!({"region": home, "default_tags": {"tags": self.default_tags()}}));
-        self.make_objects(&sim.aws, home);
+        self.create_objects(&sim.aws, home);
 
         let Self { schema_version, identity, private, tainted, attributes, .. } = self.clone();
         let address = format!("{}.this", self.r#type);
@@ -124,7 +128,7 @@ impl Shape {
             Stored { schema_version, identity, private, tainted, ..Stored::foreign(attributes) },
         );
         sim.set(&address, self.config.clone());
-        let Way::Moved = way else { return (sim, address) };
+        let Method::MovedBlock = method else { return (sim, address) };
         let new = address.replace("aws_", "hardened_");
         sim.moved(&address, &new).await.expect_success();
         (sim, new)
@@ -140,8 +144,8 @@ impl Shape {
         self.attributes[attribute].as_str().unwrap_or_default().to_owned()
     }
 
-    /// The stand-in chooses ids, so the recorded ones give way to them.
-    fn rename(&mut self, old: &str, new: &Json) {
+    /// Replaces a recorded id everywhere with the one that the stand-in chose.
+    fn replace_id(&mut self, old: &str, new: &Json) {
         let text = serde_json::to_string(self).unwrap().replace(old, new.as_str().unwrap());
         *self = serde_json::from_str(&text).unwrap();
     }
@@ -153,7 +157,7 @@ impl Shape {
         if list.is_empty() { Json::Null } else { list.into() }
     }
 
-    fn make_key(&mut self, aws: &Aws, id: &str) -> Json {
+    fn create_key(&mut self, aws: &Aws, id: &str) -> Json {
         let input = json!({
             "MultiRegion": id.starts_with("mrk-"),
             "Description": self.config["description"],
@@ -164,64 +168,65 @@ impl Shape {
         if ["enable_key_rotation", "key_rotation_enabled"].iter().any(|name| self.attributes[name] == true) {
             aws.kms("EnableKeyRotation", json!({"KeyId": key})).unwrap();
         }
-        self.rename(id, &key);
+        self.replace_id(id, &key);
         key
     }
 
-    fn make_secret(&mut self, aws: &Aws) -> Json {
+    fn create_secret(&mut self, aws: &Aws) -> Json {
         let arn =
             ["arn", "id"].map(|it| self.text(it)).into_iter().find(|it| it.starts_with("arn:")).unwrap();
         let arn = arn.split('|').next().unwrap();
         let (name, _ending) = arn.rsplit(':').next().unwrap().rsplit_once('-').unwrap();
         if let Some((_, key)) = self.text("kms_key_id").split_once(":key/") {
-            self.make_key(aws, key);
+            self.create_key(aws, key);
         }
         let input = json!({"Name": name, "KmsKeyId": self.config["kms_key_id"], "Tags": self.tag_list("Key", "Value")});
         let secret = aws.secrets("CreateSecret", input).unwrap()["ARN"].take();
-        self.rename(arn, &secret);
+        self.replace_id(arn, &secret);
         secret
     }
 
-    pub fn make_objects(&mut self, aws: &Aws, region: &str) {
+    pub fn create_objects(&mut self, aws: &Aws, region: &str) {
         let made = match self.r#type.as_str() {
-            "aws_kms_key" | "aws_kms_key_policy" => return drop(self.make_key(aws, &self.text("id"))),
+            "aws_kms_key" | "aws_kms_key_policy" => return drop(self.create_key(aws, &self.text("id"))),
             "aws_kms_replica_key" => {
-                let key = self.make_key(aws, &self.text("id"));
+                let key = self.create_key(aws, &self.text("id"));
                 let (policy, description) = (&self.config["policy"], &self.config["description"]);
                 let input = json!({"KeyId": key, "ReplicaRegion": region, "Policy": policy, "Description": description});
                 aws.kms("ReplicateKey", input)
             }
             "aws_kms_alias" => {
-                let key = self.make_key(aws, &self.text("target_key_id"));
+                let key = self.create_key(aws, &self.text("target_key_id"));
                 aws.kms("CreateAlias", json!({"AliasName": self.text("name"), "TargetKeyId": key}))
             }
-            "aws_kms_grant" => return self.make_grant(aws),
+            "aws_kms_grant" => return self.create_grant(aws),
             "aws_secretsmanager_secret" => {
-                let secret = self.make_secret(aws);
+                let secret = self.create_secret(aws);
                 let Some(region) = self.config.pointer("/replica/0/region") else { return };
                 let input = json!({"SecretId": secret, "AddReplicaRegions": [{"Region": region}]});
                 aws.secrets("ReplicateSecretToRegions", input)
             }
             "aws_secretsmanager_secret_policy" => {
-                let input = json!({"SecretId": self.make_secret(aws), "ResourcePolicy": self.text("policy")});
+                let input =
+                    json!({"SecretId": self.create_secret(aws), "ResourcePolicy": self.text("policy")});
                 aws.secrets("PutResourcePolicy", input)
             }
             "aws_secretsmanager_secret_rotation" => {
                 let input = json!({
-                    "SecretId": self.make_secret(aws),
+                    "SecretId": self.create_secret(aws),
                     "RotationLambdaARN": format!("arn:aws:lambda:{region}:{ACCOUNT}:function:rotate"),
                     "RotationRules": {"AutomaticallyAfterDays": self.config["rotation_rules"][0]["automatically_after_days"]},
                     "RotateImmediately": false,
                 });
                 aws.secrets("RotateSecret", input)
             }
-            _ => return self.make_version(aws),
+            _ => return self.create_version(aws),
         };
         made.unwrap();
     }
 
-    fn make_grant(&mut self, aws: &Aws) {
-        let key = self.make_key(aws, &self.text("key_id"));
+    fn create_grant(&mut self, aws: &Aws) {
+        let key = self.create_key(aws, &self.text("key_id"));
         let context = &self.config["constraints"][0]["encryption_context_equals"];
         let input = json!({
             "KeyId": key,
@@ -230,11 +235,11 @@ impl Shape {
             "Operations": self.config["operations"],
             "Constraints": {"EncryptionContextEquals": context},
         });
-        self.rename(&self.text("grant_id"), &aws.kms("CreateGrant", input).unwrap()["GrantId"]);
+        self.replace_id(&self.text("grant_id"), &aws.kms("CreateGrant", input).unwrap()["GrantId"]);
     }
 
-    fn make_version(&mut self, aws: &Aws) {
-        let secret = self.make_secret(aws);
+    fn create_version(&mut self, aws: &Aws) {
+        let secret = self.create_secret(aws);
         let mut input = json!({"SecretId": secret, "ClientRequestToken": self.text("version_id")});
         match self.config.get("secret_binary") {
             Some(bytes) => input["SecretBinary"] = bytes.clone(),

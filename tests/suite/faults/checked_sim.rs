@@ -1,4 +1,5 @@
-//! What must hold after every command, whatever went wrong in it.
+//! Wraps a [`Sim`] to check what must hold after every apply, whatever went wrong in it. It also plays a user
+//! who follows the advice in error messages.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -8,37 +9,36 @@ use tokio::time::Instant;
 use super::inventory::{Object, PENDING_DELETION, inventory};
 use crate::rig::{Action, Report, Sim};
 
-/// Runs commands on a [`Sim`], and remembers what they did.
-pub struct Watch {
+pub struct CheckedSim {
     pub sim: Sim,
     pub reports: Vec<Report>,
     /// Whether resources are meant to leave the state.
     pub destroying: bool,
     /// The longest that a plan took, and the longest that an apply did.
     pub longest: (Duration, Duration),
-    /// The keys that a dependent may have been given: all that were ever in the state without a taint.
-    handed_out: BTreeSet<String>,
-    /// The type and id of what was alive in AWS at the start.
-    known: BTreeSet<(&'static str, String)>,
+    /// The ARNs of all keys that were ever in the state. Other resources may have used them.
+    stored_keys: BTreeSet<String>,
+    /// The type and id of each object that existed at the start and was not pending deletion.
+    preexisting: BTreeSet<(&'static str, String)>,
 }
 
-impl Watch {
+impl CheckedSim {
     pub fn new(sim: Sim, existing: &[Object]) -> Self {
-        let known =
+        let preexisting =
             existing.iter().filter(|it| !it.has(PENDING_DELETION)).map(|it| (it.ty, it.id.clone())).collect();
-        let mut watch = Self {
+        let mut checked = Self {
             sim,
             reports: Vec::new(),
             destroying: false,
             longest: Default::default(),
-            handed_out: BTreeSet::new(),
-            known,
+            stored_keys: BTreeSet::new(),
+            preexisting,
         };
-        watch.note_keys();
-        watch
+        checked.record_stored_keys();
+        checked
     }
 
-    /// What holds data is not replaced for its taint, so the user untaints it, as the error said to.
+    /// A tainted resource that holds data is not replaced. The error says to untaint it, so do that.
     fn follow_advice_to_untaint(&mut self) {
         for error in self.reports.last().iter().flat_map(|it| &it.errors) {
             let (sim, address) = (&mut self.sim, &error.address);
@@ -57,8 +57,9 @@ impl Watch {
 
     pub async fn apply(&mut self) -> Report {
         self.follow_advice_to_untaint();
-        let sound: Vec<_> = self.sim.addresses().into_iter().filter(|it| !self.sim.is_tainted(it)).collect();
-        let sound: Vec<_> = sound.into_iter().map(str::to_owned).collect();
+        let untainted: Vec<_> =
+            self.sim.addresses().into_iter().filter(|it| !self.sim.is_tainted(it)).collect();
+        let untainted: Vec<_> = untainted.into_iter().map(str::to_owned).collect();
         let started = Instant::now();
         let plan = self.sim.plan().await;
         let planned = Instant::now();
@@ -66,7 +67,7 @@ impl Watch {
         self.longest = (self.longest.0.max(planned - started), self.longest.1.max(planned.elapsed()));
         self.reports.push(report.clone());
 
-        for address in &sound {
+        for address in &untainted {
             let action = report.changes().into_iter().find(|(it, _)| it == address).map(|(_, action)| action);
             assert!(!matches!(action, Some(Action::Create | Action::Replace)), "{address} was planned anew");
             assert!(self.sim.has(address) || self.destroying, "{address} left the state");
@@ -76,67 +77,68 @@ impl Watch {
             let is_tainted = self.sim.has(&error.address) && self.sim.is_tainted(&error.address);
             assert!(
                 !(was_created && is_tainted && error.says("Interrupted")),
-                "Stop tainted {}",
+                "Ctrl-C tainted {}",
                 error.address
             );
         }
-        self.note_keys();
+        self.record_stored_keys();
         report
     }
 
     /// Applies without faults, and expects an empty plan after that.
-    pub async fn converge(&mut self) {
+    pub async fn recover(&mut self) {
         self.sim.aws.clear_faults();
         if !self.apply().await.expect_success().changes().is_empty() {
             self.apply().await.assert_empty();
         }
     }
 
-    /// Imports what the last command made and could not record, if its error says to.
+    /// Imports any object that the last apply created but could not record, if its error says to.
     pub async fn follow_advice_to_import(&mut self) {
         self.sim.aws.clear_faults();
         let errors = self.reports.last().unwrap().errors.clone();
 
         for error in errors.iter().filter(|error| error.says("import") || error.says("Import")) {
-            let is_stray = |object: &Object| {
+            let is_untracked = |object: &Object| {
                 error.address.split('.').next() == Some(object.ty)
-                    && !self.known.contains(&(object.ty, object.id.clone()))
+                    && !self.preexisting.contains(&(object.ty, object.id.clone()))
                     && !object.has(PENDING_DELETION)
             };
-            let stray = inventory(&self.sim.aws).into_iter().find(is_stray);
-            if let Some(stray) = stray.filter(|_| !self.sim.has(&error.address)) {
-                self.sim.import(&error.address, &stray.id).await.expect_success();
+            let untracked = inventory(&self.sim.aws).into_iter().find(is_untracked);
+            if let Some(untracked) = untracked.filter(|_| !self.sim.has(&error.address)) {
+                self.sim.import(&error.address, &untracked.id).await.expect_success();
             }
         }
     }
 
-    pub fn was_told(&self, fragment: &str) -> bool {
+    pub fn has_message(&self, fragment: &str) -> bool {
         self.reports.iter().flat_map(|it| it.errors.iter().chain(&it.warnings)).any(|it| it.says(fragment))
     }
 
-    /// What is in AWS, less the keys that were made, given to nobody, and deleted again in plain sight.
+    /// The objects in AWS, except keys that were created, never stored in the state, and scheduled for deletion
+    /// with a message that names them.
     pub fn inventory(&self) -> Vec<Object> {
         let is_discarded = |key: &Object| {
-            let was_named = self.was_told(key.id.rsplit('/').next().unwrap());
+            let was_named = self.has_message(key.id.rsplit('/').next().unwrap());
             matches!(key.ty, "hardened_kms_key" | "hardened_kms_external_key")
                 && key.has(PENDING_DELETION)
                 && was_named
-                && !self.handed_out.contains(&key.id)
+                && !self.stored_keys.contains(&key.id)
         };
         inventory(&self.sim.aws).into_iter().filter(|object| !is_discarded(object)).collect()
     }
 
-    pub fn is_handed_out(&self, key: &Object) -> bool {
-        self.handed_out.contains(&key.id)
+    pub fn was_in_state(&self, key: &Object) -> bool {
+        self.stored_keys.contains(&key.id)
     }
 
     pub fn transcript(&self) -> String {
         self.reports.iter().enumerate().map(|(index, it)| format!("-- apply {}\n{it}", index + 1)).collect()
     }
 
-    fn note_keys(&mut self) {
+    fn record_stored_keys(&mut self) {
         for address in self.sim.addresses().into_iter().filter(|it| it.contains("_key.")) {
-            self.handed_out.insert(self.sim.text(&format!("{address}.arn")));
+            self.stored_keys.insert(self.sim.text(&format!("{address}.arn")));
         }
     }
 }
