@@ -1,4 +1,4 @@
-//! The policy engine, offered as provider functions.
+//! The provider functions. Each parses its arguments as IAM policies, and calls one method of [`Document`].
 
 use crate::policy::Document;
 use crate::tfplugin::{ArgumentError, Function, Parameter, Type, Value};
@@ -11,7 +11,7 @@ pub const NORMALIZE_POLICY: Function = Function {
         policies use `policies_equal`, since equal ones can still differ in spelling.",
     parameters: &[Parameter { name: "policy", description: "An IAM policy, as JSON." }],
     returns: Type::String,
-    call: |arguments| Ok(Value::String(policy_at(arguments, 0)?.to_json())),
+    call: |arguments| Ok(Value::String(parse_argument(arguments, 0)?.to_json())),
 };
 
 pub const POLICIES_EQUAL: Function = Function {
@@ -25,10 +25,12 @@ pub const POLICIES_EQUAL: Function = Function {
         Parameter { name: "b", description: "Another IAM policy, as JSON." },
     ],
     returns: Type::Bool,
-    call: |arguments| Ok(Value::Bool(policy_at(arguments, 0)?.equivalent(&policy_at(arguments, 1)?))),
+    call: |arguments| {
+        Ok(Value::Bool(parse_argument(arguments, 0)?.equivalent(&parse_argument(arguments, 1)?)))
+    },
 };
 
-fn policy_at(arguments: &[&str], position: usize) -> Result<Document, ArgumentError> {
+fn parse_argument(arguments: &[&str], position: usize) -> Result<Document, ArgumentError> {
     Document::parse(arguments.get(position).unwrap_or(&"")).map_err(|problem| {
         // The CLI adds a full stop of its own.
         ArgumentError { position, message: problem.to_string().trim_end_matches('.').to_owned() }

@@ -1,4 +1,4 @@
-//! What EC2 says about a group's members.
+//! Reads the addresses and other details of a group's members from EC2, in parallel batches.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -22,12 +22,12 @@ const TEMPLATE_VERSION_TAG: &str = "aws:ec2launchtemplate:version";
 pub struct Described {
     pub instance: Instance,
     /// EC2's state, if that is neither `pending` nor `running`.
-    pub halted: Option<String>,
+    pub inactive_state: Option<String>,
 }
 
-/// Those of `members` that EC2 knows, by id.
+/// Describes the `members` that EC2 knows, by id.
 ///
-/// It asks by filter, because asking by id fails the whole call over one instance that EC2 has yet to learn of.
+/// It uses a filter, because a request by id fails entirely if EC2 does not know one of the instances yet.
 pub async fn describe(
     cx: &Cx,
     query: &Instances,
@@ -41,7 +41,7 @@ pub async fn describe(
     while let Some(reply) = replies.try_next().await? {
         described.extend(reply.into_iter().filter_map(|found| {
             let (id, member) = members.get_key_value(found.instance_id()?)?;
-            Some((id.to_string(), join(cx, query, member, found)))
+            Some((id.to_string(), combine(cx, query, member, found)))
         }));
     }
     Ok(described)
@@ -64,7 +64,8 @@ async fn fetch(cx: &Cx, client: &Client, ids: &[&str]) -> Result<Vec<types::Inst
     .await
 }
 
-fn join(cx: &Cx, query: &Instances, member: &Member, found: types::Instance) -> Described {
+/// Combines what Auto Scaling and EC2 report about one instance.
+fn combine(cx: &Cx, query: &Instances, member: &Member, found: types::Instance) -> Described {
     // EC2 sends an empty name where there is none.
     let present = |text: Option<String>| text.filter(|text| !text.is_empty());
     let ipv6_addresses = ipv6_addresses(&found);
@@ -100,12 +101,13 @@ fn join(cx: &Cx, query: &Instances, member: &Member, found: types::Instance) -> 
         tags: cx.provider.tags.visible(tags),
     };
     let state = found.state.and_then(|state| state.name);
-    let halted =
+    let inactive_state =
         state.filter(|state| !matches!(state, InstanceStateName::Pending | InstanceStateName::Running));
-    Described { instance, halted: halted.map(|state| state.as_str().to_owned()) }
+    Described { instance, inactive_state: inactive_state.map(|state| state.as_str().to_owned()) }
 }
 
-/// By interface, each one's primary address first, so that `host` does not depend on the order of EC2's answer.
+/// Sorted by interface, with each one's primary address first, so that `host` does not depend on the order of EC2's
+/// reply.
 fn ipv6_addresses(found: &types::Instance) -> Vec<String> {
     let mut ranked = Vec::new();
     for interface in found.network_interfaces() {

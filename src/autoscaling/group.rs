@@ -1,4 +1,7 @@
-//! What Auto Scaling says: which group is meant, who its members are, and what last went wrong.
+//! Reads a group from Auto Scaling.
+//!
+//! [`find`] selects exactly one group by name or tags, and lists its members. [`last_failure`] finds the last failed
+//! scaling activity, for the message after a timeout.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +15,7 @@ use crate::tfplugin::{Diagnostic, Result};
 
 /// How far back to look for a failure. The history goes back six weeks.
 const ACTIVITY_PAGES: usize = 3;
-const NAMED_IN_FULL: usize = 5;
+const MAX_NAMES_SHOWN: usize = 5;
 
 pub struct Group {
     pub name: String,
@@ -49,8 +52,8 @@ impl Member {
     }
 }
 
-/// The group that is asked for, to follow "There is no".
-pub fn wanted(query: &Instances) -> String {
+/// Describes the requested group, worded to follow "There is no".
+pub fn describe_query(query: &Instances) -> String {
     match query.autoscaling_group_name.as_str() {
         "" => format!("Auto Scaling group with the tags {:?}", query.tags.clone().unwrap_or_default()),
         name => format!("Auto Scaling group {name:?}"),
@@ -64,7 +67,7 @@ pub async fn find(cx: &Cx, query: &Instances) -> Result<Option<Group>> {
     let name = group.auto_scaling_group_name.unwrap_or_default();
     let lists_warm_pool = query.include_warm_pool && group.warm_pool_configuration.is_some();
     let warm = if lists_warm_pool { warm_pool(cx, &client, &name).await? } else { Vec::new() };
-    // An instance on its way between the two can be in both answers. The group's wins.
+    // An instance that is moving between the warm pool and the group can be in both replies. The group's entry wins.
     let members = warm.into_iter().chain(group.instances.unwrap_or_default());
     Ok(Some(Group {
         name,
@@ -107,7 +110,7 @@ fn only_one(mut groups: Vec<AutoScalingGroup>, query: &Instances) -> Result<Opti
          `autoscaling_group_name`.",
         names.len(),
         query.region,
-        some_of(&names)
+        abbreviate(&names)
     );
     Err(Diagnostic::error("More than one Auto Scaling group matches", detail).at(Instances::tags))
 }
@@ -155,21 +158,21 @@ async fn last_failed_activity(cx: &Cx, client: &Client, name: &str) -> Result<Op
 }
 
 /// The first few of `names`, and how many more there are.
-pub fn some_of(names: &[&str]) -> String {
-    match names.len().saturating_sub(NAMED_IN_FULL) {
+pub fn abbreviate(names: &[&str]) -> String {
+    match names.len().saturating_sub(MAX_NAMES_SHOWN) {
         0 => names.join(", "),
-        more => format!("{} and {more} more", names[..NAMED_IN_FULL].join(", ")),
+        more => format!("{} and {more} more", names[..MAX_NAMES_SHOWN].join(", ")),
     }
 }
 
-// Lifecycle states stay text, so that a new one passes through.
+// Lifecycle states are kept as strings, so that a state that AWS adds later still works.
 pub const IN_SERVICE: &str = "InService";
 
 pub fn is_warm(state: &str) -> bool {
     state.starts_with("Warmed:")
 }
 
-/// In the warm pool, and neither entering nor leaving it.
+/// Whether an instance is in the warm pool, and is neither entering nor leaving it.
 pub fn is_warmed_up(state: &str) -> bool {
     matches!(state, "Warmed:Stopped" | "Warmed:Running" | "Warmed:Hibernated")
 }

@@ -1,4 +1,7 @@
-//! Following a group's instance refreshes from one poll to the next.
+//! Tracks a group's instance refreshes from one poll to the next.
+//!
+//! AWS lists six weeks of refreshes. One that had ended before the first poll is ignored, because an old failure
+//! would otherwise block the plan that fixes it. Any other refresh must succeed, even if no poll saw it running.
 
 use std::collections::HashSet;
 use std::sync::OnceLock;
@@ -11,18 +14,17 @@ use crate::tfplugin::{Diagnostic, Result};
 
 const PAGE_SIZE: i32 = 100;
 
-/// AWS lists six weeks of refreshes. Those that had ended by the first poll must not fail the read, or an old failure
-/// would block the plan that mends it. Every other one counts, even if no poll saw it running.
 #[derive(Default)]
 pub struct Refreshes {
+    /// The ids of the refreshes that had ended before the first poll.
     ended_before: OnceLock<HashSet<String>>,
 }
 
 impl Refreshes {
-    /// The refresh that is running, as a clause.
+    /// Describes the running refresh, if there is one. Fails if a refresh has ended badly since the first poll.
     pub async fn running(&self, cx: &Cx, region: &str, group: &str) -> Result<Option<String>> {
         let refreshes = match list(cx, &cx.client(region).await?, group).await {
-            // The group has gone since it was found, which the next look at it shows.
+            // The group was deleted after it was found. The next read of the group reports that.
             Err(error) if error.says("ValidationError", "not found") => return Ok(None),
             listed => listed?,
         };
@@ -68,7 +70,7 @@ fn progress(refresh: &InstanceRefresh) -> String {
     format!("the instance refresh {} is {status} at {percent}%{}", id(refresh), reason.unwrap_or_default())
 }
 
-/// For a refresh that ended during the wait.
+/// Checks a refresh that ended during the wait.
 fn require_success(group: &str, refresh: &InstanceRefresh, has_successor: bool) -> Result<()> {
     let error = |ending: &str| {
         let rollback = refresh.rollback_details().and_then(|details| details.rollback_reason());
@@ -88,7 +90,7 @@ fn require_success(group: &str, refresh: &InstanceRefresh, has_successor: bool) 
         _ => return Ok(()),
     };
     Err(error(ending).and(
-        "Correct the cause, and start another refresh. A refresh that has ended fails no later run, which \
-         lists the instances that the group has then.",
+        "Correct the cause, and start another refresh. This refresh will not fail later runs: they list \
+         whichever instances the group has then.",
     ))
 }

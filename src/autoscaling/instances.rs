@@ -1,4 +1,4 @@
-//! The data source: its schema, its checks, and a read that does not wait.
+//! The data source: its schema, its validation, and the read without a `wait_for_*` argument.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -13,7 +13,7 @@ use crate::managed::presence;
 use crate::tfplugin::{Diagnostic, Draft, Lookup, Result, Span, choice, model};
 use crate::wait::Wait;
 
-/// How long a read without a wait gives EC2 to learn of a new instance.
+/// How long a read without a `wait_for_*` argument waits for EC2 to learn of a new instance.
 const EC2_LAG: Duration = Duration::from_secs(10);
 
 model! {
@@ -21,7 +21,7 @@ model! {
     pub struct Instances {
         /// The name of the group. Set either this or `tags`.
         autoscaling_group_name: String = optional_computed().length(1, 255).check(check_name).empty_is_omitted(),
-        /// Tags that exactly one group has. A group that is being deleted gives way to one that is not.
+        /// Tags that exactly one group has. A group that is being deleted is ignored if another one matches.
         tags: Option<Tags> = optional(),
         /// The lifecycle states to list.
         lifecycle_states: BTreeSet<String> =
@@ -64,7 +64,7 @@ model! {
 }
 
 model! {
-    /// An instance. What it lacks is null.
+    /// An instance. An attribute that it does not have is null.
     pub struct Instance {
         /// The instance id.
         id: String = computed(),
@@ -137,10 +137,10 @@ fn check_name(name: &str) -> Result<(), String> {
 
 impl Instances {
     pub(super) fn waits(&self) -> bool {
-        self.wait_for_instance_refresh || self.waits_for_a_number()
+        self.wait_for_instance_refresh || self.waits_for_count_or_capacity()
     }
 
-    pub(super) fn waits_for_a_number(&self) -> bool {
+    pub(super) fn waits_for_count_or_capacity(&self) -> bool {
         self.wait_for_count.is_some() || self.waits_for_capacity()
     }
 
@@ -187,21 +187,22 @@ impl Lookup for Instances {
 }
 
 async fn list_now(cx: &Cx, query: &Instances) -> Result<Listing> {
-    let group = presence::expect(cx, &group::wanted(query), &query.region, || group::find(cx, query)).await?;
+    let group =
+        presence::expect(cx, &group::describe_query(query), &query.region, || group::find(cx, query)).await?;
     let mut snapshot = Snapshot::new(query, group);
     let mut wait = Wait::new(&cx.budget).at_most(EC2_LAG.min(cx.budget.remaining() / 2));
     loop {
-        snapshot.ask_ec2(cx).await?;
+        snapshot.read_ec2(cx).await?;
         let unknown = snapshot.unknown_to_ec2();
         if unknown.is_empty() {
             break;
         }
-        match wait.pause(&format!("EC2 does not know {} yet", group::some_of(&unknown))).await {
+        match wait.pause(&format!("EC2 does not know {} yet", group::abbreviate(&unknown))).await {
             Ok(()) => {}
             Err(gave_up) if gave_up.stopped => return Err(gave_up.into()),
             Err(gave_up) => {
                 let advice = "That is usual just after a launch. Run the command again, or set \
-                                  `wait_for_desired_capacity = true` to wait for every instance.";
+                              `wait_for_desired_capacity = true` to wait for every instance.";
                 let summary = format!("Some instances of {:?} are left out", snapshot.group.name);
                 cx.warn(Diagnostic::warning(summary, format!("{}. {advice}", gave_up.reason)));
                 break;

@@ -1,4 +1,4 @@
-//! What a group's target groups and classic load balancers say about its members.
+//! Reads the health of a group's members from its target groups and classic load balancers.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
@@ -51,7 +51,7 @@ impl LoadBalancer {
         known.collect()
     }
 
-    /// Asks about all its targets, because naming one that it does not know fails the whole call.
+    /// Requests all targets, because naming one that the load balancer does not know fails the whole call.
     pub async fn health(&self, cx: &Cx, region: &str) -> Result<Health> {
         let registered = match self {
             Self::TargetGroup { arn } => targets(cx, region, arn).await?,

@@ -1,9 +1,12 @@
-//! A group at one moment: which members are ready, why the others are not, and whether that ends the wait.
+//! A group at one moment: which members are ready, why the others are not, and whether the wait is over.
+//!
+//! A snapshot starts with Auto Scaling's reply, and counts a member as ready until a load balancer or EC2 reports
+//! otherwise. So if too few members are ready at one stage, the remaining services need not be called.
 
 use std::collections::{BTreeMap, HashMap};
 
 use super::ec2::{self, Described};
-use super::group::{self, Group, Member, some_of};
+use super::group::{self, Group, Member, abbreviate};
 use super::instances::{HostAddress, Instance, Instances};
 use super::load_balancers::Health;
 use crate::aws::Cx;
@@ -16,12 +19,10 @@ pub struct Listing {
     pub instances: Vec<Instance>,
 }
 
-/// It starts with what Auto Scaling says, and counts a member as ready until another service says otherwise. So if too
-/// few are ready already, the other services need not be called.
 pub struct Snapshot<'a> {
     query: &'a Instances,
     pub group: Group,
-    /// The instance refresh that is waited for, as a clause.
+    /// A description of the running instance refresh, if the read waits for one.
     pub refresh: Option<String>,
     load_balancers: Vec<Health>,
     ec2: Option<HashMap<String, Described>>,
@@ -32,7 +33,7 @@ impl<'a> Snapshot<'a> {
         Self { query, group, refresh: None, load_balancers: Vec::new(), ec2: None }
     }
 
-    pub async fn ask_load_balancers(&mut self, cx: &Cx) -> Result<()> {
+    pub async fn read_load_balancers(&mut self, cx: &Cx) -> Result<()> {
         if self.query.wait_for_load_balancer {
             for load_balancer in &self.group.load_balancers {
                 self.load_balancers.push(load_balancer.health(cx, &self.query.region).await?);
@@ -42,7 +43,7 @@ impl<'a> Snapshot<'a> {
     }
 
     /// Asks only about the members that EC2 has not described yet.
-    pub async fn ask_ec2(&mut self, cx: &Cx) -> Result<()> {
+    pub async fn read_ec2(&mut self, cx: &Cx) -> Result<()> {
         let described = ec2::describe(cx, self.query, &self.undescribed()).await?;
         self.ec2.get_or_insert_default().extend(described);
         Ok(())
@@ -52,16 +53,16 @@ impl<'a> Snapshot<'a> {
         self.undescribed().into_keys().collect()
     }
 
-    /// How far the group is from what is waited for, as a clause. `None` once it is there.
+    /// Describes what the wait still needs, or returns `None` if the group is ready.
     pub fn what_is_missing(&self) -> Option<String> {
         if self.refresh.is_some() {
             return self.refresh.clone();
         }
-        // With no number to reach, nothing else would hold the wait for an instance that has just launched.
-        if !self.query.waits_for_a_number() && self.ec2.is_some() && !self.undescribed().is_empty() {
-            return Some(format!("EC2 does not know {} yet", some_of(&self.unknown_to_ec2())));
+        // Without a count to reach, only this check keeps the wait going for an instance that has just launched.
+        if !self.query.waits_for_count_or_capacity() && self.ec2.is_some() && !self.undescribed().is_empty() {
+            return Some(format!("EC2 does not know {} yet", abbreviate(&self.unknown_to_ec2())));
         }
-        // The warm pool is in no load balancer, so its instances are listed but prove nothing about one.
+        // Warm pool instances are never in a load balancer, so they are listed but do not count when waiting for one.
         let counts = |member: &Member| !(self.query.wait_for_load_balancer && group::is_warm(&member.state));
         let ready: Vec<_> = self.ready().map(|(_, member)| member).filter(|member| counts(member)).collect();
         let wanted = self.query.wait_for_count.and_then(|count| count.try_into().ok()).unwrap_or(0);
@@ -81,7 +82,8 @@ impl<'a> Snapshot<'a> {
         for (id, member) in &self.group.members {
             by_status.entry(self.status(id, member)).or_default().push(id);
         }
-        let line = |(status, ids): (String, Vec<&str>)| format!("{} {status}: {}", ids.len(), some_of(&ids));
+        let line =
+            |(status, ids): (String, Vec<&str>)| format!("{} {status}: {}", ids.len(), abbreviate(&ids));
         by_status.into_iter().map(line).collect()
     }
 
@@ -95,8 +97,8 @@ impl<'a> Snapshot<'a> {
     }
 
     fn list<'m>(&self, members: impl Iterator<Item = (&'m str, &'m Member)>) -> Listing {
-        let described =
-            members.filter_map(|(id, member)| self.described(id).filter(|it| !self.is_dead(member, it)));
+        let described = members
+            .filter_map(|(id, member)| self.described(id).filter(|it| !self.is_down_in_ec2(member, it)));
         Listing {
             group: self.group.name.clone(),
             instances: described.map(|it| it.instance.clone()).collect(),
@@ -121,8 +123,8 @@ impl<'a> Snapshot<'a> {
     }
 
     /// The group takes a minute or two to notice that someone has stopped or terminated an instance.
-    fn is_dead(&self, member: &Member, described: &Described) -> bool {
-        self.query.healthy_only && member.state == group::IN_SERVICE && described.halted.is_some()
+    fn is_down_in_ec2(&self, member: &Member, described: &Described) -> bool {
+        self.query.healthy_only && member.state == group::IN_SERVICE && described.inactive_state.is_some()
     }
 
     fn status(&self, id: &str, member: &Member) -> String {
@@ -141,7 +143,9 @@ impl<'a> Snapshot<'a> {
     fn why_not_ready(&self, id: &str, member: &Member) -> Option<String> {
         match self.described(id) {
             None if self.ec2.is_some() => Some("not yet known to EC2".to_owned()),
-            Some(it) if self.is_dead(member, it) => it.halted.as_ref().map(|state| format!("{state} in EC2")),
+            Some(it) if self.is_down_in_ec2(member, it) => {
+                it.inactive_state.as_ref().map(|state| format!("{state} in EC2"))
+            }
             Some(it) if it.instance.host.is_none() => Some(format!("without {}", self.wanted_address())),
             _ if group::is_warm(&member.state) => None,
             _ => self.load_balancers.iter().find_map(|health| health.problem(id)),

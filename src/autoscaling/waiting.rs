@@ -1,4 +1,7 @@
-//! Waiting for a group to be ready, and saying why it is not when time is up.
+//! Waits for a group to be ready.
+//!
+//! [`list`] polls until a snapshot is ready or the timeout passes. After a timeout, [`final_poll`] reads every
+//! service once more to explain what is missing, and then fails or warns as `on_timeout` says.
 
 use std::time::Duration;
 
@@ -16,8 +19,8 @@ use crate::wait::{Backoff, GaveUp, Probe, Wait};
 const POLLING: Backoff = Backoff { next: Duration::from_secs(1), max: Duration::from_secs(10) };
 /// A poll that fails this close to the deadline had no time left to retry, so it counts as the timeout.
 const TOO_LATE_TO_RETRY: Duration = Duration::from_secs(1);
-/// Allowed after the deadline, for the calls that a timeout's result and message are made from.
-const LAST_LOOK: Duration = Duration::from_secs(20);
+/// Extra time after the deadline, for the calls that build a timeout's message and result.
+const FINAL_POLL_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub async fn list(cx: &Cx, query: &Instances) -> Result<Listing> {
     let (started, refreshes) = (Instant::now(), Refreshes::default());
@@ -29,16 +32,16 @@ pub async fn list(cx: &Cx, query: &Instances) -> Result<Listing> {
         Ok(None) | Err(_) => {}
     }
     let waited = started.elapsed();
-    let mut overtime = cx.shielded(LAST_LOOK);
+    let mut overtime = cx.shielded(FINAL_POLL_TIMEOUT);
     overtime.budget.stop = cx.budget.stop.clone();
-    let listing = last_look(&overtime, query, &refreshes, waited).await;
+    let listing = final_poll(&overtime, query, &refreshes, waited).await;
     if cx.budget.is_stopped() {
         return Err(GaveUp { stopped: true, waited, reason: "the group is not ready".to_owned() }.into());
     }
     listing
 }
 
-/// What Auto Scaling says. `None` if there is no such group.
+/// Starts a snapshot with Auto Scaling's reply. Returns `None` if there is no such group.
 async fn read_group<'a>(
     cx: &Cx,
     query: &'a Instances,
@@ -48,7 +51,7 @@ async fn read_group<'a>(
     if let Some(group) = found.as_ref().filter(|_| query.wait_for_instance_refresh) {
         refresh = refreshes.running(cx, &query.region, &group.name).await?;
         if refresh.is_none() {
-            // A refresh may have ended between the two calls, and with it the members that the first gave.
+            // A refresh may have ended between the two calls and replaced the members, so read the group again.
             found = group::find(cx, query).await?;
         }
     }
@@ -60,7 +63,7 @@ async fn read_group<'a>(
 }
 
 /// Calls each service only if enough members are ready so far, since EC2 costs a call for every 200 instances.
-/// Ready with `None` once the group has been missing for longer than lag explains.
+/// Returns `Ready(None)` once the group has been missing for longer than eventual consistency explains.
 async fn poll(
     cx: &Cx,
     query: &Instances,
@@ -68,14 +71,14 @@ async fn poll(
     started: Instant,
 ) -> Result<Probe<Option<Listing>>> {
     let Some(mut snapshot) = read_group(cx, query, refreshes).await? else {
-        let reason = format!("there is no {} in {} yet", group::wanted(query), query.region);
+        let reason = format!("there is no {} in {} yet", group::describe_query(query), query.region);
         return Ok(if started.elapsed() < LAG { Probe::Pending(reason) } else { Probe::Ready(None) });
     };
     if snapshot.what_is_missing().is_none() {
-        snapshot.ask_load_balancers(cx).await?;
+        snapshot.read_load_balancers(cx).await?;
     }
     if snapshot.what_is_missing().is_none() {
-        snapshot.ask_ec2(cx).await?;
+        snapshot.read_ec2(cx).await?;
     }
     Ok(match snapshot.what_is_missing() {
         None => Probe::Ready(Some(snapshot.list_ready())),
@@ -90,7 +93,7 @@ fn progress(snapshot: &Snapshot) -> String {
     if lines.is_empty() { "it has no instances".to_owned() } else { lines.join("; ") }
 }
 
-/// Refuses a wait that time would not end.
+/// Refuses a wait that could never succeed.
 fn require_possible(cx: &Cx, query: &Instances, group: &Group) -> Result<()> {
     let name = &group.name;
     if query.wait_for_load_balancer && group.load_balancers.is_empty() {
@@ -119,18 +122,18 @@ fn require_possible(cx: &Cx, query: &Instances, group: &Group) -> Result<()> {
 }
 
 /// Calls every service, so that the timeout's message or result is complete.
-async fn last_look(cx: &Cx, query: &Instances, refreshes: &Refreshes, waited: Duration) -> Result<Listing> {
+async fn final_poll(cx: &Cx, query: &Instances, refreshes: &Refreshes, waited: Duration) -> Result<Listing> {
     let gave_up = |reason: &str| {
         Diagnostic::failure(format!("Gave up after waiting {} s: {reason}.", waited.as_secs_f32().round()))
     };
     let Some(mut snapshot) = read_group(cx, query, refreshes).await? else {
-        let error = gave_up(&format!("there is no {} in {}", group::wanted(query), query.region))
+        let error = gave_up(&format!("there is no {} in {}", group::describe_query(query), query.region))
             .and("Check the name or tags, the region and the account.");
         fail_or_warn(cx, query, error, "The Auto Scaling group does not exist")?;
         return Ok(Listing { group: query.autoscaling_group_name.clone(), instances: Vec::new() });
     };
-    snapshot.ask_load_balancers(cx).await?;
-    snapshot.ask_ec2(cx).await?;
+    snapshot.read_load_balancers(cx).await?;
+    snapshot.read_ec2(cx).await?;
     let Some(what_is_missing) = snapshot.what_is_missing() else { return Ok(snapshot.list_ready()) };
 
     let name = &snapshot.group.name;
@@ -146,7 +149,7 @@ async fn last_look(cx: &Cx, query: &Instances, refreshes: &Refreshes, waited: Du
         .and(group::last_failure(cx, &cx.client(&query.region).await?, name).await)
         .and(advice);
     fail_or_warn(cx, query, error, &format!("The Auto Scaling group {name:?} is not ready"))?;
-    // A failing health check must not empty the list: `for_each` would destroy what hangs on it.
+    // A failing health check must not empty the list, or `for_each` would destroy the resources that depend on it.
     let mut listing = snapshot.list_all();
     listing.instances.retain(|instance| instance.host.is_some());
     Ok(listing)

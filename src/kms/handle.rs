@@ -1,4 +1,7 @@
-//! One key, and the calls that read and write it.
+//! [`Handle`]: a KMS client that is bound to one key in one region.
+//!
+//! This file has the basic reads and writes, and the retries that they need after a change. Other modules add the
+//! methods for their own flows, such as updating a key or importing material, in further `impl Handle` blocks.
 
 use std::future::Future;
 use std::time::Duration;
@@ -23,7 +26,7 @@ model! {
     pub struct KeyIdentity {
         /// The key's id.
         id: String = required(),
-        ..whereabouts: IdentityLocation,
+        ..location: IdentityLocation,
     }
 }
 
@@ -33,7 +36,8 @@ impl KeyIdentity {
     }
 }
 
-/// A [`KeyRef`] knows its own other spellings.
+/// Declares the argument that names a resource's key. It needs no `names` test, because [`KeyRef`] already treats a
+/// key's id and ARN as equal.
 pub const fn owner(argument: &'static str) -> Option<Owner> {
     Some(Owner { argument, names: |_, _| false })
 }
@@ -43,10 +47,12 @@ pub struct Handle<'a> {
     pub cx: &'a Cx,
     pub kms: Client,
     pub region: String,
-    /// An id or ARN; for [`Handle::describe`], also an alias.
+    /// The key's id or ARN. [`Handle::describe`] also accepts an alias. It is empty if the handle is only used for
+    /// calls that name no key, such as ListKeys.
     pub id: String,
-    /// Set once we have changed the key's state, after which KMS may for a while still act on the old one.
-    pub state_is_fresh: bool,
+    /// Set after we change the key's state. KMS may act on the old state for a while, so state errors are retried.
+    pub state_just_changed: bool,
+    /// Retries denied calls for a short time after the key is created.
     pub grace: Grace,
 }
 
@@ -54,10 +60,10 @@ impl<'a> Handle<'a> {
     pub async fn open(cx: &'a Cx, id: &str, region: &str) -> Result<Self> {
         let region = region::resolve(cx, region, id).await?;
         let kms = cx.client(&region).await?;
-        Ok(Self { cx, kms, region, id: id.to_owned(), state_is_fresh: false, grace: Grace::default() })
+        Ok(Self { cx, kms, region, id: id.to_owned(), state_just_changed: false, grace: Grace::default() })
     }
 
-    pub fn other(&self, id: &str) -> Self {
+    pub fn with_id(&self, id: &str) -> Self {
         Self { id: id.to_owned(), ..self.clone() }
     }
 
@@ -69,7 +75,8 @@ impl<'a> Handle<'a> {
         Command::aws("kms", operation, &self.region).option("key-id", &self.id)
     }
 
-    /// For a read whose only parameter is the key.
+    /// Sends a read whose only parameter is the key. During a refresh, resources that read the same key share one
+    /// reply.
     async fn read<S: Sending<Reply: Clone + Sync + 'static>>(
         &self,
         action: &'static str,
@@ -89,18 +96,19 @@ impl<'a> Handle<'a> {
         Ok(self.describe().await.or_missing()?)
     }
 
-    /// A key that the user names, and that therefore has to exist.
-    pub async fn expect(&self) -> Result<KeyMetadata> {
+    /// Describes a key that the user named. It is an error if the key does not exist.
+    pub async fn describe_existing(&self) -> Result<KeyMetadata> {
         presence::expect(self.cx, &format!("KMS key {:?}", self.id), &self.region, || self.look()).await
     }
 
-    /// For the refresh of something that belongs to the key. It is a courtesy, so a failure is not worth a word.
-    pub async fn warn_if_doomed(&self, arn: &str) {
-        let brief = self.cx.within(Duration::from_secs(5));
-        let key = Handle { cx: &brief, ..self.other(arn) };
+    /// Warns, during the refresh of an alias, grant or policy, that its key is pending deletion. The warning is
+    /// optional, so a failed read is ignored.
+    pub async fn warn_if_pending_deletion(&self, arn: &str) {
+        let short_cx = self.cx.within(Duration::from_secs(5));
+        let key = Handle { cx: &short_cx, ..self.with_id(arn) };
         if !arn.is_empty()
             && presence::first_to_report_deletion(self.cx, arn)
-            && key.describe().await.is_ok_and(|key| is_being_deleted(&key))
+            && key.describe().await.is_ok_and(|key| is_pending_deletion(&key))
         {
             let restore = Command::aws("kms", "cancel-key-deletion", &self.region).option("key-id", arn);
             presence::warn_of_owner_deletion(self.cx, &key.title(), &restore);
@@ -122,8 +130,8 @@ impl<'a> Handle<'a> {
         Ok(tags.into_iter().map(|tag| (tag.tag_key, tag.tag_value)).collect())
     }
 
-    /// Repeats a call for as long as KMS has not caught up with a key that we know to exist.
-    pub async fn patiently<T, F>(&self, attempt: impl Fn() -> F) -> Result<T, AwsError>
+    /// Retries a call while its error can be explained by lag. Use it only for a key that is known to exist.
+    pub async fn retry_on_lag<T, F>(&self, attempt: impl Fn() -> F) -> Result<T, AwsError>
     where
         F: Future<Output = Result<T, AwsError>>,
     {
@@ -131,18 +139,18 @@ impl<'a> Handle<'a> {
             let wrong_state = error.is("KMSInvalidStateException") || error.is("DisabledException");
             error.is_not_found()
                 || policy::names_unknown_principal(error)
-                || (wrong_state && self.state_is_fresh)
+                || (wrong_state && self.state_just_changed)
         };
         self.cx.wait_out_lag().retry(is_lag, attempt).await
     }
 
-    /// For a write that is safe to repeat.
+    /// Sends a write that is safe to repeat.
     pub async fn write<S: Sending>(
         &self,
         action: &'static str,
         send: impl Fn() -> S,
     ) -> Result<(), AwsError> {
-        self.patiently(|| self.grace.cover(self.cx, || self.cx.write(action, &send))).await.map(drop)
+        self.retry_on_lag(|| self.grace.cover(self.cx, || self.cx.write(action, &send))).await.map(drop)
     }
 
     pub async fn remove_tags(&self, keys: Vec<String>) -> Result<(), AwsError> {
@@ -187,47 +195,47 @@ impl Taggable for Handle<'_> {
     }
 }
 
-/// `None` for no tags, since sending any needs kms:TagResource.
+/// Returns `None` if there are no tags, because sending any requires kms:TagResource.
 pub fn tag_list(tags: &Tags) -> Result<Option<Vec<Tag>>> {
     let build =
         |(key, value)| required(Tag::builder().tag_key(key).tag_value(value).build().ok(), "a tag's key");
     (!tags.is_empty()).then(|| tags.iter().map(build).collect()).transpose()
 }
 
-/// The name of an SDK enum's value; empty if AWS sent none.
-pub fn name_of(value: Option<&impl AsRef<str>>) -> String {
+/// The name of an SDK enum value, or an empty string if AWS sent none.
+pub fn enum_name(value: Option<&impl AsRef<str>>) -> String {
     value.map(|value| value.as_ref().to_owned()).unwrap_or_default()
 }
 
-pub fn is_pending_deletion(key_state: &str) -> bool {
+pub fn is_deletion_state(key_state: &str) -> bool {
     matches!(KeyState::from(key_state), KeyState::PendingDeletion | KeyState::PendingReplicaDeletion)
 }
 
-pub fn is_being_deleted(key: &KeyMetadata) -> bool {
-    is_pending_deletion(&name_of(key.key_state()))
+pub fn is_pending_deletion(key: &KeyMetadata) -> bool {
+    is_deletion_state(&enum_name(key.key_state()))
 }
 
-/// Whether the key can have been made by a request that was sent at this Unix time or later.
-pub fn may_date_from(key: &KeyMetadata, sent: i64) -> bool {
+/// Whether the key is new enough to come from a request that was sent at this Unix time.
+pub fn may_be_created_since(key: &KeyMetadata, sent: i64) -> bool {
     key.creation_date().is_none_or(|at| at.secs() >= sent - CLOCK_SKEW_SECONDS)
 }
 
 #[expect(deprecated, reason = "some emulators send only the older field")]
 pub fn spec_of(key: &KeyMetadata) -> String {
-    key.key_spec().map_or_else(|| name_of(key.customer_master_key_spec()), ToString::to_string)
+    key.key_spec().map_or_else(|| enum_name(key.customer_master_key_spec()), ToString::to_string)
 }
 
-/// For any other key, KMS refuses even to tell the rotation status.
-pub fn can_rotate(key: &KeyMetadata) -> bool {
+/// For any other key, even GetKeyRotationStatus fails.
+pub fn supports_automatic_rotation(key: &KeyMetadata) -> bool {
     spec_of(key) == KeySpec::SymmetricDefault.as_str()
         && key.origin().is_none_or(|it| *it == OriginType::AwsKms)
 }
 
-/// The error of a write that the key's state forbids.
+/// Adds advice to an error that the key's state caused.
 pub fn explain_key_state(error: AwsError) -> Diagnostic {
     if error.is("DisabledException") {
         error.advising(
-            "KMS does this only to an enabled key. Enable the key, apply, and then disable it again.",
+            "KMS allows this only on an enabled key. Enable the key, apply, and then disable it again.",
         )
     } else if error.is("KMSInvalidStateException") {
         error.advising(
@@ -236,5 +244,49 @@ pub fn explain_key_state(error: AwsError) -> Diagnostic {
         )
     } else {
         error.into()
+    }
+}
+
+/// The region of the key's primary, or an empty string for a single-region key.
+pub fn primary_region(key: &KeyMetadata) -> &str {
+    key.multi_region_configuration().and_then(|regions| regions.primary_key()?.region()).unwrap_or_default()
+}
+
+pub fn is_multi_region(id_or_arn: &str) -> bool {
+    KeyRef::from(id_or_arn).short().starts_with("mrk-")
+}
+
+/// Whether the error may mean that the key is a replica. A disabled replica may only report that it is disabled.
+fn may_mean_not_primary(error: &AwsError) -> bool {
+    ["UnsupportedOperationException", "DisabledException", "KMSInvalidStateException"]
+        .iter()
+        .any(|code| error.is(code))
+}
+
+impl<'a> Handle<'a> {
+    /// Opens the primary that `live`, this key's metadata, names. That may be this key itself.
+    pub async fn open_primary(&self, live: &KeyMetadata) -> Result<Handle<'a>> {
+        let primary = live.multi_region_configuration().and_then(|regions| regions.primary_key()?.arn());
+        Handle::open(self.cx, primary.or(live.arn()).unwrap_or(&self.id), "").await
+    }
+
+    /// Sends a write that only a primary accepts. If this key refuses it because the primary has moved, the write
+    /// goes to the new primary. The primary is looked up only after a refusal, so users who never move it need no
+    /// extra permission.
+    pub async fn write_to_primary<T, F>(&self, write: impl Fn(Self) -> F) -> Result<T, AwsError>
+    where
+        F: Future<Output = Result<T, AwsError>>,
+    {
+        let refusal = match write(self.clone()).await {
+            Err(error) if may_mean_not_primary(&error) && is_multi_region(&self.id) => error,
+            other => return other,
+        };
+        let Ok(live) = self.describe().await else { return Err(refusal) };
+        match self.open_primary(&live).await {
+            Ok(primary) if primary.region != self.region => {
+                write(primary.clone()).await.map_err(|error| error.sent_to(&primary.region))
+            }
+            _ => Err(refusal),
+        }
     }
 }

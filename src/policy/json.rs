@@ -1,4 +1,7 @@
-//! JSON with what `serde_json::Value` loses: positions, repeated keys and the digits of numbers.
+//! Reads JSON and keeps what `serde_json::Value` loses: positions, repeated keys and the exact digits of numbers.
+//!
+//! serde_json checks the syntax, and the text is then decoded one level at a time from raw slices, whose addresses
+//! give the positions. For a syntax error, [`syntax_error`] names the likely cause, such as a trailing comma.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -10,13 +13,14 @@ use super::problem::{Problem, excerpt, quoted};
 
 /// Far above any policy that AWS accepts, however it is indented.
 const MAX_BYTES: usize = 1 << 20;
-/// A list of condition values is six levels down. The slack lets a near miss get a more exact message.
+/// A valid policy is at most six levels deep. The margin lets a policy with a few extra brackets get a more specific
+/// error.
 const MAX_DEPTH: usize = 10;
 const CURLY_QUOTES: [char; 6] = ['“', '”', '„', '‘', '’', '«'];
 
 pub struct Node<'a> {
     pub value: Value<'a>,
-    pub place: Position<'a>,
+    pub position: Position<'a>,
 }
 
 pub enum Value<'a> {
@@ -30,7 +34,7 @@ pub enum Value<'a> {
 
 pub struct Member<'a> {
     pub name: String,
-    pub place: Position<'a>,
+    pub position: Position<'a>,
     pub node: Node<'a>,
 }
 
@@ -69,7 +73,7 @@ impl Node<'_> {
             Value::List(_) => "a list. If lists are nested, use flatten()".to_owned(),
             Value::Object(_) => "an object".to_owned(),
         };
-        self.place.problem(format!("{subject} must be {expected}, but here is {found}."))
+        self.position.problem(format!("{subject} must be {expected}, but here is {found}."))
     }
 }
 
@@ -87,43 +91,45 @@ pub fn read(text: &str) -> Result<Node<'_>, Problem> {
 }
 
 fn node<'a>(text: &'a str, raw: &'a RawValue, depth: usize) -> Result<Node<'a>, Problem> {
-    let place = Position::of(raw, text);
+    let position = Position::of(raw, text);
     if depth > MAX_DEPTH {
-        return Err(place.problem("this is nested more deeply than any policy. Remove the extra brackets."));
+        return Err(
+            position.problem("this is nested more deeply than any policy. Remove the extra brackets.")
+        );
     }
     let value = match raw.get().bytes().next() {
-        Some(b'{') => Value::Object(members(text, decode(raw, place)?, depth)?),
+        Some(b'{') => Value::Object(members(text, decode(raw, position)?, depth)?),
         Some(b'[') => {
-            let items: Vec<&RawValue> = decode(raw, place)?;
+            let items: Vec<&RawValue> = decode(raw, position)?;
             Value::List(items.into_iter().map(|item| node(text, item, depth + 1)).collect::<Result<_, _>>()?)
         }
-        Some(b'"') => Value::String(decode(raw, place)?),
+        Some(b'"') => Value::String(decode(raw, position)?),
         Some(b'n') => Value::Null,
         _ => Value::Literal(raw.get()),
     };
-    Ok(Node { value, place })
+    Ok(Node { value, position })
 }
 
 fn members<'a>(text: &'a str, pairs: Pairs<'a>, depth: usize) -> Result<Vec<Member<'a>>, Problem> {
     let mut seen = HashSet::new();
     let member = |(key, value)| {
-        let place = Position::of(key, text);
-        let name: String = decode(key, place)?;
+        let position = Position::of(key, text);
+        let name: String = decode(key, position)?;
         if !seen.insert(name.clone()) {
-            return Err(place.problem(format!(
+            return Err(position.problem(format!(
                 "the key {} is repeated, and only one of its values would count. Merge them into one.",
                 quoted(&name)
             )));
         }
-        Ok(Member { name, place, node: node(text, value, depth + 1)? })
+        Ok(Member { name, position, node: node(text, value, depth + 1)? })
     };
     pairs.0.into_iter().map(member).collect()
 }
 
 /// Decodes one level. The syntax is already checked, which leaves only unpaired surrogates to fail.
-fn decode<'a, T: Deserialize<'a>>(raw: &'a RawValue, place: Position) -> Result<T, Problem> {
+fn decode<'a, T: Deserialize<'a>>(raw: &'a RawValue, position: Position) -> Result<T, Problem> {
     serde_json::from_str(raw.get()).map_err(|_| {
-        place.problem("a \\u escape here is only half of a character. Write the character itself.")
+        position.problem("a \\u escape here is only half of a character. Write the character itself.")
     })
 }
 

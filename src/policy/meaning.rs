@@ -1,4 +1,7 @@
-//! What a policy means: a form in which equivalent policies are equal.
+//! Reduces a policy to its [`Meaning`], a form in which equivalent policies are equal.
+//!
+//! Lists become sets, and each value becomes a [`Term`] that compares by a folded (normalised) form: for example an
+//! action in lower case, or an account id as its root ARN. The original spelling is kept for messages.
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,7 +24,7 @@ pub struct Meaning<'a> {
 pub struct Rule<'a> {
     pub sid: Option<String>,
     pub access: Access<'a>,
-    pub source: Aside<&'a Statement>,
+    pub source: Uncompared<&'a Statement>,
 }
 
 /// The part of a statement that decides requests.
@@ -43,47 +46,47 @@ pub struct Term<'a> {
     /// The type, for a principal.
     pub kind: Option<Kind>,
     folded: String,
-    pub written: Aside<&'a str>,
+    pub written: Uncompared<&'a str>,
 }
 
 /// Kept for messages, and ignored in comparisons.
 #[derive(Clone, Copy)]
-pub struct Aside<T>(pub T);
+pub struct Uncompared<T>(pub T);
 
-impl<T> PartialEq for Aside<T> {
+impl<T> PartialEq for Uncompared<T> {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl<T> Eq for Aside<T> {}
+impl<T> Eq for Uncompared<T> {}
 
-impl<T> PartialOrd for Aside<T> {
+impl<T> PartialOrd for Uncompared<T> {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl<T> Ord for Aside<T> {
+impl<T> Ord for Uncompared<T> {
     fn cmp(&self, _: &Self) -> Ordering {
         Ordering::Equal
     }
 }
 
-/// Both meanings at once, since what an account id stands for depends on the ARNs that it meets.
+/// Computes both meanings together, because an account id folds to a root ARN that either document may contain.
 pub fn of_both<'a>(ours: &'a Document, theirs: &'a Document) -> (Meaning<'a>, Meaning<'a>) {
     let accounts = Accounts::named_in([ours, theirs]);
     let fold = |principal: &Principal| accounts.fold(principal.kind, &principal.name);
     (of(ours, fold), of(theirs, fold))
 }
 
-/// The meaning of `document`, where principals with one `fold_principal` are the same.
+/// The meaning of `document`. Principals for which `fold_principal` returns the same text are equal.
 pub fn of(document: &Document, fold_principal: impl Fn(&Principal) -> String) -> Meaning<'_> {
     let variables = document.expands_variables();
     let rules = document.statements.iter().map(|statement| Rule {
         sid: statement.sid.as_deref().map(nfc),
         access: access(statement, variables, &fold_principal),
-        source: Aside(statement),
+        source: Uncompared(statement),
     });
     Meaning { version: document.version(), id: document.id.as_deref().map(nfc), rules: rules.collect() }
 }
@@ -124,7 +127,7 @@ fn terms<'a, T>(
 
 impl<'a> Term<'a> {
     fn new(written: &'a str, folded: &str) -> Self {
-        Self { kind: None, folded: nfc(folded), written: Aside(written) }
+        Self { kind: None, folded: nfc(folded), written: Uncompared(written) }
     }
 
     /// Only ASCII is folded, since AWS does not say how it treats the case of other letters.
@@ -132,7 +135,7 @@ impl<'a> Term<'a> {
         Self::new(written, &nfc(written).to_ascii_lowercase())
     }
 
-    /// Text in which the names of variables ignore case. Their default values do not.
+    /// Text that may contain policy variables. Their names are case-insensitive, but their default values are not.
     fn template(written: &'a str, variables: bool) -> Self {
         let mut folded = nfc(written);
         let mut done = 0;

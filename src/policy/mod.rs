@@ -1,17 +1,17 @@
-//! IAM policies, read and compared by meaning. Nothing here does I/O.
+//! Parses, checks and compares IAM policies. Nothing here does I/O.
 //!
-//! [`json`] and [`parse`] turn text into a [`Document`], [`check`] refuses what AWS would, [`warnings`] names what it
-//! would accept but is likely a mistake, and [`render`] writes it out. To compare two, [`meaning`] reduces each to a form
-//! in which equivalent ones are equal, and [`explain`] describes what differs.
+//! [`json`] and [`parse`] turn text into a [`Document`]. [`check`] refuses what AWS would refuse, [`warnings`] finds
+//! what AWS would accept but is probably a mistake, and [`render`] writes the document as JSON.
 //!
-//! A [`Document`] keeps the spelling of every value, so what is sent grants exactly what was written.
-//! Spellings are folded together only to compare, and only where AWS treats them alike.
+//! To compare two documents, [`meaning`] reduces each to a form in which equivalent policies are equal, and [`diff`]
+//! describes the differences. [`rewrite`] recognises the changes that AWS itself makes when it stores a policy.
+//!
+//! A [`Document`] keeps the spelling of every value, so what is sent grants exactly what was written. Spellings are
+//! normalised only for comparison, and only where AWS treats them alike.
 
-mod audience;
 mod check;
-mod explain;
+mod diff;
 mod json;
-mod lockout;
 mod meaning;
 mod operator;
 mod parse;
@@ -20,17 +20,15 @@ mod problem;
 mod render;
 mod rewrite;
 mod statement;
-mod target;
 #[cfg(test)]
 mod tests;
 mod warnings;
 
 use std::collections::BTreeSet;
 
-pub use explain::Difference;
+pub use diff::Difference;
 pub use principal::kind_of_unique_id;
 pub use problem::{Problem, Warning};
-pub use target::Target;
 
 use statement::{Effect, Statement};
 
@@ -76,7 +74,7 @@ impl Document {
     /// How `other` differs from this policy. Empty exactly when they are equivalent.
     pub fn differences(&self, other: &Self) -> Vec<Difference> {
         let (ours, theirs) = meaning::of_both(self, other);
-        explain::differences(&ours, &theirs)
+        diff::differences(&ours, &theirs)
     }
 
     /// What a user should hear before this policy is written to `target`.
@@ -90,7 +88,7 @@ impl Document {
         named.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
     }
 
-    /// The accounts of the principals that it allows something.
+    /// The accounts of the principals that an Allow statement names.
     pub fn allowed_accounts(&self) -> BTreeSet<&str> {
         let allowing =
             self.statements.iter().filter(|it| it.effect == Effect::Allow && !it.has_not_principal());
@@ -135,5 +133,29 @@ impl Document {
 
     fn aws_principals(&self) -> impl Iterator<Item = &str> {
         self.statements.iter().flat_map(Statement::aws_principals)
+    }
+}
+
+/// What a policy is attached to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    KmsKey,
+    Secret,
+}
+
+impl Target {
+    /// The prefix of its actions, and the service in its ARN.
+    fn service(self) -> &'static str {
+        match self {
+            Self::KmsKey => "kms",
+            Self::Secret => "secretsmanager",
+        }
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::KmsKey => "key",
+            Self::Secret => "secret",
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Condition operators.
+//! Condition operators: which ones exist, which act alike, and which require a matching value.
 
 use super::problem::{closest, quoted};
 
@@ -52,16 +52,18 @@ pub fn takes_variables(operator: &str) -> bool {
 }
 
 /// Whether the condition holds only if one of its values matches.
-pub fn needs_a_match(operator: &str) -> bool {
-    asks_for_a_match(operator) && !["IfExists", "ForAllValues:"].iter().any(|part| operator.contains(part))
+pub fn requires_match(operator: &str) -> bool {
+    requires_match_if_present(operator)
+        && !["IfExists", "ForAllValues:"].iter().any(|part| operator.contains(part))
 }
 
-/// The same, for a request that has the key.
-pub fn asks_for_a_match(operator: &str) -> bool {
+/// Like [`requires_match`], for a request that is known to have the condition key.
+pub fn requires_match_if_present(operator: &str) -> bool {
     !["Not", "Null"].iter().any(|part| operator.contains(part))
 }
 
-pub fn fault(operator: &str) -> Option<String> {
+/// The error message if AWS has no such operator.
+pub fn problem(operator: &str) -> Option<String> {
     if COMPARISONS.contains(&comparison(operator)) {
         return None;
     }

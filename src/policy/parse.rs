@@ -1,4 +1,7 @@
-//! From JSON to a document, by the grammar that every kind of IAM policy shares.
+//! Turns JSON into a [`Document`], by the grammar that every kind of IAM policy shares.
+//!
+//! It accepts anything that AWS may return, so it is lenient. `check` has the stricter rules for a policy that is
+//! about to be written.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -20,7 +23,7 @@ const STATEMENT_ELEMENTS: [&str; 9] = [
     "NotResource",
     "Condition",
 ];
-/// Where the AWS CLI's output holds the policy.
+/// The members under which the AWS CLI's output holds a policy.
 const WRAPPERS: [&str; 4] = ["Policy", "ResourcePolicy", "PolicyDocument", "PolicyVersion"];
 
 pub fn document(text: &str) -> Result<Document, Problem> {
@@ -41,28 +44,31 @@ pub fn document(text: &str) -> Result<Document, Problem> {
 
 fn policy_members<'n, 'a>(root: &'n Node<'a>) -> Result<&'n [Member<'a>], Problem> {
     if matches!(&root.value, Value::String(inner) if inner.trim_start().starts_with('{')) {
-        return Err(root.place.problem(
+        return Err(root.position.problem(
             "this is a JSON string that holds a policy, so it was encoded twice. Remove one jsonencode(), or \
              apply jsondecode().",
         ));
     }
     let Value::Object(members) = &root.value else {
-        return Err(root.place.problem(
+        return Err(root.position.problem(
             "a policy must be a JSON object. Write {\"Version\": \"2012-10-17\", \"Statement\": [...]}.",
         ));
     };
-    if let Some(Member { name, place, .. }) = members.iter().find(|m| WRAPPERS.contains(&m.name.as_str())) {
-        return Err(place.problem(format!(
+    if let Some(Member { name, position, .. }) = members.iter().find(|m| WRAPPERS.contains(&m.name.as_str()))
+    {
+        return Err(position.problem(format!(
             "this looks like the output of the AWS CLI, with the policy inside \"{name}\". Pass only the \
              policy, for example with jsondecode(...).{name}."
         )));
     }
-    if let Some(Member { name, place, .. }) =
+    if let Some(Member { name, position, .. }) =
         members.iter().find(|m| STATEMENT_ELEMENTS.contains(&m.name.as_str()))
     {
-        return Err(place.problem(format!("\"{name}\" belongs in a statement. Put it inside \"Statement\".")));
+        return Err(
+            position.problem(format!("\"{name}\" belongs in a statement. Put it inside \"Statement\"."))
+        );
     }
-    only(members, &POLICY_ELEMENTS, "an element of a policy")?;
+    refuse_unknown_members(members, &POLICY_ELEMENTS, "an element of a policy")?;
     Ok(members)
 }
 
@@ -70,7 +76,7 @@ fn version(node: &Node) -> Result<&'static str, Problem> {
     let written = scalar(node, "Version")?;
     [CURRENT_VERSION, DEFAULT_VERSION].into_iter().find(|&known| known == written).ok_or_else(|| {
         let written = quoted(written);
-        node.place
+        node.position
             .problem(format!("{written} is not a version of the policy language. Use \"{CURRENT_VERSION}\"."))
     })
 }
@@ -80,9 +86,9 @@ fn statement(node: &Node, number: usize) -> Result<Statement, Problem> {
     let sid = identifier(members, "Sid")?;
     let label = statement::label(sid.as_deref(), number);
     let read = || {
-        only(members, &STATEMENT_ELEMENTS, "an element of a statement")?;
+        refuse_unknown_members(members, &STATEMENT_ELEMENTS, "an element of a statement")?;
         let effect = find(members, "Effect")
-            .ok_or_else(|| node.place.problem("Effect is missing. Set it to \"Allow\" or \"Deny\"."))?;
+            .ok_or_else(|| node.position.problem("Effect is missing. Set it to \"Allow\" or \"Deny\"."))?;
         let mut quirks = Quirks::default();
         let effect = read_effect(effect, &mut quirks)?;
         let principals = selector(members, "Principal", |node, name| principals(node, name, &mut quirks))?;
@@ -105,7 +111,7 @@ fn read_effect(node: &Node, quirks: &mut Quirks) -> Result<Effect, Problem> {
     let effect = [Effect::Allow, Effect::Deny]
         .into_iter()
         .find(|effect| effect.name().eq_ignore_ascii_case(written))
-        .ok_or_else(|| node.place.problem(unknown("an Effect", written, &["Allow", "Deny"])))?;
+        .ok_or_else(|| node.position.problem(unknown("an Effect", written, &["Allow", "Deny"])))?;
     quirks.effect_in_wrong_case = effect.name() != written;
     Ok(effect)
 }
@@ -121,9 +127,9 @@ fn selector<T>(
         (None, None) => Ok(None),
         (Some(node), None) => Ok(Some(Selector { negated: false, items: read(node, element)? })),
         (None, Some(node)) => Ok(Some(Selector { negated: true, items: read(node, &negation)? })),
-        (Some(_), Some(node)) => {
-            Err(node.place.problem(format!("{element} and {negation} cannot share a statement. Keep one.")))
-        }
+        (Some(_), Some(node)) => Err(node
+            .position
+            .problem(format!("{element} and {negation} cannot share a statement. Keep one."))),
     }
 }
 
@@ -136,12 +142,12 @@ fn principals(node: &Node, element: &str, quirks: &mut Quirks) -> Result<BTreeSe
         }
         _ if matches!(node.value, Value::Null) || node.one_or_many().is_empty() => return Ok(BTreeSet::new()),
         _ => {
-            return Err(node.place.problem(format!(
+            return Err(node.position.problem(format!(
                 "{element} must be \"*\" or an object. Write {{\"AWS\": [...]}} or {{\"Service\": [...]}}."
             )));
         }
     };
-    only(members, &Kind::ALL.map(Kind::name), "a type of principal")?;
+    refuse_unknown_members(members, &Kind::ALL.map(Kind::name), "a type of principal")?;
     let mut listed = BTreeSet::new();
     for kind in Kind::ALL {
         for item in find(members, kind.name()).into_iter().flat_map(Node::one_or_many) {
@@ -157,7 +163,8 @@ fn tidy_principals(
     quirks: &mut Quirks,
 ) -> Option<Selector<Principal>> {
     principal::drop_repeated_accounts(&mut listed.items);
-    // Elsewhere "" stays, to be refused: it may stand for someone who had to be denied or spared.
+    // In a Deny or NotPrincipal, "" is kept so that `check` refuses it. It may be a missing value for someone who had
+    // to be denied or exempted.
     if effect == Effect::Allow && !listed.negated {
         quirks.dropped_empty_principal = listed.items.extract_if(.., |p| p.name.is_empty()).count() > 0;
     }
@@ -171,7 +178,7 @@ fn conditions(node: &Node) -> Result<Conditions, Problem> {
         let mut keys = BTreeMap::new();
         for key in object(&operator.node, &format!("the operator {}", quoted(&operator.name)))? {
             if !seen.insert(key.name.to_ascii_lowercase()) {
-                return Err(key.place.problem(format!(
+                return Err(key.position.problem(format!(
                     "the condition key {} is repeated in another letter case, which AWS ignores. Merge \
                      the two.",
                     quoted(&key.name)
@@ -196,7 +203,7 @@ fn strings(node: &Node, element: &str) -> Result<BTreeSet<String>, Problem> {
     node.one_or_many().iter().map(string).collect()
 }
 
-/// A `Sid` or `Id`. An empty one is none.
+/// Reads a `Sid` or `Id`. An empty one counts as absent.
 fn identifier(members: &[Member], element: &str) -> Result<Option<String>, Problem> {
     let node = find(members, element).filter(|node| !matches!(node.value, Value::Null));
     let text = node.map(|node| scalar(node, element)).transpose()?;
@@ -223,9 +230,9 @@ fn find<'n, 'a>(members: &'n [Member<'a>], name: &str) -> Option<&'n Node<'a>> {
     members.iter().find(|member| member.name == name).map(|member| &member.node)
 }
 
-fn only(members: &[Member], known: &[&str], what: &str) -> Result<(), Problem> {
+fn refuse_unknown_members(members: &[Member], known: &[&str], what: &str) -> Result<(), Problem> {
     match members.iter().find(|member| !known.contains(&member.name.as_str())) {
-        Some(member) => Err(member.place.problem(unknown(what, &member.name, known))),
+        Some(member) => Err(member.position.problem(unknown(what, &member.name, known))),
         None => Ok(()),
     }
 }

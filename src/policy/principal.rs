@@ -32,7 +32,7 @@ impl Kind {
     }
 }
 
-/// What an ARN means as a principal.
+/// ARNs as principals.
 impl<'a> Arn<'a> {
     /// `text` as the ARN of an IAM or STS identity.
     pub fn identity(text: &'a str) -> Option<Self> {
@@ -81,7 +81,8 @@ pub fn account_of(name: &str) -> Option<&str> {
     whole_account(name).or_else(|| Arn::identity(name).map(|arn| arn.account))
 }
 
-/// "role" or "user", if this is the unique id of one, which AWS shows while it is very new and once it is deleted.
+/// Returns "role" or "user" if `name` is the unique id of one. AWS shows that id instead of the ARN while the
+/// identity is very new, and after it is deleted.
 pub fn kind_of_unique_id(name: &str) -> Option<&'static str> {
     // A session of such a role shows as "id:session".
     let id = name.split(':').next()?;
@@ -108,9 +109,9 @@ impl Principal {
     }
 
     /// Why AWS would refuse this principal, and what to do.
-    pub fn fault(&self) -> Option<String> {
+    pub fn problem(&self) -> Option<String> {
         let name = self.name.as_str();
-        let fault = match self.kind {
+        let problem = match self.kind {
             Kind::Aws if name == "*" || is_cloudfront_identity(name) => return None,
             _ if name.contains('*') => {
                 "holds a wildcard, and principals are never matched by pattern. Name each one, or use \"*\" \
@@ -122,17 +123,17 @@ impl Principal {
             _ if !name.bytes().all(|b| b.is_ascii_graphic()) => {
                 "holds a space or a character outside ASCII. Remove it."
             }
-            Kind::Aws => aws_fault(name)?,
+            Kind::Aws => aws_principal_problem(name)?,
             Kind::Service if !is_service_name(name) => {
                 "is not a service. Use a name such as \"logs.amazonaws.com\", and list ARNs under \"AWS\"."
             }
             _ => return None,
         };
-        Some(format!("{} {fault}", quoted(name)))
+        Some(format!("{} {problem}", quoted(name)))
     }
 }
 
-fn aws_fault(name: &str) -> Option<&'static str> {
+fn aws_principal_problem(name: &str) -> Option<&'static str> {
     Some(match Arn::identity(name) {
         Some(arn) if !is_account_id(arn.account) => "has no 12-digit account id. Correct the ARN.",
         Some(arn) if arn.names_an_identity() => return None,

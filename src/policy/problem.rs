@@ -1,4 +1,4 @@
-//! Why a policy was refused or is warned of, and the wording that messages share.
+//! The error and warning types, and helpers that quote a user's text in their messages.
 
 use std::fmt;
 
@@ -14,16 +14,16 @@ impl Warning {
     }
 }
 
-/// A refusal: the place, what is wrong there, and what to do.
+/// Why a policy was refused: where the problem is, what is wrong, and what to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
-    place: String,
+    position: String,
     message: String,
 }
 
 impl Problem {
-    pub(super) fn new(place: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { place: place.into(), message: message.into() }
+    pub(super) fn new(position: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { position: position.into(), message: message.into() }
     }
 
     pub(super) fn overall(message: impl Into<String>) -> Self {
@@ -39,14 +39,14 @@ impl Problem {
     }
 
     pub(super) fn within(self, statement: &str) -> Self {
-        Self::new(format!("{statement}, {}", self.place), self.message)
+        Self::new(format!("{statement}, {}", self.position), self.message)
     }
 }
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.place.is_empty() {
-            write!(f, "{}: ", self.place)?;
+        if !self.position.is_empty() {
+            write!(f, "{}: ", self.position)?;
         }
         f.write_str(&self.message)
     }
@@ -54,7 +54,7 @@ impl fmt::Display for Problem {
 
 impl std::error::Error for Problem {}
 
-/// A user's text made fit for a message: on one line, with invisible characters shown, and not too long.
+/// Prepares a user's text for a message: on one line, with invisible characters escaped, and truncated.
 pub(super) fn excerpt(text: &str) -> String {
     const LONGEST: usize = 256;
     let mut shown = String::new();

@@ -1,4 +1,4 @@
-//! From a document to minified JSON.
+//! Writes a document as minified JSON, with its elements in the usual order.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,7 @@
-//! Tells AWS's own spelling of a policy from somebody's change to it.
+//! Distinguishes the changes that AWS makes when it stores a policy from a real edit.
+//!
+//! AWS may change `Sid`s, the `Id` and the spelling of a principal, and may show a role or user as its unique id. So
+//! these comparisons look only at the access that is granted, with one name for all spellings of a principal.
 
 use std::collections::BTreeSet;
 
@@ -15,18 +18,18 @@ pub fn is_respelling(sent: &Document, stored: &Document) -> bool {
         return false;
     }
     let accounts = Accounts::named_in([sent, stored]);
-    let name = |principal: &Principal| identity(principal, &accounts);
+    let name = |principal: &Principal| canonical_name(principal, &accounts);
     let shown = accesses(stored, name);
     accesses(sent, name) == shown
         || accesses(&sessions_as_roles(sent), name) == shown
         || has_ids_for_arns(stored, sent)
 }
 
-/// Whether the two differ only in that `by_id` has unique ids where `by_arn` has as many roles or users.
-/// Which id is whose cannot be told from here.
+/// Whether the two differ only in that `by_id` has unique ids where `by_arn` has the same number of roles or users.
+/// Which id belongs to which ARN cannot be checked without calling IAM.
 pub fn has_ids_for_arns(by_arn: &Document, by_id: &Document) -> bool {
     let accounts = Accounts::named_in([by_arn, by_id]);
-    let name = |principal: &Principal| identity(principal, &accounts);
+    let name = |principal: &Principal| canonical_name(principal, &accounts);
     let [ours, theirs] = [by_arn, by_id].map(|document| {
         document.aws_principals().map(|it| name(&Principal::aws(it))).collect::<BTreeSet<_>>()
     });
@@ -49,7 +52,7 @@ fn accesses(document: &Document, name: impl Fn(&Principal) -> String) -> BTreeSe
 
 /// One name for all spellings of a principal. In an account, the name of a role or user is unique
 /// whatever its path and letter case.
-fn identity(Principal { kind, name }: &Principal, accounts: &Accounts) -> String {
+fn canonical_name(Principal { kind, name }: &Principal, accounts: &Accounts) -> String {
     match (kind, Arn::identity(name)) {
         (Kind::Aws, Some(Arn { partition, account, resource, .. })) => {
             let resource = match resource.split('/').collect::<Vec<_>>()[..] {

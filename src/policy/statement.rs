@@ -1,13 +1,12 @@
-//! A statement as it was written, and what it covers.
+//! A policy statement as it was written, and questions about which requests it covers.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use wildmatch::WildMatch;
 
-use super::operator;
 use super::principal::{Kind, Principal};
 use super::problem::excerpt;
-use super::target::Target;
+use super::{Target, operator};
 use crate::arn::Arn;
 
 #[derive(Clone, Debug)]
@@ -39,7 +38,7 @@ pub struct Selector<T> {
     pub items: BTreeSet<T>,
 }
 
-/// How the statement was written, where that leaves no other trace.
+/// Details of how the statement was written that the parsed fields do not keep.
 #[derive(Clone, Debug, Default)]
 pub struct Quirks {
     pub effect_in_wrong_case: bool,
@@ -123,7 +122,7 @@ impl Statement {
         }
         let (_, key, _) = self
             .each_condition()
-            .find(|(operator, _, values)| values.is_empty() && operator::needs_a_match(operator))?;
+            .find(|(operator, _, values)| values.is_empty() && operator::requires_match(operator))?;
         Some(format!("its condition on {} lists no value", excerpt(key)))
     }
 }
@@ -140,7 +139,7 @@ fn may_be_arn_of(target: Target, pattern: &str) -> bool {
         Some(Arn { service, resource, .. }) => {
             wildcard_match(service, target.service()) && !resource.starts_with("alias/")
         }
-        // A bare key id may well work, so only an alias and nothing at all are ruled out.
+        // A bare key id may work, so only an alias and an empty string are ruled out.
         _ => !pattern.is_empty() && !pattern.starts_with("alias/"),
     }
 }

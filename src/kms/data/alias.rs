@@ -3,7 +3,7 @@
 use aws_sdk_kms::types::AliasListEntry;
 
 use crate::aws::{Aws, Cx, region};
-use crate::kms::alias::lookup;
+use crate::kms::alias;
 use crate::kms::handle::Handle;
 use crate::managed::presence;
 use crate::tfplugin::{Lookup, Result, model};
@@ -12,7 +12,7 @@ model! {
     /// Finds the key that an alias points to.
     pub struct AliasData {
         /// The alias's name, which starts with `alias/`.
-        name: String = required().check(lookup::check_name),
+        name: String = required().check(alias::check_name),
         region: String = region::argument(),
         /// The alias's ARN.
         id: String = computed(),
@@ -36,14 +36,14 @@ impl Lookup for AliasData {
 
     async fn read(self, cx: &Cx) -> Result<Self> {
         let key = Handle::open(cx, &self.name, &self.region).await?;
-        let look = || lookup::look(cx, &key.kms, &self.name, None);
+        let look = || alias::find(cx, &key.kms, &self.name, None);
         let mut alias: AliasListEntry =
             presence::expect(cx, &format!("KMS alias {:?}", self.name), &key.region, look).await?;
         if alias.target_key_id.is_none() {
-            // One of AWS's own aliases gets its key when it is first described.
-            alias.target_key_id = Some(key.expect().await?.key_id);
+            // AWS creates the key behind one of its own aliases when that alias is first described.
+            alias.target_key_id = Some(key.describe_existing().await?.key_id);
         }
-        let target_key_arn = lookup::target_arn(&alias);
+        let target_key_arn = alias::target_arn(&alias);
         let (arn, target_key_id) =
             (alias.alias_arn.unwrap_or_default(), alias.target_key_id.unwrap_or_default());
         Ok(Self { id: arn.clone(), arn, target_key_id, target_key_arn, region: key.region, ..self })

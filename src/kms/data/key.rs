@@ -3,7 +3,7 @@
 use aws_sdk_kms::types::{MultiRegionConfiguration, MultiRegionKey};
 
 use crate::aws::{Aws, Cx, OrMissing, region, timestamp};
-use crate::kms::handle::{Handle, name_of, spec_of};
+use crate::kms::handle::{Handle, enum_name, spec_of};
 use crate::managed::presence;
 use crate::tfplugin::{Lookup, Result, model};
 
@@ -52,7 +52,7 @@ model! {
         /// The CloudHSM cluster that holds the key material.
         cloud_hsm_cluster_id: String = computed(),
         /// The external key that backs this one.
-        xks_key_configuration: Vec<ExternalKey> = computed(),
+        xks_key_configuration: Vec<XksKey> = computed(),
         /// Whether the key is a multi-region key.
         multi_region: bool = computed(),
         /// The primary and the replicas of a multi-region key.
@@ -61,7 +61,7 @@ model! {
 }
 
 model! {
-    pub struct ExternalKey {
+    pub struct XksKey {
         /// Its id in the external key store.
         id: String = computed(),
     }
@@ -105,13 +105,13 @@ impl Lookup for KeyData {
         };
         let key = presence::expect(cx, &format!("KMS key {:?}", self.key_id), &region, look).await?;
         Ok(Self {
-            key_state: name_of(key.key_state()),
+            key_state: enum_name(key.key_state()),
             key_spec: spec_of(&key),
             customer_master_key_spec: spec_of(&key),
-            key_usage: name_of(key.key_usage()),
-            key_manager: name_of(key.key_manager()),
-            origin: name_of(key.origin()),
-            expiration_model: name_of(key.expiration_model()),
+            key_usage: enum_name(key.key_usage()),
+            key_manager: enum_name(key.key_manager()),
+            origin: enum_name(key.origin()),
+            expiration_model: enum_name(key.expiration_model()),
             creation_date: timestamp(key.creation_date()),
             deletion_date: timestamp(key.deletion_date()),
             valid_to: timestamp(key.valid_to()),
@@ -121,7 +121,7 @@ impl Lookup for KeyData {
                 .map(Regions::from_sdk)
                 .collect(),
             xks_key_configuration: Vec::from_iter(
-                key.xks_key_configuration.and_then(|xks| xks.id).map(|id| ExternalKey { id }),
+                key.xks_key_configuration.and_then(|xks| xks.id).map(|id| XksKey { id }),
             ),
             multi_region: key.multi_region.unwrap_or_default(),
             enabled: key.enabled,
@@ -147,6 +147,6 @@ impl Regions {
         let mut replica_keys: Vec<_> = regions.replica_keys().iter().map(convert).collect();
         replica_keys.sort();
         let primary_key = regions.primary_key.iter().map(convert).collect();
-        Self { multi_region_key_type: name_of(regions.multi_region_key_type()), primary_key, replica_keys }
+        Self { multi_region_key_type: enum_name(regions.multi_region_key_type()), primary_key, replica_keys }
     }
 }

@@ -1,4 +1,7 @@
 //! `data "hardened_kms_keys"`.
+//!
+//! KMS cannot filter keys. The read lists the region's aliases and keys, drops the keys that their aliases rule out,
+//! and then describes the rest in batches to apply the other filters.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,18 +10,18 @@ use futures_util::future::join_all;
 
 use crate::aws::tags::{CREATION_MARKER, Tags};
 use crate::aws::{Aws, AwsError, Cx, OrMissing, pages, region, timestamp};
-use crate::kms::alias::lookup;
-use crate::kms::handle::{Handle, name_of, spec_of};
+use crate::kms::alias;
+use crate::kms::handle::{Handle, enum_name, spec_of};
 use crate::tfplugin::{Diagnostic, Lookup, Result, model};
 
-const KEYS_AT_ONCE: usize = 25;
-const LARGEST_PAGE: i32 = 1000;
+const BATCH_SIZE: usize = 25;
+const MAX_PAGE_SIZE: i32 = 1000;
 
 model! {
     /// Finds the customer managed KMS keys of a region. A key must pass every filter that is set.
     pub struct KeysData {
         /// Only keys with an alias that starts with this, such as `alias/orders-`.
-        alias_prefix: Option<String> = optional().check(lookup::check_name),
+        alias_prefix: Option<String> = optional().check(alias::check_name),
         /// Only keys that have all of these tags.
         tags: Option<Tags> = optional(),
         /// Only keys in these states. Without it, keys that are pending deletion are found too.
@@ -31,7 +34,7 @@ model! {
         /// The region.
         id: String = computed(),
         /// The keys, sorted by id.
-        keys: Vec<Found> = computed(),
+        keys: Vec<FoundKey> = computed(),
         /// The `id` of each of `keys`, in the same order.
         ids: Vec<String> = computed(),
         /// The `arn` of each of `keys`, in the same order.
@@ -41,7 +44,7 @@ model! {
 
 model! {
     /// A key that was found.
-    pub struct Found {
+    pub struct FoundKey {
         /// The key's id.
         id: String = computed(),
         /// The key's ARN.
@@ -84,9 +87,11 @@ impl Lookup for KeysData {
         let kms = Handle::open(cx, "", &self.region).await?;
         let candidates = Vec::from_iter(self.candidates(&kms).await?);
         let (mut keys, mut denied) = (Vec::new(), Vec::new());
-        for batch in candidates.chunks(KEYS_AT_ONCE) {
-            let answers =
-                join_all(batch.iter().map(|(id, aliases)| self.examine(kms.other(id), aliases))).await;
+        for batch in candidates.chunks(BATCH_SIZE) {
+            let answers = join_all(
+                batch.iter().map(|(id, aliases)| self.describe_if_matching(kms.with_id(id), aliases)),
+            )
+            .await;
             for ((id, _), answer) in batch.iter().zip(answers) {
                 match answer.or_missing() {
                     Err(error) if error.is_denied() => denied.push((id.as_str(), error)),
@@ -117,14 +122,14 @@ impl KeysData {
     /// The keys that their aliases do not rule out, each with its aliases.
     async fn candidates(&self, keys: &Handle<'_>) -> Result<BTreeMap<String, BTreeSet<String>>, AwsError> {
         let mut candidates = BTreeMap::<_, BTreeSet<_>>::new();
-        for alias in pages(|marker| lookup::page(keys.cx, &keys.kms, None, marker)).await? {
+        for alias in pages(|marker| alias::list_page(keys.cx, &keys.kms, None, marker)).await? {
             if let Some(key) = alias.target_key_id {
                 candidates.entry(key).or_default().extend(alias.alias_name);
             }
         }
         if self.alias_prefix.is_none() {
             let page = |marker| async move {
-                let request = keys.kms.list_keys().limit(LARGEST_PAGE).set_marker(marker);
+                let request = keys.kms.list_keys().limit(MAX_PAGE_SIZE).set_marker(marker);
                 let reply = keys.cx.read("kms:ListKeys", || request.clone().send()).await?;
                 Ok::<_, AwsError>((reply.keys.unwrap_or_default(), reply.next_marker))
             };
@@ -134,15 +139,19 @@ impl KeysData {
         }
         candidates.retain(|_, aliases| {
             let has = |prefix: &str| aliases.iter().any(|alias| alias.starts_with(prefix));
-            !has(lookup::RESERVED_PREFIX) && self.alias_prefix.as_deref().is_none_or(has)
+            !has(alias::RESERVED_PREFIX) && self.alias_prefix.as_deref().is_none_or(has)
         });
         Ok(candidates)
     }
 
     /// `None` if a filter rules the key out.
-    async fn examine(&self, key: Handle<'_>, aliases: &BTreeSet<String>) -> Result<Option<Found>, AwsError> {
+    async fn describe_if_matching(
+        &self,
+        key: Handle<'_>,
+        aliases: &BTreeSet<String>,
+    ) -> Result<Option<FoundKey>, AwsError> {
         let live = key.describe().await?;
-        let key_state = name_of(live.key_state());
+        let key_state = enum_name(live.key_state());
         if live.key_manager() == Some(&KeyManagerType::Aws)
             || self.key_states.as_ref().is_some_and(|states| !states.contains(&key_state))
         {
@@ -152,15 +161,15 @@ impl KeysData {
         let unfinished = tags.contains_key(CREATION_MARKER);
         let passes = self.tags.iter().flatten().all(|(name, value)| tags.get(name) == Some(value))
             && self.unfinished.is_none_or(|wanted| wanted == unfinished);
-        Ok(passes.then(|| Found {
+        Ok(passes.then(|| FoundKey {
             id: live.key_id.clone(),
             arn: live.arn().unwrap_or_default().to_owned(),
             aliases: aliases.clone(),
             description: live.description().unwrap_or_default().to_owned(),
             key_state,
             key_spec: spec_of(&live),
-            key_usage: name_of(live.key_usage()),
-            origin: name_of(live.origin()),
+            key_usage: enum_name(live.key_usage()),
+            origin: enum_name(live.origin()),
             multi_region: live.multi_region() == Some(true),
             creation_date: timestamp(live.creation_date()),
             deletion_date: timestamp(live.deletion_date()),

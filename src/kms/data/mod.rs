@@ -1,4 +1,4 @@
-//! KMS's data sources and ephemeral resources.
+//! KMS's data sources and ephemeral resources. Each file declares one schema and implements `Lookup` for it.
 
 mod alias;
 mod ciphertext;

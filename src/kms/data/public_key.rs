@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use crate::aws::{Aws, Cx, OrMissing, region, required};
-use crate::kms::handle::{Handle, explain_key_state, name_of};
+use crate::kms::handle::{Handle, enum_name, explain_key_state};
 use crate::managed::presence;
 use crate::tfplugin::{Lookup, Result, model};
 
@@ -63,8 +63,8 @@ impl Lookup for PublicKeyData {
         Ok(Self {
             public_key: STANDARD.encode(der),
             public_key_pem: pem::encode_config(&pem::Pem::new("PUBLIC KEY", der), unix_lines),
-            customer_master_key_spec: name_of(key.key_spec()),
-            key_usage: name_of(key.key_usage()),
+            customer_master_key_spec: enum_name(key.key_spec()),
+            key_usage: enum_name(key.key_usage()),
             encryption_algorithms: key.encryption_algorithms().iter().map(ToString::to_string).collect(),
             signing_algorithms: key.signing_algorithms().iter().map(ToString::to_string).collect(),
             id: arn.clone(),

@@ -1,4 +1,7 @@
 //! `hardened_kms_secrets`, as a data source and as an ephemeral resource.
+//!
+//! The two differ only in their description, so a macro declares both. A read decrypts every `secret` block in
+//! parallel.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,21 +12,21 @@ use base64::engine::general_purpose::STANDARD;
 use futures_util::future::try_join_all;
 
 use crate::aws::{Aws, AwsError, Cx, non_empty, region, required};
-use crate::kms::encryption::{self, Context};
+use crate::kms::ciphertext::{EncryptionContext, explain_unusable_key};
 use crate::kms::handle::Handle;
-use crate::kms::pasted;
+use crate::kms::{check_base64, decode_base64};
 use crate::tfplugin::{Diagnostic, Draft, Field, Lookup, Model, Result, Secret, model};
 use crate::value::exact_text;
 
 model! {
     /// A ciphertext to decrypt.
-    pub struct Sealed {
+    pub struct SecretBlock {
         /// Its name in `plaintext`.
         name: String = required(),
         /// The ciphertext, in base64. Line breaks are ignored.
-        payload: String = required().check(pasted::check),
+        payload: String = required().check(check_base64),
         /// The encryption context that it was made with.
-        context: Option<Context> = optional(),
+        context: Option<EncryptionContext> = optional(),
         /// The key's id, ARN or alias. Required for an asymmetric key. With it, a ciphertext of another key is refused.
         key_id: Option<String> = optional(),
         /// Required for an asymmetric key.
@@ -38,7 +41,7 @@ macro_rules! secrets_lookup {
         model! {
             $(#[doc = $doc])*
             pub struct $name {
-                secret: BTreeSet<Sealed> = block(),
+                secret: BTreeSet<SecretBlock> = block(),
                 region: String = region::argument(),
                 /// The region.
                 id: String = computed(),
@@ -79,23 +82,23 @@ secrets_lookup!(
     EphemeralSecrets
 );
 
-fn validate_names<M: Model>(config: &Draft<M>, field: Field<M, BTreeSet<Sealed>>) -> Option<Diagnostic> {
+fn validate_names<M: Model>(config: &Draft<M>, field: Field<M, BTreeSet<SecretBlock>>) -> Option<Diagnostic> {
     let mut names = BTreeSet::new();
-    let Sealed { name, .. } =
-        config.get(field)?.into_iter().find(|sealed| !names.insert(sealed.name.clone()))?;
+    let SecretBlock { name, .. } =
+        config.get(field)?.into_iter().find(|block| !names.insert(block.name.clone()))?;
     Some(Diagnostic::invalid(field, format!("Two blocks have the name {name:?}. Rename one.")))
 }
 
 impl SecretsData {
     async fn decrypt(mut self, cx: &Cx) -> Result<Self> {
         let keys = Handle::open(cx, "", &self.region).await?;
-        let opened = try_join_all(self.secret.iter().map(|sealed| sealed.open(&keys))).await?;
-        for (Sealed { name, .. }, bytes) in self.secret.iter().zip(opened) {
+        let plaintexts = try_join_all(self.secret.iter().map(|block| block.decrypt(&keys))).await?;
+        for (SecretBlock { name, .. }, bytes) in self.secret.iter().zip(plaintexts) {
             self.plaintext_base64.insert(name.clone(), Secret::new(STANDARD.encode(&bytes)));
             let text = exact_text(bytes);
             if text.is_none() {
                 cx.warn(Diagnostic::warning(
-                    format!("The plaintext of {name:?} is no Terraform string"),
+                    format!("The plaintext of {name:?} cannot be a Terraform string"),
                     "It is not UTF-8 in Unicode form C, so it is null in `plaintext`. `plaintext_base64` has the exact bytes.",
                 ));
             }
@@ -105,10 +108,10 @@ impl SecretsData {
     }
 }
 
-impl Sealed {
-    async fn open(&self, keys: &Handle<'_>) -> Result<Vec<u8>> {
+impl SecretBlock {
+    async fn decrypt(&self, keys: &Handle<'_>) -> Result<Vec<u8>> {
         let request = (keys.kms.decrypt())
-            .ciphertext_blob(Blob::new(pasted::decode(&self.payload).map_err(Diagnostic::failure)?))
+            .ciphertext_blob(Blob::new(decode_base64(&self.payload).map_err(Diagnostic::failure)?))
             .set_encryption_context(
                 self.context.clone().filter(|it| !it.is_empty()).map(FromIterator::from_iter),
             )
@@ -116,13 +119,16 @@ impl Sealed {
             .set_encryption_algorithm(self.encryption_algorithm.as_deref().map(Into::into))
             .set_grant_tokens(self.grant_tokens.clone());
         let reply = keys.cx.read("kms:Decrypt", || request.clone().send()).await.map_err(|error| {
-            Diagnostic::error(format!("Cannot decrypt {:?}", self.name), explain(error, &keys.region).detail)
+            Diagnostic::error(
+                format!("Cannot decrypt {:?}", self.name),
+                explain_decrypt_error(error, &keys.region).detail,
+            )
         })?;
         Ok(required(reply.plaintext, "the plaintext")?.into_inner())
     }
 }
 
-fn explain(error: AwsError, region: &str) -> Diagnostic {
+fn explain_decrypt_error(error: AwsError, region: &str) -> Diagnostic {
     if error.is("InvalidCiphertextException") {
         error.advising(
             "KMS does not say which of these it is: `context` is not the one that the ciphertext was made with; \
@@ -133,8 +139,8 @@ fn explain(error: AwsError, region: &str) -> Diagnostic {
         error.advising("Another key made this ciphertext. Correct `key_id`, or encrypt the text again.")
     } else if error.is_denied() {
         Diagnostic::from(error)
-            .and(format!("KMS also answers so if the key is not in {region}. Check `region`."))
+            .and(format!("KMS also returns this error if the key is not in {region}. Check `region`."))
     } else {
-        encryption::explain_unusable_key(error)
+        explain_unusable_key(error)
     }
 }

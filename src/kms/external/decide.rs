@@ -1,17 +1,19 @@
-//! Whether to import. Plan and apply both ask here.
+//! Decides whether to import material. Plan and apply both use this table, so they cannot disagree.
 
 use super::material::{Material, Status};
 use crate::tfplugin::Attr;
 
-/// What the configuration asks for, beside what the state records.
+/// How the configuration differs from the state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edit {
     /// No material is configured.
     NoMaterial,
     Unchanged,
+    /// Only `valid_to` has changed.
     Expiry,
-    /// The first material to be configured for a key that was made elsewhere.
+    /// Material is configured for the first time, on a key that was created elsewhere.
     Adopt,
+    /// The material has changed.
     Material,
 }
 
@@ -29,18 +31,18 @@ pub struct Situation {
 pub enum Decision {
     /// The arguments are recorded, and KMS is not called.
     Record,
-    /// Material that the key knows, or its first.
+    /// Import the key's first material, or material that it has had before.
     Import,
-    /// The same, but material that it does not know becomes a new generation.
+    /// Like `Import`, but if the material is new to the key, rotate to it.
     ImportOrRotate,
-    /// The key lacks configured material, which someone may have deleted to switch it off.
+    /// Fail. The key lacks its material, and someone may have deleted that on purpose to make the key unusable.
     Refuse,
 }
 
 impl Situation {
     pub fn new(prior: &Material, wanted: &Material, is_our_creation: bool, restore_if_deleted: bool) -> Self {
         let same_expiry = wanted.valid_to.equivalent(&prior.valid_to);
-        let edit = match (wanted.is_given(), prior.is_given() || is_our_creation) {
+        let edit = match (wanted.is_configured(), prior.is_configured() || is_our_creation) {
             (false, _) => Edit::NoMaterial,
             (true, true) if wanted.differs_from(prior) => Edit::Material,
             _ if !same_expiry => Edit::Expiry,
@@ -51,14 +53,14 @@ impl Situation {
         Self { status: prior.status(), edit, is_past_valid_to, is_disabled, restore_if_deleted }
     }
 
-    /// Expired material is treated as deleted material is, since it may have been deleted before its date.
+    /// Expired material is treated like deleted material, because someone may have deleted it before it expired.
     pub fn decide(self) -> Decision {
         use Status::{Deleted, Expired, Imported, Incomplete, NotImported};
         match (self.status, self.edit) {
             (_, Edit::NoMaterial) | (Imported | Incomplete, Edit::Unchanged) | (Incomplete, Edit::Adopt) => {
                 Decision::Record
             }
-            // The import checks that these are the key's bytes, and a disabled key takes none.
+            // An import would verify that this is the key's material, but KMS does not import into a disabled key.
             (Imported, Edit::Adopt) if self.is_disabled => Decision::Record,
             (Expired | Deleted | NotImported, Edit::Unchanged | Edit::Adopt) if self.is_past_valid_to => {
                 Decision::Record

@@ -1,14 +1,15 @@
-//! `hardened_kms_external_key`.
+//! `hardened_kms_external_key`: the schema and the CreateKey request.
+//!
+//! KMS creates the key without material. [`apply`] then imports it, just as it does in an update.
 
 use aws_sdk_kms::types::{KeyMetadata, MultiRegionKeyType, OriginType};
 
-use super::material::{self, AnyExternalKey, Material};
-use super::{apply, holding, plan};
+use super::material::{self, ExternalKeyResource, Material};
+use super::{apply, plan, refresh};
 use crate::aws::Cx;
-use crate::kms::any_key::{self, AnyKey, Core, Settings};
-use crate::kms::handle::{Handle, KeyIdentity, name_of, spec_of};
-use crate::kms::key::create_once::Creation;
-use crate::kms::key::spec::{self, ENCRYPT, SYMMETRIC};
+use crate::kms::common::{self, Common, Creation, KeyResource, Settings};
+use crate::kms::handle::{Handle, KeyIdentity, enum_name, spec_of};
+use crate::kms::key::{ENCRYPT_DECRYPT, KEY_USAGES, SYMMETRIC_DEFAULT, key_specs, usage_mismatch};
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::PolicyText;
 use crate::managed::{AwsResource, Facts, Location, Owner, Protection, Tagging};
@@ -16,23 +17,23 @@ use crate::tfplugin::{Diagnostic, Draft, Field, Model, Plan, Result, model};
 
 model! {
     /// A KMS key whose material you supply. The material need not be stored, and new material never replaces the key.
-    /// `restore_if_deleted` also imports again material that someone has deleted.
+    /// With `restore_if_deleted`, material that someone has deleted is imported again.
     pub struct ExternalKey {
         /// What the key is for.
         description: String = empty_by_default().length(0, 8192),
         /// The kind of key material. A new key is `SYMMETRIC_DEFAULT`, unless this is set.
-        key_spec: String = optional_computed().one_of(spec::specs().filter(|it| !it.starts_with("ML_"))).forces_replacement(),
+        key_spec: String = optional_computed().one_of(key_specs().filter(|it| !it.starts_with("ML_"))).forces_replacement(),
         /// The operations that the key is for. It must suit the key's spec. A new key is for `ENCRYPT_DECRYPT`, unless this is set.
-        key_usage: String = optional_computed().one_of(spec::USAGES).forces_replacement(),
+        key_usage: String = optional_computed().one_of(KEY_USAGES).forces_replacement(),
         /// Whether the key can have replicas in other regions. A new key cannot, unless this is set.
         multi_region: bool = optional_computed().forces_replacement(),
         /// Days between a destroy and the key's deletion.
         deletion_window_in_days: i32 = default(30).between(7, 30),
         ..material: Material,
-        ..core: Core,
+        ..common: Common,
         ..tagging: Tagging,
         ..protection: Protection,
-        ..place: Location,
+        ..location: Location,
     }
 }
 
@@ -44,18 +45,18 @@ impl AwsResource for ExternalKey {
     const OWNER: Option<Owner> = None;
 
     fn facts(&self) -> Facts<'_, KeyIdentity> {
-        self.core.facts(None)
+        self.common.facts(None)
     }
 
     fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
         material::validate(config)
             .into_iter()
-            .chain(any_key::validate_primary_region(config, Self::multi_region))
+            .chain(common::validate_primary_region(config, Self::multi_region))
             .collect()
     }
 
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
-        for (field, default) in [(Self::key_spec, SYMMETRIC), (Self::key_usage, ENCRYPT)] {
+        for (field, default) in [(Self::key_spec, SYMMETRIC_DEFAULT), (Self::key_usage, ENCRYPT_DECRYPT)] {
             if plan.prior.is_none() && plan.config.lacks(field) {
                 plan.set(field, &default.to_owned());
             }
@@ -64,7 +65,7 @@ impl AwsResource for ExternalKey {
         if let Some(advice) = spec
             .as_ref()
             .zip(plan.planned.get(Self::key_usage))
-            .and_then(|(spec, usage)| spec::mismatch(spec, &usage))
+            .and_then(|(spec, usage)| usage_mismatch(spec, &usage))
             && plan.prior.is_none()
         {
             return Err(Diagnostic::invalid(Self::key_usage, advice));
@@ -73,9 +74,9 @@ impl AwsResource for ExternalKey {
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
-        any_key::require_primary_here(&self.core.primary_region, &self.place.region)?;
+        common::require_primary_here(&self.common.primary_region, &self.location.region)?;
         let mut key = self.open(cx).await?;
-        let policy = (!self.core.policy.is_empty()).then(|| self.core.policy.document()).transpose()?;
+        let policy = (!self.common.policy.is_empty()).then(|| self.common.policy.document()).transpose()?;
         let request = (key.kms.create_key().origin(OriginType::External))
             .description(&self.description)
             .key_spec(self.key_spec.as_str().into())
@@ -83,13 +84,13 @@ impl AwsResource for ExternalKey {
             .multi_region(self.multi_region)
             .set_policy(policy.as_ref().map(|policy| policy.to_json()))
             .set_bypass_policy_lockout_safety_check(
-                self.core.bypass_policy_lockout_safety_check.then_some(true),
+                self.common.bypass_policy_lockout_safety_check.then_some(true),
             );
         let mut creation = Creation::new(key.clone(), request, policy, self.tagging.tags_all.clone());
-        let made = creation.send().await?;
-        let finished = apply::finish_creation(self, &mut key, &made).await;
-        // Until here, the marker is how the key of a killed run is found.
-        creation.clean_up(&made).await;
+        let created = creation.send().await?;
+        let finished = apply::finish_creation(self, &mut key, &created).await;
+        // Remove the marker last. If the run is killed before this point, the marker is how to find the key.
+        creation.clean_up(&created).await;
         finished
     }
 
@@ -98,13 +99,13 @@ impl AwsResource for ExternalKey {
     }
 
     async fn refresh(&mut self, cx: &Cx, live: KeyMetadata) -> Result<()> {
-        // A difference in these replaces the key, so what a reply leaves out stays as it is.
+        // A difference in these would replace the key, so one that the reply omits keeps its known value.
         let reported =
-            [(&mut self.key_spec, spec_of(&live)), (&mut self.key_usage, name_of(live.key_usage()))];
+            [(&mut self.key_spec, spec_of(&live)), (&mut self.key_usage, enum_name(live.key_usage()))];
         reported.into_iter().filter(|(_, live)| !live.is_empty()).for_each(|(known, live)| *known = live);
         self.multi_region = live.multi_region.unwrap_or(self.multi_region);
         let key = self.open(cx).await?;
-        holding::refresh(self, &key, &live).await
+        refresh::refresh_key(self, &key, &live).await
     }
 
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
@@ -117,8 +118,9 @@ impl AwsResource for ExternalKey {
     }
 
     async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {
-        let (live, mut stub) = (Handle::open(cx, id, region).await?.expect().await?, Self::with_defaults());
-        stub.core.identify(&live);
+        let (live, mut stub) =
+            (Handle::open(cx, id, region).await?.describe_existing().await?, Self::with_defaults());
+        stub.common.record_identifiers(&live);
         let role = live.multi_region_configuration().and_then(|regions| regions.multi_region_key_type());
         let advice = match (live.origin(), role) {
             (Some(OriginType::External), Some(MultiRegionKeyType::Replica)) => {
@@ -133,14 +135,14 @@ impl AwsResource for ExternalKey {
     }
 }
 
-impl AnyKey for ExternalKey {
+impl KeyResource for ExternalKey {
     const ENABLED: Field<Self, bool> = Field::new("enabled");
     const IS_REPLICA: bool = false;
 
     fn settings(&mut self) -> Settings<'_> {
-        let Self { core, description, material, tagging, .. } = self;
+        let Self { common, description, material, tagging, .. } = self;
         Settings {
-            core,
+            common,
             description,
             enabled: &mut material.enabled,
             tags_all: &mut tagging.tags_all,
@@ -149,18 +151,18 @@ impl AnyKey for ExternalKey {
     }
 }
 
-impl AnyExternalKey for ExternalKey {
+impl ExternalKeyResource for ExternalKey {
     fn material(&mut self) -> &mut Material {
         &mut self.material
     }
 
     fn spec(&self) -> &str {
-        if self.key_spec.is_empty() { SYMMETRIC } else { &self.key_spec }
+        if self.key_spec.is_empty() { SYMMETRIC_DEFAULT } else { &self.key_spec }
     }
 }
 
 impl ExternalKey {
     async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
-        Handle::open(cx, &self.core.id, &self.place.region).await
+        Handle::open(cx, &self.common.id, &self.location.region).await
     }
 }

@@ -1,26 +1,26 @@
-//! The attributes that describe imported material.
+//! The attributes that describe imported material, and their checks. Both external key types embed them.
 
 use aws_sdk_kms::primitives::DateTime;
 use aws_sdk_kms::types::ExpirationModelType;
 use jiff::Timestamp;
 
 use crate::aws::timestamp;
-use crate::kms::any_key::{AnyKey, Core};
-use crate::kms::key::spec::SYMMETRIC;
-use crate::kms::pasted;
+use crate::kms::common::{Common, KeyResource};
+use crate::kms::key::SYMMETRIC_DEFAULT;
+use crate::kms::{check_base64, decode_base64};
 use crate::managed::Location;
 use crate::tfplugin::{Diagnostic, Draft, Embeds, Result, Secret, choice, model, now, text};
 
-/// How long before material expires we start to say so.
-pub const NOTICE_DAYS: i64 = 30;
+/// Plans warn from this many days before material expires.
+pub const EXPIRY_WARNING_DAYS: i64 = 30;
 
 model! {
     pub struct Material {
         /// The key material, in base64. It is stored in the state. Other material never replaces the key: a
         /// symmetric key rotates to it, and any other refuses it.
-        key_material_base64: Secret = empty_by_default().empty_is_omitted().check(pasted::check),
+        key_material_base64: Secret = empty_by_default().empty_is_omitted().check(check_base64),
         /// The key material, in base64. Nothing of it is stored.
-        key_material_base64_wo: Option<Secret> = optional().write_only().check(pasted::check),
+        key_material_base64_wo: Option<Secret> = optional().write_only().check(check_base64),
         /// Change this number to import `key_material_base64_wo` again. Required with it.
         key_material_base64_wo_version: Option<i64> = optional(),
         /// When the configured material expires, in RFC 3339, at most 365 days ahead. Without it, it never does.
@@ -53,7 +53,7 @@ text! {
     /// A time in RFC 3339, or empty for never.
     pub struct Expiry {
         fn equivalent(&self, other: &Self) -> bool {
-            self.second() == other.second()
+            self.unix_time() == other.unix_time()
         }
     }
 }
@@ -63,30 +63,29 @@ impl Expiry {
         Self(timestamp(time).unwrap_or_default())
     }
 
-    /// In Unix time.
-    pub fn second(&self) -> Option<i64> {
+    pub fn unix_time(&self) -> Option<i64> {
         self.parse().ok().map(Timestamp::as_second)
     }
 
     pub fn is_within_days(&self, days: i64) -> bool {
-        self.second().is_some_and(|second| second <= now().as_second() + days * 86_400)
+        self.unix_time().is_some_and(|second| second <= now().as_second() + days * 86_400)
     }
 
     pub fn has_passed(&self) -> bool {
         self.is_within_days(0)
     }
 
-    /// Whether it ends a key that is configured to last until `configured`: at any time if that is for ever, and
-    /// otherwise soon.
-    pub fn cuts_short(&self, configured: &Self) -> bool {
-        match (self.second(), configured.second()) {
-            (Some(ours), Some(theirs)) => ours < theirs && self.is_within_days(NOTICE_DAYS),
+    /// Whether this expiry makes the key unusable earlier than `configured`. If the configuration sets no expiry, any
+    /// expiry counts. Otherwise only one within [`EXPIRY_WARNING_DAYS`] does.
+    pub fn is_sooner_than_configured(&self, configured: &Self) -> bool {
+        match (self.unix_time(), configured.unix_time()) {
+            (Some(ours), Some(theirs)) => ours < theirs && self.is_within_days(EXPIRY_WARNING_DAYS),
             (ours, _) => ours.is_some(),
         }
     }
 
-    pub fn model(&self) -> ExpirationModelType {
-        match self.second() {
+    pub fn expiration_model(&self) -> ExpirationModelType {
+        match self.unix_time() {
             Some(_) => ExpirationModelType::KeyMaterialExpires,
             None => ExpirationModelType::KeyMaterialDoesNotExpire,
         }
@@ -103,23 +102,22 @@ fn check_expiry(text: &str) -> Result<(), String> {
 }
 
 impl Material {
-    /// That of a key which has just been made.
-    pub fn none_yet() -> Self {
+    /// The attributes of a key that has just been created.
+    pub fn not_imported() -> Self {
         Self { material_status: Some(Status::NotImported), ..Self::default() }
     }
 
-    /// Whether it is, or was, configured with material.
-    pub fn is_given(&self) -> bool {
+    /// Whether material is configured, or was when this state was written.
+    pub fn is_configured(&self) -> bool {
         !self.key_material_base64.expose().is_empty() || self.key_material_base64_wo_version.is_some()
     }
 
-    /// `None` for write-only material that is out of sight.
+    /// `None` if there is no material, or if it is write-only and so not available here.
     pub fn bytes(&self) -> Option<Vec<u8>> {
-        pasted::decode(self.key_material_base64_wo.as_ref().unwrap_or(&self.key_material_base64).expose())
-            .ok()
+        decode_base64(self.key_material_base64_wo.as_ref().unwrap_or(&self.key_material_base64).expose()).ok()
     }
 
-    /// Whether it asks for other material than `prior` did, as far as can be told.
+    /// Whether this is different material from `prior`. Write-only material can be compared only by its version.
     pub fn differs_from(&self, prior: &Self) -> bool {
         match (prior.key_material_base64_wo_version, self.key_material_base64_wo_version) {
             (Some(before), Some(now)) => before != now,
@@ -127,7 +125,7 @@ impl Material {
         }
     }
 
-    /// Takes over the arguments that say what to import.
+    /// Copies the arguments that say what to import.
     pub fn record_arguments(&mut self, wanted: &Self) {
         self.key_material_base64.clone_from(&wanted.key_material_base64);
         self.key_material_base64_wo_version = wanted.key_material_base64_wo_version;
@@ -135,15 +133,16 @@ impl Material {
     }
 
     /// Whether the state shows that the key has ever had material.
-    pub fn shows_an_import(&self) -> bool {
-        let without_status = self.is_given() || !self.expiration_model.is_empty();
+    pub fn has_had_material(&self) -> bool {
+        let without_status = self.is_configured() || !self.expiration_model.is_empty();
         self.material_status.map_or(without_status, |status| status != Status::NotImported)
     }
 
-    /// Whether the key lacks another generation than the configured one, or will before `valid_to` says.
-    pub fn is_short_of_a_generation(&self) -> bool {
+    /// Whether a generation other than the configured one is missing, or expires too soon.
+    pub fn has_generation_problem(&self) -> bool {
         self.status() == Status::Incomplete
-            || (self.status() == Status::Imported && self.earliest_valid_to.cuts_short(&self.valid_to))
+            || (self.status() == Status::Imported
+                && self.earliest_valid_to.is_sooner_than_configured(&self.valid_to))
     }
 
     /// State from hashicorp/aws has no status until it is refreshed.
@@ -153,29 +152,29 @@ impl Material {
     }
 }
 
-/// Either kind of key that holds imported material.
-pub trait AnyExternalKey: AnyKey + Embeds<Material> {
+/// Implemented by both key types with imported material.
+pub trait ExternalKeyResource: KeyResource + Embeds<Material> {
     fn material(&mut self) -> &mut Material;
-    /// State from hashicorp/aws may lack it, from the time when there was only one.
+    /// The key spec. Old state from hashicorp/aws has none, because only symmetric keys could be imported then.
     fn spec(&self) -> &str;
 
-    /// Whether the key is a replica now. The primary can move, whatever the resource's type.
-    fn follows_a_primary(&self) -> bool {
-        let primary = self.part::<Core>().primary_region;
+    /// Whether the key is a replica now. This can differ from the resource's type, because the primary can move.
+    fn is_replica_now(&self) -> bool {
+        let primary = self.part::<Common>().primary_region;
         if primary.is_empty() { Self::IS_REPLICA } else { primary != self.part::<Location>().region }
     }
 
-    /// Whether material that the key does not know is meant as its next generation.
+    /// Whether material that is new to the key should become its next generation.
     fn may_rotate(&self) -> bool {
-        self.is_symmetric() && !(Self::IS_REPLICA && self.follows_a_primary())
+        self.is_symmetric() && !(Self::IS_REPLICA && self.is_replica_now())
     }
 
     fn is_symmetric(&self) -> bool {
-        self.spec() == SYMMETRIC
+        self.spec() == SYMMETRIC_DEFAULT
     }
 }
 
-pub fn validate<K: AnyExternalKey>(config: &Draft<K>) -> Option<Diagnostic> {
+pub fn validate<K: ExternalKeyResource>(config: &Draft<K>) -> Option<Diagnostic> {
     let (write_only, version) =
         (Material::key_material_base64_wo.of(), Material::key_material_base64_wo_version.of());
     let has_stored = config.get(Material::key_material_base64.of()).is_some_and(|it| !it.expose().is_empty());
@@ -190,8 +189,8 @@ pub fn validate<K: AnyExternalKey>(config: &Draft<K>) -> Option<Diagnostic> {
     }
 }
 
-/// Why KMS would refuse these bytes for a key of this spec. It quotes nothing of them.
-pub fn why_unsuitable(spec: &str, bytes: &[u8]) -> Option<String> {
+/// Why KMS would refuse these bytes for a key of this spec. The message never quotes them.
+pub fn why_invalid(spec: &str, bytes: &[u8]) -> Option<String> {
     const DER_SEQUENCE: u8 = 0x30;
     let count = bytes.len();
     let shortest_hmac =
@@ -199,7 +198,7 @@ pub fn why_unsuitable(spec: &str, bytes: &[u8]) -> Option<String> {
     match shortest_hmac {
         Some(least) => (!(least..=128).contains(&count))
             .then(|| format!("It holds {count} bytes, and a {spec} key takes {least} to 128.")),
-        None if spec == SYMMETRIC => (count != 32).then(|| {
+        None if spec == SYMMETRIC_DEFAULT => (count != 32).then(|| {
             format!("It holds {count} bytes, and a symmetric key takes 32: raw bytes in base64, as from `openssl rand -base64 32`.")
         }),
         None => (bytes.first() != Some(&DER_SEQUENCE)).then(|| {

@@ -1,21 +1,23 @@
-//! Keys whose material is imported: `hardened_kms_external_key` and its replicas.
+//! Keys with imported material: `hardened_kms_external_key` and `hardened_kms_replica_external_key`.
 //!
-//! A refresh ([`holding`]) finds which generations of material the key holds. [`decide`] turns that and the edit into
-//! one decision, which [`plan`] announces and [`apply`] carries out, through [`import`] and [`rotate`]. Everything but the
-//! material is handled as for any other key.
+//! A symmetric key can rotate to new material, and then needs both the old and the new. Each such version of the
+//! material is called a generation. Here "import" means ImportKeyMaterial, not `terraform import`.
 //!
-//! A key that lacks what is configured gets an update in the plan, and its apply fails. The plan itself fails only
-//! for an edit, since a failed plan also stops a destroy.
+//! [`refresh`] finds out which generations the key has. [`decide`] turns that and the change in the configuration
+//! into one decision, which [`plan`] announces and [`apply`] carries out with the calls in [`import`]. Everything
+//! other than the material is handled by `common`, as for any key.
+//!
+//! If a key lacks its configured material, the plan shows an update and the apply fails. The plan itself fails only
+//! for a bad edit, because a failed plan would also block a destroy.
 
 mod apply;
 mod decide;
-mod holding;
 mod import;
 mod key;
 mod material;
 mod plan;
+mod refresh;
 mod replica;
-mod rotate;
 
 pub use key::ExternalKey;
 pub use replica::ExternalReplica;

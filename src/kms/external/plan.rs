@@ -1,27 +1,30 @@
-//! Planning the material, and saying what is wrong with a key that lacks it.
+//! Plans a key's material.
+//!
+//! [`plan`] gets a [`Decision`] for the change. It refuses an edit that KMS would refuse, marks the results of an
+//! import as unknown, and warns about a rotation and about material that is missing or about to expire.
 
 use super::decide::{Decision, Edit, Situation};
-use super::holding::RENEW_ANOTHER;
-use super::material::{self, AnyExternalKey, Expiry, Material, NOTICE_DAYS, Status};
+use super::material::{self, EXPIRY_WARNING_DAYS, Expiry, ExternalKeyResource, Material, Status};
+use super::refresh::HOW_TO_RENEW_OTHER_GENERATION;
 use crate::aws::{Cx, non_empty};
-use crate::kms::any_key::{self, Core, DisabledBy};
+use crate::kms::common::{self, Common, DisabledBy};
 use crate::managed::presence;
 use crate::tfplugin::{Attr, Diagnostic, Plan, Result};
 
-const LONGEST_LIFE_IN_DAYS: i64 = 365;
+const MAX_EXPIRY_DAYS: i64 = 365;
 
 /// `spec` is `None` while it is unknown.
-pub fn plan<K: AnyExternalKey>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) -> Result<()> {
-    any_key::plan(cx, plan);
+pub fn plan<K: ExternalKeyResource>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) -> Result<()> {
+    common::plan(cx, plan);
     let prior = plan.prior.clone().filter(|_| plan.replacing().is_empty());
-    let before: Material = prior.as_ref().map_or_else(Material::none_yet, K::part);
+    let before: Material = prior.as_ref().map_or_else(Material::not_imported, K::part);
     let (valid_to, enabled) = (Material::valid_to.of(), Material::enabled.of());
     let mut wanted: Material = plan.config.known_part().part();
-    // Without material nothing can change the expiry, which is then only reported.
-    if plan.config.lacks(valid_to) && !wanted.is_given() {
+    // Only an import can change the expiry, so without configured material `valid_to` is just reported.
+    if plan.config.lacks(valid_to) && !wanted.is_configured() {
         wanted.valid_to.clone_from(&before.valid_to);
     }
-    let restores = cx.provider.restores(plan.config.get(Core::restore_if_deleted.of()) == Some(true));
+    let restores = cx.provider.restores(plan.config.get(Common::restore_if_deleted.of()) == Some(true));
     let mut situation = Situation::new(&before, &wanted, presence::is_our_creation(cx), restores);
 
     let unknown = plan.config.unknown();
@@ -30,10 +33,10 @@ pub fn plan<K: AnyExternalKey>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) 
             .iter()
             .any(|name| unknown.contains(name));
     let expiry_is_unknown = unknown.contains(&valid_to.name());
-    let consent_is_unknown = unknown.contains(&Core::restore_if_deleted.name())
+    let consent_is_unknown = unknown.contains(&Common::restore_if_deleted.name())
         || (cx.provider.safeguards.is_none() && situation.decide() == Decision::Refuse);
     let is_certain = !material_is_unknown && !expiry_is_unknown && !consent_is_unknown;
-    // Either is planned again: a replacement as a create, and what is unknown once it is known.
+    // Terraform plans both cases again: a replacement as a create, and unknown values once they are known.
     if !is_certain || !plan.replacing().is_empty() {
         if plan.config.lacks(valid_to) {
             plan.set_unknown(valid_to);
@@ -42,7 +45,7 @@ pub fn plan<K: AnyExternalKey>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) 
             plan.set_unknown(enabled);
         }
         set_results_unknown(plan);
-        // Nobody reads the plan that is made at apply, so this one warns as if the unknown were a change.
+        // Users do not see the plan that is made during apply, so warn now as if the unknown value were a change.
         situation.edit = match situation.edit {
             _ if material_is_unknown => Edit::Material,
             Edit::Unchanged | Edit::Adopt if expiry_is_unknown => Edit::Expiry,
@@ -56,7 +59,7 @@ pub fn plan<K: AnyExternalKey>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) 
         plan.set(valid_to, &wanted.valid_to);
     }
     let decision = situation.decide();
-    // An import enables the key, which is left so unless it was disabled before.
+    // An import enables the key. It stays enabled, unless it had been disabled before it lost its material.
     let gets_material = decision.imports()
         && before.status() != Status::Imported
         && cx.recall::<DisabledBy>().is_none_or(|cause| prior.is_none() || cause == DisabledBy::Deletion);
@@ -69,11 +72,11 @@ pub fn plan<K: AnyExternalKey>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) 
     let Some(prior) = prior else { return Ok(()) };
     check_edit(&prior, &wanted, situation)?;
 
-    let is_short_of_a_generation = wanted.is_given() && before.is_short_of_a_generation();
-    // Write-only material may read differently at apply, so its number alone decides what is known.
+    let has_generation_problem = wanted.is_configured() && before.has_generation_problem();
+    // Write-only material may differ at apply, so only its version decides whether the results are known.
     if decision != Decision::Record
-        || is_short_of_a_generation
-        || prior.part::<Core>().is_pending_deletion()
+        || has_generation_problem
+        || prior.part::<Common>().is_pending_deletion()
         || plan.changes(Material::key_material_base64_wo_version.of())
     {
         set_results_unknown(plan);
@@ -82,15 +85,16 @@ pub fn plan<K: AnyExternalKey>(cx: &Cx, plan: &mut Plan<K>, spec: Option<&str>) 
     Ok(())
 }
 
-/// Refuses an edit that cannot give what it asks for.
-fn check_edit<K: AnyExternalKey>(prior: &K, wanted: &Material, situation: Situation) -> Result<()> {
+/// Refuses an edit that KMS cannot carry out as the user intends.
+fn check_edit<K: ExternalKeyResource>(prior: &K, wanted: &Material, situation: Situation) -> Result<()> {
     let before: Material = prior.part();
     let changes_expiry = !wanted.valid_to.equivalent(&before.valid_to);
     let both_are_stored = before.bytes().is_some() && wanted.key_material_base64_wo_version.is_none();
     match (situation.status, situation.edit) {
         (Status::Imported, Edit::NoMaterial) if changes_expiry => Err(Diagnostic::invalid(
             Material::valid_to,
-            "KMS changes the expiry only as it imports. Configure the material too, or remove `valid_to`.",
+            "KMS can change the expiry only during an import. Configure the material too, or remove \
+             `valid_to`.",
         )),
         (Status::Imported, Edit::Material) if !prior.is_symmetric() && both_are_stored => {
             Err(Diagnostic::invalid(Material::key_material_base64, cannot_rotate(prior.spec())))
@@ -112,35 +116,41 @@ fn check_edit<K: AnyExternalKey>(prior: &K, wanted: &Material, situation: Situat
     }
 }
 
-/// For a key that exists, and stays.
-fn warn<K: AnyExternalKey>(cx: &Cx, plan: &Plan<K>, prior: &K, situation: Situation, is_certain: bool) {
-    let (core, before): (Core, Material) = (prior.part(), prior.part());
-    let (title, enabled) = (format!("KMS key {:?}", core.id), Material::enabled.of());
+/// Warns about an existing key that is not being replaced.
+fn warn<K: ExternalKeyResource>(cx: &Cx, plan: &Plan<K>, prior: &K, situation: Situation, is_certain: bool) {
+    let (common, before): (Common, Material) = (prior.part(), prior.part());
+    let (title, enabled) = (format!("KMS key {:?}", common.id), Material::enabled.of());
     match (situation.decide(), situation.edit, situation.status) {
         (Decision::ImportOrRotate, ..) => cx.warn(rotation_warning(prior, &title, is_certain)),
         (Decision::Record, Edit::Adopt, Status::Imported) => cx.warn(unchecked_warning(&title)),
-        _ if core.is_pending_deletion() => {}
-        _ => absence_warning(situation, &title).into_iter().for_each(|warning| cx.warn(warning)),
+        _ if common.is_pending_deletion() => {}
+        _ => missing_material_warning(situation, &title).into_iter().for_each(|warning| cx.warn(warning)),
     }
     if situation.status != Status::Imported {
         return;
     }
     let stays_disabled = plan.config.lacks(enabled) || plan.planned.get(enabled) == Some(false);
-    if situation.decide().imports() && situation.is_disabled && stays_disabled && !core.is_pending_deletion()
+    if situation.decide().imports()
+        && situation.is_disabled
+        && stays_disabled
+        && !common.is_pending_deletion()
     {
-        let advice = "KMS imports into no disabled key, so an apply that changes the material or its expiry fails. Apply \
-                      it with `enabled = true`, and then disable the key again.";
+        let advice = "KMS cannot import into a disabled key, so an apply that changes the material or its \
+                      expiry fails. Apply it with `enabled = true`, and then disable the key again.";
         cx.warn(Diagnostic::warning("The key is disabled", advice).at(enabled));
     }
-    let is_own = before.earliest_valid_to.equivalent(&before.valid_to);
-    let renews = is_certain && is_own && situation.edit == Edit::Expiry;
-    if !renews && (before.earliest_valid_to.is_within_days(NOTICE_DAYS) || before.is_short_of_a_generation())
+    let configured_expires_first = before.earliest_valid_to.equivalent(&before.valid_to);
+    let renews = is_certain && configured_expires_first && situation.edit == Edit::Expiry;
+    if !renews
+        && (before.earliest_valid_to.is_within_days(EXPIRY_WARNING_DAYS) || before.has_generation_problem())
     {
-        let advice = match is_own {
+        let advice = match configured_expires_first {
             true => {
                 "Move `valid_to`, or remove it, in an apply that does not change the material.".to_owned()
             }
-            false => format!("It is another generation than the configured one. {RENEW_ANOTHER}"),
+            false => {
+                format!("It is another generation than the configured one. {HOW_TO_RENEW_OTHER_GENERATION}")
+            }
         };
         cx.warn(Diagnostic::warning(
             format!("The material of {title} expires at {}", before.earliest_valid_to.0),
@@ -149,24 +159,24 @@ fn warn<K: AnyExternalKey>(cx: &Cx, plan: &Plan<K>, prior: &K, situation: Situat
     }
 }
 
-fn set_results_unknown<K: AnyExternalKey>(plan: &mut Plan<K>) {
+fn set_results_unknown<K: ExternalKeyResource>(plan: &mut Plan<K>) {
     plan.set_unknown(Material::material_status.of());
     plan.set_unknown(Material::key_material_id.of());
     plan.set_unknown(Material::earliest_valid_to.of());
     plan.set_unknown(Material::expiration_model.of());
-    plan.set_unknown(Core::key_state.of());
+    plan.set_unknown(Common::key_state.of());
 }
 
 fn check_import(wanted: &Material, spec: Option<&str>) -> Result<()> {
     let valid_to: &Expiry = &wanted.valid_to;
-    if valid_to.has_passed() || !(valid_to.is_empty() || valid_to.is_within_days(LONGEST_LIFE_IN_DAYS)) {
+    if valid_to.has_passed() || !(valid_to.is_empty() || valid_to.is_within_days(MAX_EXPIRY_DAYS)) {
         let advice = format!(
-            "KMS takes a time in the next {LONGEST_LIFE_IN_DAYS} days, not {}. Change or remove it.",
+            "KMS takes a time in the next {MAX_EXPIRY_DAYS} days, not {}. Change or remove it.",
             valid_to.0
         );
         return Err(Diagnostic::invalid(Material::valid_to, advice));
     }
-    match spec.zip(wanted.bytes()).and_then(|(spec, bytes)| material::why_unsuitable(spec, &bytes)) {
+    match spec.zip(wanted.bytes()).and_then(|(spec, bytes)| material::why_invalid(spec, &bytes)) {
         Some(why) if wanted.key_material_base64_wo.is_some() => {
             Err(Diagnostic::invalid(Material::key_material_base64_wo, why))
         }
@@ -182,7 +192,7 @@ pub fn cannot_rotate(spec: &str) -> String {
     )
 }
 
-fn rotation_warning<K: AnyExternalKey>(prior: &K, title: &str, is_certain: bool) -> Diagnostic {
+fn rotation_warning<K: ExternalKeyResource>(prior: &K, title: &str, is_certain: bool) -> Diagnostic {
     let detail = if !prior.is_symmetric() {
         format!("Applying fails unless it is the material that the key has. {}", cannot_rotate(prior.spec()))
     } else if prior.may_rotate() {
@@ -199,15 +209,18 @@ fn rotation_warning<K: AnyExternalKey>(prior: &K, title: &str, is_certain: bool)
 fn unchecked_warning(title: &str) -> Diagnostic {
     Diagnostic::warning(
         format!("The configured material is not checked against that of {title}"),
-        "KMS checks material only as it imports, and imports into no disabled key. It is recorded as the key's own.",
+        "KMS checks material only during an import, and cannot import into a disabled key. The material is \
+         recorded as the key's own without a check, so make sure that it is.",
     )
 }
 
-pub const HOW_TO_RESTORE: &str = "Deleting material is a way to switch a key off, and KMS does not tell that from an expiry, \
-    so it is not imported again unasked. To import it, configure the material, and set `restore_if_deleted = true`. To \
-    leave the key off, remove the material and `valid_to` from its block.";
+pub const HOW_TO_RESTORE: &str = "Someone may have deleted the material to make the key unusable, and KMS \
+                                  does not distinguish that from an expiry, so it is not imported again \
+                                  unasked. To import it, configure the material, and set \
+                                  `restore_if_deleted = true`. To leave the key unusable, remove the \
+                                  material and `valid_to` from its block.";
 
-fn absence_warning(situation: Situation, title: &str) -> Option<Diagnostic> {
+fn missing_material_warning(situation: Situation, title: &str) -> Option<Diagnostic> {
     let what = match (situation.status, situation.decide()) {
         (Status::Deleted, _) | (Status::Incomplete, Decision::Refuse) => "was deleted",
         (Status::Expired, _) => "has expired",

@@ -1,13 +1,16 @@
 //! `hardened_kms_replica_external_key`.
+//!
+//! It is replicated in the same way as a [`ReplicaKey`], but KMS does not copy imported material. [`apply`] then
+//! imports it, just as it does for a primary.
 
 use aws_sdk_kms::types::{KeyMetadata, MultiRegionKeyType, OriginType};
 
-use super::material::{self, AnyExternalKey, Material};
-use super::{apply, holding, plan};
+use super::material::{self, ExternalKeyResource, Material};
+use super::{apply, plan, refresh};
 use crate::aws::{Cx, KeyRef};
-use crate::kms::any_key::{AnyKey, Core, Settings};
-use crate::kms::handle::{Handle, KeyIdentity, is_being_deleted, name_of, spec_of};
-use crate::kms::key::spec::SYMMETRIC;
+use crate::kms::common::{Common, KeyResource, Settings};
+use crate::kms::handle::{Handle, KeyIdentity, enum_name, is_pending_deletion, spec_of};
+use crate::kms::key::SYMMETRIC_DEFAULT;
 use crate::kms::replica::{self, ReplicaKey};
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::policy::KeyPolicy;
@@ -16,7 +19,7 @@ use crate::tfplugin::{Diagnostic, Draft, Field, Model, Plan, Result, model};
 
 model! {
     /// A replica of a multi-region KMS key whose material you supply. It needs its own import of the primary's material.
-    /// `restore_if_deleted` also imports again material that someone has deleted.
+    /// With `restore_if_deleted`, material that someone has deleted is imported again.
     pub struct ExternalReplica {
         /// ARN of the multi-region primary key, which is in another region.
         primary_key_arn: String = required().check(replica::check_primary).forces_replacement(),
@@ -29,10 +32,10 @@ model! {
         /// The operations that the key is for, as on the primary.
         key_usage: String = computed(),
         ..material: Material,
-        ..core: Core,
+        ..common: Common,
         ..tagging: Tagging,
         ..protection: Protection,
-        ..place: Location,
+        ..location: Location,
     }
 }
 
@@ -44,7 +47,7 @@ impl AwsResource for ExternalReplica {
     const OWNER: Option<Owner> = None;
 
     fn facts(&self) -> Facts<'_, KeyIdentity> {
-        self.core.facts(Some(KeyRef::from(&*self.primary_key_arn).short()))
+        self.common.facts(Some(KeyRef::from(&*self.primary_key_arn).short()))
     }
 
     fn owner(&self) -> Option<&str> {
@@ -62,19 +65,19 @@ impl AwsResource for ExternalReplica {
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
-        let mut key = self.open(cx).await?.other(KeyRef::from(&*self.primary_key_arn).short());
-        let (made, marker) = self.part::<ReplicaKey>().replicate(&key).await?;
-        self.record_origin(&made);
-        let finished = if made.origin().is_some_and(|origin| *origin != OriginType::External) {
-            self.core.identify(&made);
+        let mut key = self.open(cx).await?.with_id(KeyRef::from(&*self.primary_key_arn).short());
+        let (created, marker) = self.part::<ReplicaKey>().replicate(&key).await?;
+        self.record_fixed_attributes(&created);
+        let finished = if created.origin().is_some_and(|origin| *origin != OriginType::External) {
+            self.common.record_identifiers(&created);
             Err(Diagnostic::failure(
                 "The primary's material was not imported, so the replica has it already. Remove this resource from \
                  the state, and import the key as hardened_kms_replica_key.",
             ))
-        } else if is_being_deleted(&made) {
-            self.restore(&mut key, &made).await
+        } else if is_pending_deletion(&created) {
+            self.restore(&mut key, &created).await
         } else {
-            apply::finish_creation(self, &mut key, &made).await
+            apply::finish_creation(self, &mut key, &created).await
         };
         if let Some(marker) = marker {
             marker.remove(&key).await;
@@ -87,9 +90,9 @@ impl AwsResource for ExternalReplica {
     }
 
     async fn refresh(&mut self, cx: &Cx, live: KeyMetadata) -> Result<()> {
-        self.record_origin(&live);
+        self.record_fixed_attributes(&live);
         let key = self.open(cx).await?;
-        holding::refresh(self, &key, &live).await
+        refresh::refresh_key(self, &key, &live).await
     }
 
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
@@ -102,13 +105,15 @@ impl AwsResource for ExternalReplica {
     }
 
     async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {
-        let (live, mut stub) = (Handle::open(cx, id, region).await?.expect().await?, Self::with_defaults());
-        stub.core.identify(&live);
+        let (live, mut stub) =
+            (Handle::open(cx, id, region).await?.describe_existing().await?, Self::with_defaults());
+        stub.common.record_identifiers(&live);
         let role = live.multi_region_configuration().and_then(|regions| regions.multi_region_key_type());
         let advice = match (live.origin(), role) {
             (Some(OriginType::External), Some(MultiRegionKeyType::Replica)) => return Ok(stub),
             (Some(OriginType::External), _) => {
-                "This key is no replica. Import it as hardened_kms_external_key, or name the replica's region: `id@region`."
+                "This key is not a replica. Import it as hardened_kms_external_key, or name the replica's \
+                 region: `id@region`."
             }
             _ => {
                 "This key's material was not imported. Import it as hardened_kms_key or hardened_kms_replica_key."
@@ -118,14 +123,14 @@ impl AwsResource for ExternalReplica {
     }
 }
 
-impl AnyKey for ExternalReplica {
+impl KeyResource for ExternalReplica {
     const ENABLED: Field<Self, bool> = Field::new("enabled");
     const IS_REPLICA: bool = true;
 
     fn settings(&mut self) -> Settings<'_> {
-        let Self { core, description, material, tagging, .. } = self;
+        let Self { common, description, material, tagging, .. } = self;
         Settings {
-            core,
+            common,
             description,
             enabled: &mut material.enabled,
             tags_all: &mut tagging.tags_all,
@@ -134,30 +139,30 @@ impl AnyKey for ExternalReplica {
     }
 }
 
-impl AnyExternalKey for ExternalReplica {
+impl ExternalKeyResource for ExternalReplica {
     fn material(&mut self) -> &mut Material {
         &mut self.material
     }
 
     fn spec(&self) -> &str {
-        if self.key_spec.is_empty() { SYMMETRIC } else { &self.key_spec }
+        if self.key_spec.is_empty() { SYMMETRIC_DEFAULT } else { &self.key_spec }
     }
 }
 
 impl ExternalReplica {
     async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
-        Handle::open(cx, &self.core.id, &self.place.region).await
+        Handle::open(cx, &self.common.id, &self.location.region).await
     }
 
-    /// Takes back a replica that is pending deletion. It is recorded only once that deletion is cancelled.
+    /// Restores a replica that is pending deletion. It enters the state only once the deletion is cancelled.
     async fn restore(&mut self, key: &mut Handle<'_>, live: &KeyMetadata) -> Result<()> {
         let mut found = Self { material: Material::default(), ..self.clone() };
-        found.core.policy = KeyPolicy::default();
+        found.common.policy = KeyPolicy::default();
         found.tagging.tags_all.clear();
-        found.core.identify(live);
-        holding::refresh(&mut found, key, live).await?;
+        found.common.record_identifiers(live);
+        refresh::refresh_key(&mut found, key, live).await?;
         let restored = apply::update(&mut found, key, self).await;
-        if found.core.is_pending_deletion() {
+        if found.common.is_pending_deletion() {
             let advice = replica::how_to_finish_restoring(key);
             return restored.map_err(|error| error.and(advice));
         }
@@ -165,8 +170,8 @@ impl ExternalReplica {
         restored
     }
 
-    fn record_origin(&mut self, key: &KeyMetadata) {
-        (self.key_spec, self.key_usage) = (spec_of(key), name_of(key.key_usage()));
+    fn record_fixed_attributes(&mut self, key: &KeyMetadata) {
+        (self.key_spec, self.key_usage) = (spec_of(key), enum_name(key.key_usage()));
         if self.primary_key_arn.is_empty() {
             let primary = key.multi_region_configuration().and_then(|regions| regions.primary_key()?.arn());
             self.primary_key_arn = primary.unwrap_or_default().to_owned();

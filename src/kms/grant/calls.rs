@@ -1,7 +1,8 @@
-//! Finding grants, and making at most one.
+//! Finds grants, and creates at most one.
 //!
-//! With a name, CreateGrant is safe to repeat. Without one, each request makes a grant, and nothing in a grant shows
-//! which request made it. So after a lost reply the error names the likely grant, and the user decides.
+//! CreateGrant is safe to repeat only for a grant with a name. Without one, each request creates a grant, and nothing
+//! in a grant shows which request created it. So after a lost reply the error names the likely grant, and the user
+//! decides what to do with it.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -15,22 +16,22 @@ use crate::kms::handle::{Handle, explain_key_state};
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::{Probe, Wait};
 
-/// How long a grant gets to show up before we conclude that it was not made. A new grantee can read as its
-/// unique id for a minute, and is not recognised until then.
-const SEARCH: Duration = Duration::from_secs(90);
-const SEARCH_AFTER_STOP: Duration = Duration::from_secs(20);
+/// How long to search for a grant before concluding that it was not created. A new grantee can appear as its unique
+/// id for a minute, and the search does not match it until then.
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(90);
+const SEARCH_TIMEOUT_AFTER_STOP: Duration = Duration::from_secs(20);
 
-pub struct Made {
+pub struct CreatedGrant {
     pub grant_id: String,
-    /// KMS tells it only in the reply to CreateGrant.
+    /// KMS returns the token only from CreateGrant.
     pub token: Option<String>,
 }
 
 impl Handle<'_> {
-    /// `None` if a read finds neither the grant nor its key.
+    /// Returns `None` if the grant or its key is not found.
     pub async fn grant(&self, grant_id: &str) -> Result<Option<GrantListEntry>> {
         let grants = if self.cx.shares_reads() {
-            self.first_grants().await
+            self.first_page_of_grants().await
         } else {
             self.grants(self.kms.list_grants().grant_id(grant_id)).await
         };
@@ -38,15 +39,15 @@ impl Handle<'_> {
         Ok(grants.into_iter().flatten().find(|grant| grant.grant_id() == Some(grant_id)))
     }
 
-    /// One page serves the refresh of every grant on it. A key can have too many grants to list them all.
-    async fn first_grants(&self) -> Result<Vec<GrantListEntry>, AwsError> {
+    /// One cached page serves the refresh of every grant on it. A key can have too many grants to list them all.
+    async fn first_page_of_grants(&self) -> Result<Vec<GrantListEntry>, AwsError> {
         let page =
             self.cx.read("kms:ListGrants", || self.kms.list_grants().key_id(&self.id).limit(100).send());
         Ok(self.cx.shared_read(&[&self.region, &self.id], page).await?.grants.unwrap_or_default())
     }
 
-    /// Whether reads agree that the grant is gone. They get time to catch up if we `may_have_ended` it.
-    pub async fn await_end(&self, grant_id: &str, may_have_ended: bool) -> bool {
+    /// Whether several reads agree that the grant is gone. If we `may_have_ended` it, this waits out the lag.
+    pub async fn confirm_grant_is_gone(&self, grant_id: &str, may_have_ended: bool) -> bool {
         let probe = || async {
             Ok::<_, Diagnostic>(match self.grant(grant_id).await? {
                 Some(_) if may_have_ended => Probe::Pending("reads still show the grant".to_owned()),
@@ -66,15 +67,15 @@ impl Handle<'_> {
         pages(page).await
     }
 
-    pub async fn create_grant(&self, request: &CreateGrantFluentBuilder) -> Result<Made> {
+    pub async fn create_grant(&self, request: &CreateGrantFluentBuilder) -> Result<CreatedGrant> {
         if request.get_name().is_some() {
             return self.create_named_grant(request).await.map_err(explain_rejection);
         }
-        // Should the reply be lost, these are the matching grants that cannot be ours.
+        // List the matching grants first. If the reply is lost, these are the ones that cannot be ours.
         let before = self
             .cx
             .wait_out_lag()
-            .retry(is_lag, || self.grants_like(request))
+            .retry(is_lag, || self.matching_grant_ids(request))
             .await
             .map_err(explain_rejection)?;
         let error = match self.send_grant(request).await {
@@ -84,18 +85,18 @@ impl Handle<'_> {
         let cx = self.cx.shielded(self.cx.budget.remaining().min(LAG));
         let key = Handle { cx: &cx, ..self.clone() };
         let mut wait = Wait::new(&cx.budget).at_most(if self.cx.budget.is_stopped() {
-            SEARCH_AFTER_STOP
+            SEARCH_TIMEOUT_AFTER_STOP
         } else {
-            SEARCH
+            SEARCH_TIMEOUT
         });
-        while let Ok(now) = key.grants_like(request).await {
+        while let Ok(now) = key.matching_grant_ids(request).await {
             let new =
                 Vec::from_iter(now.difference(&before).map(|grant_id| format!("{}:{grant_id}", self.id)));
             if !new.is_empty() {
                 return Err(error.advising(format!(
-                    "A grant with these terms has shown up, but nothing proves that this request made it:\n  {}\n\n\
-                     If no other state has it, import it with that id, or revoke it. Otherwise apply again. A grant \
-                     with a `name` needs none of this.",
+                    "A grant with these terms has shown up, but nothing proves that this request made \
+                     it:\n  {}\n\nIf no other state has it, import it with that id, or revoke it. \
+                     Otherwise apply again. To avoid this in future, give the grant a `name`.",
                     new.join("\n  ")
                 )));
             }
@@ -111,27 +112,29 @@ impl Handle<'_> {
         )))
     }
 
-    /// With a name and the same parameters, KMS answers a repeat with the same grant, whoever made that.
-    async fn create_named_grant(&self, request: &CreateGrantFluentBuilder) -> Result<Made, AwsError> {
-        // It only serves the warning, so a role that may not list still creates.
-        let brief = self.cx.within(self.cx.budget.remaining() / 2);
-        let before = Handle { cx: &brief, ..self.clone() }.grants_like(request).await.unwrap_or_default();
-        let made = self.send_grant(request).await?;
-        if before.contains(&made.grant_id) {
+    /// For the same name and parameters, KMS returns the existing grant, whoever created it.
+    async fn create_named_grant(&self, request: &CreateGrantFluentBuilder) -> Result<CreatedGrant, AwsError> {
+        // The list is only needed for the warning, so a caller without kms:ListGrants can still create the grant.
+        let short_cx = self.cx.within(self.cx.budget.remaining() / 2);
+        let before =
+            Handle { cx: &short_cx, ..self.clone() }.matching_grant_ids(request).await.unwrap_or_default();
+        let created = self.send_grant(request).await?;
+        if before.contains(&created.grant_id) {
             self.cx.warn(Diagnostic::warning(
                 format!("KMS grant {:?} existed already", request.get_name().as_deref().unwrap_or_default()),
                 format!(
-                    "KMS made no new grant, since {} has the same name and terms. If another resource or state manages \
-                     that one, a destroy of either ends it for both: give this one another `name` after \
-                     `terraform state rm`. If this resource has just replaced its owner, there is nothing to do.",
-                    made.grant_id
+                    "KMS made no new grant, since {} has the same name and terms. If another resource or \
+                     state manages that grant, destroying either ends it for both: run `terraform state \
+                     rm` on this resource, and give it another `name`. If this resource has just replaced \
+                     the one that managed it, there is nothing to do.",
+                    created.grant_id
                 ),
             ));
         }
-        Ok(made)
+        Ok(created)
     }
 
-    async fn send_grant(&self, request: &CreateGrantFluentBuilder) -> Result<Made, AwsError> {
+    async fn send_grant(&self, request: &CreateGrantFluentBuilder) -> Result<CreatedGrant, AwsError> {
         let (action, send) = ("kms:CreateGrant", || request.clone().send());
         let attempt = || async {
             let named = request.get_name().is_some();
@@ -139,22 +142,25 @@ impl Handle<'_> {
         };
         let reply = self.cx.wait_out_lag().retry(is_lag, attempt).await?;
         let grant_id = reply.grant_id.ok_or_else(|| AwsError::incomplete(action).doubted())?;
-        Ok(Made { grant_id, token: reply.grant_token })
+        Ok(CreatedGrant { grant_id, token: reply.grant_token })
     }
 
-    async fn grants_like(&self, request: &CreateGrantFluentBuilder) -> Result<HashSet<String>, AwsError> {
+    async fn matching_grant_ids(
+        &self,
+        request: &CreateGrantFluentBuilder,
+    ) -> Result<HashSet<String>, AwsError> {
         fn set(operations: &[GrantOperation]) -> HashSet<&GrantOperation> {
             operations.iter().collect()
         }
-        let stated = |constraints: Option<&GrantConstraints>| {
+        let contexts = |constraints: Option<&GrantConstraints>| {
             constraints
                 .map(|it| (it.encryption_context_equals.clone(), it.encryption_context_subset.clone()))
                 .unwrap_or_default()
         };
-        let is_like = |grant: &GrantListEntry| {
+        let is_match = |grant: &GrantListEntry| {
             grant.name().unwrap_or_default() == request.get_name().as_deref().unwrap_or_default()
                 && set(grant.operations()) == set(request.get_operations().as_deref().unwrap_or_default())
-                && stated(grant.constraints()) == stated(request.get_constraints().as_ref())
+                && contexts(grant.constraints()) == contexts(request.get_constraints().as_ref())
         };
         let of_grantee =
             self.kms.list_grants().set_grantee_principal(request.get_grantee_principal().clone());
@@ -162,7 +168,7 @@ impl Handle<'_> {
             .grants(of_grantee)
             .await?
             .into_iter()
-            .filter(is_like)
+            .filter(is_match)
             .filter_map(|grant| grant.grant_id)
             .collect())
     }

@@ -1,8 +1,10 @@
 //! `hardened_kms_grant`.
 //!
-//! A grant cannot be changed, so nearly every argument replaces it. KMS binds it to the grantee's unique id, and shows
-//! that id in place of the ARN once the grantee is deleted. The refresh then stores the id, so that the plan replaces
-//! the grant, which would never apply to a new role of the same name.
+//! A grant cannot be changed, so nearly every argument forces a replacement. [`calls`] creates and finds grants.
+//!
+//! KMS binds a grant to the grantee's unique id, and shows that id instead of the ARN once the grantee is deleted.
+//! Such a grant never applies to a new role of the same name. So the refresh stores the id, which makes the plan
+//! replace the grant.
 
 mod calls;
 
@@ -54,7 +56,7 @@ model! {
         grant_token: Option<Secret> = computed(),
         /// The key's ARN.
         key_arn: String = computed(),
-        ..place: Location,
+        ..location: Location,
     }
 }
 
@@ -74,7 +76,7 @@ model! {
         key_id: String = required(),
         /// The grant's id.
         grant_id: String = required(),
-        ..whereabouts: IdentityLocation,
+        ..location: IdentityLocation,
     }
 }
 
@@ -95,7 +97,8 @@ impl AwsResource for Grant {
         Facts {
             label: self.name.as_deref().filter(|name| !name.is_empty()).unwrap_or(&self.grant_id),
             object_arn: if self.key_arn.is_empty() { &self.key_id } else { &self.key_arn },
-            // Grants for one grantee take turns, so that the error of a lost reply names none that another made.
+            // Grants for one grantee are created one at a time, so that the error after a lost reply never names a
+            // grant that another resource created.
             claim: Claim::one(&format!("{key_id} {}", self.grantee_principal), Part::Grant(grant_id.clone())),
             identity: GrantIdentity { key_id, grant_id, ..Default::default() },
             loss: self.loss(),
@@ -141,18 +144,18 @@ impl AwsResource for Grant {
             .set_grant_tokens(
                 self.grant_creation_tokens.clone().filter(|it| !it.is_empty()).map(Vec::from_iter),
             );
-        let made = key.create_grant(&request).await?;
-        self.id = format!("{}:{}", &*self.key_id, made.grant_id);
-        (self.grant_id, self.grant_token) = (made.grant_id, made.token.map(Secret::new));
+        let created = key.create_grant(&request).await?;
+        self.id = format!("{}:{}", &*self.key_id, created.grant_id);
+        (self.grant_id, self.grant_token) = (created.grant_id, created.token.map(Secret::new));
         if let Some(grant) = presence::await_visible(cx, || key.grant(&self.grant_id)).await {
-            self.record_key(&grant);
-            // A new role can read as its unique id, which a refresh would take for its deletion.
-            if self.has_lost_its_grantee(&grant) {
+            self.record_key_arn(&grant);
+            // A new role can appear as its unique id for a while, which a refresh would mistake for its deletion.
+            if self.shows_grantee_as_unique_id(&grant) {
                 cx.superseded(Self::grantee_principal, &grantee(&grant));
-                let named = || async {
-                    Ok(key.grant(&self.grant_id).await?.filter(|it| !self.has_lost_its_grantee(it)))
+                let with_grantee_arn = || async {
+                    Ok(key.grant(&self.grant_id).await?.filter(|it| !self.shows_grantee_as_unique_id(it)))
                 };
-                presence::await_visible(cx, named).await;
+                presence::await_visible(cx, with_grantee_arn).await;
             }
         }
         Ok(())
@@ -163,7 +166,7 @@ impl AwsResource for Grant {
     }
 
     async fn refresh(&mut self, cx: &Cx, grant: GrantListEntry) -> Result<()> {
-        if self.has_lost_its_grantee(&grant) || is_unique_id(&self.grantee_principal) {
+        if self.shows_grantee_as_unique_id(&grant) || is_unique_id(&self.grantee_principal) {
             self.grantee_principal = grantee(&grant);
         }
         if is_unique_id(&self.grantee_principal) {
@@ -173,12 +176,12 @@ impl AwsResource for Grant {
                  fails unless the grantee exists again. If that is gone for good, remove the grant's block.",
             ));
         }
-        self.record_key(&grant);
-        self.open(cx).await?.warn_if_doomed(&self.key_arn).await;
+        self.record_key_arn(&grant);
+        self.open(cx).await?.warn_if_pending_deletion(&self.key_arn).await;
         Ok(())
     }
 
-    /// The arguments that do not replace it are the provider's own.
+    /// The arguments that can change in place are not stored in KMS.
     async fn update(&mut self, _: &Cx, _: &Self) -> Result<()> {
         Ok(())
     }
@@ -195,10 +198,13 @@ impl AwsResource for Grant {
             cx.write("kms:RevokeGrant", revoke).await.map(drop)
         };
         match ended {
-            // The right to retire a grant goes with the grant, so this is also the answer for one that is gone.
+            // The permission to retire a grant comes from the grant, so a grant that is gone also gives a denial.
             Err(error) if error.is_denied() && self.retire_on_delete => {
-                // By ARN, since another account's credentials would not find the key by its id either.
-                let gone = key.other(self.facts().object_arn).await_end(&self.grant_id, error.in_doubt).await;
+                // Use the ARN, because credentials for another account would not find the key by its id.
+                let gone = key
+                    .with_id(self.facts().object_arn)
+                    .confirm_grant_is_gone(&self.grant_id, error.in_doubt)
+                    .await;
                 let advice = "Only the grant's `retiring_principal`, its account, or a grantee with the operation \
                               RetireGrant may retire it. To revoke it instead, first apply `retire_on_delete = false`.";
                 if gone { Ok(Some(())) } else { Err(Diagnostic::from(error).and(advice)) }
@@ -228,35 +234,36 @@ impl AwsResource for Grant {
             id: id.to_owned(),
             ..Self::with_defaults()
         };
-        imported.record_key(&grant);
+        imported.record_key_arn(&grant);
         Ok(imported)
     }
 }
 
 impl Grant {
     async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
-        Handle::open(cx, &self.key_id, &self.place.region).await
+        Handle::open(cx, &self.key_id, &self.location.region).await
     }
 
-    /// KMS gives two resources with one name and the same arguments the same grant.
+    /// Two resources with the same name and arguments share one grant, so ending a named grant gets a warning.
     fn loss(&self) -> Loss<'_> {
         let Some(name) = self.name.as_deref().filter(|name| !name.is_empty()) else { return Loss::Nothing };
         Loss::Setting(Diagnostic::warning(
             format!("This plan ends KMS grant {name:?}"),
             format!(
-                "{} loses what it grants. If another resource has the same grant, its next apply makes it anew.",
+                "{} loses the access that it grants. If another resource manages the same grant, its next \
+                 apply creates the grant again.",
                 self.grantee_principal
             ),
         ))
     }
 
-    /// Only a role or a user has such an id to lose. A session may show as one from the start.
-    fn has_lost_its_grantee(&self, live: &GrantListEntry) -> bool {
+    /// This applies only to IAM roles and users. A session may appear as a unique id from the start.
+    fn shows_grantee_as_unique_id(&self, live: &GrantListEntry) -> bool {
         Arn::parse(&self.grantee_principal).is_some_and(|arn| arn.service == "iam")
             && is_unique_id(&grantee(live))
     }
 
-    fn record_key(&mut self, grant: &GrantListEntry) {
+    fn record_key_arn(&mut self, grant: &GrantListEntry) {
         if let Some(arn) = grant.key_id().filter(|id| Arn::parse(id).is_some()) {
             arn.clone_into(&mut self.key_arn);
         }

@@ -1,8 +1,10 @@
+//! Tests of the policy engine, by topic, and the builders of policies that they share.
+
 mod comparing;
 mod evaluator;
 mod properties;
 mod reading;
-mod warning;
+mod warnings;
 
 use serde_json::{Value, json};
 
@@ -15,7 +17,7 @@ const APP: &str = "arn:aws:iam::111122223333:role/app";
 const SESSION: &str = "arn:aws:sts::111122223333:assumed-role/deploy/run-1";
 const DELETED_ROLE: &str = "AROAEXAMPLEID1234ABCD";
 
-/// The usual administrator statement, with `changes` laid over it. A null removes its element.
+/// The usual administrator statement, with `changes` merged in. A null removes its element.
 fn admin(changes: Value) -> Value {
     let mut statement = json!({
         "Sid": "Admin", "Effect": "Allow", "Principal": {"AWS": ROOT}, "Action": "kms:*", "Resource": "*"
@@ -34,7 +36,7 @@ fn policy(changes: Value) -> String {
     policy_of(&[admin(changes)])
 }
 
-fn plain() -> String {
+fn admin_policy() -> String {
     policy(json!({}))
 }
 
@@ -48,7 +50,7 @@ fn allowing(principals: Value) -> String {
     policy(json!({"Principal": {"AWS": principals}}))
 }
 
-fn when(operator: &str, key: &str, values: Value) -> String {
+fn with_condition(operator: &str, key: &str, values: Value) -> String {
     policy(json!({"Condition": {operator: {key: values}}}))
 }
 

@@ -21,7 +21,7 @@ fn check<S: Strategy>(cases: u32, strategy: S, law: impl Fn(S::Value)) {
     outcome.unwrap();
 }
 
-/// The choices that make up a policy. Changing one gives a near neighbour, often an equivalent one.
+/// The random choices that build a policy. Changing one gives a similar policy, and often an equivalent one.
 fn choices() -> impl Strategy<Value = Vec<u8>> {
     vec(any::<u8>(), 52)
 }
@@ -98,8 +98,8 @@ fn decisions(policy: &Value) -> Vec<Decision> {
     all
 }
 
-/// The evaluator lives in the `aws` partition, where AWS refuses a policy with another one's ARN.
-fn is_foreign(policy: &Value) -> bool {
+/// The evaluator models the `aws` partition, where AWS refuses a policy with an ARN from another partition.
+fn has_other_partition(policy: &Value) -> bool {
     policy.to_string().contains(CHINA_ROOT)
 }
 
@@ -114,12 +114,15 @@ fn normalising_twice_changes_nothing() {
 }
 
 #[test]
-fn what_is_sent_decides_as_what_was_written() {
+fn the_sent_policy_decides_requests_like_the_written_one() {
     check(200, choices(), |choices| {
         let written = build(&choices);
         let sent = serde_json::from_str(&parse(&written.to_string()).to_json()).unwrap();
-        assert_eq!(is_foreign(&sent), is_foreign(&written));
-        assert!(is_foreign(&written) || decisions(&sent) == decisions(&written), "{written}\n{sent}");
+        assert_eq!(has_other_partition(&sent), has_other_partition(&written));
+        assert!(
+            has_other_partition(&written) || decisions(&sent) == decisions(&written),
+            "{written}\n{sent}"
+        );
     });
 }
 
@@ -129,7 +132,10 @@ fn compare(a: &Value, b: &Value) -> bool {
     let equivalent = ours.equivalent(&theirs);
     assert_eq!(theirs.equivalent(&ours), equivalent, "{a}\n{b}");
     assert_eq!(ours.differences(&theirs).is_empty(), equivalent, "{a}\n{b}");
-    let alike = (equivalent || ours.tolerates_rewrite(&theirs)) && a != b && !is_foreign(a) && !is_foreign(b);
+    let alike = (equivalent || ours.tolerates_rewrite(&theirs))
+        && a != b
+        && !has_other_partition(a)
+        && !has_other_partition(b);
     assert!(!alike || decisions(a) == decisions(b), "{a}\n{b}");
     alike
 }

@@ -47,13 +47,13 @@ fn repeated_and_empty_principals_are_not_sent() {
 
 #[test]
 fn values_are_sent_as_written() {
-    let numbers =
-        when("NumericEquals", "k", json!("N")).replace("\"N\"", "[1.10, 12345678901234567890123, 1e3]");
+    let numbers = with_condition("NumericEquals", "k", json!("N"))
+        .replace("\"N\"", "[1.10, 12345678901234567890123, 1e3]");
     assert!(sent(&numbers).contains(r#"["1.10","12345678901234567890123","1e3"]"#));
     assert!(sent(&policy(json!({"Principal": "*"}))).contains(r#""Principal":"*""#));
     assert!(sent(&allowing(json!("*"))).contains(r#""Principal":{"AWS":"*"}"#));
     assert!(sent(&allowing(json!(111122223333_u64))).contains(r#"{"AWS":"111122223333"}"#));
-    assert!(!sent(&unversioned(&plain())).contains("Version"));
+    assert!(!sent(&unversioned(&admin_policy())).contains("Version"));
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn a_syntax_error_names_its_line_column_and_cause() {
 }
 
 #[test]
-fn something_other_than_a_policy_is_named() {
+fn the_error_says_what_was_given_instead_of_a_policy() {
     for (text, expected) in [
         (" \n", "the policy is empty"),
         ("policies/key.json", "file()"),
@@ -107,7 +107,7 @@ fn something_other_than_a_policy_is_named() {
 }
 
 #[test]
-fn a_fault_in_the_grammar_names_its_place() {
+fn a_grammar_error_names_its_position() {
     for (text, expected) in [
         (r#"{"Id": "a", "\u0049d": "b"}"#.into(), "line 1, column 13: the key \"Id\" is repeated"),
         (CLEAN.replace("Statement", "Statements"), "Did you mean \"Statement\"?"),
@@ -126,8 +126,11 @@ fn a_fault_in_the_grammar_names_its_place() {
         (policy(json!({"Action": [["kms:*"]]})), "flatten()"),
         (policy(json!({"Condition": []})), "Condition must be an object"),
         (policy(json!({"Condition": {"Bool": {"a:b": true, "A:B": false}}})), "another letter case"),
-        (when("Bool", "k", json!(null)), "here is null"),
-        (when("ForAnyValues:StringEqual", "k", json!("v")), "Did you mean \"ForAnyValue:StringEquals\"?"),
+        (with_condition("Bool", "k", json!(null)), "here is null"),
+        (
+            with_condition("ForAnyValues:StringEqual", "k", json!("v")),
+            "Did you mean \"ForAnyValue:StringEquals\"?",
+        ),
     ] {
         assert_refused(&text, expected);
     }
@@ -192,7 +195,7 @@ fn a_principal_of_two_statements_is_listed_once() {
 fn only_kms_is_limited_to_latin_1() {
     let dash = policy(json!({"Sid": "a–b"}));
     assert_refused(&dash, "Sid: \"a–b\" holds the character '–' (U+2013)");
-    assert_refused(&when("StringEquals", "k", json!("\u{1}")), "Condition: \"\\u{1}\" holds");
+    assert_refused(&with_condition("StringEquals", "k", json!("\u{1}")), "Condition: \"\\u{1}\" holds");
     assert_refused(&CLEAN.replacen('{', r#"{"Id":"€","#, 1), "Id: ");
     assert!(Document::parse_for(Target::Secret, &dash).is_ok());
     assert!(sent(&policy(json!({"Sid": "café"}))).contains("café"));

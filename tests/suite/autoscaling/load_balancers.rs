@@ -3,7 +3,7 @@
 use aws_standin::{Fault, Group, When};
 use serde_json::{Value as Json, json};
 
-use super::{at, ids, instance, read, seconds, sim_with, web};
+use super::{change_at, ids, instance, read, seconds, sim_with, web};
 
 const TARGETS: &str = "arn:aws:elasticloadbalancing:us-east-1:111122223333:targetgroup/http/0123456789abcdef";
 
@@ -19,8 +19,8 @@ async fn it_waits_for_the_desired_capacity_to_be_registered_and_healthy() {
             aws.add_instance("web", instance("i-1"));
             aws.add_instance("web", instance("i-2").unregistered());
         });
-        at(&sim, 50, "i-2", |it| it.target_health("initial"));
-        at(&sim, 90, "i-2", |it| it.target_health("healthy"));
+        change_at(&sim, 50, "i-2", |it| it.target_health("initial"));
+        change_at(&sim, 90, "i-2", |it| it.target_health("healthy"));
         assert_eq!(ids(&sim, wait()).await, ["i-1", "i-2"]);
         assert!(sim.aws.calls().last().unwrap().at >= seconds(90));
     }
@@ -82,7 +82,7 @@ async fn an_attachment_that_was_deleted_is_named() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_warning_keeps_the_instances_that_only_the_load_balancer_objects_to() {
+async fn on_timeout_warn_lists_instances_that_are_unhealthy_only_in_the_load_balancer() {
     let sim = sim_with(web([instance("i-1").target_health("unhealthy")]).load_balancer("front"));
     let report = read(&sim, json!({"wait_for_load_balancer": true, "on_timeout": "warn"})).await;
     report.assert_warning("1 InService but OutOfService in load balancer front: i-1");

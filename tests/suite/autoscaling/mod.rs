@@ -39,17 +39,17 @@ fn sim_with(group: Group) -> Sim {
 }
 
 /// Changes an instance once this many seconds have passed.
-fn at(sim: &Sim, second: u64, id: &'static str, change: fn(Instance) -> Instance) {
+fn change_at(sim: &Sim, second: u64, id: &'static str, change: fn(Instance) -> Instance) {
     sim.aws.after(seconds(second), move |aws| aws.update_instance(id, change));
 }
 
-/// Reads the group `web`, with these further arguments.
+/// Reads the group `web` with these extra arguments.
 async fn read(sim: &Sim, mut arguments: Json) -> Report {
     arguments["autoscaling_group_name"] = json!("web");
     sim.read(TYPE, arguments).await
 }
 
-/// The ids that [`read`] lists, without a warning.
+/// The ids that [`read`] returns. It asserts that there is no warning.
 async fn ids(sim: &Sim, arguments: Json) -> Vec<String> {
     serde_json::from_value(read(sim, arguments).await.assert_no_warnings().value()["ids"].take()).unwrap()
 }

@@ -15,7 +15,7 @@ const ADDRESSES: [&str; 4] = ["127.0.0.2", "127.0.0.3", "127.0.0.4", "127.0.0.5"
 const BASTION: &str = "127.0.0.254";
 
 /// `terraform_data.group` stands for the `aws_autoscaling_group`, and a new `max_size` is a change to it.
-const SURROUNDINGS: &str = r#"
+const GROUP_CONFIG: &str = r#"
     variable "group_name" { default = "web" }
     variable "instance_count" { default = 3 }
     variable "bastion_host" { default = "127.0.0.254" }
@@ -27,13 +27,13 @@ const SURROUNDINGS: &str = r#"
 const PROVISIONER: &str = r#"resource "terraform_data" "configure""#;
 const GROUP_NAME: &str = "terraform_data.group.input.name";
 
-struct Site {
+struct Fixture {
     ws: Workspace,
     _ssh_server: Running,
 }
 
-impl Site {
-    /// Configured with the guide's example that holds `fragment`.
+impl Fixture {
+    /// Configures the guide's example that contains `fragment`.
     fn new(cli: Cli, fragment: &str) -> Self {
         let ws = Workspace::new(cli);
         fs::create_dir(ws.path("disks")).unwrap();
@@ -58,27 +58,27 @@ impl Site {
         let connection = format!("connection {{\n timeout = \"30s\"\n port = {port}");
         let example = example.replace("aws_autoscaling_group.web.name", GROUP_NAME);
         ws.config(&example.replace("connection {", &connection));
-        ws.write("group.tf", SURROUNDINGS);
+        ws.write("group.tf", GROUP_CONFIG);
         Self { ws, _ssh_server: ssh_server }
     }
 
-    /// The same, applied to a group of three.
+    /// Like [`Fixture::new`], and then applies it to a group of three instances.
     fn provisioned(cli: Cli, fragment: &str) -> Self {
-        let site = Self::new(cli, fragment);
-        site.ws.aws.add_group(web(["i-1", "i-2", "i-3"].map(instance)));
-        site.apply_and_expect(all_three());
-        site
+        let fixture = Self::new(cli, fragment);
+        fixture.ws.aws.add_group(web(["i-1", "i-2", "i-3"].map(instance)));
+        fixture.apply_and_expect(all_three());
+        fixture
     }
 
     /// Applies, and expects exactly these files to have been delivered, by address.
     #[track_caller]
     fn apply_and_expect(&self, expected: Json) {
         self.ws.apply().expect_success();
-        self.expect(expected);
+        self.expect_files(expected);
     }
 
     #[track_caller]
-    fn expect(&self, expected: Json) {
+    fn expect_files(&self, expected: Json) {
         let take = |address| {
             let path = self.ws.path(format!("disks/{address}/tmp/app.conf"));
             let content = fs::read_to_string(&path).ok()?;
@@ -99,80 +99,80 @@ fn all_three() -> Json {
 
 both_clis! {
     fn for_each_provisions_only_the_instance_that_replaces_another(cli: Cli) {
-        let site = Site::provisioned(cli, "for_each");
-        site.ws.aws.terminate_instance("i-2");
-        site.ws.aws.add_instance("web", instance("i-0"));
-        site.apply_and_expect(json!({"127.0.0.5": "instance = i-0"}));
-        site.ws.plan().assert_empty();
+        let fixture = Fixture::provisioned(cli, "for_each");
+        fixture.ws.aws.terminate_instance("i-2");
+        fixture.ws.aws.add_instance("web", instance("i-0"));
+        fixture.apply_and_expect(json!({"127.0.0.5": "instance = i-0"}));
+        fixture.ws.plan().assert_empty();
     }
 
     fn for_each_survives_a_pending_change_unless_it_refers_to_the_group(cli: Cli) {
-        let site = Site::provisioned(cli, "for_each");
-        site.change_the_group();
-        site.ws.edit("main.tf", "var.group_name", GROUP_NAME);
-        site.ws.plan().assert_error("Invalid for_each argument");
-        site.ws.edit("main.tf", GROUP_NAME, "var.group_name");
-        site.apply_and_expect(json!({}));
+        let fixture = Fixture::provisioned(cli, "for_each");
+        fixture.change_the_group();
+        fixture.ws.edit("main.tf", "var.group_name", GROUP_NAME);
+        fixture.ws.plan().assert_error("Invalid for_each argument");
+        fixture.ws.edit("main.tf", GROUP_NAME, "var.group_name");
+        fixture.apply_and_expect(json!({}));
     }
 
     fn private_instances_are_provisioned_through_a_bastion(cli: Cli) {
-        let site = Site::new(cli, "for_each");
-        site.ws.edit("main.tf", "connection {", "connection {\n bastion_host = var.bastion_host");
-        site.ws.edit("main.tf", "on_timeout", "host_address = \"private\"\n on_timeout");
-        site.ws.aws.add_group(web([instance("i-1").public(), instance("i-2"), instance("i-3")]));
-        site.apply_and_expect(all_three());
-        assert!(ADDRESSES[..3].iter().all(|address| site.ws.path(format!("disks/{address}/forwarded")).exists()));
+        let fixture = Fixture::new(cli, "for_each");
+        fixture.ws.edit("main.tf", "connection {", "connection {\n bastion_host = var.bastion_host");
+        fixture.ws.edit("main.tf", "on_timeout", "host_address = \"private\"\n on_timeout");
+        fixture.ws.aws.add_group(web([instance("i-1").public(), instance("i-2"), instance("i-3")]));
+        fixture.apply_and_expect(all_three());
+        assert!(ADDRESSES[..3].iter().all(|address| fixture.ws.path(format!("disks/{address}/forwarded")).exists()));
     }
 
-    fn a_saved_plan_provisions_the_instances_that_there_are_at_apply(cli: Cli) {
-        let site = Site::provisioned(cli, "timestamp()");
-        site.ws.run(&["plan", "-out=plan.bin"]).expect_success().assert_says("will be read during apply");
-        site.ws.aws.start_instance_refresh("web");
-        site.ws.aws.before_reply(When::next("DescribeInstanceRefreshes"), |aws| {
+    fn a_saved_plan_provisions_the_instances_that_exist_at_apply(cli: Cli) {
+        let fixture = Fixture::provisioned(cli, "timestamp()");
+        fixture.ws.run(&["plan", "-out=plan.bin"]).expect_success().assert_says("will be read during apply");
+        fixture.ws.aws.start_instance_refresh("web");
+        fixture.ws.aws.before_reply(When::next("DescribeInstanceRefreshes"), |aws| {
             aws.terminate_instance("i-2");
             aws.add_instance("web", instance("i-4"));
             aws.set_instance_refresh("web", "Successful", None);
         });
-        site.ws.run(&["apply", "plan.bin"]).expect_success();
-        site.expect(json!({
+        fixture.ws.run(&["apply", "plan.bin"]).expect_success();
+        fixture.expect_files(json!({
             "127.0.0.2": "instance = i-1", "127.0.0.4": "instance = i-3", "127.0.0.5": "instance = i-4",
         }));
     }
 
-    fn warn_lets_a_sick_group_be_destroyed(cli: Cli) {
-        let site = Site::provisioned(cli, "for_each");
-        site.ws.aws.terminate_instance("i-2");
-        site.ws.edit("main.tf", r#""warn""#, "\"error\"\n timeouts { read = \"1s\" }");
-        site.ws.destroy().assert_error("ready instances fill 2 of the desired capacity of 3");
-        site.ws.edit("main.tf", r#""error""#, r#""warn""#);
-        site.ws.destroy().expect_success();
-        assert_eq!(site.ws.state_json()["resources"], json!([]));
+    fn on_timeout_warn_lets_an_unhealthy_group_be_destroyed(cli: Cli) {
+        let fixture = Fixture::provisioned(cli, "for_each");
+        fixture.ws.aws.terminate_instance("i-2");
+        fixture.ws.edit("main.tf", r#""warn""#, "\"error\"\n timeouts { read = \"1s\" }");
+        fixture.ws.destroy().assert_error("ready instances fill 2 of the desired capacity of 3");
+        fixture.ws.edit("main.tf", r#""error""#, r#""warn""#);
+        fixture.ws.destroy().expect_success();
+        assert_eq!(fixture.ws.state_json()["resources"], json!([]));
     }
 
     fn count_provisions_a_group_made_in_the_same_apply_and_again_when_it_changes(cli: Cli) {
-        let site = Site::new(cli, "count.index");
-        site.ws.plan().expect_success().assert_says("will be read during apply");
-        assert_eq!(site.ws.aws.count("*"), 0);
+        let fixture = Fixture::new(cli, "count.index");
+        fixture.ws.plan().expect_success().assert_says("will be read during apply");
+        assert_eq!(fixture.ws.aws.count("*"), 0);
 
-        site.ws.aws.before(When::next("DescribeAutoScalingGroups"), |aws| {
+        fixture.ws.aws.before(When::next("DescribeAutoScalingGroups"), |aws| {
             aws.add_group(web([]).desired(3));
             aws.after(seconds(1), |aws| drop(aws.add_group(web(["i-1", "i-2", "i-3"].map(instance)))));
         });
-        site.apply_and_expect(all_three());
-        site.ws.plan().assert_empty();
-        site.change_the_group();
-        site.apply_and_expect(all_three());
+        fixture.apply_and_expect(all_three());
+        fixture.ws.plan().assert_empty();
+        fixture.change_the_group();
+        fixture.apply_and_expect(all_three());
 
-        site.ws.aws.terminate_instance("i-2");
-        site.ws.run(&["destroy", "-auto-approve", "-var=instance_count=2"]).expect_success();
+        fixture.ws.aws.terminate_instance("i-2");
+        fixture.ws.run(&["destroy", "-auto-approve", "-var=instance_count=2"]).expect_success();
     }
 }
 
-/// Session Manager cannot be had here, so a script in place of `ssh` notes what it is given.
+/// Session Manager is not available in tests, so a script replaces `ssh` and logs its arguments and input.
 #[test]
 fn the_session_manager_example_gives_ssh_each_instances_id() {
-    let mut site = Site::new(Cli::Terraform, "start-session");
-    let ws = &mut site.ws;
+    let mut fixture = Fixture::new(Cli::Terraform, "start-session");
+    let ws = &mut fixture.ws;
     ws.write("bin/ssh", "#!/bin/sh\nline=$(printf '%s|' \"$@\"; cat)\necho \"$line\" >>ssh.log\n");
     fs::set_permissions(ws.path("bin/ssh"), fs::Permissions::from_mode(0o755)).unwrap();
     ws.env("PATH", format!("{}:/usr/bin:/bin", ws.path("bin").display()));

@@ -28,7 +28,7 @@ fn finish(aws: &Aws) {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_instances_that_a_refresh_leaves_are_listed() {
+async fn the_instances_after_a_refresh_are_listed() {
     for mut arguments in [json!({}), json!({"wait_for_count": 1}), json!({"wait_for_desired_capacity": true})]
     {
         let sim = refreshing();

@@ -1,12 +1,12 @@
-//! What is said of each instance, in which order, and at what cost.
+//! The attributes of each instance, their order, and the number of calls that a read takes.
 
 use aws_standin::Group;
 use serde_json::json;
 
-use super::{at, ids, instance, read, sim_with, web};
+use super::{change_at, ids, instance, read, sim_with, web};
 
 #[tokio::test(start_paused = true)]
-async fn an_instance_joins_what_the_group_and_ec2_say() {
+async fn an_instance_has_the_attributes_from_both_the_group_and_ec2() {
     let full = instance("i-1").private_ip("10.0.0.5").public_ip("203.0.113.7").ipv6("2001:db8::1");
     let full =
         full.zone("us-east-1c").instance_type("m7g.large").key_name("deploy").launch_template_version("4");
@@ -82,13 +82,13 @@ async fn host_address_chooses_the_host_and_never_falls_back() {
 #[tokio::test(start_paused = true)]
 async fn the_order_and_paging_of_answers_change_nothing() {
     let sim = sim_with(mixed().instances(9));
-    let tidy = read(&sim, json!({})).await.value();
-    assert_eq!(tidy["ids"].as_array().unwrap().len(), 12);
+    let unshuffled = read(&sim, json!({})).await.value();
+    assert_eq!(unshuffled["ids"].as_array().unwrap().len(), 12);
     sim.aws.shuffle_answers();
     sim.aws.page_size(5);
     sim.aws.short_pages();
     for _ in 0..5 {
-        assert_eq!(read(&sim, json!({})).await.value(), tidy);
+        assert_eq!(read(&sim, json!({})).await.value(), unshuffled);
     }
 }
 
@@ -104,8 +104,8 @@ async fn five_thousand_instances_take_26_calls() {
 async fn a_wait_calls_ec2_only_once_the_group_and_its_load_balancer_are_ready() {
     let last = instance("i-last").lifecycle("Pending").target_health("initial");
     let sim = sim_with(web([last]).instances(399).load_balancer("front"));
-    at(&sim, 30, "i-last", |it| it.lifecycle("InService"));
-    at(&sim, 60, "i-last", |it| it.target_health("healthy"));
+    change_at(&sim, 30, "i-last", |it| it.lifecycle("InService"));
+    change_at(&sim, 60, "i-last", |it| it.target_health("healthy"));
     assert_eq!(ids(&sim, json!({"wait_for_load_balancer": true})).await.len(), 400);
     assert_eq!(sim.aws.count("DescribeInstances"), 2);
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{TYPE, ids, instance, read, seconds, sim_with, web};
 
 #[tokio::test(start_paused = true)]
-async fn a_group_of_none_gives_empty_results_and_no_call_to_ec2() {
+async fn an_empty_group_gives_empty_results_without_calling_ec2() {
     let sim = sim_with(web([]));
     sim.aws.add_group(Group::new("other").instances(2));
     let found = read(&sim, json!({})).await.value();
@@ -87,7 +87,7 @@ async fn tags_must_match_exactly_one_group() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_group_that_is_being_deleted_gives_way_to_its_successor() {
+async fn a_group_that_is_being_deleted_is_ignored_if_another_matches() {
     let sim = sim_with(web([]).tag("role", "web"));
     sim.aws.add_group(Group::new("old").tag("role", "web").deleting());
     assert_eq!(sim.read(TYPE, json!({"tags": {"role": "web"}})).await.value()["id"], "web");

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use super::{instance, read, seconds, sim_with, web};
 use crate::rig::Sim;
 
-fn sick() -> Sim {
+fn unhealthy_group() -> Sim {
     let sim = sim_with(web([
         instance("i-1"),
         instance("i-2").lifecycle("Pending:Wait"),
@@ -25,9 +25,9 @@ fn sick() -> Sim {
 
 #[tokio::test(start_paused = true)]
 async fn a_timeout_counts_the_states_and_quotes_the_last_failed_activity() {
-    let sim = sick();
+    let sim = unhealthy_group();
     sim.aws.page_size(1);
-    let census = r#"Gave up after waiting 300 s: ready instances fill 1 of the desired capacity of 7.
+    let summary = r#"Gave up after waiting 300 s: ready instances fill 1 of the desired capacity of 7.
 
 The group "web" has a desired capacity of 7. Its instances:
   1 InService: i-1
@@ -40,7 +40,7 @@ The group "web" has a desired capacity of 7. Its instances:
 "#;
     read(&sim, json!({"wait_for_desired_capacity": true}))
         .await
-        .assert_error(census)
+        .assert_error(summary)
         .assert_error("We currently do not have sufficient capacity.")
         .assert_never_says("The image does not exist.")
         .assert_error(r#"set `on_timeout = "warn"`"#);
@@ -58,7 +58,7 @@ async fn the_message_of_a_large_group_stays_short() {
 
 #[tokio::test(start_paused = true)]
 async fn a_warning_lists_the_instances_that_have_a_host() {
-    let report = read(&sick(), json!({"wait_for_count": 3, "on_timeout": "warn"})).await;
+    let report = read(&unhealthy_group(), json!({"wait_for_count": 3, "on_timeout": "warn"})).await;
     report.assert_warning("1 of 3 instances are ready").assert_warning("sufficient capacity");
     assert_eq!(report.value()["ids"], json!(["i-1"]));
 }
@@ -69,7 +69,7 @@ async fn unreadable_activities_do_not_hide_the_timeout() {
         (Fault::Denied, "Allow autoscaling:DescribeScalingActivities to see"),
         (Fault::Hang, "scaling activities could not be read"),
     ] {
-        let (sim, started) = (sick(), Instant::now());
+        let (sim, started) = (unhealthy_group(), Instant::now());
         sim.aws.inject(When::always("DescribeScalingActivities"), fault);
         let report = read(&sim, json!({"wait_for_count": 3, "on_timeout": "warn"})).await;
         report.expect_success().assert_warning("2 Pending:Wait").assert_warning(note);
@@ -80,7 +80,7 @@ async fn unreadable_activities_do_not_hide_the_timeout() {
 #[tokio::test(start_paused = true)]
 async fn a_poll_that_the_deadline_cuts_short_is_still_a_timeout() {
     for fault in [Fault::Throttled, Fault::Hang] {
-        let sim = sick();
+        let sim = unhealthy_group();
         sim.aws.inject(When::always("DescribeAutoScalingGroups").skipping(1), fault);
         sim.aws.after(seconds(20), |aws| aws.clear_faults());
         let wait = json!({"wait_for_count": 3, "on_timeout": "warn", "timeouts": {"read": "20s"}});
@@ -89,7 +89,7 @@ async fn a_poll_that_the_deadline_cuts_short_is_still_a_timeout() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_denial_is_no_timeout() {
+async fn a_denied_call_fails_at_once_even_with_on_timeout_warn() {
     let sim = sim_with(web([instance("i-1")]));
     sim.aws.deny("ec2:DescribeInstances");
     read(&sim, json!({"wait_for_count": 1, "on_timeout": "warn"}))

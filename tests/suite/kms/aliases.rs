@@ -17,7 +17,7 @@ async fn with_alias() -> Sim {
 async fn an_id_and_an_arn_name_the_same_key_and_the_configured_spelling_stays() {
     for (first, second) in [(KEY_ID, KEY_ARN), (KEY_ARN, KEY_ID)] {
         let mut sim = with_alias().await;
-        sim.patch(ALIAS, json!({"target_key_id": first})).settle().await;
+        sim.patch(ALIAS, json!({"target_key_id": first})).apply_and_verify().await;
         sim.refresh().await.expect_success();
         assert_eq!(sim.text("hardened_kms_alias.a.target_key_id").starts_with("arn:"), first == KEY_ARN);
         sim.patch(ALIAS, json!({"target_key_id": second})).plan().await.assert_empty();
@@ -29,14 +29,14 @@ async fn a_lost_reply_is_a_success() {
     let mut sim = with_alias().await;
     sim.aws.lag(seconds(10));
     sim.aws.inject(When::next("CreateAlias"), Fault::ReplyLost);
-    sim.settle().await;
+    sim.apply_and_verify().await;
     assert_eq!(sim.state(ALIAS)["target_key_arn"], sim.state(KEY)["arn"]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_alias_is_found_on_a_late_page_behind_entries_without_a_target() {
     let mut sim = with_alias().await;
-    sim.settle().await;
+    sim.apply_and_verify().await;
     sim.aws.page_size(2);
     sim.aws.short_pages();
     sim.reimport(ALIAS, "alias/zebra").await;
@@ -54,7 +54,7 @@ async fn a_taken_name_is_not_adopted() {
 #[tokio::test(start_paused = true)]
 async fn an_alias_follows_a_replaced_key_and_is_pointed_back() {
     let mut sim = with_alias().await;
-    sim.settle().await;
+    sim.apply_and_verify().await;
     sim.replace(KEY).await.assert_action(ALIAS, Action::Update);
     let other = sim.aws.kms("CreateKey", json!({})).unwrap();
     sim.aws
@@ -68,7 +68,7 @@ async fn an_alias_follows_a_replaced_key_and_is_pointed_back() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_alias_that_no_read_shows_still_has_its_arns() {
+async fn an_alias_that_is_not_visible_yet_still_has_its_arns() {
     let mut sim = with_alias().await;
     sim.aws.lag(seconds(600));
     sim.apply().await.expect_success().assert_warning("Could not confirm");
@@ -80,7 +80,7 @@ async fn an_alias_that_no_read_shows_still_has_its_arns() {
 async fn a_generated_name_starts_with_its_prefix_and_survives_an_import() {
     for (prefix, start) in [(None, "alias/"), (Some("alias/app-"), "alias/app-")] {
         let mut sim = with_alias().await;
-        sim.patch(ALIAS, json!({"name": null, "name_prefix": prefix})).settle().await;
+        sim.patch(ALIAS, json!({"name": null, "name_prefix": prefix})).apply_and_verify().await;
         let name = sim.text("hardened_kms_alias.a.name");
         assert!(name.starts_with(start) && name.len() > start.len(), "{name}");
         sim.reimport(ALIAS, &name).await;
@@ -108,9 +108,9 @@ async fn bad_input_is_refused_at_plan() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn following_a_key_of_another_kind_takes_the_replacement_that_the_error_advises() {
+async fn pointing_at_a_key_of_another_type_needs_the_replacement_that_the_error_advises() {
     let mut sim = with_alias().await;
-    sim.settle().await;
+    sim.apply_and_verify().await;
     sim.patch(KEY, json!({"customer_master_key_spec": "RSA_2048", "force_destroy": true}))
         .apply()
         .await

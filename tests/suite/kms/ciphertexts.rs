@@ -14,7 +14,7 @@ async fn decrypt(sim: &Sim, mut secret: Json) -> Report {
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_the_data_source_encrypts_opens_only_under_its_context() {
+async fn a_ciphertext_decrypts_only_with_its_context() {
     let (sim, context) = (created(json!({})).await, json!({"app": "orders"}));
     let config = json!({"key_id": KEY_ID, "plaintext": PLAINTEXT, "context": context});
     let blob = sim.read("aws_kms_ciphertext", config).await.value()["ciphertext_blob"].take();
@@ -28,7 +28,7 @@ async fn what_the_data_source_encrypts_opens_only_under_its_context() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_payload_may_be_saved_as_editors_save_it() {
+async fn a_payload_may_have_line_breaks_and_a_byte_order_mark() {
     let sim = created(json!({})).await;
     let blob = sim.aws.encrypt(&sim.key_id(), PLAINTEXT.as_bytes(), Json::Null);
     let (start, end) = blob.split_at(76);
@@ -58,7 +58,7 @@ async fn an_asymmetric_key_needs_its_id_and_algorithm() {
     let sim = created(json!({"customer_master_key_spec": "RSA_2048"})).await;
     let algorithm = "RSAES_OAEP_SHA_256";
     let input = json!({"Plaintext": BASE64_STANDARD.encode(PLAINTEXT), "EncryptionAlgorithm": algorithm});
-    let blob = sim.on_key("Encrypt", input)["CiphertextBlob"].take();
+    let blob = sim.call_on_key("Encrypt", input)["CiphertextBlob"].take();
     decrypt(&sim, json!({"payload": blob})).await.assert_error("the key is asymmetric");
     let whole = json!({"payload": blob, "key_id": KEY_ID, "encryption_algorithm": algorithm});
     assert_eq!(decrypt(&sim, whole).await.value()["plaintext"]["db"], PLAINTEXT);
@@ -67,12 +67,12 @@ async fn an_asymmetric_key_needs_its_id_and_algorithm() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_keeps_a_ciphertext_shut_is_named() {
+async fn a_failed_decryption_names_its_cause() {
     let mut sim = created(json!({})).await;
     let blob = sim.aws.encrypt(&sim.key_id(), PLAINTEXT.as_bytes(), Json::Null);
     let other = sim.aws.kms("CreateKey", json!({})).unwrap()["KeyMetadata"]["KeyId"].take();
     decrypt(&sim, json!({"payload": blob, "key_id": other})).await.assert_error("Another key made");
-    sim.on_key("DisableKey", json!({}));
+    sim.call_on_key("DisableKey", json!({}));
     decrypt(&sim, json!({"payload": blob})).await.assert_error("Enable it");
     sim.provider(json!({"region": "eu-west-1"}));
     decrypt(&sim, json!({"payload": blob})).await.assert_error("not in eu-west-1");
@@ -85,13 +85,13 @@ async fn bad_arguments_are_refused_before_any_call() {
         let config = json!({"key_id": "alias/app", "plaintext": plaintext});
         sim.read("hardened_kms_ciphertext", config).await.assert_error_at("plaintext", problem);
     }
-    let twins = json!({"secret": [{"name": "db", "payload": "AAAA"}, {"name": "db", "payload": "BBBB"}]});
-    sim.open("hardened_kms_secrets", twins).await.assert_error_at("secret", "Two blocks");
+    let same_name = json!({"secret": [{"name": "db", "payload": "AAAA"}, {"name": "db", "payload": "BBBB"}]});
+    sim.open("hardened_kms_secrets", same_name).await.assert_error_at("secret", "Two blocks");
     assert_eq!(sim.aws.count("*"), 0);
 }
 
 both_clis! {
-    fn a_committed_ciphertext_reaches_a_secret_through_no_plan_state_or_log(cli: Cli) {
+    fn a_decrypted_value_reaches_a_secret_without_entering_the_plan_state_or_log(cli: Cli) {
         let mut ws = Workspace::new(cli);
         ws.example("ephemeral-resources/kms_secrets");
         commit_a_ciphertext(&ws, PLAINTEXT);
@@ -106,22 +106,27 @@ both_clis! {
 
 #[tokio::test(start_paused = true)]
 async fn the_resource_keeps_one_ciphertext_until_its_text_changes() {
-    const IT: &str = "hardened_kms_ciphertext.c";
+    const CIPHERTEXT: &str = "hardened_kms_ciphertext.c";
     let mut sim = configured(json!({}));
-    let blob = |sim: &Sim| sim.text(&format!("{IT}.ciphertext_blob"));
-    sim.set(IT, json!({"key_id": KEY_ID, "plaintext_wo": PLAINTEXT, "plaintext_wo_version": "1"}))
-        .settle()
+    let blob = |sim: &Sim| sim.text(&format!("{CIPHERTEXT}.ciphertext_blob"));
+    sim.set(CIPHERTEXT, json!({"key_id": KEY_ID, "plaintext_wo": PLAINTEXT, "plaintext_wo_version": "1"}))
+        .apply_and_verify()
         .await;
     let first = blob(&sim);
     assert_eq!(sim.aws.decrypt(&first, Json::Null).unwrap(), PLAINTEXT.as_bytes());
     assert!(!sim.state_text().contains(PLAINTEXT));
 
-    sim.patch(IT, json!({"key_id": KEY_ARN, "plaintext_wo": "other", "context": {}})).settle().await;
+    sim.patch(CIPHERTEXT, json!({"key_id": KEY_ARN, "plaintext_wo": "other", "context": {}}))
+        .apply_and_verify()
+        .await;
     assert_eq!(blob(&sim), first);
-    sim.patch(IT, json!({"plaintext_wo_version": "2"})).settle().await;
+    sim.patch(CIPHERTEXT, json!({"plaintext_wo_version": "2"})).apply_and_verify().await;
     assert_eq!(sim.aws.decrypt(&blob(&sim), Json::Null).unwrap(), b"other");
 
-    sim.patch(IT, json!({"plaintext": "both"})).plan().await.assert_error_at("plaintext", "exactly one");
-    sim.state_rm(IT);
-    sim.import(IT, &first).await.assert_error("nothing to import");
+    sim.patch(CIPHERTEXT, json!({"plaintext": "both"}))
+        .plan()
+        .await
+        .assert_error_at("plaintext", "exactly one");
+    sim.state_rm(CIPHERTEXT);
+    sim.import(CIPHERTEXT, &first).await.assert_error("nothing to import");
 }

@@ -1,9 +1,9 @@
-//! Under the real CLIs.
+//! The KMS types under real Terraform and OpenTofu.
 
 use super::*;
 use crate::rig::{Cli, Workspace};
 
-const FAMILY: &str = r#"
+const KEY_AND_DEPENDENTS: &str = r#"
 resource "hardened_kms_key" "k" {
   description         = "first"
   multi_region        = true
@@ -94,12 +94,12 @@ both_clis! {
 
     fn every_type_is_created_updated_imported_and_destroyed(cli: Cli) {
         let ws = Workspace::new(cli);
-        lifecycle(&ws, &[FAMILY, REPLICA].concat(), &IMPORTS);
+        lifecycle(&ws, &[KEY_AND_DEPENDENTS, REPLICA].concat(), &IMPORTS);
         assert!(key_states(&ws.aws).iter().all(|state| state.as_str().unwrap().starts_with("Pending")));
     }
 
-    fn the_same_works_on_moto(cli: Cli) {
-        lifecycle(&Workspace::on_moto(cli), FAMILY, &IMPORTS[..4]);
+    fn the_lifecycle_works_on_moto(cli: Cli) {
+        lifecycle(&Workspace::on_moto(cli), KEY_AND_DEPENDENTS, &IMPORTS[..4]);
     }
 
     fn protection_refuses_every_way_to_delete_a_key(cli: Cli) {
@@ -135,7 +135,7 @@ both_clis! {
 fn a_replica_and_the_data_sources_work_on_moto() {
     let ws = Workspace::on_moto(Cli::Terraform);
     ws.example("data-sources/kms_public_key");
-    ws.write("more.tf", &[FAMILY, REPLICA, LOOKUPS].concat());
+    ws.write("more.tf", &[KEY_AND_DEPENDENTS, REPLICA, LOOKUPS].concat());
     ws.apply().expect_success();
     ws.plan().assert_empty();
     assert_eq!(

@@ -5,12 +5,12 @@ use aws_standin::{Fault, When};
 use super::*;
 use crate::rig::Action;
 
-fn everything(name: &str, rotation: bool) -> Json {
+fn all_settings(name: &str, rotation: bool) -> Json {
     let policy = policy_with(json!({"Sid": name}));
     json!({"description": name, "policy": policy, "tags": {"name": name}, "enable_key_rotation": rotation})
 }
 
-/// Applies, and gives the reads that followed the last write with the time from first to last.
+/// Applies, and returns the reads that followed the last write, and the time from the first of them to the last.
 async fn confirming_reads(sim: &mut Sim) -> (Vec<String>, Duration) {
     sim.apply().await.expect_success().assert_no_warnings();
     let calls = sim.aws.take_calls();
@@ -34,13 +34,13 @@ async fn only_what_changed_is_confirmed_by_five_reads_over_two_seconds() {
 
 #[tokio::test(start_paused = true)]
 async fn all_settings_are_confirmed_at_once() {
-    let mut sim = created(everything("old", false)).await;
-    let (reads, time) = confirming_reads(sim.set(KEY, everything("new", true))).await;
+    let mut sim = created(all_settings("old", false)).await;
+    let (reads, time) = confirming_reads(sim.set(KEY, all_settings("new", true))).await;
     assert_eq!((reads.len(), time), (4 * 5, seconds(2)));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_change_that_aws_does_not_hold_calls_nothing() {
+async fn a_change_to_provider_only_arguments_makes_no_kms_call() {
     let mut sim = created(json!({})).await;
     let plan = sim.set(KEY, json!({"deletion_window_in_days": 7, "restore_if_deleted": true})).plan().await;
     sim.aws.take_calls();
@@ -54,7 +54,7 @@ async fn lag_and_flicker_are_waited_out() {
         let mut sim = configured(json!({"description": "no policy"}));
         slow_down(&sim.aws, seconds(40));
         sim.apply().await.expect_success().assert_no_warnings();
-        sim.set(KEY, everything("new", true)).apply().await.expect_success().assert_no_warnings();
+        sim.set(KEY, all_settings("new", true)).apply().await.expect_success().assert_no_warnings();
         sim.plan().await.assert_empty();
     }
 }
@@ -70,7 +70,7 @@ async fn a_tag_that_another_system_adds_meanwhile_is_not_waited_for() {
 
 #[tokio::test(start_paused = true)]
 async fn a_create_that_cannot_be_confirmed_warns_and_neither_taints_nor_drops_the_key() {
-    let mut sim = configured(everything("new", true));
+    let mut sim = configured(all_settings("new", true));
     sim.aws.lag(seconds(600));
     sim.apply().await.expect_success().assert_warning("Could not confirm");
     sim.plan().await.assert_error("It stays in the state");
@@ -80,9 +80,9 @@ async fn a_create_that_cannot_be_confirmed_warns_and_neither_taints_nor_drops_th
 
 #[tokio::test(start_paused = true)]
 async fn an_update_that_cannot_be_confirmed_names_each_difference_within_the_timeout() {
-    let mut sim = created(everything("old", false)).await;
+    let mut sim = created(all_settings("old", false)).await;
     sim.aws.lag(seconds(600));
-    sim.set(KEY, everything("new", true)).patch(KEY, json!({"timeouts": {"update": "30s"}}));
+    sim.set(KEY, all_settings("new", true)).patch(KEY, json!({"timeouts": {"update": "30s"}}));
     let report = sim.apply().await;
     for difference in ["still reads \"old\"", "Sid changed", "rotation is still off", "[\"name\"]"] {
         report.expect_success().assert_warning(difference);
@@ -113,7 +113,7 @@ async fn a_refresh_that_sees_what_we_have_just_replaced_reads_again() {
         (json!({"tags": {"team": "a"}}), "ListResourceTags"),
     ] {
         let mut sim = created(json!({})).await;
-        sim.set(KEY, change).settle().await;
+        sim.set(KEY, change).apply_and_verify().await;
         sim.aws.inject(When::next_n(read, 2), Fault::StaleRead);
         sim.plan().await.assert_empty();
         assert_eq!(sim.aws.count(read), 3);
@@ -121,12 +121,12 @@ async fn a_refresh_that_sees_what_we_have_just_replaced_reads_again() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn any_other_change_is_drift_at_once_and_so_is_the_old_value_later() {
+async fn an_unexpected_value_is_drift_at_once_and_the_old_value_is_drift_later() {
     for (description, later) in [("other", 0), ("old", 600)] {
         let mut sim = created(json!({"description": "old"})).await;
-        sim.set(KEY, json!({"description": "new"})).settle().await;
+        sim.set(KEY, json!({"description": "new"})).apply_and_verify().await;
         tokio::time::sleep(seconds(later)).await;
-        sim.on_key("UpdateKeyDescription", json!({"Description": description}));
+        sim.call_on_key("UpdateKeyDescription", json!({"Description": description}));
         sim.plan().await.assert_action(KEY, Action::Update);
         assert_eq!(sim.aws.count("DescribeKey"), 1);
     }

@@ -1,4 +1,4 @@
-//! CreateKey has no idempotency token, and still makes exactly one key.
+//! A create makes exactly one key, although CreateKey has no idempotency token.
 
 use aws_standin::{Fault, When};
 
@@ -6,7 +6,7 @@ use super::*;
 
 const MARKER: &str = "terraform-provider-hardened:creating";
 
-/// The key in the state is the only one that is not scheduled for deletion, and has no marker.
+/// Asserts that the key in the state is the only enabled one, and has no marker tag.
 #[track_caller]
 fn assert_only_key(sim: &Sim) {
     let keys = sim.aws.keys();
@@ -16,7 +16,7 @@ fn assert_only_key(sim: &Sim) {
     assert_eq!(sim.live_tags(), json!({}));
 }
 
-fn failing(fault: Fault) -> Sim {
+fn with_create_fault(fault: Fault) -> Sim {
     let sim = configured(json!({}));
     sim.aws.inject(When::next("CreateKey"), fault);
     sim
@@ -25,7 +25,7 @@ fn failing(fault: Fault) -> Sim {
 #[tokio::test(start_paused = true)]
 async fn a_key_whose_reply_was_lost_is_found_and_not_sent_again() {
     for fault in [Fault::ReplyLost, Fault::AppliedThenServerError, Fault::DelayReply(seconds(100))] {
-        let mut sim = failing(fault);
+        let mut sim = with_create_fault(fault);
         sim.aws.lag(seconds(5));
         sim.apply().await.expect_success().assert_no_warnings();
         assert_eq!(sim.aws.count("CreateKey"), 1);
@@ -36,7 +36,7 @@ async fn a_key_whose_reply_was_lost_is_found_and_not_sent_again() {
 #[tokio::test(start_paused = true)]
 async fn a_request_that_made_no_key_is_sent_again() {
     for fault in [Fault::ServerError, Fault::Refused, Fault::Throttled, Fault::Hang, Fault::Garbage] {
-        let mut sim = failing(fault);
+        let mut sim = with_create_fault(fault);
         sim.apply().await.expect_success().assert_no_warnings();
         assert_only_key(&sim);
     }
@@ -49,7 +49,7 @@ async fn identical_keys_made_in_parallel_each_find_their_own() {
     addresses.iter().for_each(|address| _ = sim.set(address, json!({})));
     sim.aws.page_size(3);
     sim.aws.inject(When::next_n("CreateKey", 5).skipping(1), Fault::ReplyLost);
-    sim.settle().await;
+    sim.apply_and_verify().await;
     let ids: std::collections::HashSet<_> =
         addresses.iter().map(|key| sim.text(&format!("{key}.id"))).collect();
     assert_eq!((ids.len(), sim.aws.keys().len()), (8, 8));
@@ -68,7 +68,7 @@ async fn a_key_that_shows_up_later_than_the_search_is_scheduled_for_deletion() {
 
 #[tokio::test(start_paused = true)]
 async fn a_refusal_after_a_lost_reply_says_how_to_find_the_key() {
-    let mut sim = failing(Fault::ReplyLost);
+    let mut sim = with_create_fault(Fault::ReplyLost);
     sim.aws.lag(seconds(60));
     sim.aws.inject(When::nth("CreateKey", 2), Fault::error("LimitExceededException", "Too many keys"));
     sim.apply().await.assert_error(&format!("has the tag {MARKER}"));
@@ -76,7 +76,7 @@ async fn a_refusal_after_a_lost_reply_says_how_to_find_the_key() {
 
 #[tokio::test(start_paused = true)]
 async fn a_search_that_is_denied_says_how_to_find_the_key() {
-    let mut sim = failing(Fault::ReplyLost);
+    let mut sim = with_create_fault(Fault::ReplyLost);
     sim.aws.deny("kms:ListKeys");
     sim.apply().await.assert_error(&format!("has the tag {MARKER}"));
     assert_eq!(sim.aws.keys().len(), 1);
@@ -84,7 +84,7 @@ async fn a_search_that_is_denied_says_how_to_find_the_key() {
 
 #[tokio::test(start_paused = true)]
 async fn an_interrupt_does_not_end_the_search() {
-    let mut sim = failing(Fault::ReplyLost);
+    let mut sim = with_create_fault(Fault::ReplyLost);
     let stopper = sim.stopper();
     sim.aws.before_reply(When::next("CreateKey"), move |_| stopper.stop());
     sim.apply().await.expect_success();

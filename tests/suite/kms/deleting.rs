@@ -11,7 +11,7 @@ async fn protected() -> Sim {
 
 async fn scheduled_outside(key: Json) -> Sim {
     let sim = created(key).await;
-    sim.on_key("ScheduleKeyDeletion", json!({}));
+    sim.call_on_key("ScheduleKeyDeletion", json!({}));
     sim
 }
 
@@ -24,7 +24,7 @@ async fn a_destroy_schedules_deletion_with_the_configured_window() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_destroy_waits_out_a_passing_state() {
+async fn a_destroy_waits_while_the_key_is_updating() {
     let mut sim = created(json!({})).await;
     let id = sim.key_id();
     sim.aws.set_key_state(&id, "Updating");
@@ -54,7 +54,7 @@ async fn protection_refuses_a_tainted_key_at_apply() {
 #[tokio::test(start_paused = true)]
 async fn protection_is_switched_off_in_an_apply_of_its_own() {
     let mut sim = protected().await;
-    sim.set(KEY, json!({})).settle().await;
+    sim.set(KEY, json!({})).apply_and_verify().await;
     sim.replace(KEY).await.expect_success();
     assert_eq!(key_states(&sim.aws), ["PendingDeletion", "Enabled"]);
 }
@@ -63,13 +63,13 @@ async fn protection_is_switched_off_in_an_apply_of_its_own() {
 async fn protection_holds_if_a_deletion_is_cancelled_between_plan_and_apply() {
     let mut sim = scheduled_outside(json!({"deletion_protection": true})).await;
     let plan = sim.plan_destroy().await;
-    sim.on_key("CancelKeyDeletion", json!({}));
+    sim.call_on_key("CancelKeyDeletion", json!({}));
     sim.apply_plan(plan.expect_success()).await.assert_error("restored it since");
     assert_eq!(key_states(&sim.aws), ["Disabled"]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_scheduled_key_stays_and_apply_names_the_ways_out() {
+async fn a_scheduled_key_stays_in_the_state_and_the_apply_error_lists_the_options() {
     for enabled in [true, false] {
         let mut sim = scheduled_outside(json!({"is_enabled": enabled})).await;
         sim.plan().await.assert_action(KEY, Action::Update).assert_warning("is scheduled for deletion");
@@ -115,6 +115,6 @@ async fn a_scheduled_key_can_be_imported_and_restored() {
     let id = sim.key_id();
     sim.state_rm(KEY);
     sim.import(KEY, &id).await.expect_success();
-    sim.settle().await;
+    sim.apply_and_verify().await;
     assert_eq!(key_states(&sim.aws), ["Enabled"]);
 }

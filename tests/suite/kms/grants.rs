@@ -18,7 +18,7 @@ async fn with_grant(arguments: Json) -> Sim {
 }
 
 fn live_grants(sim: &Sim) -> Vec<Json> {
-    sim.on_key("ListGrants", json!({}))["Grants"]
+    sim.call_on_key("ListGrants", json!({}))["Grants"]
         .as_array()
         .unwrap()
         .iter()
@@ -27,7 +27,7 @@ fn live_grants(sim: &Sim) -> Vec<Json> {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_grant_is_imported_and_ended_in_either_way() {
+async fn a_grant_is_imported_and_then_revoked_or_retired() {
     for (key, retire, call) in
         [(KEY_ID, false, "RevokeGrant"), (KEY_ID, true, "RetireGrant"), (KEY_ARN, true, "RetireGrant")]
     {
@@ -36,9 +36,9 @@ async fn a_grant_is_imported_and_ended_in_either_way() {
             json!({"key_id": key, "name": "app", "retiring_principal": ROOT, "constraints": constraints}),
         )
         .await;
-        sim.settle().await;
+        sim.apply_and_verify().await;
         sim.reimport(GRANT, &sim.text("hardened_kms_grant.g.id")).await;
-        sim.patch(GRANT, json!({"retire_on_delete": retire})).settle().await;
+        sim.patch(GRANT, json!({"retire_on_delete": retire})).apply_and_verify().await;
         sim.remove(GRANT).apply().await.expect_success();
         assert_eq!(writes(&sim.aws), [call]);
         assert!(live_grants(&sim).is_empty());
@@ -56,7 +56,7 @@ async fn a_lost_reply_makes_one_named_grant() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_unnamed_grant_that_shows_up_is_named_and_not_taken_for_ours() {
+async fn after_a_lost_reply_a_matching_unnamed_grant_is_reported_and_not_adopted() {
     for is_ours in [true, false] {
         let mut sim = with_grant(json!({})).await;
         let input = json!({"KeyId": sim.key_id(), "GranteePrincipal": APP, "Operations": ["Decrypt"]});
@@ -90,31 +90,34 @@ async fn a_revoked_grant_is_made_again_also_on_another_accounts_key() {
         let owner = created(json!({"policy": policy_for([ROOT, STRANGER])})).await;
         owner.aws.set_caller(caller);
         let mut sim = Sim::on(&owner.aws);
-        sim.set(GRANT, grant()).patch(GRANT, json!({"key_id": owner.state(KEY)["arn"]})).settle().await;
-        owner.on_key("RevokeGrant", json!({"GrantId": sim.state(GRANT)["grant_id"]}));
+        sim.set(GRANT, grant())
+            .patch(GRANT, json!({"key_id": owner.state(KEY)["arn"]}))
+            .apply_and_verify()
+            .await;
+        owner.call_on_key("RevokeGrant", json!({"GrantId": sim.state(GRANT)["grant_id"]}));
         sim.apply().await.assert_action(GRANT, Action::Create);
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_grant_of_a_grantee_that_was_deleted_and_made_anew_is_replaced() {
+async fn a_grant_is_replaced_when_its_grantee_is_recreated() {
     for name in [Some("app"), None] {
         let mut sim = with_grant(json!({"name": name})).await;
-        sim.settle().await;
+        sim.apply_and_verify().await;
         sim.aws.delete_principal(APP);
         sim.aws.create_principal(APP);
         sim.refresh().await.expect_success();
         sim.apply().await.assert_changes(&[(GRANT, Action::Replace)]).assert_warning("was deleted");
-        let listed = sim.on_key("ListGrants", json!({}))["Grants"].take();
+        let listed = sim.call_on_key("ListGrants", json!({}))["Grants"].take();
         assert_eq!((listed.as_array().unwrap().len(), &listed[0]["GranteePrincipal"]), (1, &json!(APP)));
         sim.plan().await.assert_empty().assert_no_warnings();
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_grantee_that_stays_deleted_fails_the_apply_and_no_destroy() {
+async fn a_deleted_grantee_fails_an_apply_but_not_a_destroy() {
     let mut sim = with_grant(json!({})).await;
-    sim.settle().await;
+    sim.apply_and_verify().await;
     sim.aws.delete_principal(APP);
     sim.fork().destroy().await.expect_success();
     sim.apply().await.assert_error("Check that `grantee_principal`");
@@ -145,7 +148,7 @@ async fn a_malformed_import_id_shows_the_right_form() {
 #[tokio::test(start_paused = true)]
 async fn nothing_is_sent_once_the_deadline_has_passed() {
     let mut sim = with_grant(json!({"timeouts": {"create": "5s"}})).await;
-    // The second waits for its turn until the first has used up the time of both.
+    // The second grant waits for the first, which uses up both timeouts.
     sim.set("hardened_kms_grant.second", grant())
         .patch("hardened_kms_grant.second", json!({"timeouts": {"create": "4s"}}));
     sim.aws.inject(When::next("ListGrants"), Fault::Hang);

@@ -1,5 +1,6 @@
-//! A key's own arguments.
+//! The arguments of `hardened_kms_key`, its import, and settings that the caller may not read.
 
+use super::key_types::KEY_TYPES;
 use super::*;
 use crate::rig::unknown;
 
@@ -20,7 +21,7 @@ async fn every_spec_and_usage_is_accepted_at_plan_exactly_if_kms_accepts_it() {
                 .kms("CreateKey", json!({"KeySpec": spec, "KeyUsage": usage}))
                 .is_ok()
             {
-                sim.settle().await;
+                sim.apply_and_verify().await;
                 accepted += 1;
             } else {
                 sim.validate().assert_error_at("key_usage", "Set `key_usage` to");
@@ -96,9 +97,9 @@ async fn rotation_of_a_key_that_stays_disabled_is_warned_of_and_fails_with_advic
 async fn the_rotation_period_follows_the_configuration() {
     let mut sim = created(json!({"enable_key_rotation": true})).await;
     assert_eq!(sim.state(KEY)["rotation_period_in_days"], 365);
-    sim.patch(KEY, json!({"rotation_period_in_days": 90})).settle().await;
-    assert_eq!(sim.on_key("GetKeyRotationStatus", json!({}))["RotationPeriodInDays"], 90);
-    sim.patch(KEY, json!({"enable_key_rotation": false})).settle().await;
+    sim.patch(KEY, json!({"rotation_period_in_days": 90})).apply_and_verify().await;
+    assert_eq!(sim.call_on_key("GetKeyRotationStatus", json!({}))["RotationPeriodInDays"], 90);
+    sim.patch(KEY, json!({"enable_key_rotation": false})).apply_and_verify().await;
     sim.set(KEY, json!({})).plan().await.assert_empty();
 }
 
@@ -133,7 +134,7 @@ async fn a_key_whose_rotation_is_refused_at_creation_is_recorded_and_can_be_kept
     sim.apply().await.assert_error("terraform untaint");
     sim.aws.allow_all();
     sim.untaint(KEY);
-    sim.settle().await;
+    sim.apply_and_verify().await;
     assert_eq!(key_states(&sim.aws), ["Enabled"]);
 }
 
@@ -153,7 +154,7 @@ async fn a_key_is_imported_by_id_arn_alias_or_identity() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_import_of_what_this_type_cannot_manage_says_what_to_use() {
+async fn importing_an_unsupported_key_names_the_type_to_use() {
     let mut sim = configured(json!({}));
     let external = sim.aws.kms("CreateKey", json!({"Origin": "EXTERNAL"})).unwrap();
     sim.import(KEY, external["KeyMetadata"]["KeyId"].as_str().unwrap())
@@ -161,4 +162,20 @@ async fn an_import_of_what_this_type_cannot_manage_says_what_to_use() {
         .assert_error("hardened_kms_external_key");
     sim.import(KEY, "alias/aws/s3").await.assert_error("data source");
     sim.import(KEY, "alias/none").await.assert_error("There is no KMS key \"alias/none\" in us-east-1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_configured_setting_that_cannot_be_read_fails_the_plan() {
+    let tags = KEY_TYPES.map(|key_type| (key_type, json!({"tags": {"team": "a"}}), "kms:ListResourceTags"));
+    let rotation = [true, false]
+        .map(|on| (KEY_TYPES[0], json!({"enable_key_rotation": on}), "kms:GetKeyRotationStatus"));
+    for (key_type, setting, action) in tags.into_iter().chain(rotation) {
+        let sim = key_type.created(setting).await;
+        sim.aws.deny(action);
+        sim.plan().await.assert_error(&format!("Allow {action}"));
+
+        let mut sim = key_type.created(json!({})).await;
+        sim.aws.deny(action);
+        sim.apply().await.assert_empty().assert_warning(action);
+    }
 }

@@ -1,24 +1,21 @@
-//! KMS, by topic, and what its tests share.
+//! The KMS tests, by topic, and the helpers that they share.
 
 mod aliases;
 mod ciphertexts;
 mod cli;
 mod confirming;
 mod creating_once;
+mod data_sources;
 mod deleting;
 mod external;
-mod finding;
 mod grants;
+mod key_types;
 mod keys;
-mod kinds;
-mod lookups;
 mod omitted;
 mod policies;
 mod presence;
 mod replicas;
-mod stored_forms;
 mod tags;
-mod unread;
 
 use std::time::Duration;
 
@@ -45,7 +42,7 @@ fn policy_for(principals: impl Into<Json>) -> Json {
     json!({"Version": "2012-10-17", "Statement": [admin]})
 }
 
-/// The root's policy with these elements in its statement. Null removes one.
+/// `policy_for(ROOT)` with these elements merged into its statement. A null removes an element.
 fn policy_with(elements: Json) -> Json {
     let mut policy = policy_for(ROOT);
     let statement = policy["Statement"][0].as_object_mut().unwrap();
@@ -54,8 +51,8 @@ fn policy_with(elements: Json) -> Json {
     policy
 }
 
-/// The root's policy with a second statement, Use, which has these elements.
-fn policy_and(elements: Json) -> Json {
+/// `policy_for(ROOT)` with a second statement, named Use, that has these elements.
+fn policy_with_second_statement(elements: Json) -> Json {
     let (mut policy, mut second) = (policy_for(ROOT), policy_with(elements)["Statement"][0].take());
     second["Sid"] = "Use".into();
     policy["Statement"].as_array_mut().unwrap().push(second);
@@ -71,11 +68,11 @@ fn configured(key: Json) -> Sim {
 
 async fn created(key: Json) -> Sim {
     let mut sim = configured(key);
-    sim.settle().await;
+    sim.apply_and_verify().await;
     sim
 }
 
-/// The writes since the record was last emptied, in order.
+/// The names of the write operations since the recorded calls were last cleared, in order.
 fn writes(aws: &Aws) -> Vec<String> {
     aws.writes().into_iter().map(|call| call.operation).collect()
 }
@@ -85,8 +82,8 @@ fn key_states(aws: &Aws) -> Vec<Json> {
 }
 
 impl Sim {
-    /// Applies, expects nothing to be left to do, and empties the record of calls.
-    async fn settle(&mut self) {
+    /// Applies, asserts that the next plan is empty, and clears the recorded calls.
+    async fn apply_and_verify(&mut self) {
         self.apply().await.expect_success();
         self.plan().await.assert_empty();
         self.aws.take_calls();
@@ -96,32 +93,32 @@ impl Sim {
         self.text("hardened_kms_key.k.id")
     }
 
-    /// Calls KMS on the key, as an outsider.
+    /// Calls KMS on the key, outside Terraform.
     #[track_caller]
-    fn on_key(&self, operation: &str, mut input: Json) -> Json {
+    fn call_on_key(&self, operation: &str, mut input: Json) -> Json {
         input["KeyId"] = self.key_id().into();
         self.aws.kms(operation, input).unwrap()
     }
 
     fn live_policy(&self) -> Json {
-        serde_json::from_str(self.on_key("GetKeyPolicy", json!({}))["Policy"].as_str().unwrap()).unwrap()
+        serde_json::from_str(self.call_on_key("GetKeyPolicy", json!({}))["Policy"].as_str().unwrap()).unwrap()
     }
 
     fn live_tags(&self) -> Json {
-        let reply = self.on_key("ListResourceTags", json!({}));
+        let reply = self.call_on_key("ListResourceTags", json!({}));
         let tags = reply["Tags"].as_array().unwrap().iter();
         tags.map(|tag| (tag["TagKey"].as_str().unwrap(), tag["TagValue"].clone())).collect()
     }
 
     fn put_policy_outside(&self, policy: &Json) {
-        self.on_key("PutKeyPolicy", json!({"Policy": policy.to_string()}));
+        self.call_on_key("PutKeyPolicy", json!({"Policy": policy.to_string()}));
     }
 
     fn tag_outside(&self, key: &str, value: &str) {
-        self.on_key("TagResource", json!({"Tags": [{"TagKey": key, "TagValue": value}]}));
+        self.call_on_key("TagResource", json!({"Tags": [{"TagKey": key, "TagValue": value}]}));
     }
 
-    /// Drops a resource from the state, imports it, and expects nothing to do.
+    /// Removes a resource from the state, imports it, and asserts that the plan is empty.
     async fn reimport(&mut self, address: &str, id: &str) {
         self.state_rm(address);
         self.import(address, id).await.expect_success();

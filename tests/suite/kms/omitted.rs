@@ -1,122 +1,127 @@
-//! An omitted argument undoes nothing that someone else set.
+//! An omitted argument never undoes a change that was made outside Terraform.
 
 use aws_standin::{Fault, When};
 
-use super::kinds::{KINDS, live, outside};
+use super::key_types::{KEY_TYPES, call_outside, live_key};
 use super::*;
 use crate::rig::{Cli, Workspace, unknown};
 
-const STAYS: &str = "stays disabled";
+const STAYS_DISABLED: &str = "stays disabled";
 
 #[tokio::test(start_paused = true)]
 async fn a_key_that_someone_disables_stays_so_until_its_block_says_otherwise() {
-    for kind in KINDS {
+    for key_type in KEY_TYPES {
         for restores in [false, true] {
-            let mut sim = kind.created(json!({"restore_if_deleted": restores})).await;
-            outside(&sim.aws, "DisableKey", json!({}));
-            sim.apply().await.assert_empty().assert_warning(STAYS);
-            sim.patch(kind.address, json!({"description": "new"}))
+            let mut sim = key_type.created(json!({"restore_if_deleted": restores})).await;
+            call_outside(&sim.aws, "DisableKey", json!({}));
+            sim.apply().await.assert_empty().assert_warning(STAYS_DISABLED);
+            sim.patch(key_type.address, json!({"description": "new"}))
                 .apply()
                 .await
                 .expect_success()
-                .assert_warning(STAYS);
-            sim.plan_without_refresh().await.assert_empty().assert_warning(STAYS);
+                .assert_warning(STAYS_DISABLED);
+            sim.plan_without_refresh().await.assert_empty().assert_warning(STAYS_DISABLED);
             assert_eq!(writes(&sim.aws), ["UpdateKeyDescription"]);
 
-            sim.patch(kind.address, json!({kind.enabled: false}))
+            sim.patch(key_type.address, json!({key_type.enabled: false}))
                 .apply()
                 .await
                 .assert_empty()
                 .assert_no_warnings();
-            sim.patch(kind.address, json!({kind.enabled: true})).settle().await;
-            assert_eq!(live(&sim.aws)["KeyState"], "Enabled");
+            sim.patch(key_type.address, json!({key_type.enabled: true})).apply_and_verify().await;
+            assert_eq!(live_key(&sim.aws)["KeyState"], "Enabled");
         }
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn nor_does_an_import_or_a_saved_plan_enable_it() {
-    for kind in KINDS {
-        let mut sim = kind.created(json!({})).await;
-        let plan = sim.patch(kind.address, json!({"description": "new"})).plan().await;
-        outside(&sim.aws, "DisableKey", json!({}));
+async fn an_import_or_a_saved_plan_does_not_enable_a_disabled_key() {
+    for key_type in KEY_TYPES {
+        let mut sim = key_type.created(json!({})).await;
+        let plan = sim.patch(key_type.address, json!({"description": "new"})).plan().await;
+        call_outside(&sim.aws, "DisableKey", json!({}));
         sim.apply_plan(&plan).await.expect_success();
-        sim.state_rm(kind.address);
-        sim.import_block(kind.address, live(&sim.aws)["Arn"].as_str().unwrap());
-        sim.apply().await.expect_success().assert_warning(STAYS);
+        sim.state_rm(key_type.address);
+        sim.import_block(key_type.address, live_key(&sim.aws)["Arn"].as_str().unwrap());
+        sim.apply().await.expect_success().assert_warning(STAYS_DISABLED);
         assert_eq!(writes(&sim.aws), ["UpdateKeyDescription"]);
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_block_that_drops_its_own_false_gets_the_default() {
-    for kind in KINDS {
-        let mut sim = kind.created(json!({kind.enabled: false})).await;
-        sim.patch(kind.address, json!({kind.enabled: null}))
+async fn removing_enabled_false_from_the_block_restores_the_default() {
+    for key_type in KEY_TYPES {
+        let mut sim = key_type.created(json!({key_type.enabled: false})).await;
+        sim.patch(key_type.address, json!({key_type.enabled: null}))
             .apply()
             .await
             .expect_success()
             .assert_no_warnings();
         // As in hashicorp/aws, a key with imported material has no default.
-        assert_eq!(live(&sim.aws)["Enabled"], !kind.is_imported());
+        assert_eq!(live_key(&sim.aws)["Enabled"], !key_type.is_external());
 
-        outside(&sim.aws, "EnableKey", json!({}));
+        call_outside(&sim.aws, "EnableKey", json!({}));
         tokio::time::sleep(seconds(3600)).await;
         sim.apply().await.assert_empty();
-        outside(&sim.aws, "DisableKey", json!({}));
-        sim.apply().await.assert_empty().assert_warning(STAYS);
+        call_outside(&sim.aws, "DisableKey", json!({}));
+        sim.apply().await.assert_empty().assert_warning(STAYS_DISABLED);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_restored_key_is_enabled_unless_someone_had_disabled_it() {
-    for (kind, was_enabled) in KINDS.into_iter().flat_map(|kind| [(kind, true), (kind, false)]) {
-        let mut sim = kind.created(json!({})).await;
+    for (key_type, was_enabled) in
+        KEY_TYPES.into_iter().flat_map(|key_type| [(key_type, true), (key_type, false)])
+    {
+        let mut sim = key_type.created(json!({})).await;
         if !was_enabled {
-            outside(&sim.aws, "DisableKey", json!({}));
+            call_outside(&sim.aws, "DisableKey", json!({}));
             sim.apply().await.assert_empty();
         }
-        outside(&sim.aws, "ScheduleKeyDeletion", json!({}));
+        call_outside(&sim.aws, "ScheduleKeyDeletion", json!({}));
         sim.apply().await.assert_error("scheduled for deletion");
-        sim.patch(kind.address, json!({"restore_if_deleted": unknown(true)})).apply().await.expect_success();
-        assert_eq!(live(&sim.aws)["KeyState"], if was_enabled { "Enabled" } else { "Disabled" });
+        sim.patch(key_type.address, json!({"restore_if_deleted": unknown(true)}))
+            .apply()
+            .await
+            .expect_success();
+        assert_eq!(live_key(&sim.aws)["KeyState"], if was_enabled { "Enabled" } else { "Disabled" });
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_restore_that_stops_half_way_is_finished_but_that_of_someone_else_is_not() {
-    for kind in KINDS {
-        let mut sim = kind.created(json!({"restore_if_deleted": true})).await;
-        outside(&sim.aws, "ScheduleKeyDeletion", json!({}));
+async fn our_own_partial_restore_is_finished_but_an_outside_one_is_not() {
+    for key_type in KEY_TYPES {
+        let mut sim = key_type.created(json!({"restore_if_deleted": true})).await;
+        call_outside(&sim.aws, "ScheduleKeyDeletion", json!({}));
         sim.aws.inject(When::next("EnableKey"), Fault::Denied);
         sim.apply().await.assert_error("kms:EnableKey");
-        sim.settle().await;
-        assert_eq!(live(&sim.aws)["KeyState"], "Enabled");
+        sim.apply_and_verify().await;
+        assert_eq!(live_key(&sim.aws)["KeyState"], "Enabled");
 
-        let mut sim = kind.created(json!({})).await;
-        outside(&sim.aws, "ScheduleKeyDeletion", json!({}));
+        let mut sim = key_type.created(json!({})).await;
+        call_outside(&sim.aws, "ScheduleKeyDeletion", json!({}));
         sim.refresh().await.expect_success();
-        outside(&sim.aws, "CancelKeyDeletion", json!({}));
-        sim.apply().await.assert_empty().assert_warning(STAYS);
+        call_outside(&sim.aws, "CancelKeyDeletion", json!({}));
+        sim.apply().await.assert_empty().assert_warning(STAYS_DISABLED);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn restored_material_does_not_enable_a_key_that_someone_had_disabled() {
-    for kind in KINDS.into_iter().filter(|kind| kind.is_imported()) {
-        let mut sim = kind.created(json!({"restore_if_deleted": true})).await;
-        outside(&sim.aws, "DisableKey", json!({}));
+    for key_type in KEY_TYPES.into_iter().filter(|key_type| key_type.is_external()) {
+        let mut sim = key_type.created(json!({"restore_if_deleted": true})).await;
+        call_outside(&sim.aws, "DisableKey", json!({}));
         sim.apply().await.assert_empty();
-        outside(&sim.aws, "DeleteImportedKeyMaterial", json!({}));
-        sim.settle().await;
-        assert_eq!(live(&sim.aws)["KeyState"], "Disabled");
+        call_outside(&sim.aws, "DeleteImportedKeyMaterial", json!({}));
+        sim.apply_and_verify().await;
+        assert_eq!(live_key(&sim.aws)["KeyState"], "Disabled");
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_rotation_that_someone_switches_on_stays_on_and_our_own_goes_with_its_argument() {
+async fn rotation_enabled_outside_stays_on_but_ours_ends_when_the_argument_is_removed() {
     let mut sim = created(json!({})).await;
-    sim.on_key("EnableKeyRotation", json!({}));
+    sim.call_on_key("EnableKeyRotation", json!({}));
     sim.apply().await.assert_empty().assert_no_warnings();
     sim.patch(KEY, json!({"description": "new"})).apply().await.expect_success();
     sim.clone().reimport(KEY, &sim.key_id()).await;
@@ -129,19 +134,19 @@ async fn a_rotation_that_someone_switches_on_stays_on_and_our_own_goes_with_its_
 
 #[tokio::test(start_paused = true)]
 async fn deleted_material_stays_deleted_although_its_date_passes_and_is_moved() {
-    for kind in KINDS.into_iter().filter(|kind| kind.is_imported()) {
-        let mut sim = kind.created(json!({"valid_to": external::in_days(40)})).await;
-        outside(&sim.aws, "DeleteImportedKeyMaterial", json!({}));
+    for key_type in KEY_TYPES.into_iter().filter(|key_type| key_type.is_external()) {
+        let mut sim = key_type.created(json!({"valid_to": external::in_days(40)})).await;
+        call_outside(&sim.aws, "DeleteImportedKeyMaterial", json!({}));
         tokio::time::sleep(seconds(41 * 86_400)).await;
-        sim.patch(kind.address, json!({"valid_to": external::in_days(100)}));
+        sim.patch(key_type.address, json!({"valid_to": external::in_days(100)}));
         sim.apply().await.assert_error("restore_if_deleted = true");
         assert_eq!(sim.aws.writes(), []);
-        sim.patch(kind.address, json!({"restore_if_deleted": true})).settle().await;
-        assert_eq!(live(&sim.aws)["KeyState"], "Enabled");
+        sim.patch(key_type.address, json!({"restore_if_deleted": true})).apply_and_verify().await;
+        assert_eq!(live_key(&sim.aws)["KeyState"], "Enabled");
 
-        let mut sim = kind.created(json!({})).await;
-        let plan = sim.patch(kind.address, json!({"valid_to": external::in_days(100)})).plan().await;
-        outside(&sim.aws, "DeleteImportedKeyMaterial", json!({}));
+        let mut sim = key_type.created(json!({})).await;
+        let plan = sim.patch(key_type.address, json!({"valid_to": external::in_days(100)})).plan().await;
+        call_outside(&sim.aws, "DeleteImportedKeyMaterial", json!({}));
         sim.apply_plan(&plan).await.assert_error("restore_if_deleted = true");
         assert_eq!(sim.aws.writes(), []);
     }
@@ -151,13 +156,13 @@ both_clis! {
     fn disabled_keys_and_deleted_material_stay_so(cli: Cli) {
         let ws = Workspace::new(cli);
         let mut resources = json!({});
-        for kind in KINDS {
-            resources[kind.address.trim_end_matches(".it")]["it"] = kind.config(&ws.aws);
+        for key_type in KEY_TYPES {
+            resources[key_type.address.trim_end_matches(".it")]["it"] = key_type.config(&ws.aws);
         }
         let write = |resources: &Json| ws.write("main.tf.json", &json!({"resource": resources}).to_string());
         write(&resources);
         ws.apply().expect_success();
-        let (west, imported) = (ws.aws.in_region("us-west-2"), ws.state(KINDS[2].address)["id"].take());
+        let (west, imported) = (ws.aws.in_region("us-west-2"), ws.state(KEY_TYPES[2].address)["id"].take());
         let call_each = |operation| {
             west.keys().iter().for_each(|key| drop(west.kms(operation, json!({"KeyId": key["KeyId"]})).unwrap()))
         };
@@ -179,7 +184,7 @@ both_clis! {
         ws.apply().expect_success();
 
         call_each("DisableKey");
-        ws.apply().assert_empty().assert_warning(STAYS);
+        ws.apply().assert_empty().assert_warning(STAYS_DISABLED);
         assert_eq!(key_states(&west), ["Disabled"; 4]);
     }
 }

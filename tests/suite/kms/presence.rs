@@ -5,8 +5,8 @@ use aws_standin::{Fault, When};
 use super::*;
 use crate::rig::Action;
 
-/// A key and one of everything that hangs on it, each naming the key by its id.
-async fn family() -> Sim {
+/// A key, and one resource of each type that depends on it.
+async fn key_with_dependents() -> Sim {
     let mut sim = configured(json!({"multi_region": true}));
     sim.set("hardened_kms_alias.a", json!({"name": "alias/app", "target_key_id": KEY_ID}));
     sim.set(
@@ -15,7 +15,7 @@ async fn family() -> Sim {
     );
     sim.set("hardened_kms_key_policy.p", json!({"key_id": KEY_ID, "policy": policy_for(ROOT)}));
     sim.set("hardened_kms_replica_key.r", json!({"primary_key_arn": KEY_ARN, "region": "eu-west-1"}));
-    sim.settle().await;
+    sim.apply_and_verify().await;
     sim
 }
 
@@ -27,7 +27,7 @@ async fn a_denied_describe_is_an_error() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_few_not_founds_remove_nothing() {
+async fn a_few_not_found_replies_do_not_remove_the_key() {
     let sim = created(json!({})).await;
     tokio::time::sleep(seconds(3600)).await;
     sim.aws.inject(When::next_n("DescribeKey", 4), Fault::error("NotFoundException", "Key does not exist"));
@@ -35,8 +35,8 @@ async fn a_few_not_founds_remove_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_key_that_is_really_gone_is_created_anew_with_what_hung_on_it() {
-    let mut sim = family().await;
+async fn a_key_that_is_really_gone_is_recreated_with_its_dependents() {
+    let mut sim = key_with_dependents().await;
     sim.aws.in_region("eu-west-1").purge_key(&sim.key_id());
     sim.aws.purge_key(&sim.key_id());
     let report = sim.apply().await;
@@ -48,11 +48,11 @@ async fn a_key_that_is_really_gone_is_created_anew_with_what_hung_on_it() {
 
 #[tokio::test(start_paused = true)]
 async fn credentials_for_another_account_remove_nothing() {
-    let family = family().await;
-    family.aws.set_caller(STRANGER);
-    for address in family.addresses() {
-        let mut alone = Sim::on(&family.aws);
-        let mut stored = family.stored(address).clone();
+    let original = key_with_dependents().await;
+    original.aws.set_caller(STRANGER);
+    for address in original.addresses() {
+        let mut alone = Sim::on(&original.aws);
+        let mut stored = original.stored(address).clone();
         stored.dependencies.clear();
         alone.load(address, stored);
         alone.refresh().await.assert_error("Use credentials for 111122223333");
@@ -67,7 +67,9 @@ async fn credentials_for_another_account_remove_nothing() {
 #[tokio::test(start_paused = true)]
 async fn another_accounts_alias_of_the_same_name_is_neither_adopted_nor_deleted() {
     let mut sim = configured(json!({}));
-    sim.set("hardened_kms_alias.a", json!({"name": "alias/app", "target_key_id": KEY_ID})).settle().await;
+    sim.set("hardened_kms_alias.a", json!({"name": "alias/app", "target_key_id": KEY_ID}))
+        .apply_and_verify()
+        .await;
     let theirs = sim.aws.in_account("444455556666");
     let key = theirs.kms("CreateKey", json!({})).unwrap();
     theirs
@@ -82,7 +84,7 @@ async fn another_accounts_alias_of_the_same_name_is_neither_adopted_nor_deleted(
 
 #[tokio::test(start_paused = true)]
 async fn another_provider_region_replaces_nothing() {
-    let mut sim = family().await;
+    let mut sim = key_with_dependents().await;
     sim.provider(json!({"region": "ap-south-1"}));
     sim.plan().await.assert_empty().assert_warning("It stays in us-east-1");
     sim.destroy().await.expect_success();
@@ -102,7 +104,7 @@ async fn another_region_on_the_key_itself_replaces_it() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_interrupted_search_for_a_young_key_does_not_pass_for_its_absence() {
+async fn an_interrupted_search_for_a_new_key_does_not_count_as_gone() {
     let mut sim = created(json!({})).await;
     let plan = sim.plan_destroy().await;
     sim.aws.inject(When::always("DescribeKey"), Fault::error("NotFoundException", "Key does not exist"));
@@ -111,7 +113,7 @@ async fn an_interrupted_search_for_a_young_key_does_not_pass_for_its_absence() {
     sim.provider(json!({"skip_requesting_account_id": true}));
     let stopper = sim.stopper();
     let stop = async {
-        // In the pause after the first five answers.
+        // Interrupt during the pause after the first five replies.
         tokio::time::sleep(Duration::from_millis(2100)).await;
         stopper.stop();
     };

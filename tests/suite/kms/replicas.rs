@@ -2,7 +2,7 @@
 
 use aws_standin::{Fault, When};
 
-use super::kinds::{KINDS, outside};
+use super::key_types::{KEY_TYPES, call_outside};
 use super::*;
 use crate::rig::Action;
 
@@ -22,13 +22,13 @@ fn replica_states(sim: &Sim) -> Vec<Json> {
 #[tokio::test(start_paused = true)]
 async fn a_replica_has_its_own_settings_and_the_primarys_rotation() {
     let mut sim = with_replica(json!({"description": "old", "tags": {"team": "a"}})).await;
-    sim.settle().await;
+    sim.apply_and_verify().await;
     assert_eq!(sim.state(REPLICA)["key_rotation_enabled"], true);
     sim.patch(
         REPLICA,
         json!({"description": "new", "enabled": false, "policy": policy_for([APP, ROOT, ROOT])}),
     )
-    .settle()
+    .apply_and_verify()
     .await;
     sim.reimport(REPLICA, &format!("{}@{IRELAND}", sim.key_id())).await;
     assert_eq!(
@@ -60,27 +60,27 @@ async fn a_replica_that_outlasts_the_timeout_is_an_error_and_is_finished_later()
 
 #[tokio::test(start_paused = true)]
 async fn after_a_lost_reply_a_replica_is_known_by_its_marker() {
-    for kind in KINDS.into_iter().filter(|kind| kind.is_replica()) {
-        let mut sim = kind.configured(json!({}));
+    for key_type in KEY_TYPES.into_iter().filter(|key_type| key_type.is_replica()) {
+        let mut sim = key_type.configured(json!({}));
         sim.aws.lag(seconds(10));
         sim.aws.inject(When::next("ReplicateKey"), Fault::ReplyLost);
-        sim.settle().await;
-        assert_eq!(outside(&sim.aws, "ListResourceTags", json!({}))["Tags"], json!([]));
+        sim.apply_and_verify().await;
+        assert_eq!(call_outside(&sim.aws, "ListResourceTags", json!({}))["Tags"], json!([]));
 
-        let mut sim = kind.configured(json!({}));
+        let mut sim = key_type.configured(json!({}));
         sim.aws.deny("kms:TagResource");
         sim.aws.inject(When::nth("ReplicateKey", 2), Fault::ReplyLost);
         sim.apply().await.assert_error("is in no other state");
-        assert!(!sim.has(kind.address));
+        assert!(!sim.has(key_type.address));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_replica_that_another_state_has_just_made_is_not_taken_for_ours() {
     let marked = json!([{"TagKey": "terraform-provider-hardened:creating", "TagValue": "theirs"}]);
-    for kind in KINDS.into_iter().filter(|kind| kind.is_replica()) {
+    for key_type in KEY_TYPES.into_iter().filter(|key_type| key_type.is_replica()) {
         for tags in [json!([]), marked.clone()] {
-            let mut sim = kind.configured(json!({}));
+            let mut sim = key_type.configured(json!({}));
             let id = sim.aws.keys()[0]["KeyId"].take();
             sim.aws
                 .kms("ReplicateKey", json!({"KeyId": id, "ReplicaRegion": "us-west-2", "Tags": tags}))
@@ -88,7 +88,7 @@ async fn a_replica_that_another_state_has_just_made_is_not_taken_for_ours() {
             sim.aws.inject(When::next("ReplicateKey"), Fault::ServerError);
             let advice = format!("Import it with the id {}@us-west-2", id.as_str().unwrap());
             sim.apply().await.assert_error("this apply did not make").assert_error(&advice);
-            assert!(!sim.has(kind.address));
+            assert!(!sim.has(key_type.address));
         }
     }
 }
@@ -96,23 +96,23 @@ async fn a_replica_that_another_state_has_just_made_is_not_taken_for_ours() {
 #[tokio::test(start_paused = true)]
 async fn a_destroyed_replica_comes_back_only_with_restore_if_deleted() {
     let mut sim = with_replica(json!({"description": "old"})).await;
-    sim.settle().await;
+    sim.apply_and_verify().await;
     sim.replace(REPLICA).await.assert_error("Set `restore_if_deleted = true`");
-    sim.patch(REPLICA, json!({"restore_if_deleted": true, "description": "new"})).settle().await;
+    sim.patch(REPLICA, json!({"restore_if_deleted": true, "description": "new"})).apply_and_verify().await;
     assert_eq!(replica_states(&sim), ["Enabled"]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_replica_is_protected_and_watched_like_a_key() {
+async fn a_replica_has_deletion_protection_and_warns_of_a_scheduled_deletion() {
     let mut sim = with_replica(json!({"deletion_protection": true})).await;
-    sim.settle().await;
+    sim.apply_and_verify().await;
     sim.plan_destroy().await.assert_error("deletion_protection");
     sim.aws.in_region(IRELAND).kms("ScheduleKeyDeletion", json!({"KeyId": sim.key_id()})).unwrap();
     sim.plan().await.assert_action(REPLICA, Action::Update).assert_warning("is scheduled for deletion");
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_primary_that_cannot_be_one_is_refused() {
+async fn a_single_region_or_same_region_primary_is_refused() {
     let single = "arn:aws:kms:us-east-1:111122223333:key/1234abcd-12ab-34cd-56ef-1234567890ab";
     with_replica(json!({"primary_key_arn": single}))
         .await
@@ -125,7 +125,7 @@ async fn a_primary_that_cannot_be_one_is_refused() {
 #[tokio::test(start_paused = true)]
 async fn each_of_the_two_types_refuses_to_import_the_other() {
     let mut sim = with_replica(json!({})).await;
-    sim.settle().await;
+    sim.apply_and_verify().await;
     let replica = sim.text("hardened_kms_replica_key.r.arn");
     sim.import("hardened_kms_key.other", &replica).await.assert_error("hardened_kms_replica_key");
     sim.import("hardened_kms_replica_key.other", &sim.key_id()).await.assert_error("id@region");

@@ -13,7 +13,7 @@ async fn own_tags_win_over_defaults_and_tags_all_holds_both() {
     sim.provider(json!({"default_tags": {"tags": {"team": "default", "same": "x", "env": "prod"}}}));
     let all = json!({"team": "own", "same": "x", "env": "prod"});
     assert_eq!(sim.plan().await.planned(KEY)["tags_all"], all);
-    sim.settle().await;
+    sim.apply_and_verify().await;
     assert_eq!(sim.live_tags(), all);
     assert_eq!(sim.state(KEY)["tags"], json!({"team": "own", "same": "x"}));
 }
@@ -22,7 +22,7 @@ async fn own_tags_win_over_defaults_and_tags_all_holds_both() {
 async fn a_change_of_default_tags_reaches_the_key() {
     let mut sim = created(json!({})).await;
     for defaults in [json!({"env": "test"}), json!({"env": "prod"}), json!({})] {
-        sim.provider(json!({"default_tags": {"tags": defaults}})).settle().await;
+        sim.provider(json!({"default_tags": {"tags": defaults}})).apply_and_verify().await;
         assert_eq!(sim.live_tags(), defaults);
     }
 }
@@ -35,9 +35,9 @@ async fn default_tags_may_be_unknown_at_plan() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn tags_changed_outside_are_put_right() {
+async fn tags_changed_outside_are_corrected() {
     let mut sim = configured(json!({"tags": {"team": "a"}}));
-    sim.provider(json!({"default_tags": {"tags": {"env": "prod"}}})).settle().await;
+    sim.provider(json!({"default_tags": {"tags": {"env": "prod"}}})).apply_and_verify().await;
     for key in ["team", "env", "extra"] {
         sim.tag_outside(key, "outside");
         sim.apply().await.assert_action(KEY, Action::Update);
@@ -73,7 +73,7 @@ async fn a_tag_that_became_ignored_survives_an_apply_without_refresh() {
 async fn fifty_tags_can_be_created_read_across_pages_and_exchanged() {
     let mut sim = created(json!({"tags": numbered("old", 50)})).await;
     sim.aws.page_size(7);
-    sim.set(KEY, json!({"tags": numbered("new", 50)})).settle().await;
+    sim.set(KEY, json!({"tags": numbered("new", 50)})).apply_and_verify().await;
     assert_eq!(sim.live_tags()["new0"], "x");
 }
 

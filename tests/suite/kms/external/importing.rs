@@ -20,14 +20,14 @@ async fn every_kind_of_material_arrives_whole_and_only_a_symmetric_key_takes_ano
     for (spec, usage, bytes) in kinds {
         let mut sim = Sim::new();
         let config = json!({"key_spec": spec, "key_usage": usage, "key_material_base64": BASE64_STANDARD.encode(&bytes)});
-        sim.set(EXTERNAL, config).settle().await;
+        sim.set(EXTERNAL, config).apply_and_verify().await;
         assert_eq!(sim.aws.current_material(&sim.external_id()).as_ref(), Some(&bytes));
 
         let other = BASE64_STANDARD.encode([0x30; 100]);
         let plan = sim.patch(EXTERNAL, json!({"key_material_base64": other})).plan().await;
         plan.assert_error_at("key_material_base64", "keeps its first material for good");
-        let unseen = json!({"key_material_base64": null, "key_material_base64_wo": other, "key_material_base64_wo_version": 1});
-        sim.patch(EXTERNAL, unseen).apply().await.assert_error("keeps its first material for good");
+        let as_write_only = json!({"key_material_base64": null, "key_material_base64_wo": other, "key_material_base64_wo_version": 1});
+        sim.patch(EXTERNAL, as_write_only).apply().await.assert_error("keeps its first material for good");
         assert_eq!((sim.aws.keys().len(), sim.aws.current_material(&sim.external_id())), (1, Some(bytes)));
     }
 }
@@ -36,25 +36,25 @@ async fn every_kind_of_material_arrives_whole_and_only_a_symmetric_key_takes_ano
 async fn a_key_may_get_its_material_later() {
     for enabled in [json!(null), json!(true), json!(false)] {
         let mut sim = Sim::new();
-        sim.set(EXTERNAL, json!({"enabled": enabled})).settle().await;
+        sim.set(EXTERNAL, json!({"enabled": enabled})).apply_and_verify().await;
         sim.plan().await.assert_no_warnings();
         sim.assert_live(REGION, "PendingImport", None);
-        sim.patch(EXTERNAL, write_only(1)).settle().await;
+        sim.patch(EXTERNAL, write_only(1)).apply_and_verify().await;
         sim.assert_live(REGION, if enabled == false { "Disabled" } else { "Enabled" }, Some(1));
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn so_may_an_hmac_key_or_a_replica_wherever_it_was_made() {
+async fn an_hmac_key_or_a_replica_may_get_its_material_later_even_after_terraform_import() {
     for (address, is_ours) in [EXTERNAL, REPLICA].into_iter().flat_map(|it| [(it, true), (it, false)]) {
         let mut sim = Sim::new();
         if address == REPLICA {
-            sim = imported(json!({"multi_region": true})).await;
+            sim = key_with_material(json!({"multi_region": true})).await;
             sim.set(REPLICA, json!({"primary_key_arn": format!("${{{EXTERNAL}.arn}}"), "region": WEST}));
         } else {
             sim.set(EXTERNAL, json!({"key_spec": "HMAC_256", "key_usage": "GENERATE_VERIFY_MAC"}));
         }
-        sim.settle().await;
+        sim.apply_and_verify().await;
         if !is_ours {
             sim.reimport(address, &sim.text(&format!("{address}.arn"))).await;
         }
@@ -73,8 +73,8 @@ async fn so_may_an_hmac_key_or_a_replica_wherever_it_was_made() {
 #[tokio::test(start_paused = true)]
 async fn material_that_is_imported_by_hand_is_left_alone() {
     let mut sim = Sim::new();
-    sim.set(EXTERNAL, json!({})).settle().await;
-    sim.on_external(
+    sim.set(EXTERNAL, json!({})).apply_and_verify().await;
+    sim.call_on_external_key(
         "ImportKeyMaterial",
         json!({"KeyMaterial": material(1), "ValidTo": now().as_second() + 90 * 86_400}),
     );
@@ -89,7 +89,9 @@ async fn material_that_is_imported_by_hand_is_left_alone() {
 #[tokio::test(start_paused = true)]
 async fn respelling_the_material_or_its_expiry_calls_nothing() {
     let (mut sim, valid_to) = (Sim::new(), in_days(100));
-    sim.set(EXTERNAL, json!({"key_material_base64": material(1), "valid_to": valid_to})).settle().await;
+    sim.set(EXTERNAL, json!({"key_material_base64": material(1), "valid_to": valid_to}))
+        .apply_and_verify()
+        .await;
     sim.patch(EXTERNAL, json!({"valid_to": valid_to.replace('Z', "+00:00")})).plan().await.assert_empty();
     let saved = format!("\u{feff}{}\r\n", material(1));
     sim.patch(EXTERNAL, json!({"key_material_base64": saved}))
@@ -108,7 +110,7 @@ async fn respelling_the_material_or_its_expiry_calls_nothing() {
 
 #[tokio::test(start_paused = true)]
 async fn a_protected_key_whose_region_is_unknown_still_rotates() {
-    let mut sim = imported(json!({"deletion_protection": true})).await;
+    let mut sim = key_with_material(json!({"deletion_protection": true})).await;
     sim.patch(EXTERNAL, json!({"region": unknown(REGION)})).patch(EXTERNAL, write_only(2));
     sim.apply().await.assert_changes(&[(EXTERNAL, Action::Update)]);
     sim.assert_live(REGION, "Enabled", Some(2));
@@ -116,15 +118,15 @@ async fn a_protected_key_whose_region_is_unknown_still_rotates() {
 
 #[tokio::test(start_paused = true)]
 async fn after_an_import_into_terraform_the_configured_material_is_checked_and_not_rotated_to() {
-    let mut sim = imported(json!({})).await;
+    let mut sim = key_with_material(json!({})).await;
     let id = sim.external_id();
     sim.state_rm(EXTERNAL);
     sim.clone().import(KEY, &id).await.assert_error("hardened_kms_external_key");
     sim.set(EXTERNAL, write_only(2)).import(EXTERNAL, &id).await.expect_success();
     sim.apply().await.assert_error("Configure the material that the key has");
-    sim.patch(EXTERNAL, write_only(1)).settle().await;
+    sim.patch(EXTERNAL, write_only(1)).apply_and_verify().await;
     sim.assert_live(REGION, "Enabled", Some(1));
-    sim.patch(EXTERNAL, write_only(3)).settle().await;
+    sim.patch(EXTERNAL, write_only(3)).apply_and_verify().await;
     sim.assert_live(REGION, "Enabled", Some(3));
 }
 
@@ -165,7 +167,7 @@ async fn what_kms_would_refuse_is_refused_at_plan() {
 }
 
 both_clis! {
-    fn write_only_material_is_imported_and_rotated_through_no_plan_state_or_log(cli: Cli) {
+    fn write_only_material_is_imported_and_rotated_without_entering_the_plan_state_or_log(cli: Cli) {
         let mut ws = Workspace::new(cli);
         ws.example("resources/kms_replica_external_key");
         for generation in [1, 2] {

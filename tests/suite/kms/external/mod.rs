@@ -1,7 +1,7 @@
-//! Keys with imported material, and what their tests share.
+//! Keys with imported material, and the helpers that their tests share.
 
-mod absence;
 mod importing;
+mod missing_material;
 mod rotating;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -31,31 +31,31 @@ async fn pass_days(days: u64) {
     tokio::time::sleep(seconds(days * 86_400)).await;
 }
 
-/// A key with the first generation, and these further arguments.
-async fn imported(arguments: Json) -> Sim {
+/// Creates a key with the first generation of material and these extra arguments.
+async fn key_with_material(arguments: Json) -> Sim {
     let mut sim = Sim::new();
-    sim.set(EXTERNAL, write_only(1)).patch(EXTERNAL, arguments).settle().await;
+    sim.set(EXTERNAL, write_only(1)).patch(EXTERNAL, arguments).apply_and_verify().await;
     sim
 }
 
 impl Sim {
     fn add_replica(&mut self, generation: u8) -> &mut Self {
-        let place = json!({"primary_key_arn": "${hardened_kms_external_key.k.arn}", "region": WEST});
-        self.set(REPLICA, write_only(generation)).patch(REPLICA, place)
+        let arguments = json!({"primary_key_arn": "${hardened_kms_external_key.k.arn}", "region": WEST});
+        self.set(REPLICA, write_only(generation)).patch(REPLICA, arguments)
     }
 
     fn external_id(&self) -> String {
         self.text(&format!("{EXTERNAL}.id"))
     }
 
-    /// Calls KMS on the key, as an outsider.
+    /// Calls KMS on the key, outside Terraform.
     #[track_caller]
-    fn on_external(&self, operation: &str, mut input: Json) -> Json {
+    fn call_on_external_key(&self, operation: &str, mut input: Json) -> Json {
         input["KeyId"] = self.external_id().into();
         self.aws.kms(operation, input).unwrap()
     }
 
-    /// The state of the one key in the region, and the generation that it encrypts with.
+    /// Asserts the state of the only key in the region, and the generation that it encrypts with.
     #[track_caller]
     fn assert_live(&self, region: &str, state: &str, generation: Option<u8>) {
         let aws = self.aws.in_region(region);

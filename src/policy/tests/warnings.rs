@@ -32,16 +32,16 @@ fn ordinary_policies_get_no_warning() {
     let in_account = json!({"StringEquals": {"kms:CallerAccount": ACCOUNT}});
     let outsiders = json!({"StringNotEquals": {"aws:PrincipalOrgID": "o-1"}});
     for text in [
-        plain(),
-        unversioned(&plain()),
+        admin_policy(),
+        unversioned(&admin_policy()),
         allowing(json!(APP)),
         allowing(json!([SESSION, ACCOUNT])),
         policy(json!({"Action": ["kms:Describe*", "KMS:Get*Polic?", "kms:Put*"]})),
         policy(json!({"Action": null, "NotAction": "kms:Decrypt"})),
         policy(json!({"Action": "*", "Resource": "arn:aws:kms:*:111122223333:key/*"})),
         policy(json!({"Principal": "*", "Condition": in_account})),
-        when("StringEquals", "k", json!("${aws:username}")),
-        when("StringNotEquals", "k", json!([])),
+        with_condition("StringEquals", "k", json!("${aws:username}")),
+        with_condition("StringNotEquals", "k", json!([])),
         with_extra(json!({"Principal": {"Service": "logs.amazonaws.com"}})),
         with_extra(json!({"Effect": "Deny", "Principal": "*", "Condition": outsiders})),
         with_extra(json!({"Effect": "Deny", "Principal": "*", "Action": "kms:ScheduleKeyDeletion"})),
@@ -53,7 +53,7 @@ fn ordinary_policies_get_no_warning() {
 }
 
 #[test]
-fn lockout_risks() {
+fn a_lockout_risk_gets_a_warning() {
     assert_one_warning(
         "The key policy risks a lockout",
         &[
@@ -73,7 +73,7 @@ fn lockout_risks() {
 }
 
 #[test]
-fn an_allow_to_everyone() {
+fn an_allow_to_everyone_gets_a_warning() {
     assert_one_warning(
         "The policy allows everyone",
         &[
@@ -113,13 +113,13 @@ fn only_a_condition_on_who_calls_narrows_an_allow_to_everyone() {
 }
 
 #[test]
-fn a_unique_id() {
+fn a_unique_id_gets_a_warning() {
     let cases = [(allowing(json!([ROOT, DELETED_ROLE])), "unique id of a role")];
     assert_one_warning("A principal is named by its unique id", &cases);
 }
 
 #[test]
-fn a_statement_that_does_nothing() {
+fn a_statement_that_does_nothing_gets_a_warning() {
     assert_one_warning(
         "A policy statement does nothing",
         &[
@@ -142,7 +142,7 @@ fn a_statement_that_does_nothing() {
 }
 
 #[test]
-fn a_dropped_principal() {
+fn a_dropped_principal_gets_a_warning() {
     assert_one_warning(
         "An empty principal is dropped",
         &[(allowing(json!(["", APP, ROOT])), "statement Admin")],
@@ -150,8 +150,8 @@ fn a_dropped_principal() {
 }
 
 #[test]
-fn a_variable_in_the_old_language() {
-    let text = when("StringEquals", "k", json!("${aws:username}"));
+fn a_variable_in_the_old_policy_language_gets_a_warning() {
+    let text = with_condition("StringEquals", "k", json!("${aws:username}"));
     assert_one_warning(
         "A policy variable is not expanded",
         &[(unversioned(&text), "${aws:username}"), (text.replace("2012", "2008"), "2012-10-17")],
@@ -164,5 +164,5 @@ fn a_secret_has_its_own_actions_and_no_lockout() {
         warnings(Target::Secret, &policy(json!({"Action": "secretsmanager:GetSecretValue"}))),
         [""; 0]
     );
-    assert!(warnings(Target::Secret, &plain())[0].contains("no \"secretsmanager:\" action"));
+    assert!(warnings(Target::Secret, &admin_policy())[0].contains("no \"secretsmanager:\" action"));
 }

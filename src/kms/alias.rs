@@ -1,12 +1,14 @@
 //! `hardened_kms_alias`.
+//!
+//! KMS has no call that reads an alias by name, so [`find`] pages through ListAliases. If CreateAlias reports that
+//! the name is taken, the alias is adopted only when it comes from our own request whose reply was lost, or from a
+//! block that this apply removes.
 
-pub mod lookup;
-
+use aws_sdk_kms::Client;
 use aws_sdk_kms::types::AliasListEntry;
 
-use self::lookup::{PREFIX, RESERVED_PREFIX};
 use super::handle::{Handle, explain_key_state, owner};
-use crate::aws::{Arn, Cx, KeyRef, OrMissing, region};
+use crate::aws::{Arn, AwsError, Cx, KeyRef, OrMissing, region};
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::{
     AwsResource, Claim, Facts, IdentityLocation, Location, Loss, Owner, Part, is_being_removed,
@@ -16,16 +18,19 @@ use crate::tfplugin::{Attr, Diagnostic, Draft, Listable, Model, Page, Plan, Resu
 use crate::wait::Probe;
 
 const MAX_NAME: usize = 256;
+pub const PREFIX: &str = "alias/";
+pub const RESERVED_PREFIX: &str = "alias/aws/";
+const MAX_PAGE_SIZE: i32 = 100;
 
 model! {
     /// A friendly name for a KMS key.
     pub struct Alias {
         /// The name, which starts with `alias/`. One is generated if it is omitted.
-        name: String = optional_computed().check(check_own_name).length(PREFIX.len() + 1, MAX_NAME).forces_replacement(),
+        name: String = optional_computed().check(check_customer_name).length(PREFIX.len() + 1, MAX_NAME).forces_replacement(),
         /// The start of a generated name, which starts with `alias/`.
         name_prefix: String = optional_computed()
             .empty_is_omitted()
-            .check(check_own_name)
+            .check(check_customer_name)
             .length(PREFIX.len(), MAX_NAME - name::SUFFIX_LENGTH)
             .forces_replacement(),
         /// The id or ARN of the key that the alias points to.
@@ -36,7 +41,7 @@ model! {
         arn: String = computed(),
         /// The ARN of the key that the alias points to.
         target_key_arn: String = computed(),
-        ..place: Location,
+        ..location: Location,
     }
 }
 
@@ -44,17 +49,17 @@ model! {
     pub struct AliasIdentity {
         /// The alias's name.
         name: String = required(),
-        ..whereabouts: IdentityLocation,
+        ..location: IdentityLocation,
     }
 }
 
-fn check_own_name(text: &str) -> Result<(), String> {
+fn check_customer_name(text: &str) -> Result<(), String> {
     if text.starts_with(RESERVED_PREFIX) {
         return Err(format!(
             "Names that start with {RESERVED_PREFIX:?} are reserved for AWS. Choose another."
         ));
     }
-    lookup::check_name(text)
+    check_name(text)
 }
 
 impl AwsResource for Alias {
@@ -99,14 +104,17 @@ impl AwsResource for Alias {
                 let taken = || error.advising(format!("Choose another name, or {how_to_import}."));
                 let found = self.await_alias(&shielded, |_| true).await.map_err(|_| taken())?;
                 let arn = found.alias_arn().unwrap_or_default();
-                // Its block was renamed, and core has come to the new address first.
+                // The block was renamed, and Terraform creates the new address before it destroys the old one.
                 if is_being_removed(cx, arn) {
-                    if !self.is_target_of(&found) {
+                    if !self.has_same_target(&found) {
                         self.point_at(&key).await?;
                     }
                     None
-                } else if error.in_doubt && self.is_target_of(&found) && may_date_from(&found, started) {
-                    // Our own first attempt, whose reply was lost.
+                } else if error.in_doubt
+                    && self.has_same_target(&found)
+                    && may_be_created_since(&found, started)
+                {
+                    // Our own first attempt created it, and that reply was lost.
                     Some(found)
                 } else {
                     keep_for_successor(cx, arn);
@@ -126,16 +134,15 @@ impl AwsResource for Alias {
         Ok(())
     }
 
-    /// Unlike a key's id, an alias's name is often in use in several accounts. A namesake is an error.
+    /// Unlike a key's id, an alias's name often exists in several accounts. Finding another account's is an error.
     async fn look(&self, cx: &Cx) -> Result<Option<AliasListEntry>> {
         let key = self.open(cx).await?;
-        let found =
-            lookup::look(cx, &key.kms, &self.name, Some(&*key.id).filter(|id| !id.is_empty())).await?;
+        let found = find(cx, &key.kms, &self.name, Some(&*key.id).filter(|id| !id.is_empty())).await?;
         match (Arn::parse(&self.arn), found.as_ref().and_then(|alias| Arn::parse(alias.alias_arn()?))) {
             (Some(ours), Some(theirs)) if ours.account != theirs.account => {
                 Err(Diagnostic::failure(format!(
-                    "It belongs to the account {0}, but the credentials are for {1}, which has an alias of the same \
-                 name. Use credentials for {0}.",
+                    "It belongs to the account {0}, but the credentials are for {1}, which has an alias of \
+                     the same name. Use credentials for {0}.",
                     ours.account, theirs.account
                 )))
             }
@@ -145,13 +152,13 @@ impl AwsResource for Alias {
 
     async fn refresh(&mut self, cx: &Cx, live: AliasListEntry) -> Result<()> {
         self.record(&live);
-        self.open(cx).await?.warn_if_doomed(&self.target_key_arn).await;
+        self.open(cx).await?.warn_if_pending_deletion(&self.target_key_arn).await;
         Ok(())
     }
 
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
         if !self.target_key_id.equivalent(&planned.target_key_id) {
-            let key = self.open(cx).await?.other(&planned.target_key_id);
+            let key = self.open(cx).await?.with_id(&planned.target_key_id);
             self.point_at(&key).await?;
             self.target_key_id = planned.target_key_id.clone();
             self.confirm(cx, &key).await;
@@ -160,7 +167,7 @@ impl AwsResource for Alias {
     }
 
     async fn delete(&self, cx: &Cx, _: &Permit<Deletion>) -> Result<Option<()>> {
-        // DeleteAlias goes by name alone, so a look has to show that the name is not another account's.
+        // DeleteAlias takes only a name, so first check that the credentials are for the alias's account.
         self.look(cx).await?;
         let request = self.open(cx).await?.kms.delete_alias().alias_name(&self.id);
         Ok(cx.write("kms:DeleteAlias", || request.clone().send()).await.or_missing()?.map(drop))
@@ -168,32 +175,33 @@ impl AwsResource for Alias {
 
     async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {
         let name = Arn::parse(id).map_or(id, |arn| arn.resource);
-        check_own_name(name)
-            .map_err(|problem| Diagnostic::failure(format!("{name:?} is no alias of yours. {problem}")))?;
+        check_customer_name(name).map_err(|problem| {
+            Diagnostic::failure(format!("{name:?} is not an alias that you can manage. {problem}"))
+        })?;
         let kms = cx.client(region).await?;
-        let look = || lookup::look(cx, &kms, name, None);
+        let look = || find(cx, &kms, name, None);
         Ok(Self::stub(&presence::expect(cx, &format!("KMS alias {name:?}"), region, look).await?, region))
     }
 }
 
 impl Alias {
-    /// The target key, whose client also serves the alias.
+    /// Opens the target key. Its client also makes the alias's calls.
     async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
-        Handle::open(cx, &self.target_key_id, &self.place.region).await
+        Handle::open(cx, &self.target_key_id, &self.location.region).await
     }
 
     async fn point_at(&self, key: &Handle<'_>) -> Result<()> {
         let request = key.kms.update_alias().alias_name(&self.name).target_key_id(&key.id);
         match key.write("kms:UpdateAlias", || request.clone().send()).await {
             Err(error) if error.says("ValidationException", "same type") => Err(error.advising(
-                "KMS guards those who use the alias against a key of another kind. If they are ready for it, apply \
-                 with `-replace` on this alias.",
+                "KMS does not point an alias at a key of another type or usage, because that could break \
+                 its users. If they are ready for the new key, apply with `-replace` on this alias.",
             )),
             other => other.map_err(explain_key_state),
         }
     }
 
-    fn is_target_of(&self, alias: &AliasListEntry) -> bool {
+    fn has_same_target(&self, alias: &AliasListEntry) -> bool {
         alias.target_key_id() == Some(self.target_key_id.short())
     }
 
@@ -212,7 +220,7 @@ impl Alias {
     }
 
     async fn confirm(&mut self, cx: &Cx, key: &Handle<'_>) {
-        match self.await_alias(cx, |alias| self.is_target_of(alias)).await {
+        match self.await_alias(cx, |alias| self.has_same_target(alias)).await {
             Ok(alias) => {
                 presence::note_seen(cx);
                 self.record(&alias);
@@ -224,15 +232,15 @@ impl Alias {
         }
     }
 
-    /// What depends on the alias needs its ARN even if no read has shown it.
+    /// Builds the ARNs when no read has shown the alias yet, because dependent resources need them.
     async fn derive_arns(&mut self, cx: &Cx, key: &Handle<'_>) {
         let shielded = cx.shielded(std::time::Duration::from_secs(5));
         let mut known = [&self.arn, &key.id].into_iter().find(|text| Arn::parse(text).is_some()).cloned();
         if known.is_none() {
             known = Handle { cx: &shielded, ..key.clone() }.describe().await.ok().and_then(|key| key.arn);
         }
-        if let Some(home) = known.as_deref().and_then(Arn::parse) {
-            let arn = Arn { resource: &self.name, ..home }.to_string();
+        if let Some(known_arn) = known.as_deref().and_then(Arn::parse) {
+            let arn = Arn { resource: &self.name, ..known_arn }.to_string();
             let alias = AliasListEntry::builder().alias_name(&self.name).alias_arn(arn);
             self.record(&alias.target_key_id(self.target_key_id.short()).build());
         }
@@ -243,18 +251,18 @@ impl Alias {
         (self.id, self.name_prefix) = (self.name.clone(), name::prefix_of(&self.name).to_owned());
         self.arn = alias.alias_arn().unwrap_or_default().to_owned();
         self.target_key_id = alias.target_key_id().unwrap_or_default().into();
-        self.target_key_arn = lookup::target_arn(alias);
+        self.target_key_arn = target_arn(alias);
     }
 
     fn stub(alias: &AliasListEntry, region: &str) -> Self {
-        let mut stub = Self { place: Location::in_region(region), ..Self::with_defaults() };
+        let mut stub = Self { location: Location::in_region(region), ..Self::with_defaults() };
         stub.record(alias);
         stub
     }
 }
 
-/// Whether a request that was sent at this Unix time can have made the alias.
-fn may_date_from(alias: &AliasListEntry, sent: i64) -> bool {
+/// Whether the alias is new enough to come from a request that was sent at this Unix time.
+fn may_be_created_since(alias: &AliasListEntry, sent: i64) -> bool {
     alias.creation_date().is_none_or(|at| at.secs() >= sent)
 }
 
@@ -264,10 +272,70 @@ impl Listable for Alias {
     /// Leaves out AWS's own aliases.
     async fn list(cx: &Cx, query: region::Query, marker: Option<String>) -> Result<Page<Self>> {
         let region = region::resolve(cx, &query.region.unwrap_or_default(), "").await?;
-        let (aliases, next) = lookup::page(cx, &cx.client(&region).await?, None, marker).await?;
+        let (aliases, next) = list_page(cx, &cx.client(&region).await?, None, marker).await?;
         let own = aliases
             .iter()
             .filter(|alias| alias.alias_name().is_some_and(|name| !name.starts_with(RESERVED_PREFIX)));
         Ok(Page { items: own.map(|alias| Self::stub(alias, &region)).collect(), next })
     }
+}
+
+pub fn check_name(text: &str) -> Result<(), String> {
+    if !text.starts_with(PREFIX) {
+        return Err(format!("It must start with {PREFIX:?}, as in \"{PREFIX}{text}\"."));
+    }
+    name::check_characters(text, "/_-")
+}
+
+/// One page of the region's aliases, or of those of `key`, and the next page's marker.
+pub async fn list_page(
+    cx: &Cx,
+    kms: &Client,
+    key: Option<&str>,
+    marker: Option<String>,
+) -> Result<(Vec<AliasListEntry>, Option<String>), AwsError> {
+    let request =
+        kms.list_aliases().limit(MAX_PAGE_SIZE).set_key_id(key.map(Into::into)).set_marker(marker.clone());
+    let region = kms.config().region().map(AsRef::as_ref);
+    let subject = [region, key, marker.as_deref()].map(Option::unwrap_or_default);
+    let reply = cx.shared_read(&subject, cx.read("kms:ListAliases", || request.clone().send())).await?;
+    Ok((reply.aliases.unwrap_or_default(), reply.next_marker.filter(|marker| !marker.is_empty())))
+}
+
+/// Searches the aliases of `likely_target` first, which usually avoids paging through the whole region.
+pub async fn find(
+    cx: &Cx,
+    kms: &Client,
+    name: &str,
+    likely_target: Option<&str>,
+) -> Result<Option<AliasListEntry>> {
+    if likely_target.is_some()
+        && let Some(alias) = find_in_pages(cx, kms, name, likely_target).await.or_missing()?.flatten()
+    {
+        return Ok(Some(alias));
+    }
+    Ok(find_in_pages(cx, kms, name, None).await.or_missing()?.flatten())
+}
+
+async fn find_in_pages(
+    cx: &Cx,
+    kms: &Client,
+    name: &str,
+    key: Option<&str>,
+) -> Result<Option<AliasListEntry>, AwsError> {
+    let mut marker = None;
+    loop {
+        let (aliases, next) = list_page(cx, kms, key, marker).await?;
+        let found = aliases.into_iter().find(|alias| alias.alias_name() == Some(name));
+        if found.is_some() || next.is_none() {
+            return Ok(found);
+        }
+        marker = next;
+    }
+}
+
+/// The ARN of the alias's key, or an empty string if it has none. A key is always in its alias's account and region.
+pub fn target_arn(alias: &AliasListEntry) -> String {
+    let parts = alias.alias_arn().and_then(Arn::parse).zip(alias.target_key_id());
+    parts.map(|(arn, key)| Arn { resource: &format!("key/{key}"), ..arn }.to_string()).unwrap_or_default()
 }

@@ -1,16 +1,19 @@
-//! `moved` between a key and a replica key, whose roles change when the primary moves.
+//! `moved` blocks between a key and a replica key.
+//!
+//! When the primary of a multi-region key moves, the two keys exchange roles, and the user may want their resources
+//! to exchange types. [`convert`] rewrites the stored attributes so that either type can read them.
 
 use serde_json::{Map, Value as Json};
 
-use super::primary::is_multi_region;
+use super::handle::is_multi_region;
 use crate::aws::Arn;
 use crate::tfplugin::{Diagnostic, Result};
 
-/// The types whose objects can take each other's roles, without their prefixes.
+/// The types that can be moved to each other, without the `aws_` or `hardened_` prefix.
 const PAIRS: [[&str; 2]; 2] =
     [["kms_key", "kms_replica_key"], ["kms_external_key", "kms_replica_external_key"]];
 
-/// What a key and a replica key each call the same thing.
+/// Attributes that a key and a replica key name differently.
 const SYNONYMS: [[&str; 2]; 3] = [
     ["is_enabled", "enabled"],
     ["customer_master_key_spec", "key_spec"],
@@ -21,7 +24,7 @@ pub fn are_counterparts(from: &str, to: &str) -> bool {
     PAIRS.iter().any(|pair| *pair == [from, to] || *pair == [to, from])
 }
 
-/// Gives the stored attributes of either type what the other needs. What that one lacks is dropped as it reads them.
+/// Adds the attributes that the other type needs. The target type drops those that it does not have.
 pub fn convert(stored: &mut Map<String, Json>) -> Result<()> {
     let text = |name: &str| stored.get(name).and_then(Json::as_str).unwrap_or_default().to_owned();
     let (arn, primary_region) = (text("arn"), text("primary_region"));
@@ -39,7 +42,7 @@ pub fn convert(stored: &mut Map<String, Json>) -> Result<()> {
             stored.extend(names.map(|name| (name.to_owned(), value.clone())));
         }
     }
-    // Each type has its own way to store "as KMS likes", which is 30 days.
+    // The types store the default window of 30 days differently, so remove it and let the target supply its own.
     stored.retain(|name, days| name != "deletion_window_in_days" || !(*days == 0 || *days == 30));
     Ok(())
 }

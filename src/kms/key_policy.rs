@@ -1,4 +1,7 @@
-//! `hardened_kms_key_policy`.
+//! `hardened_kms_key_policy`: the policy of a key that is declared elsewhere.
+//!
+//! A key always has a policy. So create and update both overwrite it, and destroy writes KMS's default policy back,
+//! unless someone else has replaced ours in the meantime.
 
 use serde_json::json;
 
@@ -23,7 +26,7 @@ model! {
         id: String = computed(),
         /// The key's ARN.
         key_arn: String = computed(),
-        ..place: Location,
+        ..location: Location,
     }
 }
 
@@ -57,9 +60,10 @@ impl AwsResource for PolicyOfKey {
     async fn create(&mut self, cx: &Cx) -> Result<()> {
         let key = self.open(cx).await?;
         let (metadata, previous) =
-            tokio::join!(key.patiently(|| key.describe()), key.patiently(|| key.policy()));
+            tokio::join!(key.retry_on_lag(|| key.describe()), key.retry_on_lag(|| key.policy()));
         self.key_arn = required(metadata?.arn, "the key's ARN")?;
-        // It only serves to tell a stale read, and the new policy may be what lets us read it.
+        // The previous policy is only used to recognise a stale read. Reading it may be denied until the new policy
+        // is in place, so a failure is ignored.
         let mut previous = previous.unwrap_or_default();
         cx.superseded(Self::policy, &previous);
         policy::write(cx, &key, &mut previous, &self.policy, self.bypass_policy_lockout_safety_check).await?;
@@ -75,9 +79,9 @@ impl AwsResource for PolicyOfKey {
         policy::refresh_own(cx, &mut self.policy, &live);
         let key = self.open(cx).await?;
         if self.key_arn.is_empty() {
-            self.key_arn = key.patiently(|| key.describe()).await?.arn.unwrap_or_default();
+            self.key_arn = key.retry_on_lag(|| key.describe()).await?.arn.unwrap_or_default();
         }
-        key.warn_if_doomed(&self.key_arn).await;
+        key.warn_if_pending_deletion(&self.key_arn).await;
         Ok(())
     }
 
@@ -103,7 +107,7 @@ impl AwsResource for PolicyOfKey {
     }
 
     async fn import(cx: &Cx, id: &str, region: &str) -> Result<Self> {
-        let metadata = Handle::open(cx, id, region).await?.expect().await?;
+        let metadata = Handle::open(cx, id, region).await?.describe_existing().await?;
         let (id, key_arn) = (metadata.key_id, metadata.arn.unwrap_or_default());
         Ok(Self { key_id: KeyRef(id.clone()), id, key_arn, ..Self::with_defaults() })
     }
@@ -111,11 +115,11 @@ impl AwsResource for PolicyOfKey {
 
 impl PolicyOfKey {
     async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
-        Handle::open(cx, &self.key_id, &self.place.region).await
+        Handle::open(cx, &self.key_id, &self.location.region).await
     }
 }
 
-/// What KMS gives a key that is created without a policy.
+/// The policy that KMS gives a key that is created without one.
 fn default_policy(key: Arn<'_>) -> KeyPolicy {
     let root = Arn { service: "iam", region: "", resource: "root", ..key };
     let statement = json!({

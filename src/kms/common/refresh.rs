@@ -1,21 +1,24 @@
-//! Reading a key's settings.
+//! Refreshes a key's settings.
+//!
+//! DescribeKey gives the state and description. The policy, tags and rotation status each need a call of their own,
+//! and those run in parallel.
 
 use std::future::Future;
 
 use aws_sdk_kms::types::{KeyMetadata, KeyState};
 
 use super::deletion::DeletionDate;
-use super::model::{Core, Rotation, Settings};
-use super::omitted;
+use super::{Common, Rotation, Settings, omitted};
 use crate::aws::AwsError;
-use crate::kms::handle::{Handle, can_rotate, is_being_deleted, name_of};
+use crate::kms::handle::{Handle, enum_name, is_pending_deletion, supports_automatic_rotation};
 use crate::managed::policy::{self, Holder};
 use crate::managed::unless_denied;
 use crate::tfplugin::{Diagnostic, Result};
 
 impl Handle<'_> {
-    /// A look that also starts the reads of [`Handle::refresh`], so that both take one round trip.
-    pub async fn look_ahead(&self, known: &Core, rotates: bool) -> Result<Option<KeyMetadata>> {
+    /// Like [`Handle::look`], but also sends the reads that [`Handle::refresh`] will need. Their replies are cached,
+    /// so the whole refresh takes one round trip.
+    pub async fn look_and_prefetch(&self, known: &Common, rotates: bool) -> Result<Option<KeyMetadata>> {
         if !self.cx.shares_reads() || known.key_state.is_empty() {
             return self.look().await;
         }
@@ -27,10 +30,10 @@ impl Handle<'_> {
         tokio::join!(self.look(), self.policy(), self.tags(), rotation).0
     }
 
-    /// Brings `known` up to date, and returns whether KMS rotates the key. A setting that this caller may not read
-    /// keeps its known value.
+    /// Updates `known` from KMS, and returns whether automatic rotation is on, if that was read. A setting that the
+    /// caller may not read keeps its known value.
     pub async fn refresh(&self, key: &KeyMetadata, known: Settings<'_>) -> Result<Option<bool>> {
-        if known.core.arn.is_empty() {
+        if known.common.arn.is_empty() {
             self.cx.warn(Diagnostic::warning(
                 format!("{} may be tainted: untaint it before you apply", self.title()),
                 "Its state has only an id, which is what hashicorp/aws leaves when it times out waiting for the policy. \
@@ -39,30 +42,31 @@ impl Handle<'_> {
             ));
         }
         omitted::note_state(self.cx, &known, key);
-        known.core.identify(key);
+        known.common.record_identifiers(key);
         DeletionDate::note(self.cx, key);
-        known.core.key_state = name_of(key.key_state());
+        known.common.key_state = enum_name(key.key_state());
         *known.description = key.description().unwrap_or_default().to_owned();
-        // In the passing states, such as Creating, KMS says "not enabled" of a key that nobody disabled.
-        if is_being_deleted(key) || matches!(key.key_state(), Some(KeyState::Enabled | KeyState::Disabled)) {
+        // In a transient state such as `Creating`, KMS reports "not enabled" although nobody disabled the key.
+        if is_pending_deletion(key) || matches!(key.key_state(), Some(KeyState::Enabled | KeyState::Disabled))
+        {
             *known.enabled = key.enabled;
         }
         // While deletion is pending KMS reports rotation as off, and turns it back on with the key.
-        let tells_rotation = can_rotate(key) && !is_being_deleted(key);
+        let reports_rotation = supports_automatic_rotation(key) && !is_pending_deletion(key);
         let rotation = async {
-            if tells_rotation {
-                self.if_allowed("enable_key_rotation", || self.rotation()).await
+            if reports_rotation {
+                self.read_unless_denied("enable_key_rotation", || self.rotation()).await
             } else {
                 Ok(None)
             }
         };
         let (policy, tags, rotation) = tokio::try_join!(
-            self.if_allowed("policy", || self.policy()),
-            self.if_allowed("tags", || self.tags()),
+            self.read_unless_denied("policy", || self.policy()),
+            self.read_unless_denied("tags", || self.tags()),
             rotation
         )?;
         if let Some(live) = policy {
-            policy::refresh(self.cx, &mut known.core.policy, &live);
+            policy::refresh(self.cx, &mut known.common.policy, &live);
         }
         if let Some(live) = tags {
             *known.tags_all = live;
@@ -75,10 +79,10 @@ impl Handle<'_> {
         Ok(rotation.map(|live| live.key_rotation_enabled))
     }
 
-    async fn if_allowed<T, F>(&self, setting: &str, read: impl Fn() -> F) -> Result<Option<T>>
+    async fn read_unless_denied<T, F>(&self, setting: &str, read: impl Fn() -> F) -> Result<Option<T>>
     where
         F: Future<Output = Result<T, AwsError>>,
     {
-        unless_denied(self.cx, setting, self.patiently(read).await)
+        unless_denied(self.cx, setting, self.retry_on_lag(read).await)
     }
 }

@@ -1,4 +1,7 @@
-//! Says how two policies differ, by statement and element.
+//! Describes how two policies differ, by statement and element.
+//!
+//! Statements that both policies have are ignored. The rest are paired up where one looks like an edit of another,
+//! and each pair is compared element by element. An unpaired statement was added or removed.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
@@ -60,20 +63,20 @@ impl<'r, 'a> Pairing<'r, 'a> {
     }
 
     fn pair_by<K: Ord>(&mut self, key: impl Fn(&'r Rule<'a>) -> Option<K>) {
-        let mut waiting: BTreeMap<K, VecDeque<_>> = BTreeMap::new();
+        let mut unpaired: BTreeMap<K, VecDeque<_>> = BTreeMap::new();
         for &rule in &self.added {
             if let Some(key) = key(rule) {
-                waiting.entry(key).or_default().push_back(rule);
+                unpaired.entry(key).or_default().push_back(rule);
             }
         }
-        let mut taken = BTreeSet::new();
+        let mut paired = BTreeSet::new();
         self.removed.retain(|&old| {
-            let Some(new) = key(old).and_then(|key| waiting.get_mut(&key)?.pop_front()) else { return true };
+            let Some(new) = key(old).and_then(|key| unpaired.get_mut(&key)?.pop_front()) else { return true };
             self.pairs.push((old, new));
-            taken.insert(new.source.0.number);
+            paired.insert(new.source.0.number);
             false
         });
-        self.added.retain(|rule| !taken.contains(&rule.source.0.number));
+        self.added.retain(|rule| !paired.contains(&rule.source.0.number));
     }
 }
 

@@ -1,4 +1,8 @@
-//! `hardened_kms_rotate_key`.
+//! The `hardened_kms_rotate_key` action.
+//!
+//! A key has a limited number of on-demand rotations, and RotateKeyOnDemand has no idempotency token. So the action
+//! first checks for a running or recent rotation, sends the request at most once, and then waits for the id of the
+//! key's material to change.
 
 use aws_sdk_kms::types::{KeyManagerType, KeyMetadata, KeySpec, RotationType, RotationsListEntry};
 
@@ -7,8 +11,8 @@ use crate::aws::{Aws, AwsError, Cx, pages, region, required, timestamp};
 use crate::tfplugin::{Action, ActionTimeouts, Diagnostic, Moment, Progress, Result, model};
 use crate::wait::{Probe, Wait};
 
-/// For the whole life of a key.
-const ROTATIONS_ON_DEMAND: usize = 25;
+/// KMS allows this many over the whole life of a key.
+const MAX_ON_DEMAND_ROTATIONS: usize = 25;
 
 model! {
     /// Rotates a KMS key's material now, and waits until the new material is current. A key has 25 such rotations for
@@ -37,20 +41,22 @@ impl Action for RotateKey {
             return Ok(());
         }
         let is_on_demand = |it: &&RotationsListEntry| it.rotation_type() == Some(&RotationType::OnDemand);
-        let spent = rotations(&key).await.map(|all| all.iter().filter(is_on_demand).count());
-        let so_far = spent.map(|spent| format!(" It has had {spent}.")).unwrap_or_default();
+        let used = list_rotations(&key).await.map(|all| all.iter().filter(is_on_demand).count());
+        let so_far = used.map(|used| format!(" It has had {used}.")).unwrap_or_default();
         cx.warn(Diagnostic::warning(
             format!("This plan rotates {}", key.title()),
-            format!("A key can be rotated on demand {ROTATIONS_ON_DEMAND} times in its life.{so_far}"),
+            format!("A key can be rotated on demand {MAX_ON_DEMAND_ROTATIONS} times in its life.{so_far}"),
         ));
         Ok(())
     }
 
     async fn invoke(&self, cx: &Cx, progress: Progress<'_>) -> Result<()> {
         let key = self.open(cx).await?;
-        // One stale read would hide a running rotation, or pass an earlier one off as ours after a lost reply.
-        let read =
-            || async { Ok::<_, Diagnostic>(Probe::Ready((is_rotating(&key).await?, material(&key).await?))) };
+        // Several reads must agree. A stale one could hide a running rotation or, after a lost reply, make an earlier
+        // rotation look like ours.
+        let read = || async {
+            Ok::<_, Diagnostic>(Probe::Ready((is_rotating(&key).await?, current_material_id(&key).await?)))
+        };
         let (is_running, old) = cx.wait_out_lag().until_steady(read, PartialEq::eq).await?;
         if is_running {
             progress("Waiting for the rotation that is running already.".to_owned());
@@ -68,29 +74,32 @@ impl Action for RotateKey {
 }
 
 impl RotateKey {
-    /// The key; or its primary, which alone can be rotated.
+    /// Opens the key's primary, because a replica cannot be rotated.
     async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
         let named = Handle::open(cx, &self.key_id, self.region.as_deref().unwrap_or_default()).await?;
-        let live = named.expect().await?;
-        if let Some(why) = unsuitable(&live) {
+        let live = named.describe_existing().await?;
+        if let Some(why) = why_not_rotatable(&live) {
             return Err(Diagnostic::failure(why));
         }
-        named.primary(&live).await
+        named.open_primary(&live).await
     }
 
-    /// When the rotation was that makes this one needless.
+    /// The time of the last rotation, if `unless_rotated_since` makes another unnecessary.
     async fn recent_rotation(&self, key: &Handle<'_>) -> Result<Option<String>> {
         let Some(since) = self.unless_rotated_since.as_ref().and_then(Moment::unix_time) else {
             return Ok(None);
         };
-        let last = rotations(key).await?.into_iter().filter_map(|it| it.rotation_date).max();
+        let last = list_rotations(key).await?.into_iter().filter_map(|it| it.rotation_date).max();
         Ok(timestamp(last.filter(|last| last.secs() >= since).as_ref()))
     }
 }
 
-fn unsuitable(key: &KeyMetadata) -> Option<&'static str> {
+fn why_not_rotatable(key: &KeyMetadata) -> Option<&'static str> {
     if key.key_manager() == Some(&KeyManagerType::Aws) {
-        Some("AWS manages this key, and rotates it each year. Nobody else can.")
+        Some(
+            "AWS manages this key and rotates it each year. It cannot be rotated on demand. Use a customer \
+             managed key.",
+        )
     } else if spec_of(key) != KeySpec::SymmetricDefault.as_str() || key.custom_key_store_id().is_some() {
         Some(
             "KMS rotates only symmetric encryption keys outside custom key stores. Create a new key, and point the \
@@ -101,11 +110,14 @@ fn unsuitable(key: &KeyMetadata) -> Option<&'static str> {
     }
 }
 
-async fn material(key: &Handle<'_>) -> Result<String> {
-    required(key.patiently(|| key.describe()).await?.current_key_material_id, "the id of the key's material")
+async fn current_material_id(key: &Handle<'_>) -> Result<String> {
+    required(
+        key.retry_on_lag(|| key.describe()).await?.current_key_material_id,
+        "the id of the key's material",
+    )
 }
 
-async fn rotations(key: &Handle<'_>) -> Result<Vec<RotationsListEntry>, AwsError> {
+async fn list_rotations(key: &Handle<'_>) -> Result<Vec<RotationsListEntry>, AwsError> {
     let page = |marker: Option<String>| async move {
         let send = || key.kms.list_key_rotations().key_id(&key.id).set_marker(marker.clone()).send();
         let reply = key.cx.read("kms:ListKeyRotations", send).await?;
@@ -115,8 +127,9 @@ async fn rotations(key: &Handle<'_>) -> Result<Vec<RotationsListEntry>, AwsError
 }
 
 async fn is_rotating(key: &Handle<'_>) -> Result<bool> {
-    match key.patiently(|| key.rotation()).await {
-        // Imported material has no status. It is rotated in only once, however often that is asked for.
+    match key.retry_on_lag(|| key.rotation()).await {
+        // A key with imported material has no rotation status. A repeated request is harmless for it, because each
+        // import is rotated in only once.
         Err(error) if error.is("UnsupportedOperationException") => Ok(false),
         other => Ok(other?.on_demand_rotation_start_date.is_some()),
     }
@@ -135,45 +148,43 @@ async fn await_running_rotation(key: &Handle<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Gives the id of the new material.
+/// Returns the id of the new material.
 async fn rotate(key: &Handle<'_>, old: &str) -> Result<String> {
     let send = || key.kms.rotate_key_on_demand().key_id(&key.id).send();
-    let doubt = match key.cx.write_once("kms:RotateKeyOnDemand", send).await {
+    let lost_reply = match key.cx.write_once("kms:RotateKeyOnDemand", send).await {
         Ok(_) => None,
         Err(error) if error.in_doubt => Some(error),
-        Err(error) => return Err(refusal(key, error)),
+        Err(error) => return Err(explain_refusal(key, error)),
     };
     let probe = || async {
-        let current = material(key).await?;
+        let current = current_material_id(key).await?;
         let unchanged = Probe::Pending("the key still has its old material".to_owned());
         Ok::<_, Diagnostic>(if current == old { unchanged } else { Probe::Ready(current) })
     };
-    let wait = if doubt.is_some() { key.cx.wait_out_lag() } else { Wait::new(&key.cx.budget) };
-    wait.until(probe).await.map_err(|unseen| {
-        let look = format!(
+    let wait = if lost_reply.is_some() { key.cx.wait_out_lag() } else { Wait::new(&key.cx.budget) };
+    wait.until(probe).await.map_err(|wait_error| {
+        let how_to_check = format!(
             "Invoking the action again could spend a second rotation. First see whether the key has a new one:\n{}",
             key.command("list-key-rotations")
         );
-        match doubt {
-            Some(error) => error.advising("KMS may have acted on the request, and no new material has shown up.").and(look),
+        match lost_reply {
+            Some(error) => error.advising("KMS may have acted on the request, but the key shows no new material yet.").and(how_to_check),
             None => {
-                let why = unseen.detail.split("\n\n").next().unwrap_or_default();
-                Diagnostic::failure(format!("KMS accepted the request, and the rotation goes on there. {why}")).and(look)
+                let why = wait_error.detail.split("\n\n").next().unwrap_or_default();
+                Diagnostic::failure(format!("KMS accepted the request, and the rotation goes on there. {why}")).and(how_to_check)
             }
         }
     })
 }
 
-fn refusal(key: &Handle<'_>, error: AwsError) -> Diagnostic {
+fn explain_refusal(key: &Handle<'_>, error: AwsError) -> Diagnostic {
     if error.is("LimitExceededException") {
         error.advising(format!(
-            "The key has had its {ROTATIONS_ON_DEMAND} rotations on demand. Automatic rotation still works. For new \
+            "The key has had its {MAX_ON_DEMAND_ROTATIONS} rotations on demand. Automatic rotation still works. For new \
              material now, create a new key, and point the alias at it."
         ))
     } else if error.is("ConflictException") {
-        error.advising(
-            "An automatic rotation is running, or is due within 20 minutes. Let that one do the job.",
-        )
+        error.advising("An automatic rotation is running, or is due within 20 minutes. Wait for it instead.")
     } else if error.says("KMSInvalidStateException", "pending rotation") {
         error.advising(
             "This key's material is imported. Import the new material first, into every region of the key.",
