@@ -20,8 +20,9 @@ const GLANCE: Duration = Duration::from_secs(5);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
     Promoted,
-    /// It is a replica still, or there is none. An unrelated secret of its name has another ARN.
-    NotPromoted,
+    StillReplica,
+    /// There is none, or it is being deleted. An unrelated secret of the same name has another ARN, and is not found.
+    Missing,
     /// This caller may not look there.
     Hidden,
 }
@@ -31,7 +32,8 @@ async fn look(cx: &Cx, primary_arn: &str, region: &str) -> Result<Standing> {
     let home = Arn::parse(primary_arn).map(|arn| arn.region);
     match copy.describe().await.or_missing() {
         Ok(Some(live)) if live.primary_region() != home => Ok(Standing::Promoted),
-        Ok(_) => Ok(Standing::NotPromoted),
+        Ok(Some(live)) if live.deleted_date.is_none() => Ok(Standing::StillReplica),
+        Ok(_) => Ok(Standing::Missing),
         Err(error) if error.is_denied() => Ok(Standing::Hidden),
         Err(error) => Err(error.sent_to(region).into()),
     }
@@ -41,9 +43,14 @@ async fn look(cx: &Cx, primary_arn: &str, region: &str) -> Result<Standing> {
 pub async fn standings(secret: &Handle<'_>, regions: &[&str]) -> Result<Vec<Standing>> {
     let of = |region| {
         let probe = move || async move { Ok(Probe::Ready(look(secret.cx, &secret.id, region).await?)) };
-        secret.cx.wait_out_lag().until_steady(probe, PartialEq::eq)
+        secret.cx.wait_out_lag().until_steady(probe, agree_on_promotion)
     };
     join_all(regions.iter().copied().map(of)).await.into_iter().collect()
+}
+
+/// Reads of a replica that was just added or removed alternate between the two states that mean "not promoted".
+fn agree_on_promotion(a: &Standing, b: &Standing) -> bool {
+    a == b || [a, b].iter().all(|it| matches!(it, Standing::StillReplica | Standing::Missing))
 }
 
 /// Keeps in the state each of the replicas that it `knew` and AWS no longer lists, if that is because it was
@@ -54,25 +61,17 @@ pub async fn refresh(cx: &Cx, state: &mut SecretResource, knew: Vec<Replica>) {
             continue;
         }
         state.replica.retain(|it| it.region != known.region);
-        let is_promoted = match look(&cx.within(GLANCE), &state.arn, &known.region).await {
-            Ok(Standing::Hidden) | Err(_) => known.is_promoted(),
-            Ok(standing) => standing == Standing::Promoted,
-        };
-        if is_promoted {
-            state.replica.insert(known.as_promoted());
-        } else if !known.is_promoted() && is_there(&cx.within(GLANCE), &state.arn, &known.region).await {
+        let found = look(&cx.within(GLANCE), &state.arn, &known.region).await;
+        let kept = match found {
+            Ok(Standing::Promoted) => known.as_promoted(),
+            Ok(Standing::Hidden) | Err(_) if known.is_promoted() => known.as_promoted(),
             // The primary's list was stale. A replica that left the state would never be removed.
-            state.replica.insert(known);
-        }
+            Ok(Standing::StillReplica) if !known.is_promoted() => known,
+            _ => continue,
+        };
+        state.replica.insert(kept);
     }
     replicas::record_arns(state);
-}
-
-async fn is_there(cx: &Cx, primary_arn: &str, region: &str) -> bool {
-    match Handle::open(cx, &arn_in(region, primary_arn), region).await {
-        Ok(copy) => copy.describe().await.is_ok_and(|live| live.deleted_date.is_none()),
-        Err(_) => false,
-    }
 }
 
 /// Warns of each configured replica that is promoted.
