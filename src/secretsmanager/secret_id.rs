@@ -17,10 +17,10 @@ model! {
 }
 
 pub const fn owner(argument: &'static str) -> Option<Owner> {
-    Some(Owner { argument, names })
+    Some(Owner { argument, names: refers_to })
 }
 
-/// For a resource that belongs to a secret.
+/// The `secret_id` of a resource that belongs to a secret.
 pub fn attribute() -> Spec<String> {
     argument().forces_replacement()
 }
@@ -48,28 +48,24 @@ fn check(text: &str) -> Result<(), String> {
 }
 
 /// Whether `id` is one of the ways to name the secret that has the full `arn`.
-pub fn names(id: &str, arn: &str) -> bool {
+pub fn refers_to(id: &str, arn: &str) -> bool {
     let partial = arn.len().checked_sub(ARN_ENDING).and_then(|end| arn.get(..end)).and_then(Arn::parse);
     id == arn
         || partial.is_some_and(|it| it.to_string() == id || it.resource.strip_prefix("secret:") == Some(id))
 }
 
-/// What all the ways to name one secret have in common. A few other secrets may share it.
-pub fn stem(id: &str) -> &str {
+/// The name without anything that looks like an ARN's random ending, so all ids of one secret give the same result. A
+/// few other secrets may give it too.
+pub fn base_name(id: &str) -> &str {
     let name = Arn::parse(id).map_or(id, |arn| arn.resource.trim_start_matches("secret:"));
     let is_ending = |at: &usize| name.as_bytes().get(*at) == Some(&b'-');
-    name.len().checked_sub(ARN_ENDING).filter(is_ending).map_or(name, |at| stem(&name[..at]))
+    name.len().checked_sub(ARN_ENDING).filter(is_ending).map_or(name, |at| base_name(&name[..at]))
 }
 
 /// The first of `candidates` that is an ARN, or else the last one that is not empty.
 ///
 /// A secret that is created again under its name gets another ARN, so only the ARN tracks the same secret.
-pub fn most_exact<'a>(candidates: &[&'a str]) -> &'a str {
+pub fn prefer_arn<'a>(candidates: &[&'a str]) -> &'a str {
     let arn = candidates.iter().find(|text| Arn::parse(text).is_some());
     arn.or_else(|| candidates.iter().rfind(|text| !text.is_empty())).unwrap_or(&"")
-}
-
-/// The CLIs show only one of the warnings that share a summary, so that of a loss names its secret, if it is known.
-pub fn summary(loss: &str, id: &str) -> String {
-    if id.is_empty() { loss.to_owned() } else { format!("{loss}: {id:?}") }
 }

@@ -1,4 +1,7 @@
 //! `hardened_secretsmanager_tag`.
+//!
+//! The resource manages one tag and leaves the others alone. A destroy removes the tag only while it has the value that
+//! this resource wrote.
 
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +27,7 @@ model! {
         id: String = computed(),
         /// The secret's ARN.
         secret_arn: String = computed(),
-        ..place: Location,
+        ..location: Location,
     }
 }
 
@@ -37,7 +40,7 @@ model! {
     }
 }
 
-/// The value that this resource wrote, once a refresh has put someone else's in the state.
+/// The value that this resource wrote. It is noted when a refresh replaces it in the state with someone else's.
 #[derive(Serialize, Deserialize)]
 struct OwnValue(String);
 
@@ -55,12 +58,12 @@ impl AwsResource for Tag {
     const ID_SEPARATOR: &'static str = ",";
 
     fn facts(&self) -> Facts<'_, TagIdentity> {
-        let object_arn = secret_id::most_exact(&[&self.secret_arn, &self.secret_id]);
+        let object_arn = secret_id::prefer_arn(&[&self.secret_arn, &self.secret_id]);
         Facts {
             label: &self.secret_id,
             object_arn,
             identity: TagIdentity { secret_id: object_arn.to_owned(), key: self.key.clone() },
-            claim: Claim::one(secret_id::stem(object_arn), Part::Tag(self.key.clone())),
+            claim: Claim::one(secret_id::base_name(object_arn), Part::Tag(self.key.clone())),
             loss: Loss::Nothing,
         }
     }
@@ -73,9 +76,9 @@ impl AwsResource for Tag {
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
         let secret = Handle::of(cx, self).await?;
-        let live = secret.patiently(|| secret.describe()).await?;
+        let live = secret.retry_not_found(|| secret.describe()).await?;
         if live.deleted_date.is_some() {
-            return Err(Diagnostic::failure(secret.restore_first()));
+            return Err(Diagnostic::failure(secret.advice_to_restore()));
         }
         let previous = self.value_in(&live).filter(|previous| *previous != self.value);
         self.secret_arn = live.arn.unwrap_or_default();
@@ -83,27 +86,32 @@ impl AwsResource for Tag {
         self.id = format!("{},{}", self.secret_id, self.key);
         if let Some(previous) = previous {
             cx.superseded(Self::value, &previous);
-            let detail =
-                format!("Its value was {previous:?}. If something else manages it, the two will take turns.");
+            let detail = format!(
+                "Its value was {previous:?}. If something else manages it, each will keep overwriting the other. Manage it in one place."
+            );
             cx.warn(Diagnostic::warning(format!("The secret had the tag {:?} already", self.key), detail));
         }
         Ok(())
     }
 
     async fn look(&self, cx: &Cx) -> Result<Option<Described>> {
-        Ok(Handle::of(cx, self).await?.look().await?.filter(|live| self.value_in(live).is_some()))
+        Ok(Handle::of(cx, self)
+            .await?
+            .describe_if_exists()
+            .await?
+            .filter(|live| self.value_in(live).is_some()))
     }
 
     async fn refresh(&mut self, cx: &Cx, live: Described) -> Result<()> {
         if live.deleted_date.is_some() {
             cx.warn(Diagnostic::warning(
                 format!("The tags of secret {:?} cannot be changed", self.secret_id),
-                Handle::of(cx, self).await?.restore_first(),
+                Handle::of(cx, self).await?.advice_to_restore(),
             ));
         }
         let own = self.own_value(cx);
         self.value = self.value_in(&live).unwrap_or_default();
-        // An import has written none.
+        // An imported tag has no value of our own yet.
         if self.value == own || self.secret_arn.is_empty() && own.is_empty() {
             cx.forget::<OwnValue>();
         } else {
@@ -124,13 +132,15 @@ impl AwsResource for Tag {
 
     async fn delete(&self, cx: &Cx, _: &Permit<Deletion>) -> Result<Option<()>> {
         let secret = Handle::of(cx, self).await?;
-        match secret.look().await?.and_then(|live| self.value_in(&live)) {
+        match secret.describe_if_exists().await?.and_then(|live| self.value_in(&live)) {
             Some(value) if value == self.own_value(cx) => {
                 let send = || secret.client.untag_resource().secret_id(&secret.id).tag_keys(&self.key).send();
-                secret.remove("secretsmanager:UntagResource", send).await
+                secret.remove_part("secretsmanager:UntagResource", send).await
             }
             Some(value) => {
-                let detail = format!("Someone has set it to {value:?}, so it is theirs now.");
+                let detail = format!(
+                    "Someone has set it to {value:?}, so it was not removed. Remove it by hand if it is not needed."
+                );
                 cx.warn(Diagnostic::warning(format!("The tag {:?} stays on the secret", self.key), detail));
                 Ok(None)
             }
@@ -163,7 +173,10 @@ impl Tag {
         let secret = Handle::of(cx, self).await?;
         secret.tag(&Tags::from([(self.key.clone(), self.value.clone())])).await?;
         let shown = || async {
-            Ok(secret.look().await?.filter(|live| self.value_in(live).as_ref() == Some(&self.value)))
+            Ok(secret
+                .describe_if_exists()
+                .await?
+                .filter(|live| self.value_in(live).as_ref() == Some(&self.value)))
         };
         presence::await_visible(cx, shown).await;
         Ok(())

@@ -1,11 +1,12 @@
 //! Reading parameters: two data sources and an ephemeral resource.
 //!
-//! A value is given exactly or not at all, and a read waits until it shows what this run has written.
+//! A read is repeated until it shows what this run has written. A value that Terraform would change by normalising it
+//! is given only in base64.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::handle::{Handle, Stored, explain};
+use super::handle::{Handle, ParameterVersion, explain_error};
 use super::name;
 use crate::aws::{Arn, Aws, Cx, region};
 use crate::managed::presence;
@@ -47,8 +48,8 @@ impl Lookup for ParameterData {
     }
 
     async fn read(self, cx: &Cx) -> Result<Self> {
-        let store = Handle::open(cx, &self.name, &self.region).await?;
-        let found = read_one(&store, &self.name, self.with_decryption).await?;
+        let handle = Handle::open(cx, &self.name, &self.region).await?;
+        let found = read_one(&handle, &self.name, self.with_decryption).await?;
         let value = found.exact_value();
         let plain = value.as_ref().map(|value| value.expose().to_owned());
         Ok(Self {
@@ -56,7 +57,7 @@ impl Lookup for ParameterData {
             value,
             value_base64: in_base64(&found),
             version: found.stamp.version,
-            region: store.region,
+            region: handle.region,
             id: found.name,
             arn: found.arn,
             r#type: found.kind,
@@ -96,13 +97,13 @@ impl Lookup for EphemeralParameter {
     }
 
     async fn read(self, cx: &Cx) -> Result<Self> {
-        let store = Handle::open(cx, &self.arn, &self.region).await?;
-        let found = read_one(&store, &self.arn, self.with_decryption).await?;
+        let handle = Handle::open(cx, &self.arn, &self.region).await?;
+        let found = read_one(&handle, &self.arn, self.with_decryption).await?;
         Ok(Self {
             value: found.exact_value(),
             value_base64: in_base64(&found),
             version: found.stamp.version,
-            region: store.region,
+            region: handle.region,
             name: found.name,
             r#type: found.kind,
             ..self
@@ -146,14 +147,16 @@ impl Lookup for ParametersByPath {
     }
 
     async fn read(self, cx: &Cx) -> Result<Self> {
-        let store = Handle::open(cx, "", &self.region).await?;
-        let written = store.written_under(&self.path, self.recursive);
+        let handle = Handle::open(cx, "", &self.region).await?;
+        let written = handle.written_under(&self.path, self.recursive);
         let probe = || async {
-            let all =
-                store.get_by_path(&self.path, self.recursive, self.with_decryption).await.map_err(explain)?;
-            let lags =
-                |path: &&String| store.lags(path, all.iter().find(|it| name::path(&it.name) == **path));
-            Ok::<_, Diagnostic>(match written.iter().find(lags) {
+            let all = handle
+                .get_by_path(&self.path, self.recursive, self.with_decryption)
+                .await
+                .map_err(explain_error)?;
+            let is_stale =
+                |path: &&String| handle.is_stale(path, all.iter().find(|it| name::path(&it.name) == **path));
+            Ok::<_, Diagnostic>(match written.iter().find(is_stale) {
                 Some(path) => Probe::Pending(format!("reads do not show this run's change to {path} yet")),
                 None => Probe::Ready(all),
             })
@@ -164,24 +167,24 @@ impl Lookup for ParametersByPath {
             names: all.iter().map(|it| it.name.clone()).collect(),
             arns: all.iter().map(|it| it.arn.clone()).collect(),
             types: all.iter().map(|it| it.kind.clone()).collect(),
-            values: all.iter().map(Stored::exact_value).collect(),
+            values: all.iter().map(ParameterVersion::exact_value).collect(),
             values_base64: all.iter().map(in_base64).collect(),
-            region: store.region,
+            region: handle.region,
             ..self
         })
     }
 }
 
-async fn read_one(store: &Handle<'_>, name: &str, decrypt: bool) -> Result<Stored> {
-    if let Some(Arn { region, .. }) = Arn::parse(name).filter(|arn| arn.region != store.region) {
+async fn read_one(handle: &Handle<'_>, name: &str, decrypt: bool) -> Result<ParameterVersion> {
+    if let Some(Arn { region, .. }) = Arn::parse(name).filter(|arn| arn.region != handle.region) {
         return Err(Diagnostic::failure(format!(
             "Its ARN is in {region}, and Parameter Store reads no other region's. Remove `region`, or set it to \"{region}\"."
         )));
     }
-    let look = || store.get_current(name, decrypt);
-    presence::expect(store.cx, &format!("parameter {name:?}"), &store.region, look).await
+    let find = || handle.get_fresh(name, decrypt);
+    presence::expect(handle.cx, &format!("parameter {name:?}"), &handle.region, find).await
 }
 
-fn in_base64(found: &Stored) -> Secret {
+fn in_base64(found: &ParameterVersion) -> Secret {
     Secret::new(BASE64_STANDARD.encode(found.value.expose()))
 }

@@ -1,4 +1,7 @@
-//! One region's Parameter Store: its reads, its tags, and what its errors mean.
+//! A client for one region's Parameter Store: its reads, its tags, and advice for its errors.
+//!
+//! A parameter takes three calls to read. GetParameter gives a [`ParameterVersion`], DescribeParameters gives its
+//! [`Settings`], and ListTagsForResource its tags. Any of them may be stale, which a [`VersionStamp`] shows.
 
 use std::time::Duration;
 
@@ -16,15 +19,15 @@ use crate::managed::tags::Taggable;
 use crate::tfplugin::{Diagnostic, Result, Secret};
 use crate::value::exact_text;
 
-/// Tells one version from every other, those of a deleted parameter of the same name included.
+/// Identifies a version. The number alone does not, because a recreated parameter counts from 1 again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
+pub struct VersionStamp {
     pub version: i64,
     /// Unix time in milliseconds.
     pub modified: i64,
 }
 
-impl Stamp {
+impl VersionStamp {
     pub fn new(version: i64, modified: Option<&DateTime>) -> Self {
         Self { version, modified: modified.and_then(|time| time.to_millis().ok()).unwrap_or_default() }
     }
@@ -39,27 +42,27 @@ impl Stamp {
         self.modified < other.modified
     }
 
-    /// Whether it is of a parameter that was made after the `other`'s was deleted.
-    pub fn starts_anew_after(self, other: Self) -> bool {
+    /// Whether the parameter was deleted and created again since the version `other`.
+    pub fn is_recreated_after(self, other: Self) -> bool {
         other.modified > 0 && self.modified > other.modified && self.version <= other.version
     }
 }
 
 /// One version, as a read gives it.
 #[derive(Clone, Debug)]
-pub struct Stored {
+pub struct ParameterVersion {
     pub name: String,
     pub arn: String,
     pub kind: String,
     /// The ciphertext, if a SecureString was read without decryption.
     pub value: Secret,
-    pub stamp: Stamp,
+    pub stamp: VersionStamp,
 }
 
-impl Stored {
+impl ParameterVersion {
     fn of(read: Parameter) -> Option<Self> {
         Some(Self {
-            stamp: Stamp::new(read.version, read.last_modified_date.as_ref()),
+            stamp: VersionStamp::new(read.version, read.last_modified_date.as_ref()),
             name: read.name?,
             arn: read.arn.unwrap_or_default(),
             kind: read.r#type?.as_str().to_owned(),
@@ -82,7 +85,7 @@ impl Stored {
 pub struct Settings {
     pub name: String,
     pub arn: String,
-    pub stamp: Stamp,
+    pub stamp: VersionStamp,
     pub description: String,
     pub allowed_pattern: String,
     pub key_id: String,
@@ -95,7 +98,7 @@ pub struct Settings {
 impl From<ParameterMetadata> for Settings {
     fn from(read: ParameterMetadata) -> Self {
         Self {
-            stamp: Stamp::new(read.version, read.last_modified_date.as_ref()),
+            stamp: VersionStamp::new(read.version, read.last_modified_date.as_ref()),
             name: read.name.unwrap_or_default(),
             arn: read.arn.unwrap_or_default(),
             description: read.description.unwrap_or_default(),
@@ -121,28 +124,34 @@ impl<'a> Handle<'a> {
         Ok(Self { cx, client: cx.client(&region).await?, region })
     }
 
-    /// The same store, under another time limit.
-    pub fn with<'b>(&self, cx: &'b Cx) -> Handle<'b> {
+    /// The same client, with the time limit of another context.
+    pub fn with_cx<'b>(&self, cx: &'b Cx) -> Handle<'b> {
         Handle { cx, region: self.region.clone(), client: self.client.clone() }
     }
 
     /// `name` may be an ARN, and may end in `:version` or `:label`. One `None` can be a stale answer.
-    pub async fn get(&self, name: &str, decrypt: bool) -> Result<Option<Stored>, AwsError> {
+    pub async fn get(&self, name: &str, decrypt: bool) -> Result<Option<ParameterVersion>, AwsError> {
         const ACTION: &str = "ssm:GetParameter";
         let send = || self.client.get_parameter().name(name).with_decryption(decrypt).send();
         match self.cx.read(ACTION, send).await {
-            Ok(reply) => reply.parameter.and_then(Stored::of).map(Some).ok_or(AwsError::incomplete(ACTION)),
+            Ok(reply) => {
+                reply.parameter.and_then(ParameterVersion::of).map(Some).ok_or(AwsError::incomplete(ACTION))
+            }
             Err(error) if error.is("ParameterNotFound") || error.is("ParameterVersionNotFound") => Ok(None),
             Err(error) => Err(error),
         }
     }
 
     /// Those of `names` that it finds.
-    pub async fn get_several(&self, names: &[String], decrypt: bool) -> Result<Vec<Stored>, AwsError> {
+    pub async fn get_several(
+        &self,
+        names: &[String],
+        decrypt: bool,
+    ) -> Result<Vec<ParameterVersion>, AwsError> {
         let send =
             || self.client.get_parameters().set_names(Some(names.to_vec())).with_decryption(decrypt).send();
         let reply = self.cx.read("ssm:GetParameters", send).await?;
-        Ok(reply.parameters.into_iter().flatten().filter_map(Stored::of).collect())
+        Ok(reply.parameters.into_iter().flatten().filter_map(ParameterVersion::of).collect())
     }
 
     pub async fn get_by_path(
@@ -150,7 +159,7 @@ impl<'a> Handle<'a> {
         path: &str,
         recursive: bool,
         decrypt: bool,
-    ) -> Result<Vec<Stored>, AwsError> {
+    ) -> Result<Vec<ParameterVersion>, AwsError> {
         const ACTION: &str = "ssm:GetParametersByPath";
         let request =
             self.client.get_parameters_by_path().path(path).recursive(recursive).with_decryption(decrypt);
@@ -158,7 +167,8 @@ impl<'a> Handle<'a> {
             let request = request.clone().set_next_token(token);
             async move {
                 let page = self.cx.read(ACTION, || request.clone().send()).await?;
-                let found: Option<_> = page.parameters.into_iter().flatten().map(Stored::of).collect();
+                let found: Option<_> =
+                    page.parameters.into_iter().flatten().map(ParameterVersion::of).collect();
                 Ok((found.ok_or(AwsError::incomplete(ACTION))?, page.next_token))
             }
         })
@@ -166,7 +176,11 @@ impl<'a> Handle<'a> {
     }
 
     /// A version that is known to exist, decrypted. `None` if no read shows it in time.
-    pub async fn await_version(&self, name: &str, version: i64) -> Result<Option<Stored>, AwsError> {
+    pub async fn await_version(
+        &self,
+        name: &str,
+        version: i64,
+    ) -> Result<Option<ParameterVersion>, AwsError> {
         let (selector, mut lag) = (format!("{name}:{version}"), self.cx.wait_out_lag());
         loop {
             let found = self.get(&selector, true).await?;
@@ -176,7 +190,7 @@ impl<'a> Handle<'a> {
         }
     }
 
-    /// For a parameter that no read has shown. It is empty if the account cannot be looked up.
+    /// Builds the ARN of a parameter that no read has shown yet. It is empty if the account cannot be looked up.
     pub async fn arn_of(&self, name: &str) -> String {
         let cx = self.cx.shielded(Duration::from_secs(10));
         let Ok(sts) = cx.client::<aws_sdk_sts::Client>(&self.region).await else { return String::new() };
@@ -231,14 +245,14 @@ impl<'a> Handle<'a> {
 }
 
 /// One parameter's tags.
-pub struct Tagged<'a> {
-    pub store: &'a Handle<'a>,
+pub struct ParameterTags<'a> {
+    pub handle: &'a Handle<'a>,
     pub name: &'a str,
 }
 
-impl Taggable for Tagged<'_> {
+impl Taggable for ParameterTags<'_> {
     async fn tag(&self, tags: &Tags) -> Result<()> {
-        let Handle { cx, client, .. } = self.store;
+        let Handle { cx, client, .. } = self.handle;
         let request = client.add_tags_to_resource().resource_type(ResourceTypeForTagging::Parameter);
         let request = request.resource_id(self.name).set_tags(tag_list(tags));
         let send = || cx.write("ssm:AddTagsToResource", || request.clone().send());
@@ -246,7 +260,7 @@ impl Taggable for Tagged<'_> {
     }
 
     async fn untag(&self, keys: Vec<String>) -> Result<()> {
-        let Handle { cx, client, .. } = self.store;
+        let Handle { cx, client, .. } = self.handle;
         let request = client.remove_tags_from_resource().resource_type(ResourceTypeForTagging::Parameter);
         let request = request.resource_id(self.name).set_tag_keys(Some(keys));
         let send = || cx.write("ssm:RemoveTagsFromResource", || request.clone().send());
@@ -260,13 +274,13 @@ pub fn tag_list(tags: &Tags) -> Option<Vec<Tag>> {
     Some(list.collect()).filter(|_| !tags.is_empty())
 }
 
-/// AWS refuses a write that meets another, even one to another parameter.
+/// AWS refuses a write that overlaps with another, even one to another parameter.
 pub fn is_busy(error: &AwsError) -> bool {
     error.is("TooManyUpdates")
 }
 
 /// The error, with advice for the failures that are Parameter Store's own.
-pub fn explain(error: AwsError) -> Diagnostic {
+pub fn explain_error(error: AwsError) -> Diagnostic {
     let key_actions = ["kms:Decrypt", "kms:Encrypt", "kms:GenerateDataKey"];
     if let Some(action) = key_actions.iter().find(|action| error.says("AccessDeniedException", action)) {
         error.advising(format!(

@@ -6,7 +6,7 @@ use crate::tfplugin::text;
 const LONGEST_ARN: usize = 1011;
 const SHORTEST_ARN_START: usize = "arn:aws:ssm:us-east-1:111122223333:parameter".len();
 /// AWS's guide says 15, and AWS takes 16.
-const MOST_LEVELS: usize = 16;
+const MAX_LEVELS: usize = 16;
 
 text! {
     /// The name of a parameter that we write.
@@ -25,13 +25,13 @@ pub fn path(text: &str) -> String {
 }
 
 /// The name as AWS lists it: with a leading slash only in a hierarchy.
-pub fn listed(text: &str) -> String {
+pub fn canonical(text: &str) -> String {
     let path = path(text);
     path.strip_prefix('/').filter(|rest| !rest.contains('/')).unwrap_or(&path).to_owned()
 }
 
 /// Whether `text` is the name, in either spelling, or the ARN of the parameter that has this `arn`.
-pub fn is_of(text: &str, arn: &str) -> bool {
+pub fn refers_to(text: &str, arn: &str) -> bool {
     if Arn::parse(text).is_some() { text == arn } else { path(text) == path(arn) }
 }
 
@@ -39,16 +39,16 @@ pub fn account(arn: &str) -> Option<&str> {
     Arn::parse(arn).map(|arn| arn.account)
 }
 
-/// For a filter, which may compare names as text.
+/// The name with and without its leading slash, for a filter that may compare names as text.
 pub fn spellings(text: &str) -> Vec<String> {
-    let mut both = vec![listed(text), path(text)];
+    let mut both = vec![canonical(text), path(text)];
     both.dedup();
     both
 }
 
 pub fn check_writable(text: &str) -> Result<(), String> {
     if Arn::parse(text).is_some() {
-        return Err(format!("Give the name, and not the ARN: {:?}.", listed(text)));
+        return Err(format!("Give the name, and not the ARN: {:?}.", canonical(text)));
     }
     let (text, path) = (text.trim_matches(' '), path(text));
     let levels: Vec<_> = path.split('/').skip(1).collect();
@@ -62,7 +62,7 @@ pub fn check_writable(text: &str) -> Result<(), String> {
         Err(format!("A name that holds a slash must start with one. Write {path:?}."))
     } else if let Some(word) = ["aws", "ssm"].into_iter().find(is_reserved) {
         Err(format!("AWS reserves the names that start with {word:?}. Choose another."))
-    } else if levels.len() > MOST_LEVELS {
+    } else if levels.len() > MAX_LEVELS {
         Err(format!("It has {} levels. Use at most 15.", levels.len()))
     } else if SHORTEST_ARN_START + path.len() > LONGEST_ARN {
         Err(format!(

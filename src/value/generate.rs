@@ -1,4 +1,7 @@
 //! The `generate` block: a password that is made at apply, and is kept only in the store.
+//!
+//! `classes` turns the arguments into sets of characters with minimum counts, which also validates them. `new_password`
+//! draws from those sets with the system's secure random numbers.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +16,7 @@ const PUNCTUATION: &str = "!@#$%&*()-_=+[]<>:?";
 /// Parameter Store refuses a value that has a pair of these, with a message that quotes it.
 const BRACES: &str = "{}";
 /// How many wholly random passwords are tried, before one is built around the minimums.
-const DRAWS: usize = 64;
+const MAX_DRAWS: usize = 64;
 
 model! {
     /// Makes a random password at apply, if there is no value yet. It is in no plan or state. A change to the other
@@ -63,10 +66,10 @@ fn check_punctuation(text: &str) -> Result<(), String> {
     }
 }
 
-/// The `generation` of a resource that has a `generate` block. It follows from the state alone, since the plan at
-/// apply must come to the same number.
-pub fn next_generation(prior: Option<i64>, makes_a_value: bool) -> i64 {
-    prior.map_or(1, |prior| prior.saturating_add(makes_a_value.into()))
+/// The `generation` of a resource that has a `generate` block. It depends only on the state, because core plans again
+/// at apply and must get the same number.
+pub fn next_generation(prior: Option<i64>, makes_password: bool) -> i64 {
+    prior.map_or(1, |prior| prior.saturating_add(makes_password.into()))
 }
 
 struct Class {
@@ -79,7 +82,7 @@ impl Generate {
         self.length.unwrap_or(DEFAULT_LENGTH).try_into().unwrap_or_default()
     }
 
-    /// Why no password can be as it asks.
+    /// Why no password can meet these arguments, if none can.
     pub fn problem(&self) -> Option<String> {
         self.classes().err()
     }
@@ -101,8 +104,8 @@ impl Generate {
         let excluded = self.exclude_characters.as_deref().unwrap_or_default();
         let mut used = Vec::new();
         for (name, is_on, characters, minimum) in all {
-            let is_left = |letter: &char| is_on && !excluded.contains(*letter) && !BRACES.contains(*letter);
-            let characters = Vec::from_iter(characters.into_iter().filter(is_left));
+            let is_usable = |letter: &char| is_on && !excluded.contains(*letter) && !BRACES.contains(*letter);
+            let characters = Vec::from_iter(characters.into_iter().filter(is_usable));
             let minimum = minimum.map(|least| usize::try_from(least).unwrap_or_default());
             if !characters.is_empty() {
                 used.push((characters, minimum));
@@ -129,12 +132,12 @@ impl Generate {
         Ok(used.into_iter().map(class).collect())
     }
 
-    /// Draws until a password meets the minimums, so that all which do are equally likely. Minimums that chance
-    /// hardly ever meets are drawn from their own classes instead, and shuffled in.
-    pub fn make(&self) -> Result<Secret> {
+    /// Draws until a password meets the minimums, so that all valid passwords are equally likely. If no draw does, it
+    /// takes the minimums from their own classes and shuffles them in.
+    pub fn new_password(&self) -> Result<Secret> {
         let classes = self.classes().map_err(Diagnostic::failure)?;
         let alphabet = Vec::from_iter(classes.iter().flat_map(|class| class.characters.iter().copied()));
-        for _ in 0..DRAWS {
+        for _ in 0..MAX_DRAWS {
             let password = draw(&alphabet, self.size())?;
             let is_met = |class: &Class| {
                 password.iter().filter(|letter| class.characters.contains(letter)).count() >= class.minimum
@@ -149,18 +152,18 @@ impl Generate {
         }
         password.extend(draw(&alphabet, self.size().saturating_sub(password.len()))?);
         for last in 1..password.len() {
-            password.swap(last, below(last + 1)?);
+            password.swap(last, random_below(last + 1)?);
         }
         Ok(Secret::new(String::from_iter(password)))
     }
 }
 
 fn draw(characters: &[char], count: usize) -> Result<Vec<char>> {
-    (0..count).map(|_| Ok(characters[below(characters.len())?])).collect()
+    (0..count).map(|_| Ok(characters[random_below(characters.len())?])).collect()
 }
 
 /// Numbers that are too large are thrown away, since a remainder would favour the small ones.
-fn below(bound: usize) -> Result<usize> {
+fn random_below(bound: usize) -> Result<usize> {
     loop {
         let mut bytes = [0; size_of::<usize>()];
         fill(&mut bytes)
@@ -185,7 +188,7 @@ mod tests {
     #[test]
     fn the_default_has_32_letters_and_digits_with_one_of_each_class() {
         for _ in 0..1000 {
-            let password = Generate::default().make().unwrap();
+            let password = Generate::default().new_password().unwrap();
             let counts = [char::is_ascii_lowercase, char::is_ascii_uppercase, char::is_ascii_digit]
                 .map(|class| count(password.expose(), class));
             assert!(
@@ -204,7 +207,7 @@ mod tests {
             exclude_characters: Some("/@012345678".into()),
             ..Generate::default()
         };
-        let passwords = [(); 2].map(|()| recipe.make().unwrap());
+        let passwords = [(); 2].map(|()| recipe.new_password().unwrap());
         assert_ne!(passwords[0], passwords[1]);
         for password in passwords {
             assert_eq!(["9", "!"].map(|letter| password.expose().matches(letter).count()), [20, 20]);
@@ -217,7 +220,7 @@ mod tests {
         let mut counts = BTreeMap::<char, u32>::new();
         for _ in 0..80 {
             recipe
-                .make()
+                .new_password()
                 .unwrap()
                 .expose()
                 .chars()

@@ -1,4 +1,7 @@
-//! A value as a JSON object, whose members keep their order and their exact text.
+//! A value as a JSON object.
+//!
+//! Members are kept as raw JSON in their original order, so a merge leaves the others exactly as they were. Terraform
+//! normalises all text to Unicode form C, so configured names and values are compared with stored ones in that form.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
@@ -24,8 +27,8 @@ pub type Names = BTreeSet<String>;
 #[derive(Default)]
 pub struct Members {
     all: IndexMap<String, Box<RawValue>>,
-    /// The stored names that are not in Unicode form C, by that form, in which Terraform puts all text.
-    respelt: HashMap<String, String>,
+    /// The stored names that are not in Unicode form C, keyed by their normalised form.
+    non_nfc_names: HashMap<String, String>,
 }
 
 impl Members {
@@ -37,19 +40,19 @@ impl Members {
     }
 
     /// The stored spelling of a configured name.
-    fn spelling<'a>(&'a self, name: &'a str) -> &'a str {
-        self.respelt.get(name).filter(|_| !self.all.contains_key(name)).map_or(name, String::as_str)
+    fn stored_name<'a>(&'a self, name: &'a str) -> &'a str {
+        self.non_nfc_names.get(name).filter(|_| !self.all.contains_key(name)).map_or(name, String::as_str)
     }
 
     fn raw(&self, name: &str) -> Option<&str> {
-        self.all.get(self.spelling(name)).map(|member| member.get())
+        self.all.get(self.stored_name(name)).map(|member| member.get())
     }
 
     pub fn has(&self, name: &str) -> bool {
         self.raw(name).is_some()
     }
 
-    pub fn holds(&self, name: &str, member: &Member) -> bool {
+    pub fn has_value(&self, name: &str, member: &Member) -> bool {
         self.raw(name).is_some_and(|raw| match (member, serde_json::from_str::<Json>(raw)) {
             (Member::Text(value), Ok(Json::String(text))) => text.nfc().eq(value.expose().nfc()),
             // Terraform turns `5432` and `true` into strings, so a number or a boolean that is spelt the same counts.
@@ -60,14 +63,14 @@ impl Members {
         })
     }
 
-    /// Whether both have the member, with one value. A job may write the same value with other escapes.
-    pub fn agrees_with(&self, other: &Self, name: &str) -> bool {
+    /// Whether both have the member, with equal values. Values are parsed, since another writer may use other escapes.
+    pub fn has_same_member(&self, other: &Self, name: &str) -> bool {
         let value = |members: &Self| serde_json::from_str::<Json>(members.raw(name)?).ok();
         value(self).is_some_and(|own| Some(own) == value(other))
     }
 
     pub fn set(&mut self, name: &str, member: &Member) {
-        let name = self.spelling(name).to_owned();
+        let name = self.stored_name(name).to_owned();
         let raw = match member {
             Member::Text(value) => to_raw_value(value.expose()),
             Member::Setting(value) => to_raw_value(value),
@@ -76,7 +79,7 @@ impl Members {
     }
 
     pub fn remove(&mut self, names: &Names) {
-        let stored = Names::from_iter(names.iter().map(|name| self.spelling(name).to_owned()));
+        let stored = Names::from_iter(names.iter().map(|name| self.stored_name(name).to_owned()));
         self.all.retain(|name, _| !stored.contains(name));
     }
 
@@ -86,7 +89,7 @@ impl Members {
     }
 }
 
-/// By hand, because a map would silently keep only the last of two members with one name.
+/// This is not derived, because a map would silently keep only the last of two members with the same name.
 impl<'de> Deserialize<'de> for Members {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(Self::default())
@@ -103,7 +106,7 @@ impl<'de> Visitor<'de> for Members {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some((name, member)) = map.next_entry::<String, _>()? {
             if !is_nfc(&name) {
-                self.respelt.entry(name.nfc().collect()).or_insert_with(|| name.clone());
+                self.non_nfc_names.entry(name.nfc().collect()).or_insert_with(|| name.clone());
             }
             if self.all.insert(name, member).is_some() {
                 return Err(A::Error::custom("a name is repeated"));

@@ -1,9 +1,10 @@
 //! Setting a whole value.
 //!
-//! [`Edit`] tells what the configuration asks, from the state alone. [`Whole`] holds that against what is live.
+//! [`Edit::between`] compares the configuration with the state, and makes no call. [`WholeValue`] then compares that
+//! edit with what is live, and decides whether to keep the live value, replace it, or refuse.
 
-use super::{Change, Decision, Generate, Live, NewValue, Payload, Store, Swap};
-use super::{is_new_number, may_overwrite, written_since_plan};
+use super::{Change, Decision, Generate, Live, NewValue, Payload, Store, WriteResult};
+use super::{is_counter_changed, may_overwrite, written_since_plan};
 use crate::managed::consent::{Contents, Overwrite, OverwriteRequest, Permit, to_overwrite};
 use crate::tfplugin::{Diagnostic, Result, choice};
 
@@ -14,10 +15,10 @@ choice! {
     }
 }
 
-/// What a state or a configuration holds of the value.
+/// Where the value comes from, according to a state or a configuration.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Source {
-    /// As after an import.
+    /// No value is recorded, as after an import.
     #[default]
     Absent,
     Plain(Payload),
@@ -28,13 +29,13 @@ pub enum Source {
     Generated(Generate),
 }
 
-/// The configured value, against what the state records.
+/// How the configured value differs from the one in the state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edit {
     Create,
-    /// It is the same, or only recorded for the first time, or its counter has appeared or gone.
+    /// The value is the same or is recorded for the first time, or its counter was added or removed.
     Unchanged,
-    /// It was write-only, and is plain now. Only the version that was written can tell: see [`Edit::resolve`].
+    /// The value was write-only and is plain now. [`Edit::resolve`] reads the old version to compare the two.
     Uncertain,
     Changed,
     /// Its counter went from one number to another.
@@ -42,14 +43,15 @@ pub enum Edit {
 }
 
 impl Edit {
-    /// `value` is the configured one, also if it is write-only.
+    /// `value` is the configured value, even if it is write-only.
     pub fn between(before: &Source, after: &Source, value: Option<&Payload>) -> Self {
         use Source::{Absent, Generated, Plain, WriteOnly};
-        let by_number = |old, new| if is_new_number(old, new) { Self::NewVersion } else { Self::Unchanged };
+        let by_counter =
+            |old, new| if is_counter_changed(old, new) { Self::NewVersion } else { Self::Unchanged };
         match (before, after) {
-            (Generated(old), Generated(new)) => by_number(old.version, new.version),
+            (Generated(old), Generated(new)) => by_counter(old.version, new.version),
             (WriteOnly { binary: was, counter: old }, WriteOnly { binary, counter }) if was == binary => {
-                by_number(*old, *counter)
+                by_counter(*old, *counter)
             }
             (Absent, _) | (_, Absent | Generated(_)) => Self::Unchanged,
             (Plain(old), _) if value == Some(old) => Self::Unchanged,
@@ -58,10 +60,12 @@ impl Edit {
         }
     }
 
-    /// Makes an uncertain edit certain, by reading the resource's `own` version.
+    /// Turns `Uncertain` into `Unchanged` or `Changed`, by reading the resource's `own` version.
     pub async fn resolve(self, store: &impl Store, own: &str, value: Option<&Payload>) -> Result<Self> {
         Ok(match self {
-            Self::Uncertain if value.is_some() && store.read(own).await?.as_ref() == value => Self::Unchanged,
+            Self::Uncertain if value.is_some() && store.read_version(own).await?.as_ref() == value => {
+                Self::Unchanged
+            }
             Self::Uncertain => Self::Changed,
             certain => certain,
         })
@@ -69,28 +73,29 @@ impl Edit {
 }
 
 /// A whole value that a resource wants to be live.
-pub struct Whole {
+pub struct WholeValue {
     pub edit: Edit,
-    /// Of the prior state, and of the plan.
+    /// The source in the prior state.
     pub before: Source,
+    /// The source in the plan.
     pub after: Source,
-    /// The configured value. One that is generated is put here when it is made, so every attempt writes the same.
+    /// The configured value. A generated password is kept here, so that every attempt writes the same one.
     pub value: Option<Payload>,
-    /// The version that this resource wrote, or found equal to its value. One that it only imported is not its own.
+    /// The version that this resource wrote, or found equal to its value. An imported version does not count.
     pub own: Option<String>,
     /// The version that was live at the plan's refresh. A create has none.
-    pub seen: Option<String>,
+    pub seen_by_plan: Option<String>,
     /// `on_external_change = "restore"`.
     pub restores: bool,
     /// `overwrite_existing`.
-    pub overwrites: bool,
-    /// Writes the live value again if it stays, for a store whose other settings change only with a write.
-    pub rewrites: bool,
-    /// The error if someone else's value is in the way.
+    pub overwrite_existing: bool,
+    /// Writes the live value again when it is kept. Parameter Store changes other settings only with a write.
+    pub always_writes: bool,
+    /// The error for when the edit would replace someone else's value without permission.
     pub refusal: Diagnostic,
 }
 
-impl Whole {
+impl WholeValue {
     fn is_generated(&self) -> bool {
         matches!(self.after, Source::Generated(_))
     }
@@ -113,7 +118,7 @@ impl Whole {
             return Ok(Decision::Refuse(self.refusal.clone()));
         };
         if let (None, Source::Generated(recipe)) = (&self.value, &self.after) {
-            self.value = Some(Payload::Text(recipe.make()?));
+            self.value = Some(Payload::Text(recipe.new_password()?));
         }
         let payload = self.value.clone().ok_or_else(|| {
             Diagnostic::failure(
@@ -124,20 +129,21 @@ impl Whole {
         Ok(Decision::Write(permit, NewValue { payload, is_plain: matches!(self.after, Source::Plain(_)) }))
     }
 
-    /// A value that `generate` takes over is in no state any more, so the store must stop calling it plain.
+    /// Keeps the live value. It is written again if `always_writes` is set, or to clear its plain mark: once `generate`
+    /// takes a value over, the state has no copy of it.
     async fn keep<S: Store>(&self, store: &S, live: &Live<S::Details>) -> Result<Decision<NewValue>> {
         let is_plain = live.is_plain && !self.is_generated();
-        if !self.rewrites && is_plain == live.is_plain {
+        if !self.always_writes && is_plain == live.is_plain {
             return Ok(Decision::Keep);
         }
         Ok(match (store.read_live(live).await?, to_overwrite(None, Contents::Nothing)) {
             (Some(payload), Ok(permit)) => Decision::Write(permit, NewValue { payload, is_plain }),
-            _ => Decision::LookAgain,
+            _ => Decision::ReadAgain,
         })
     }
 }
 
-impl<S: Store> Change<S> for Whole {
+impl<S: Store> Change<S> for WholeValue {
     type New = NewValue;
 
     async fn decide(&mut self, store: &S, live: &Live<S::Details>) -> Result<Decision<NewValue>> {
@@ -154,24 +160,25 @@ impl<S: Store> Change<S> for Whole {
         if stays {
             return self.keep(store, live).await;
         }
-        let request = self.request(may_overwrite(store, live, self.overwrites));
+        let request = self.request(may_overwrite(store, live, self.overwrite_existing));
         if is_own {
-            // Nobody has a copy of a generated value, so it takes more than an edit to replace one.
+            // The store has the only copy of a generated value, so an edit alone may not replace it.
             let edit = (!matches!(self.before, Source::Generated(_))).then_some(OverwriteRequest::OwnEdit);
             if let Some(request) = request.or(edit) {
                 return self.replace(Some(request), Contents::Data);
             }
         }
-        if let Some(held) = store.read(version).await? {
+        if let Some(live_value) = store.read_version(version).await? {
             // An earlier apply may have written it without hearing back.
-            if self.value.as_ref() == Some(&held) {
+            if self.value.as_ref() == Some(&live_value) {
                 return self.keep(store, live).await;
             }
-            if self.before == Source::Plain(held) {
+            if self.before == Source::Plain(live_value) {
                 return self.replace(request, Contents::Reproducible);
             }
         }
-        let was_seen = self.edit == Edit::Create || store.descends_from(live, self.seen.as_deref());
+        let was_seen =
+            self.edit == Edit::Create || store.only_we_wrote_since(live, self.seen_by_plan.as_deref());
         if request.is_some() && !self.restores && !was_seen {
             return Ok(Decision::Refuse(written_since_plan(&format!("version {version}"))));
         }
@@ -184,7 +191,7 @@ impl<S: Store> Change<S> for Whole {
         permit: Permit<Overwrite>,
         new: NewValue,
         seen: &Live<S::Details>,
-    ) -> Result<Swap<S::Details>> {
+    ) -> Result<WriteResult<S::Details>> {
         store.write(permit, &new, seen).await
     }
 }
@@ -199,25 +206,25 @@ mod tests {
     #[test]
     fn what_counts_as_an_edit() {
         let text = |text| Payload::Text(Secret::new(text));
-        let hidden = |counter| WriteOnly { binary: false, counter };
-        let made = |version, length| Generated(Generate { version, length, ..Generate::default() });
+        let write_only = |counter| WriteOnly { binary: false, counter };
+        let generated = |version, length| Generated(Generate { version, length, ..Generate::default() });
         // The configured value is always "new".
         for (before, after, edit) in [
             (Absent, Plain(text("new")), Unchanged),
             (Plain(text("new")), Plain(text("new")), Unchanged),
             (Plain(text("old")), Plain(text("new")), Changed),
-            (Plain(text("new")), hidden(Some(1)), Unchanged),
-            (Plain(text("old")), hidden(Some(1)), Changed),
-            (hidden(Some(1)), hidden(Some(2)), NewVersion),
-            (hidden(None), hidden(Some(1)), Unchanged),
-            (hidden(Some(1)), hidden(None), Unchanged),
-            (hidden(Some(1)), WriteOnly { binary: true, counter: Some(2) }, Changed),
-            (hidden(Some(1)), Plain(text("new")), Uncertain),
-            (hidden(Some(1)), made(Some(2), None), Unchanged),
-            (made(Some(1), None), made(Some(1), Some(40)), Unchanged),
-            (made(None, None), made(Some(1), None), Unchanged),
-            (made(Some(1), None), made(Some(2), None), NewVersion),
-            (made(Some(1), None), hidden(Some(2)), Changed),
+            (Plain(text("new")), write_only(Some(1)), Unchanged),
+            (Plain(text("old")), write_only(Some(1)), Changed),
+            (write_only(Some(1)), write_only(Some(2)), NewVersion),
+            (write_only(None), write_only(Some(1)), Unchanged),
+            (write_only(Some(1)), write_only(None), Unchanged),
+            (write_only(Some(1)), WriteOnly { binary: true, counter: Some(2) }, Changed),
+            (write_only(Some(1)), Plain(text("new")), Uncertain),
+            (write_only(Some(1)), generated(Some(2), None), Unchanged),
+            (generated(Some(1), None), generated(Some(1), Some(40)), Unchanged),
+            (generated(None, None), generated(Some(1), None), Unchanged),
+            (generated(Some(1), None), generated(Some(2), None), NewVersion),
+            (generated(Some(1), None), write_only(Some(2)), Changed),
         ] {
             assert_eq!(Edit::between(&before, &after, Some(&text("new"))), edit, "{before:?} to {after:?}");
         }

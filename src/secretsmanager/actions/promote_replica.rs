@@ -1,11 +1,15 @@
 //! `hardened_secretsmanager_promote_replica`.
+//!
+//! It checks that the secret is a replica, sends StopReplicationToReplica in the replica's region, and waits until
+//! reads show no primary.
 
 use aws_sdk_secretsmanager::types::StatusType;
 
-use super::target;
+use super::existing_secret;
 use crate::aws::{Arn, Aws, Cause, Cx, region};
 use crate::secretsmanager::handle::{Described, Handle};
-use crate::secretsmanager::{promoted, secret_id};
+use crate::secretsmanager::secret::how_to_manage_promoted;
+use crate::secretsmanager::secret_id;
 use crate::tfplugin::{Action, ActionTimeouts, Diagnostic, Progress, Result, model};
 use crate::wait::Probe;
 
@@ -40,14 +44,17 @@ impl Action for PromoteReplica {
 
     async fn invoke(&self, cx: &Cx, progress: Progress<'_>) -> Result<()> {
         let (replica, Some(primary)) = self.open(cx).await? else {
-            let summary = format!("Secret {:?} in {} is no replica", self.secret_id, self.region);
-            cx.warn(Diagnostic::warning(summary, "It stands alone already, so nothing was changed."));
+            let summary = format!("Secret {:?} in {} is not a replica", self.secret_id, self.region);
+            cx.warn(Diagnostic::warning(
+                summary,
+                "It is already a secret of its own, so nothing was changed.",
+            ));
             return Ok(());
         };
         progress(format!("Detaching {} from its primary in {primary}.", replica.title()));
         promote(&replica).await?;
         let summary = format!("The replica in {} is now a secret of its own", replica.region);
-        cx.warn(Diagnostic::warning(summary, promoted::how_to_manage(&replica.id, &replica.region)));
+        cx.warn(Diagnostic::warning(summary, how_to_manage_promoted(&replica.id, &replica.region)));
         Ok(())
     }
 }
@@ -55,10 +62,11 @@ impl Action for PromoteReplica {
 impl PromoteReplica {
     /// The secret, and where its primary is if it is still a replica.
     async fn open<'a>(&self, cx: &'a Cx) -> Result<(Handle<'a>, Option<String>)> {
-        let there = Arn::parse(&self.secret_id).map(|arn| Arn { region: &self.region, ..arn }.to_string());
+        let replica_arn =
+            Arn::parse(&self.secret_id).map(|arn| Arn { region: &self.region, ..arn }.to_string());
         let (secret, live) =
-            target::existing(cx, there.as_ref().unwrap_or(&self.secret_id), &self.region).await?;
-        let primary = place_of_primary(&secret, &live);
+            existing_secret(cx, replica_arn.as_ref().unwrap_or(&self.secret_id), &self.region).await?;
+        let primary = primary_location(&secret, &live);
         let replicas: Vec<_> = live.replication_status().iter().filter_map(|it| it.region()).collect();
         if primary.is_none() && !replicas.is_empty() {
             return Err(Diagnostic::failure(format!(
@@ -81,8 +89,8 @@ impl PromoteReplica {
     }
 }
 
-/// A replica in another account is in its primary's region.
-fn place_of_primary(secret: &Handle<'_>, live: &Described) -> Option<String> {
+/// Where the primary is, for messages. A replica in another account has its primary's region, so that case is separate.
+fn primary_location(secret: &Handle<'_>, live: &Described) -> Option<String> {
     let elsewhere = live.cross_account_primary().map(|_| "another account");
     secret.primary_of(live).or(elsewhere).map(str::to_owned)
 }
@@ -91,7 +99,7 @@ async fn promote(replica: &Handle<'_>) -> Result<()> {
     let send = || replica.client.stop_replication_to_replica().secret_id(&replica.id).send();
     let refusal = match replica.write("secretsmanager:StopReplicationToReplica", send).await {
         Ok(_) => None,
-        // AWS refuses what is done already: the request may be a repeat, or the read that called for it stale.
+        // AWS refuses if the replica is already promoted, as after a resend or a stale read. The reads below tell.
         Err(error) if error.cause == Cause::Refused => Some(error),
         Err(error) if error.is_denied() => {
             let also =
@@ -100,19 +108,19 @@ async fn promote(replica: &Handle<'_>) -> Result<()> {
         }
         Err(error) => return Err(error.into()),
     };
-    let stands_alone = || async {
-        let live = replica.patiently(|| replica.describe()).await?;
-        Ok::<_, Diagnostic>(match place_of_primary(replica, &live) {
+    let is_promoted = || async {
+        let live = replica.retry_not_found(|| replica.describe()).await?;
+        Ok::<_, Diagnostic>(match primary_location(replica, &live) {
             Some(_) => Probe::Pending("reads still show it as a replica".to_owned()),
             None => Probe::Ready(()),
         })
     };
-    match (replica.cx.wait_out_lag().until(stands_alone).await, refusal) {
+    match (replica.cx.wait_out_lag().until(is_promoted).await, refusal) {
         (Ok(()), _) => {}
         (Err(_), Some(refusal)) => return Err(refusal.into()),
-        (Err(unseen), None) => {
+        (Err(unconfirmed), None) => {
             let summary = format!("Could not confirm the promotion of {}", replica.title());
-            replica.cx.warn(unseen.into_warning(summary).and("AWS accepted it."));
+            replica.cx.warn(unconfirmed.into_warning(summary).and("AWS accepted it."));
         }
     }
     Ok(())

@@ -1,12 +1,15 @@
 //! `hardened_secretsmanager_restore_version`.
+//!
+//! It checks that the version is readable, waits for any rotation to finish, and moves AWSCURRENT to the version by
+//! compare-and-swap. Then it reads the labels to confirm the move.
 
-use super::target;
+use super::writable_secret;
 use crate::aws::{Aws, AwsError, Command, Cx, region};
 use crate::managed::consent::{Contents, OverwriteRequest, to_overwrite};
-use crate::secretsmanager::handle::{Handle, Which};
-use crate::secretsmanager::labels::{Labels, PREVIOUS, is_held_by_another};
-use crate::secretsmanager::store::SecretStore;
-use crate::secretsmanager::{lineage, secret_id};
+use crate::secretsmanager::handle::{Handle, VersionSelector};
+use crate::secretsmanager::labels::{Labels, PREVIOUS, is_label_conflict};
+use crate::secretsmanager::write::SecretStore;
+use crate::secretsmanager::{secret_id, this_run};
 use crate::tfplugin::{Action, ActionTimeouts, Attr, Diagnostic, Progress, Result, Spec, model};
 use crate::value::{self, Store};
 use crate::wait::Probe;
@@ -41,9 +44,9 @@ impl Action for RestoreVersion {
     }
 
     async fn preview(&self, cx: &Cx) -> Result<()> {
-        let (secret, _) = target::writable(cx, &self.secret_id, self.region.as_deref()).await?;
+        let (secret, _) = writable_secret(cx, &self.secret_id, self.region.as_deref()).await?;
         let labels = secret.described_labels().await?;
-        if let Some(current) = self.displaced(&labels)? {
+        if let Some(current) = self.version_to_replace(&labels)? {
             cx.warn(Diagnostic::warning(
                 format!("This plan changes the live value of {}", secret.title()),
                 format!("Version {} becomes current in place of {current}.", self.version_id),
@@ -53,29 +56,29 @@ impl Action for RestoreVersion {
     }
 
     async fn invoke(&self, cx: &Cx, progress: Progress<'_>) -> Result<()> {
-        let (secret, live) = target::writable(cx, &self.secret_id, self.region.as_deref()).await?;
+        let (secret, live) = writable_secret(cx, &self.secret_id, self.region.as_deref()).await?;
         let mut labels = secret.steady_labels().await?;
-        if self.displaced(&labels)?.is_some() {
+        if self.version_to_replace(&labels)?.is_some() {
             self.require_readable(&secret).await?;
             let store = SecretStore { own: Some(&self.version_id), ..SecretStore::strict(&secret) };
-            if store.live().await?.rotation.is_some() {
+            if store.live().await?.pending_rotation.is_some() {
                 progress("Waiting for the rotation that is in progress.".to_owned());
                 value::await_rotation(&store).await?;
                 labels = secret.steady_labels().await?;
             }
         }
-        let Some(displaced) = self.displaced(&labels)? else {
+        let Some(replaced) = self.version_to_replace(&labels)? else {
             progress(format!("Nothing to do: version {} is current already.", self.version_id));
             return Ok(());
         };
-        secret.close_finished_rotation(&labels).await?;
-        self.swap(&secret, displaced).await?;
-        lineage::note_swap(cx, &self.version_id, Some(displaced));
-        progress(format!("Version {} is current, and {displaced} holds {PREVIOUS}.", self.version_id));
+        secret.clear_finished_rotation(&labels).await?;
+        self.swap(&secret, replaced).await?;
+        this_run::note_made_current(cx, &self.version_id, Some(replaced));
+        progress(format!("Version {} is current, and {replaced} holds {PREVIOUS}.", self.version_id));
         if live.rotation_enabled.is_some() {
             cx.warn(Diagnostic::warning(
                 format!("Only {} was changed, and not the service that it is for", secret.title()),
-                "If a rotation has changed the password there, that still has the newer one. Set it back there too.",
+                "If a rotation has changed the password there, the service still has the newer one. Set it back there too.",
             ));
         }
         Ok(())
@@ -83,8 +86,8 @@ impl Action for RestoreVersion {
 }
 
 impl RestoreVersion {
-    /// The version that has to make way; `None` if there is nothing to do.
-    fn displaced<'a>(&self, labels: &'a Labels) -> Result<Option<&'a str>> {
+    /// The current version, or `None` if that is already the wanted one.
+    fn version_to_replace<'a>(&self, labels: &'a Labels) -> Result<Option<&'a str>> {
         match (labels.current(), self.replaces_version_id.as_deref()) {
             (None, _) => Err(Diagnostic::failure("The secret has never had a value. Check `secret_id`.")),
             (Some(current), _) if current == self.version_id => Ok(None),
@@ -98,7 +101,7 @@ impl RestoreVersion {
 
     /// A version under a key that is disabled or deleted could be made current, and nobody could read it.
     async fn require_readable(&self, secret: &Handle<'_>) -> Result<()> {
-        match secret.value(Which::Id(&self.version_id)).await {
+        match secret.get_value(VersionSelector::Id(&self.version_id)).await {
             Ok(_) => Ok(()),
             Err(error) if error.is_denied() => {
                 let advice = "If the KMS key that it was written under is disabled or deleted, nobody can read it.";
@@ -109,53 +112,53 @@ impl RestoreVersion {
             Err(error) if error.is("DecryptionFailure") => Err(error.advising(format!(
                 "Nobody could read that version, so nothing was changed. Enable the KMS key that it was written \
                  under, which this shows:\n{}",
-                list_versions(secret)
+                list_versions_command(secret)
             ))),
             Err(error) if error.is_not_found() || error.is("InvalidRequestException") => Err(no_such_version(secret, &error)),
             Err(error) => Err(error.into()),
         }
     }
 
-    async fn swap(&self, secret: &Handle<'_>, displaced: &str) -> Result<()> {
+    async fn swap(&self, secret: &Handle<'_>, replaced: &str) -> Result<()> {
         let permit = to_overwrite(Some(OverwriteRequest::Action), Contents::Data)
             .map_err(|_| Diagnostic::failure("The live value may not be replaced."))?;
-        let refusal = match secret.move_current(&permit, Some(displaced), &self.version_id).await {
+        let refusal = match secret.move_current(&permit, Some(replaced), &self.version_id).await {
             Ok(()) => None,
-            Err(error) if is_held_by_another(&error) => Some(error),
+            Err(error) if is_label_conflict(&error) => Some(error),
             Err(error) if error.is_not_found() => return Err(no_such_version(secret, &error)),
             Err(error) => return Err(secret.explain(error).await),
         };
-        let moved_on = || async {
-            let labels = secret.patiently(|| secret.described_labels()).await?;
-            Ok::<_, Diagnostic>(match labels.current().filter(|current| *current != displaced) {
+        let new_current = || async {
+            let labels = secret.retry_not_found(|| secret.described_labels()).await?;
+            Ok::<_, Diagnostic>(match labels.current().filter(|current| *current != replaced) {
                 Some(current) => Probe::Ready(current.to_owned()),
-                None => Probe::Pending(format!("reads still show {displaced} as current")),
+                None => Probe::Pending(format!("reads still show {replaced} as current")),
             })
         };
-        match (secret.cx.wait_out_lag().until(moved_on).await, refusal) {
-            // Also after a refusal: the repeat of a move fails if the move itself went through.
+        match (secret.cx.wait_out_lag().until(new_current).await, refusal) {
+            // This holds after a refusal too, because a resent move fails if the first one succeeded.
             (Ok(current), _) if current == self.version_id => Ok(()),
             (Ok(current), _) => Err(Diagnostic::failure(format!(
-                "Someone else has made version {current} current meanwhile, and it stays so. Check whether it mends \
-                 the fault. If not, invoke the action again."
+                "Someone else has made version {current} current meanwhile, and it stays so. Check whether it fixes \
+                 the problem. If not, invoke the action again."
             ))),
             (Err(_), Some(refusal)) => Err(refusal.into()),
-            (Err(unseen), None) => {
+            (Err(unconfirmed), None) => {
                 let summary = format!("Could not confirm the change to {}", secret.title());
-                secret.cx.warn(unseen.into_warning(summary).and("AWS accepted it."));
+                secret.cx.warn(unconfirmed.into_warning(summary).and("AWS accepted it."));
                 Ok(())
             }
         }
     }
 }
 
-fn list_versions(secret: &Handle<'_>) -> Command {
+fn list_versions_command(secret: &Handle<'_>) -> Command {
     secret.command("list-secret-version-ids").word("--include-deprecated")
 }
 
 fn no_such_version(secret: &Handle<'_>, error: &AwsError) -> Diagnostic {
     error.advising(format!(
         "The secret has no such version, or AWS has purged it. Nothing was changed. To see those that are left:\n{}",
-        list_versions(secret)
+        list_versions_command(secret)
     ))
 }

@@ -1,4 +1,7 @@
 //! `hardened_secretsmanager_rotate_secret`.
+//!
+//! `start` sends RotateSecret, or finds the rotation that is already running. `await_current` then polls the labels of
+//! that rotation's version. If it does not become current, `diagnose` says how far the function got.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,12 +9,12 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::target;
+use super::writable_secret;
 use crate::aws::{Arn, Aws, AwsError, Command, Cx, LAG, region, timestamp};
 use crate::managed::presence;
 use crate::secretsmanager::handle::{Described, Handle};
 use crate::secretsmanager::labels::{CURRENT, PENDING, PREVIOUS};
-use crate::secretsmanager::{history, secret_id};
+use crate::secretsmanager::secret_id;
 use crate::tfplugin::{Action, ActionTimeouts, Diagnostic, Moment, Progress, Result, model};
 use crate::wait::{Probe, Wait};
 
@@ -32,7 +35,7 @@ model! {
 }
 
 /// The version that a rotation is making.
-struct Run {
+struct RunningRotation {
     version_id: String,
     is_ours: bool,
 }
@@ -45,7 +48,7 @@ impl Action for RotateSecret {
     }
 
     async fn preview(&self, cx: &Cx) -> Result<()> {
-        let (secret, live) = target::writable(cx, &self.secret_id, self.region.as_deref()).await?;
+        let (secret, live) = writable_secret(cx, &self.secret_id, self.region.as_deref()).await?;
         if live.rotation_enabled.is_none() {
             return Err(Diagnostic::failure(NOT_SET_UP));
         }
@@ -57,26 +60,26 @@ impl Action for RotateSecret {
     }
 
     async fn invoke(&self, cx: &Cx, progress: Progress<'_>) -> Result<()> {
-        let (secret, before) = target::writable(cx, &self.secret_id, self.region.as_deref()).await?;
+        let (secret, before) = writable_secret(cx, &self.secret_id, self.region.as_deref()).await?;
         if let Some(time) = self.recent_rotation(&before) {
             progress(format!("Nothing to do: {} was rotated at {time}.", secret.title()));
             return Ok(());
         }
-        let run = start(&secret).await?;
+        let rotation = start(&secret).await?;
         if before.rotation_enabled == Some(false) {
-            cx.warn(schedule_is_on_again(&secret));
+            cx.warn(schedule_may_be_on_again(&secret));
         }
-        progress(format!("Waiting for version {} to become current.", run.version_id));
-        if let Err(error) = finish(&secret, &run).await {
-            return Err(error.and(where_it_stuck(&secret, &before, &run.version_id).await));
+        progress(format!("Waiting for version {} to become current.", rotation.version_id));
+        if let Err(error) = await_current(&secret, &rotation).await {
+            return Err(error.and(diagnose(&secret, &before, &rotation.version_id).await));
         }
-        if !run.is_ours {
+        if !rotation.is_ours {
             cx.warn(Diagnostic::warning(
                 format!("A rotation of {} was running already", secret.title()),
                 "It has finished, and no other was started. If its value must be replaced too, invoke the action again.",
             ));
         }
-        progress(format!("Version {} is current.", run.version_id));
+        progress(format!("Version {} is current.", rotation.version_id));
         Ok(())
     }
 }
@@ -85,14 +88,14 @@ const NOT_SET_UP: &str =
     "It has no rotation to run. Set one up with hardened_secretsmanager_secret_rotation.";
 
 impl RotateSecret {
-    /// When the rotation was that makes this one needless.
+    /// The time of the last rotation, if `unless_rotated_since` makes another one needless.
     fn recent_rotation(&self, live: &Described) -> Option<String> {
         let since = self.unless_rotated_since.as_ref()?.unix_time()?;
         timestamp(live.last_rotated_date().filter(|last| last.secs() >= since))
     }
 }
 
-async fn start(secret: &Handle<'_>) -> Result<Run> {
+async fn start(secret: &Handle<'_>) -> Result<RunningRotation> {
     // The token names the version that the rotation makes, so a repeated request makes no second one.
     let token = uuid::Uuid::new_v4().to_string();
     let request = secret.client.rotate_secret().secret_id(&secret.id).client_request_token(&token);
@@ -102,16 +105,17 @@ async fn start(secret: &Handle<'_>) -> Result<Run> {
         let error = match secret.cx.wait_out_lag().retry(cannot_invoke, attempt).await {
             Ok(reply) => {
                 let version_id = reply.version_id.unwrap_or_else(|| token.clone());
-                return Ok(Probe::Ready(Run { version_id, is_ours: true }));
+                return Ok(Probe::Ready(RunningRotation { version_id, is_ours: true }));
             }
             Err(error) => error,
         };
         if error.says("InvalidRequestException", "previous rotation") {
             let labels = secret.described_labels().await?;
-            return Ok(match labels.holder(PENDING).filter(|_| labels.rotation_is_in_progress()) {
-                Some(pending) => {
-                    Probe::Ready(Run { version_id: pending.to_owned(), is_ours: pending == token })
-                }
+            return Ok(match labels.version_with(PENDING).filter(|_| labels.rotation_is_in_progress()) {
+                Some(pending) => Probe::Ready(RunningRotation {
+                    version_id: pending.to_owned(),
+                    is_ours: pending == token,
+                }),
                 None => Probe::Pending("AWS says that a rotation is running, and reads show none".to_owned()),
             });
         }
@@ -120,8 +124,8 @@ async fn start(secret: &Handle<'_>) -> Result<Run> {
         } else if error.says("InvalidRequestException", "No Lambda") {
             error.advising(NOT_SET_UP)
         } else if error.in_doubt {
-            let look = secret.command("describe-secret");
-            Diagnostic::from(error).and(format!("If it did, this shows a version {token}:\n{look}"))
+            let describe = secret.command("describe-secret");
+            Diagnostic::from(error).and(format!("If it did, this shows a version {token}:\n{describe}"))
         } else {
             secret.explain(error).await
         })
@@ -129,12 +133,16 @@ async fn start(secret: &Handle<'_>) -> Result<Run> {
     secret.cx.wait_out_lag().until(probe).await
 }
 
-/// No field reports a failure, so only the deadline ends this wait, or the removal of the version's label.
-async fn finish(secret: &Handle<'_>, Run { version_id, is_ours }: &Run) -> Result<()> {
+/// AWS does not report a failed rotation. So this waits until the version is current, loses AWSPENDING, or time runs
+/// out.
+async fn await_current(
+    secret: &Handle<'_>,
+    RunningRotation { version_id, is_ours }: &RunningRotation,
+) -> Result<()> {
     // Whether the version is current; `None` if it is not even pending.
-    let look = || async {
-        let labels = secret.patiently(|| secret.described_labels()).await?;
-        let holds = |label| labels.holder(label) == Some(version_id);
+    let is_current = || async {
+        let labels = secret.retry_not_found(|| secret.described_labels()).await?;
+        let holds = |label| labels.version_with(label) == Some(version_id);
         // A later write may have overtaken a new version. An older one can hold AWSPREVIOUS from before.
         let is_done = holds(CURRENT) || (*is_ours && holds(PREVIOUS));
         Ok((is_done || holds(PENDING)).then_some(is_done))
@@ -143,7 +151,11 @@ async fn finish(secret: &Handle<'_>, Run { version_id, is_ours }: &Run) -> Resul
     let probe = || async {
         // Until a read has shown the rotation, one that does not may be stale.
         let is_visible = was_pending.load(Relaxed) || started.elapsed() > LAG;
-        match if is_visible { presence::look_until_sure(secret.cx, look).await? } else { look().await? } {
+        match if is_visible {
+            presence::look_until_sure(secret.cx, is_current).await?
+        } else {
+            is_current().await?
+        } {
             Some(true) => return Ok(Probe::Ready(true)),
             Some(false) => was_pending.store(true, Relaxed),
             None if is_visible => return Ok(Probe::Ready(false)),
@@ -160,7 +172,7 @@ async fn finish(secret: &Handle<'_>, Run { version_id, is_ours }: &Run) -> Resul
     )))
 }
 
-async fn where_it_stuck(secret: &Handle<'_>, live: &Described, version_id: &str) -> String {
+async fn diagnose(secret: &Handle<'_>, live: &Described, version_id: &str) -> String {
     if secret.cx.budget.is_stopped() {
         return format!(
             "The rotation goes on in AWS. To see whether it has ended:\n{}",
@@ -169,7 +181,7 @@ async fn where_it_stuck(secret: &Handle<'_>, live: &Described, version_id: &str)
     }
     let shielded = secret.cx.shielded(TIME_TO_DIAGNOSE);
     // The list leaves out a version that has no value yet.
-    let listed = history::of(&secret.under(&shielded), true).await;
+    let listed = secret.with_cx(&shielded).list_versions(true).await;
     let step = match listed.map(|it| it.labels().remove(version_id)) {
         Ok(None) => "The function has stored no new value: it stuck in its createSecret step, or never ran.",
         Ok(Some(labels)) if labels.iter().any(|label| label == PENDING) => {
@@ -195,7 +207,7 @@ async fn where_it_stuck(secret: &Handle<'_>, live: &Described, version_id: &str)
     }
 }
 
-fn schedule_is_on_again(secret: &Handle<'_>) -> Diagnostic {
+fn schedule_may_be_on_again(secret: &Handle<'_>) -> Diagnostic {
     Diagnostic::warning(
         format!("The rotation schedule of {} was off", secret.title()),
         format!(

@@ -1,4 +1,6 @@
 //! Secrets Manager's data sources and ephemeral resources.
+//!
+//! Each implements `Lookup`: its `read` gets the configuration, and returns it with the computed attributes filled in.
 
 mod random_password;
 mod rotation;

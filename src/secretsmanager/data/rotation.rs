@@ -50,9 +50,9 @@ impl Lookup for RotationData {
 
     async fn read(self, cx: &Cx) -> Result<Self> {
         let secret = Handle::open(cx, &self.secret_id, &self.region).await?;
-        let live = secret.expect(|| secret.look()).await?;
+        let live = secret.require_found(|| secret.describe_if_exists()).await?;
         if live.deleted_date.is_some() {
-            return Err(Diagnostic::failure(secret.restore_first()));
+            return Err(Diagnostic::failure(secret.advice_to_restore()));
         }
         Ok(Self {
             last_rotated_date: timestamp(live.last_rotated_date()),

@@ -40,7 +40,7 @@ impl Lookup for SecretData {
     const NOUN: &'static str = "secret";
 
     fn label(&self) -> &str {
-        secret_id::most_exact(&[&self.arn, &self.name])
+        secret_id::prefer_arn(&[&self.arn, &self.name])
     }
 
     fn validate(config: &Draft<Self>) -> Vec<Diagnostic> {
@@ -53,11 +53,11 @@ impl Lookup for SecretData {
 
     async fn read(self, cx: &Cx) -> Result<Self> {
         let secret = Handle::open(cx, self.label(), &self.region).await?;
-        let live = secret.expect(|| secret.look()).await?;
+        let live = secret.require_found(|| secret.describe_if_exists()).await?;
         if live.deleted_date.is_some() {
-            return Err(Diagnostic::failure(secret.restore_first()));
+            return Err(Diagnostic::failure(secret.advice_to_restore()));
         }
-        let policy = unless_denied(cx, secret.patiently(|| secret.policy()).await)?;
+        let policy = unless_denied(cx, secret.retry_not_found(|| secret.policy()).await)?;
         let arn = live.arn().unwrap_or_default().to_owned();
         Ok(Self {
             tags: cx.provider.tags.visible(tags_of(&live)),

@@ -1,4 +1,7 @@
 //! `hardened_secretsmanager_secret_version`, as a data source and as an ephemeral resource.
+//!
+//! If this run has written to the secret, the read is repeated until it shows that write. A value that Terraform would
+//! change by normalising it is given only in base64.
 
 use std::collections::BTreeSet;
 
@@ -8,9 +11,9 @@ use base64::engine::general_purpose::STANDARD;
 
 use crate::aws::{Aws, Cx, OrMissing, region, timestamp};
 use crate::managed::presence;
-use crate::secretsmanager::handle::{Handle, Which};
+use crate::secretsmanager::handle::{Handle, VersionSelector, payload_of};
 use crate::secretsmanager::labels::CURRENT;
-use crate::secretsmanager::{lineage, payload, secret_id};
+use crate::secretsmanager::{secret_id, this_run};
 use crate::tfplugin::{Attr, Diagnostic, Lookup, Result, Secret, model};
 use crate::value::{Payload, exact_text};
 
@@ -73,39 +76,39 @@ impl Lookup for VersionData {
     async fn read(self, cx: &Cx) -> Result<Self> {
         let secret = Handle::open(cx, &self.secret_id, &self.region).await?;
         let (which, named) = match (self.version_id.as_str(), self.version_stage.as_str()) {
-            ("", "") => (Which::Label(CURRENT), CURRENT),
-            ("", label) => (Which::Label(label), label),
-            (version_id, _) => (Which::Id(version_id), version_id),
+            ("", "") => (VersionSelector::Label(CURRENT), CURRENT),
+            ("", label) => (VersionSelector::Label(label), label),
+            (version_id, _) => (VersionSelector::Id(version_id), version_id),
         };
-        let look = || async {
-            match secret.value(which).await {
+        let find = || async {
+            match secret.get_value(which).await {
                 Err(error) if secret.is_explained_by_deletion(&error).await => {
                     Err(secret.explain(error).await)
                 }
-                // How AWS sometimes answers for an evicted version.
+                // AWS sometimes gives this error for an evicted version.
                 Err(error) if error.is("InvalidRequestException") && !self.version_id.is_empty() => Ok(None),
                 read => Ok(read.or_missing()?),
             }
         };
         // Reads may lag behind what this run has written.
-        let mut wait = if lineage::has_written_to(cx, &secret.id) { Some(cx.wait_out_lag()) } else { None };
+        let mut wait = if this_run::has_written_to(cx, &secret.id) { Some(cx.wait_out_lag()) } else { None };
         let is_stale = |found: &Option<GetSecretValueOutput>| match (which, found) {
-            (Which::Label(CURRENT), Some(live)) => {
-                live.version_id().is_some_and(|it| lineage::is_displaced(cx, it))
+            (VersionSelector::Label(CURRENT), Some(live)) => {
+                live.version_id().is_some_and(|it| this_run::is_replaced(cx, it))
             }
-            (Which::Label(label), None) => label == CURRENT,
-            (Which::Id(version_id), None) => lineage::is_ours(cx, version_id),
+            (VersionSelector::Label(label), None) => label == CURRENT,
+            (VersionSelector::Id(version_id), None) => this_run::wrote_version(cx, version_id),
             _ => false,
         };
-        let mut found = presence::look_until_sure(cx, look).await?;
+        let mut found = presence::look_until_sure(cx, find).await?;
         while let Some(wait) = wait.as_mut().filter(|_| is_stale(&found)) {
             wait.pause("reads do not show the value that this run has written").await?;
-            found = look().await?;
+            found = find().await?;
         }
         let live = found.ok_or_else(|| {
             let advice = match which {
-                Which::Id(_) => "AWS evicts old versions: for the live value, leave `version_id` out.",
-                Which::Label(_) => "If this apply writes the value, take `secret_id` from the version's `secret_arn`.",
+                VersionSelector::Id(_) => "AWS evicts old versions: for the live value, leave `version_id` out.",
+                VersionSelector::Label(_) => "If this apply writes the value, take `secret_id` from the version's `secret_arn`.",
             };
             Diagnostic::failure(format!(
                 "In {} there is no such secret, or it has no version {named:?}. Check the name, the region and the account. \
@@ -113,7 +116,7 @@ impl Lookup for VersionData {
                 secret.region
             ))
         })?;
-        let binary = payload::of(&live).filter(|value| value.text().is_none());
+        let binary = payload_of(&live).filter(|value| value.text().is_none());
         let text = live.secret_string().unwrap_or_default();
         let secret_string = exact_text(text.into());
         if secret_string.is_none() {

@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use aws_sdk_secretsmanager::types::SecretVersionsListEntry;
 
 use crate::aws::{Aws, Cx, OrMissing, region, timestamp};
-use crate::secretsmanager::handle::Handle;
-use crate::secretsmanager::{history, secret_id};
+use crate::secretsmanager::handle::{Handle, VersionList};
+use crate::secretsmanager::secret_id;
 use crate::tfplugin::{Lookup, Result, model};
 
 model! {
@@ -53,8 +53,8 @@ impl Lookup for VersionsData {
     async fn read(self, cx: &Cx) -> Result<Self> {
         let secret = Handle::open(cx, &self.secret_id, &self.region).await?;
         let list =
-            || async { Ok(history::of(&secret, self.include_deprecated == Some(true)).await.or_missing()?) };
-        let history::History { arn, name, mut versions } = secret.expect(list).await?;
+            || async { Ok(secret.list_versions(self.include_deprecated == Some(true)).await.or_missing()?) };
+        let VersionList { arn, name, mut versions } = secret.require_found(list).await?;
         versions.sort_by_key(|version| (Reverse(version.created_date), version.version_id.clone()));
         let versions = versions.into_iter().map(Listed::from).collect();
         Ok(Self { secret_arn: arn.clone(), arn, name, versions, region: secret.region, ..self })

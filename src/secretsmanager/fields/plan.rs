@@ -1,11 +1,14 @@
-//! Planning fields. It makes no call, since no edit replaces someone else's value unasked.
+//! Planning fields.
+//!
+//! It works out `field_names` and `generation`, and marks the version ids as unknown if apply may write. It makes no
+//! call, because apply keeps someone else's value where it may not replace it, so there is no refusal to preview.
 
-use super::edit::{asked_of_generated, gains_generated};
-use super::model::{Fields, ONE_FORM};
+use super::apply::{adds_generated_member, generated_edits};
+use super::{Fields, ONE_FORM};
 use crate::aws::Cx;
-use crate::secretsmanager::lineage;
+use crate::secretsmanager::this_run;
 use crate::tfplugin::{Diagnostic, Plan, Result};
-use crate::value::{Asked, Names, is_new_number, next_generation};
+use crate::value::{MemberEdit, Names, is_counter_changed, next_generation};
 
 pub fn plan(cx: &Cx, plan: &mut Plan<Fields>) -> Result<()> {
     let prior = plan.prior.clone().filter(|_| plan.replacing().is_empty());
@@ -20,13 +23,15 @@ pub fn plan(cx: &Cx, plan: &mut Plan<Fields>) -> Result<()> {
         return Ok(());
     };
 
-    let makes = asked_of_generated(&prior, &configured).into_values().any(|asked| asked != Asked::NoChange);
-    // That version's value may be unknown, and turn out unchanged.
-    let is_rewritten = lineage::is_rewritten(cx, &prior.id);
+    let makes_password =
+        generated_edits(&prior, &configured).into_values().any(|edit| edit != MemberEdit::Unchanged);
+    // A version in this plan may replace the whole value. Only apply knows whether it does, and so whether new
+    // passwords are needed.
+    let replaces_whole_value = this_run::replaces_whole_value(cx, &prior.id);
     match plan.config.get(Fields::generate) {
         Some(blocks) if blocks.is_empty() => {}
-        Some(_) if !is_rewritten => {
-            plan.set(Fields::generation, &Some(next_generation(prior.generation, makes)))
+        Some(_) if !replaces_whole_value => {
+            plan.set(Fields::generation, &Some(next_generation(prior.generation, makes_password)))
         }
         _ => plan.set_unknown(Fields::generation),
     }
@@ -34,10 +39,10 @@ pub fn plan(cx: &Cx, plan: &mut Plan<Fields>) -> Result<()> {
     if names.is_none_or(|names| names != prior.field_names || !prior.added_fields.is_subset(&names))
         || plan.changes(Fields::fields)
         || plan.changes(Fields::settings)
-        || counter.is_none_or(|counter| is_new_number(prior.fields_wo_version, counter))
-        || makes
-        || is_rewritten
-        || gains_generated(&prior, &configured)
+        || counter.is_none_or(|counter| is_counter_changed(prior.fields_wo_version, counter))
+        || makes_password
+        || replaces_whole_value
+        || adds_generated_member(&prior, &configured)
     {
         plan.set_unknown(Fields::added_fields);
         plan.set_unknown(Fields::current_version_id);
@@ -54,14 +59,14 @@ pub fn plan(cx: &Cx, plan: &mut Plan<Fields>) -> Result<()> {
     Ok(())
 }
 
-/// Returns `None` while they are unknown.
+/// Plans `field_names`, and returns them if they are known.
 fn plan_names(plan: &mut Plan<Fields>, prior: Option<&Fields>, configured: &Fields) -> Result<Option<Names>> {
     let config = &plan.config;
     let generate = config.get(Fields::generate);
     let mut names = Names::from_iter(configured.configured().into_keys());
     names.extend(configured.recipes().into_keys().cloned());
     if config.lacks(Fields::fields) && config.lacks(Fields::fields_wo) {
-        // None come from a configuration that an import generated, nor through `ignore_changes` on `fields_wo`.
+        // Both are missing from a configuration that an import generated, and when `ignore_changes` hides `fields_wo`.
         let has_others = !config.lacks(Fields::settings) || generate.as_ref().is_none_or(|it| !it.is_empty());
         let stays = !plan.changes(Fields::fields)
             && !plan.changes(Fields::fields_wo_version)

@@ -1,4 +1,6 @@
-//! Members that are not secret, and that keep the types which the configuration gives them.
+//! The `settings` argument: members that are not secret, and that keep their JSON types.
+//!
+//! Its Terraform type is dynamic, so it is kept as an untyped value, and converted to JSON when it is needed.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +8,7 @@ use serde_json::Value as Json;
 
 use crate::tfplugin::{Attr, Type, Value};
 
-/// Digits, sign and point. Stored state holds a longer number only approximately.
+/// In characters, with the sign and the point. Stored state holds a longer number only approximately.
 const LONGEST_DECIMAL: usize = 16;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

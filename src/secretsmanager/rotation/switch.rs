@@ -1,24 +1,26 @@
 //! Switching rotation on and off.
+//!
+//! `on` sends RotateSecret, and retries while the function's permission is new or an earlier rotation is running. `off`
+//! and `remove` let a running rotation finish, and then send CancelRotateSecret.
 
 use std::time::Duration;
 
 use aws_sdk_secretsmanager::types::ExternalSecretRotationMetadataItem;
 
-use super::model::{PartnerSetting, Rotation};
+use super::{PartnerSetting, Rotation, Schedule};
 use crate::aws::{AwsError, LAG, non_empty};
 use crate::managed::presence;
 use crate::secretsmanager::handle::{Described, Handle};
 use crate::secretsmanager::labels::PENDING;
-use crate::secretsmanager::lineage;
-use crate::secretsmanager::schedule::Schedule;
-use crate::secretsmanager::store::SecretStore;
+use crate::secretsmanager::this_run;
+use crate::secretsmanager::write::SecretStore;
 use crate::tfplugin::{Diagnostic, Result};
 use crate::value;
 use crate::wait::Wait;
 
-/// How long AWS may go on refusing a new rotation for the sake of an earlier one.
+/// How long to retry while AWS refuses a new rotation because an earlier one is running.
 const PATIENCE: Duration = Duration::from_secs(300);
-/// How long an empty secret is given for a resource of the same apply to start writing it.
+/// How long to wait for another resource of the same apply to start writing an empty secret.
 const TIME_FOR_A_WRITER: Duration = Duration::from_secs(15);
 const CANCEL: &str = "secretsmanager:CancelRotateSecret";
 
@@ -49,7 +51,7 @@ pub async fn on(secret: &Handle<'_>, wanted: &Rotation, rotate_now: bool) -> Res
                 return Ok(reply.arn.unwrap_or_else(|| secret.id.clone()));
             }
             Err(error) if error.in_doubt || !is_busy(&error) => break error,
-            // Each refused request runs the function again, so this looks before it sends another.
+            // Each refused request runs the function again, so wait for the rotation to end before sending another.
             Err(error) => {
                 if wait.pause(&error.to_string()).await.is_err() || await_idle(secret).await.is_err() {
                     break error;
@@ -60,16 +62,16 @@ pub async fn on(secret: &Handle<'_>, wanted: &Rotation, rotate_now: bool) -> Res
     // A repeat is refused while the rotation that the first attempt started is running.
     if error.in_doubt {
         let shielded = secret.cx.shielded(secret.cx.budget.remaining());
-        if let Some(arn) = confirm_on(&secret.under(&shielded), wanted).await.and_then(|live| live.arn) {
+        if let Some(arn) = confirm_on(&secret.with_cx(&shielded), wanted).await.and_then(|live| live.arn) {
             return Ok(arn);
         }
     }
     Err(explain(secret, error).await)
 }
 
-/// Without one, the request would rotate once and set nothing up.
+/// Without a schedule, the request would rotate once and set nothing up.
 async fn require_schedule(secret: &Handle<'_>) -> Result<()> {
-    let scheduled = || async { Ok(secret.patiently(|| secret.describe()).await?.rotation_rules) };
+    let scheduled = || async { Ok(secret.retry_not_found(|| secret.describe()).await?.rotation_rules) };
     let missing =
         || Diagnostic::invalid(Rotation::rotation_rules, "The secret has no schedule yet. Add this block.");
     presence::look_until_sure(secret.cx, scheduled).await?.map(drop).ok_or_else(missing)
@@ -91,7 +93,7 @@ async fn explain(secret: &Handle<'_>, error: AwsError) -> Diagnostic {
     } else if is_busy(&error) {
         error
             .advising("Wait for that rotation to finish. If it has failed, remove its label:")
-            .and(unlabelling(secret).await)
+            .and(abandon_command(secret).await)
     } else if error.says("InvalidRequestException", "No Lambda") {
         error.advising("Set `rotation_lambda_arn`, or for a secret that has a `type`, `external_secret_rotation_role_arn`.")
     } else if error.in_doubt {
@@ -104,15 +106,17 @@ async fn explain(secret: &Handle<'_>, error: AwsError) -> Diagnostic {
 }
 
 /// The command that ends an unfinished rotation.
-async fn unlabelling(secret: &Handle<'_>) -> String {
+async fn abandon_command(secret: &Handle<'_>) -> String {
     let labels = secret.described_labels().await.unwrap_or_default();
-    secret.abandon_rotation(labels.holder(PENDING).unwrap_or("VERSION_ID")).to_string()
+    secret.abandon_rotation(labels.version_with(PENDING).unwrap_or("VERSION_ID")).to_string()
 }
 
 async fn confirm_on(secret: &Handle<'_>, wanted: &Rotation) -> Option<Described> {
-    let shows =
-        |live: &Described| live.rotation_enabled == Some(true) && wanted.is_met_by(&wanted.as_shown_by(live));
-    presence::await_visible(secret.cx, || async { Ok(secret.look().await?.filter(shows)) }).await
+    let shows = |live: &Described| {
+        live.rotation_enabled == Some(true) && wanted.is_satisfied_by(&wanted.with_live_settings(live))
+    };
+    presence::await_visible(secret.cx, || async { Ok(secret.describe_if_exists().await?.filter(shows)) })
+        .await
 }
 
 /// Waits while reads show a rotation in progress. A caller that cannot read goes on at once.
@@ -123,17 +127,20 @@ async fn await_idle(secret: &Handle<'_>) -> Result<()> {
     }
 }
 
-/// Core runs a secret's version and its rotation at once, unless one refers to the other. A rotation starts from the
-/// live value, so that has to come first.
+/// Waits for the secret's first value, which a rotation starts from. Core creates a version and a rotation in parallel,
+/// unless one refers to the other.
 pub async fn await_first_value(secret: &Handle<'_>) -> Result<()> {
-    let (mut briefly, mut patiently) =
+    let (mut for_a_value, mut for_a_writer) =
         (Wait::new(&secret.cx.budget).at_most(TIME_FOR_A_WRITER), secret.cx.wait_out_lag());
     loop {
-        let paused = if lineage::is_being_written(secret.cx, &secret.id) {
-            patiently.pause("another resource is writing the secret's value").await
-        } else if secret.patiently(|| secret.described_labels()).await.is_ok_and(|it| it.current().is_none())
+        let paused = if this_run::is_being_written(secret.cx, &secret.id) {
+            for_a_writer.pause("another resource is writing the secret's value").await
+        } else if secret
+            .retry_not_found(|| secret.described_labels())
+            .await
+            .is_ok_and(|it| it.current().is_none())
         {
-            briefly.pause("the secret has no value yet").await
+            for_a_value.pause("the secret has no value yet").await
         } else {
             return Ok(());
         };
@@ -151,9 +158,9 @@ async fn let_rotation_finish(secret: &Handle<'_>) -> Result<()> {
     if !secret.described_labels().await.is_ok_and(|it| it.rotation_is_in_progress()) {
         return Ok(());
     }
-    // The wait takes half of its time limit.
+    // `await_rotation` waits for half of the time that is left.
     let brief = secret.cx.within(2 * LAG);
-    match await_idle(&secret.under(&brief)).await {
+    match await_idle(&secret.with_cx(&brief)).await {
         Err(error) if secret.cx.budget.is_stopped() => return Err(error),
         Err(_) => {
             let detail = format!(
@@ -161,7 +168,7 @@ async fn let_rotation_finish(secret: &Handle<'_>) -> Result<()> {
                  only working password: make it current. If not, remove the label, which blocks later rotations:"
             );
             let summary = format!("A rotation of {} has not finished, and is cancelled", secret.title());
-            secret.cx.warn(Diagnostic::warning(summary, detail).and(unlabelling(secret).await));
+            secret.cx.warn(Diagnostic::warning(summary, detail).and(abandon_command(secret).await));
         }
         Ok(()) => {}
     }
@@ -171,7 +178,9 @@ async fn let_rotation_finish(secret: &Handle<'_>) -> Result<()> {
 /// Returns the secret's ARN.
 pub async fn off(secret: &Handle<'_>) -> Result<String> {
     let_rotation_finish(secret).await?;
-    let is_off = || async { Ok(secret.look().await?.filter(|live| live.rotation_enabled != Some(true))) };
+    let is_off = || async {
+        Ok(secret.describe_if_exists().await?.filter(|live| live.rotation_enabled != Some(true)))
+    };
     let arn = match secret
         .write(CANCEL, || secret.client.cancel_rotate_secret().secret_id(&secret.id).send())
         .await
@@ -195,5 +204,5 @@ pub async fn off(secret: &Handle<'_>) -> Result<String> {
 /// For a destroy. `None` if AWS does not find the secret.
 pub async fn remove(secret: &Handle<'_>) -> Result<Option<()>> {
     let_rotation_finish(secret).await?;
-    secret.remove(CANCEL, || secret.client.cancel_rotate_secret().secret_id(&secret.id).send()).await
+    secret.remove_part(CANCEL, || secret.client.cancel_rotate_secret().secret_id(&secret.id).send()).await
 }

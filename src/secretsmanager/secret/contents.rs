@@ -1,15 +1,18 @@
-//! What a secret holds, which keys that is under, and when it was last read.
+//! What deleting a secret would lose.
+//!
+//! `managed` asks through [`HoldsData`] before it permits a deletion. The answers come from DescribeSecret, so no value
+//! is read: a version's id shows whether Terraform could write its value again.
 
 use async_trait::async_trait;
 
-use super::model::SecretResource;
+use super::SecretResource;
 use super::replicas::arn_in;
 use crate::aws::{AwsError, Cx, timestamp};
 use crate::managed::consent::Contents;
 use crate::managed::{Effort, HoldsData, KeyUse, LastUse, Restore, presence};
-use crate::secretsmanager::handle::{CURRENT, Described, Handle};
-use crate::secretsmanager::labels::PENDING;
-use crate::secretsmanager::version_id;
+use crate::secretsmanager::handle::{Described, Handle};
+use crate::secretsmanager::labels::{CURRENT, PENDING};
+use crate::secretsmanager::write::is_plain_version;
 use crate::tfplugin::Result;
 
 const DESCRIBE: &str = "secretsmanager:DescribeSecret";
@@ -22,8 +25,7 @@ pub fn of(live: &Described) -> Contents {
     let mut live_versions = versions.iter().filter(|(_, labels)| is_live(labels)).peekable();
     if versions.is_empty() {
         Contents::Nothing
-    } else if live_versions.peek().is_some() && live_versions.all(|(id, _)| version_id::holds_plain_value(id))
-    {
+    } else if live_versions.peek().is_some() && live_versions.all(|(id, _)| is_plain_version(id)) {
         Contents::Reproducible
     } else {
         Contents::Data
@@ -55,7 +57,8 @@ impl HoldsData for SecretResource {
                 effort.read(cx, DESCRIBE, || secret.client.describe_secret().secret_id(&secret.id).send());
             return Ok(live.await?.as_ref().map_or(Contents::Data, of));
         }
-        let with_data = || async { Ok(secret.look().await?.filter(|live| of(live) == Contents::Data)) };
+        let with_data =
+            || async { Ok(secret.describe_if_exists().await?.filter(|live| of(live) == Contents::Data)) };
         Ok(presence::look_until_sure(cx, with_data).await?.map_or(Contents::Reproducible, |_| Contents::Data))
     }
 
@@ -67,7 +70,7 @@ impl HoldsData for SecretResource {
     }
 
     fn keys(&self) -> Vec<KeyUse> {
-        let (name, region) = (&self.name, &self.place.region);
+        let (name, region) = (&self.name, &self.location.region);
         let own = self.former_kms_key_ids.iter().flatten().chain([&self.kms_key_id.0]).map(|key| KeyUse {
             title: format!("secret {name:?} in {region}"),
             arn: self.arn.clone(),
@@ -84,7 +87,7 @@ impl HoldsData for SecretResource {
     }
 }
 
-/// Each region keeps its own day, and the primary reports those of its replicas.
+/// Each region records its own last read, and the primary reports those of its replicas.
 fn last_read(live: &Described, region: &str) -> Result<LastUse> {
     live.arn().ok_or_else(|| AwsError::incomplete(DESCRIBE))?;
     let replicas = live.replication_status().iter().filter_map(|it| it.last_accessed_date().zip(it.region()));

@@ -1,19 +1,22 @@
 //! Deleting a secret, and restoring one.
+//!
+//! `delete` reads the secret again, checks that the permit still covers its contents, removes its replicas and sends
+//! DeleteSecret. If AWS refuses, a read was probably stale, so it starts over.
 
 use aws_sdk_secretsmanager::types::StatusType;
 
-use super::model::SecretResource;
-use super::{contents, replication};
+use super::SecretResource;
+use super::{contents, replicas};
 use crate::aws::{AwsError, Cause, Command, timestamp};
 use crate::managed::consent::{Contents, Deletion, Permit};
 use crate::managed::{Restore, presence};
 use crate::secretsmanager::handle::{Described, Handle};
-use crate::secretsmanager::lineage;
+use crate::secretsmanager::this_run;
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Probe;
 
 fn restore_command(state: &SecretResource) -> Command {
-    Command::aws("secretsmanager", "restore-secret", &state.place.region).option("secret-id", &state.arn)
+    Command::aws("secretsmanager", "restore-secret", &state.location.region).option("secret-id", &state.arn)
 }
 
 pub fn how_to_restore(state: &SecretResource) -> Restore {
@@ -31,9 +34,10 @@ pub async fn restore(secret: &Handle<'_>) -> Result<(), AwsError> {
         .write("secretsmanager:RestoreSecret", || secret.client.restore_secret().secret_id(&secret.id).send())
         .await?;
     for id in reply.name.iter().chain(&reply.arn) {
-        lineage::note_restored(secret.cx, &secret.region, id);
+        this_run::note_restored(secret.cx, &secret.region, id);
     }
-    let restored = || async { Ok(secret.look().await?.filter(|live| live.deleted_date.is_none())) };
+    let restored =
+        || async { Ok(secret.describe_if_exists().await?.filter(|live| live.deleted_date.is_none())) };
     presence::await_visible(secret.cx, restored).await;
     Ok(())
 }
@@ -44,16 +48,16 @@ pub async fn delete(
     permit: &Permit<Deletion>,
 ) -> Result<Option<()>> {
     let window = state.recovery_window_in_days;
-    let mut wait = secret.wait();
+    let mut wait = secret.short_wait();
     loop {
-        let Some(mut live) = secret.look().await? else { return Ok(None) };
+        let Some(mut live) = secret.describe_if_exists().await? else { return Ok(None) };
         // A purge would cut short a window that someone else has chosen, so one read is not enough.
         if window == 0 || live.deleted_date.is_some() {
-            let Some(steady) = steady_look(secret).await? else { return Ok(None) };
+            let Some(steady) = steady_describe(secret).await? else { return Ok(None) };
             live = steady;
         }
         if live.deleted_date.is_some() {
-            say_how_to_get_back(secret, state, None);
+            warn_how_to_restore(secret, state, None);
             return Ok(Some(()));
         }
         if !permit.covers(contents::of(&live)) {
@@ -67,27 +71,28 @@ pub async fn delete(
         // AWS deletes no secret that has replicas.
         let regions = Vec::from_iter(live.replication_status().iter().filter_map(|it| it.region.clone()));
         if !regions.is_empty() {
-            replication::remove(secret, permit, regions).await?;
-            wait = secret.wait();
+            replicas::remove(secret, permit, regions).await?;
+            wait = secret.short_wait();
             if !permit.covers(Contents::Data)
-                && secret.look().await?.is_some_and(|it| !permit.covers(contents::of(&it)))
+                && secret.describe_if_exists().await?.is_some_and(|it| !permit.covers(contents::of(&it)))
             {
                 continue;
             }
         }
-        match send(secret, permit, window).await {
-            Ok(date) => break say_how_to_get_back(secret, state, date),
-            // It is scheduled already, or the read above lagged behind a replica. Another look tells.
+        match delete_secret(secret, permit, window).await {
+            Ok(date) => break warn_how_to_restore(secret, state, date),
+            // The deletion is scheduled already, or the read above missed a replica. The next read shows which.
             Err(error) if error.cause == Cause::Refused => {
                 wait.pause("AWS refuses to delete the secret").await.map_err(|_| error)?;
             }
             Err(error) => return Err(error.into()),
         }
     }
-    // So that a create of the same name, which may follow at once, sees what holds the name. It has its
-    // own retries, so not seeing the deletion is no failure.
+    // Wait until reads show the deletion, because a create of the same name may follow at once. That create has its own
+    // retries, so a timeout here is not an error.
     let is_shown = || async {
-        let lingers = secret.look().await?.is_some_and(|live| window == 0 || live.deleted_date.is_none());
+        let lingers =
+            secret.describe_if_exists().await?.is_some_and(|live| window == 0 || live.deleted_date.is_none());
         Ok::<_, Diagnostic>(if lingers {
             Probe::Pending("reads do not show the deletion yet".to_owned())
         } else {
@@ -98,17 +103,17 @@ pub async fn delete(
     Ok(Some(()))
 }
 
-/// What several reads agree on, as to whether it exists and whether its deletion is scheduled.
-pub async fn steady_look(secret: &Handle<'_>) -> Result<Option<Described>> {
-    let probe = || async { Ok(Probe::Ready(secret.look().await?)) };
+/// Reads until several replies in a row agree on whether the secret exists and whether its deletion is scheduled.
+pub async fn steady_describe(secret: &Handle<'_>) -> Result<Option<Described>> {
+    let probe = || async { Ok(Probe::Ready(secret.describe_if_exists().await?)) };
     let same = |a: &Option<Described>, b: &Option<Described>| {
         let is_deleted = |live: &Option<Described>| live.as_ref().map(|it| it.deleted_date.is_some());
         is_deleted(a) == is_deleted(b)
     };
-    secret.wait().until_steady(probe, same).await
+    secret.short_wait().until_steady(probe, same).await
 }
 
-fn say_how_to_get_back(secret: &Handle<'_>, state: &SecretResource, date: Option<String>) {
+fn warn_how_to_restore(secret: &Handle<'_>, state: &SecretResource, date: Option<String>) {
     if state.recovery_window_in_days == 0 {
         return;
     }
@@ -125,17 +130,18 @@ fn say_how_to_get_back(secret: &Handle<'_>, state: &SecretResource, date: Option
     ));
 }
 
-/// AWS would refuse only after the replicas in other regions are gone, so several reads must agree beforehand.
+/// Refuses to delete a secret that is linked to another account. AWS would refuse too, but only after we had removed
+/// the replicas in other regions.
 async fn refuse_if_linked(secret: &Handle<'_>) -> Result<()> {
     let probe = || async {
         Ok::<_, Diagnostic>(Probe::Ready(
-            secret.look().await?.and_then(|live| link_to_another_account(secret, &live)),
+            secret.describe_if_exists().await?.and_then(|live| link_to_another_account(secret, &live)),
         ))
     };
-    secret.wait().until_steady(probe, PartialEq::eq).await?.map_or(Ok(()), Err)
+    secret.short_wait().until_steady(probe, PartialEq::eq).await?.map_or(Ok(()), Err)
 }
 
-/// What keeps AWS from deleting the secret, and how to end that.
+/// The error for a link to another account, with the command that ends the link.
 fn link_to_another_account(secret: &Handle<'_>, live: &Described) -> Option<Diagnostic> {
     let attached =
         live.cross_account_replicas().iter().find(|it| it.replication_status != Some(StatusType::Detached));
@@ -159,7 +165,7 @@ fn link_to_another_account(secret: &Handle<'_>, live: &Described) -> Option<Diag
 
 /// A window of zero days deletes the secret beyond recovery. Returns when it goes, in RFC 3339.
 #[expect(clippy::disallowed_methods, reason = "takes a permit")]
-pub async fn send(
+pub async fn delete_secret(
     secret: &Handle<'_>,
     _: &Permit<Deletion>,
     window_in_days: i64,

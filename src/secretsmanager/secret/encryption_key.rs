@@ -1,16 +1,17 @@
-//! The KMS key of a secret or a replica. AWS stores its name as it was sent, and reads an id or an alias as one of
-//! whichever account calls. So an ARN is more than another spelling.
+//! The KMS key of a secret or a replica.
 //!
-//! UpdateSecret succeeds and encrypts nothing again if the caller cannot use both keys. So after a change, each
-//! labelled version is checked, and the keys that some still need are kept in `former_kms_key_ids`.
+//! AWS stores the key's name as it was sent, and resolves an id or an alias in the account of whoever calls. So an ARN
+//! is not just another spelling of those.
+//!
+//! If the caller cannot use both keys, UpdateSecret succeeds without re-encrypting anything. So after a change of key,
+//! each labelled version is checked, and the old keys that are still needed are kept in `former_kms_key_ids`.
 
 use std::collections::BTreeSet;
 
-use super::model::SecretResource;
+use super::SecretResource;
 use crate::aws::{Arn, AwsError, Cx, KeyRef, OrMissing, keys};
 use crate::managed::presence;
 use crate::secretsmanager::handle::Handle;
-use crate::secretsmanager::history;
 use crate::tfplugin::{Attr, Diagnostic, Result, text};
 
 const DEFAULT_KEY: &str = "alias/aws/secretsmanager";
@@ -31,8 +32,8 @@ impl EncryptionKey {
         self.is_empty() || KeyRef::from(&**self).short() == DEFAULT_KEY
     }
 
-    /// Whether a secret that has this key need not be given `wanted`: it is the same, or the ARN of that id or alias.
-    pub fn serves(&self, wanted: &Self, secret_arn: &str) -> bool {
+    /// Whether this key needs no change to match `wanted`: it is the same, or it is the ARN of that id or alias.
+    pub fn satisfies(&self, wanted: &Self, secret_arn: &str) -> bool {
         let account = |arn| Arn::parse(arn).map(|arn| arn.account);
         // An id is unique, while every account can have the alias.
         let names_one_key = !wanted.starts_with("alias/") || account(self) == account(secret_arn);
@@ -42,7 +43,7 @@ impl EncryptionKey {
 
 /// The keys of each labelled version that is not under `key`.
 async fn other_keys(secret: &Handle<'_>, key: &EncryptionKey) -> Result<BTreeSet<String>, AwsError> {
-    let versions = history::of(secret, false).await?.versions;
+    let versions = secret.list_versions(false).await?.versions;
     let id_of = |key: &str| KeyRef::from(key).short().to_owned();
     let mut names = BTreeSet::from([id_of(key)]);
     if key.is_default() {
@@ -57,16 +58,18 @@ async fn other_keys(secret: &Handle<'_>, key: &EncryptionKey) -> Result<BTreeSet
     Ok(keys.filter(|keys| !keys.iter().any(|each| names.contains(&id_of(each)))).flatten().collect())
 }
 
-/// Its own key, and any other that a labelled version is still under.
+/// The secret's key, and any other key that a labelled version is still encrypted under.
 pub async fn keys_needed(cx: &Cx, arn: &str) -> Result<Vec<String>> {
     let secret = Handle::open(cx, arn, "").await?;
-    let Some(live) = secret.look().await? else { return Err(Diagnostic::failure("AWS does not find it.")) };
+    let Some(live) = secret.describe_if_exists().await? else {
+        return Err(Diagnostic::failure("AWS does not find it."));
+    };
     let key = EncryptionKey::from(live.kms_key_id().unwrap_or_default());
     Ok(other_keys(&secret, &key).await?.into_iter().chain([key.0]).collect())
 }
 
-/// A role that may not look keeps what the state has.
-pub async fn refresh_former(secret: &Handle<'_>, state: &mut SecretResource) -> Result<()> {
+/// Updates `former_kms_key_ids`. If the role may not make the reads, the state stays as it is.
+pub async fn refresh_former_keys(secret: &Handle<'_>, state: &mut SecretResource) -> Result<()> {
     match other_keys(secret, &state.kms_key_id).await.or_missing() {
         Ok(Some(others)) => state.former_kms_key_ids = Some(others).filter(|it| !it.is_empty()),
         Err(error) if !error.is_denied() && error.action != "kms:DescribeKey" => return Err(error.into()),
@@ -75,9 +78,9 @@ pub async fn refresh_former(secret: &Handle<'_>, state: &mut SecretResource) -> 
     Ok(())
 }
 
-/// After a change of key.
-pub async fn require_encrypted_again(secret: &Handle<'_>, state: &mut SecretResource) -> Result<()> {
-    let mut wait = secret.wait();
+/// Fails if a labelled version is still under an old key after a change of key.
+pub async fn require_reencrypted(secret: &Handle<'_>, state: &mut SecretResource) -> Result<()> {
+    let mut wait = secret.short_wait();
     let others = loop {
         match other_keys(secret, &state.kms_key_id).await.map_err(Diagnostic::from) {
             Ok(others)

@@ -1,11 +1,14 @@
-//! Planning a version. An edit that apply would refuse is refused here already.
+//! Planning a version.
+//!
+//! A plan works out the same [`Edit`] and label changes as apply, and marks as unknown whatever a write may change. If
+//! the edit could replace someone else's value, it previews the write, so that a refusal comes at plan time.
 
-use super::model::{FORMS, ONE_VALUE, Version};
-use super::relabel::{Promotion, Relabelling};
+use super::apply::{LabelChanges, MakeCurrent};
+use super::{ONE_VALUE, VALUE_ARGUMENTS, Version};
 use crate::aws::Cx;
 use crate::secretsmanager::handle::Handle;
-use crate::secretsmanager::labels::{CURRENT, PREVIOUS, Stages};
-use crate::secretsmanager::lineage;
+use crate::secretsmanager::labels::{CURRENT, LabelSet, PREVIOUS};
+use crate::secretsmanager::this_run;
 use crate::tfplugin::{Diagnostic, Plan, Result};
 use crate::value::{self, Edit, Source, next_generation};
 
@@ -20,35 +23,35 @@ pub async fn plan(cx: &Cx, plan: &mut Plan<Version>) -> Result<()> {
         plan.set(Version::generation, &Some(1));
     } else if plan.config.lacks(Version::generate) {
         plan.set(Version::generation, &None);
-        warn_if_taken(cx, plan).await;
+        warn_if_has_value(cx, plan).await;
     }
     Ok(())
 }
 
 async fn plan_update(cx: &Cx, plan: &mut Plan<Version>, prior: &Version) -> Result<()> {
-    let promotes = plan_labels(plan, prior);
-    let (planned, undecided) = (as_applied(plan), is_undecided(plan));
-    let edit = if undecided { Edit::Uncertain } else { prior.edit_to(cx, &planned) };
+    let makes_current = plan_labels(plan, prior);
+    let (planned, is_unknown) = (planned_with_write_only(plan), has_unknown_input(plan));
+    let edit = if is_unknown { Edit::Uncertain } else { prior.edit_to(cx, &planned) };
     let may_write = prior.may_write(&planned, edit);
-    // No value comes from a configuration that an import generated, nor through `ignore_changes` on a
-    // write-only one. None is needed until something is to be written.
+    // The value is missing from a configuration that an import generated, and when `ignore_changes` hides a write-only
+    // one. That is an error only once something has to be written.
     let drops_value = planned.source() == Source::Absent && prior.source() != Source::Absent;
     if edit != Edit::Unchanged || drops_value {
         require_value(plan)?;
     } else if let (true, Err(missing)) = (may_write, require_value(plan)) {
-        // Nobody has edited anything, so an error here would stop a `destroy`. Apply fails instead.
+        // An error here would stop a `destroy` of an unchanged configuration. So this warns, and apply fails.
         cx.warn(missing.into_warning("There is no value to restore"));
     }
 
     if edit != Edit::Unchanged && planned.asks_for_current() {
-        lineage::note_rewrite(cx, &prior.secret_arn);
+        this_run::note_whole_value_planned(cx, &prior.secret_arn);
     }
     if may_write {
-        plan_new_version(plan, prior, undecided || planned.value().is_none());
+        plan_new_version(plan, prior, is_unknown || planned.value().is_none());
     } else if !plan.changes(Version::version_stages) {
         plan.set(Version::managed_stages, &prior.managed_stages);
     }
-    if may_write || promotes != Some(false) {
+    if may_write || makes_current != Some(false) {
         plan.set_unknown(Version::is_current);
         plan.set_unknown(Version::current_version_id);
     }
@@ -67,15 +70,16 @@ async fn plan_update(cx: &Cx, plan: &mut Plan<Version>, prior: &Version) -> Resu
              time. To write a value, change that number after this apply.",
         ));
     }
-    if undecided || !can_tell_consent(cx, plan) {
+    if is_unknown || !is_consent_known(cx, plan) {
         return Ok(());
     }
-    match refusal(cx, prior, &planned, edit, promotes == Some(true)).await {
+    match preview_refusal(cx, prior, &planned, edit, makes_current == Some(true)).await {
         Some(refusal) => Err(value::refused_at_plan(refusal)),
         None => Ok(()),
     }
 }
 
+/// Whether the state gains a value or a counter without a write, which the user may not expect.
 fn is_only_recorded(before: &Source, after: &Source) -> bool {
     match (before, after) {
         (Source::Absent, Source::Plain(_) | Source::WriteOnly { .. }) => true,
@@ -85,39 +89,42 @@ fn is_only_recorded(before: &Source, after: &Source) -> bool {
     }
 }
 
-fn can_tell_consent(cx: &Cx, plan: &Plan<Version>) -> bool {
+/// Whether everything that can permit an overwrite is known at plan time.
+fn is_consent_known(cx: &Cx, plan: &Plan<Version>) -> bool {
     cx.provider.safeguards.is_some()
         && plan.planned.get(Version::overwrite_existing).is_some()
         && plan.config.get(Version::version_stages).is_some()
         && plan.config.get(Version::secret_id).is_some()
 }
 
-/// Makes no call while the live value is the resource's own.
-async fn refusal(
+/// The refusal that apply would end with. It makes no call while the live value is the resource's own.
+async fn preview_refusal(
     cx: &Cx,
     prior: &Version,
     planned: &Version,
     edit: Edit,
-    promotes: bool,
+    makes_current: bool,
 ) -> Option<Diagnostic> {
     let is_own = prior.is_current == Some(true) && !prior.is_imported(cx) && prior.generate.is_none();
     let is_edited = matches!(edit, Edit::Changed | Edit::Uncertain) && planned.value().is_some();
-    if is_own || planned.restores() || !planned.asks_for_current() || !(is_edited || promotes) {
+    if is_own || planned.restores() || !planned.asks_for_current() || !(is_edited || makes_current) {
         return None;
     }
     let secret = Handle::of(cx, prior).await.ok()?;
     let store = planned.store(&secret, Some(&prior.version_id));
     match edit.resolve(&store, &prior.version_id, planned.value().as_ref()).await.ok()? {
         Edit::Changed if is_edited => {
-            value::preview(&store, &mut prior.to_update(cx, planned, Edit::Changed)).await
+            value::preview(&store, &mut prior.change_for_update(cx, planned, Edit::Changed)).await
         }
-        Edit::Unchanged if promotes => value::preview(&store, &mut Promotion { prior, planned }).await,
+        Edit::Unchanged if makes_current => value::preview(&store, &mut MakeCurrent { prior, planned }).await,
         _ => None,
     }
 }
 
 fn require_value(plan: &Plan<Version>) -> Result<()> {
-    if FORMS.into_iter().any(|form| !plan.config.lacks(form)) || !plan.config.lacks(Version::generate) {
+    if VALUE_ARGUMENTS.into_iter().any(|argument| !plan.config.lacks(argument))
+        || !plan.config.lacks(Version::generate)
+    {
         return Ok(());
     }
     Err(Diagnostic::error("The secret's value is missing", ONE_VALUE).and(
@@ -126,17 +133,18 @@ fn require_value(plan: &Plan<Version>) -> Result<()> {
 }
 
 fn plan_write_only_flag(plan: &mut Plan<Version>) {
-    let (flag, form) = (Version::has_secret_string_wo, Version::secret_string_wo);
+    let (flag, argument) = (Version::has_secret_string_wo, Version::secret_string_wo);
     let before = plan.before(flag).flatten();
-    let has_rival = FORMS.into_iter().any(|other| other.name() != form.name() && !plan.config.lacks(other))
-        || !plan.config.lacks(Version::generate);
-    if plan.config.has(form)
-        || (!plan.config.lacks(form) && plan.config.has(Version::secret_string_wo_version))
+    let has_other_value =
+        VALUE_ARGUMENTS.into_iter().any(|other| other.name() != argument.name() && !plan.config.lacks(other))
+            || !plan.config.lacks(Version::generate);
+    if plan.config.has(argument)
+        || (!plan.config.lacks(argument) && plan.config.has(Version::secret_string_wo_version))
     {
         plan.set(flag, &Some(true));
-    } else if before == Some(true) && !has_rival {
-        // The value is unknown or hidden, and nothing has taken its place.
-    } else if plan.config.lacks(form) {
+    } else if before == Some(true) && !has_other_value {
+        // The value is unknown or hidden by `ignore_changes`, and no other argument is set, so the flag stays.
+    } else if plan.config.lacks(argument) {
         plan.set(flag, &before.filter(|was_set| !was_set));
     } else {
         plan.set_unknown(flag);
@@ -146,27 +154,31 @@ fn plan_write_only_flag(plan: &mut Plan<Version>) {
 /// Returns whether the version that the state has is given AWSCURRENT; `None` while the labels are unknown.
 fn plan_labels(plan: &mut Plan<Version>, prior: &Version) -> Option<bool> {
     let unmanaged = prior.managed_stages.is_none();
-    // `ignore_changes` hands us the labels that the version holds as if they were configured, and a new
-    // version must not be written under AWSPREVIOUS for that.
-    let is_echo = |asked: &Stages| unmanaged && *asked == prior.version_stages && asked.contains(PREVIOUS);
-    let asked = plan
+    // With `ignore_changes`, core passes the version's present labels as if they were configured. A new version must
+    // not get AWSPREVIOUS because of that.
+    let is_from_ignore_changes = |configured: &LabelSet| {
+        unmanaged && *configured == prior.version_stages && configured.contains(PREVIOUS)
+    };
+    let configured = plan
         .config
         .get(Version::version_stages)
-        .map(|asked| if is_echo(&asked) { Stages::new() } else { asked });
-    plan_managed_stages(plan, asked.clone());
-    let asked = asked?;
-    let relabelling = Relabelling::between(prior, &asked);
-    // Labels that were never ours to manage differ from the configured ones after a rotation, and that is no change.
-    if asked.is_empty() || (unmanaged && relabelling.is_empty()) {
+        .map(|configured| if is_from_ignore_changes(&configured) { LabelSet::new() } else { configured });
+    plan_managed_stages(plan, configured.clone());
+    let configured = configured?;
+    let label_changes = LabelChanges::between(prior, &configured);
+    // Unmanaged labels differ from the configured ones after a rotation, which is not a change.
+    if configured.is_empty() || (unmanaged && label_changes.is_empty()) {
         plan.keep_prior(Version::version_stages);
     }
-    Some(relabelling.attach.contains(CURRENT))
+    Some(label_changes.attach.contains(CURRENT))
 }
 
 /// `asked` is `None` while the labels are unknown.
-fn plan_managed_stages(plan: &mut Plan<Version>, asked: Option<Stages>) {
-    match asked {
-        Some(asked) => plan.set(Version::managed_stages, &Some(asked).filter(|asked| !asked.is_empty())),
+fn plan_managed_stages(plan: &mut Plan<Version>, configured: Option<LabelSet>) {
+    match configured {
+        Some(configured) => {
+            plan.set(Version::managed_stages, &Some(configured).filter(|configured| !configured.is_empty()))
+        }
         None => plan.set_unknown(Version::managed_stages),
     }
 }
@@ -187,7 +199,7 @@ fn plan_new_version(plan: &mut Plan<Version>, prior: &Version, value_is_unknown:
 }
 
 /// Whether anything that decides on a write is unknown.
-fn is_undecided(plan: &Plan<Version>) -> bool {
+fn has_unknown_input(plan: &Plan<Version>) -> bool {
     let deciding = [
         Version::secret_string.name(),
         Version::secret_binary.name(),
@@ -200,27 +212,29 @@ fn is_undecided(plan: &Plan<Version>) -> bool {
     plan.planned.unknown().iter().any(|name| deciding.contains(name))
 }
 
-/// The resource as apply will see it, with unknowns read as null.
-fn as_applied(plan: &Plan<Version>) -> Version {
+/// The planned resource with its write-only values, and with null for what is unknown.
+fn planned_with_write_only(plan: &Plan<Version>) -> Version {
     let Version { secret_string_wo, secret_binary_wo, .. } = plan.config.known_part();
     Version { secret_string_wo, secret_binary_wo, ..plan.planned.known_part() }
 }
 
-/// Only a warning: after a `destroy` that has stopped half way, the next one starts by planning this create.
-async fn warn_if_taken(cx: &Cx, plan: &Plan<Version>) {
-    let planned = as_applied(plan);
-    if planned.secret_id.is_empty() || !planned.asks_for_current() || !can_tell_consent(cx, plan) {
+/// This only warns, because after a `destroy` that stopped half way, the next one starts by planning this create.
+async fn warn_if_has_value(cx: &Cx, plan: &Plan<Version>) {
+    let planned = planned_with_write_only(plan);
+    if planned.secret_id.is_empty() || !planned.asks_for_current() || !is_consent_known(cx, plan) {
         return;
     }
-    let Ok(secret) = Handle::open(cx, &planned.secret_id, &planned.place.region).await else { return };
+    let Ok(secret) = Handle::open(cx, &planned.secret_id, &planned.location.region).await else { return };
     // A secret that is yet to be made is not worth waiting for.
     if !secret.labels().await.is_ok_and(|labels| labels.current().is_some()) {
         return;
     }
-    if let Some(refusal) = value::preview(&planned.store(&secret, None), &mut planned.to_create()).await {
+    if let Some(refusal) =
+        value::preview(&planned.store(&secret, None), &mut planned.change_for_create()).await
+    {
         cx.warn(
             refusal.into_warning(format!("Secret {:?} has a value already", planned.secret_id)).and(
-                "To change a value that Terraform wrote, use no `-replace`: the change is made in place.",
+                "To change a value that Terraform wrote, edit it and apply without `-replace`: the change is made in place.",
             ),
         );
     }

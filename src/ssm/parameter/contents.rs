@@ -1,4 +1,7 @@
-//! What a parameter holds, and which key that is under.
+//! What deleting a parameter would lose, and which KMS key its value needs.
+//!
+//! `managed` asks through [`HoldsData`] before it permits a deletion. A parameter holds data unless its live value is a
+//! plain one that this resource wrote.
 
 use async_trait::async_trait;
 
@@ -7,7 +10,7 @@ use super::record::Record;
 use crate::aws::{Cx, KeyRef, keys};
 use crate::managed::consent::Contents;
 use crate::managed::{Effort, HoldsData, KeyUse, LastUse, presence};
-use crate::ssm::handle::{Handle, Stored, explain};
+use crate::ssm::handle::{Handle, ParameterVersion, explain_error};
 use crate::ssm::name;
 use crate::tfplugin::{Result, now};
 
@@ -34,19 +37,22 @@ impl HoldsData for Parameter {
         if effort == Effort::Once {
             return Ok(if record.is_reproducible() { Contents::Reproducible } else { Contents::Data });
         }
-        let (store, name) = (self.open(cx).await?, name::listed(&self.name));
+        let (handle, name) = (self.open(cx).await?, name::canonical(&self.name));
         let foreign = || async {
-            let is_foreign = |found: &Stored| Some(found.stamp) != record.own;
-            let Some(found) = store.get(&name, false).await?.filter(is_foreign) else { return Ok(None) };
-            // The same value, if someone has changed only a setting.
-            let found =
-                if found.is_secure() { store.get(&name, true).await.map_err(explain)? } else { Some(found) };
+            let is_foreign = |found: &ParameterVersion| Some(found.stamp) != record.own;
+            let Some(found) = handle.get(&name, false).await?.filter(is_foreign) else { return Ok(None) };
+            // Someone may have changed only a setting, which makes a new version with the same value.
+            let found = if found.is_secure() {
+                handle.get(&name, true).await.map_err(explain_error)?
+            } else {
+                Some(found)
+            };
             Ok(found.filter(|found| !record.is_applied(&found.value)))
         };
         Ok(presence::look_until_sure(cx, foreign).await?.map_or(Contents::Reproducible, |_| Contents::Data))
     }
 
-    /// No call tells, so one that holds data always counts as in use.
+    /// AWS does not record reads, so a parameter that holds data always counts as in use.
     async fn last_use(&self, cx: &Cx, _arn: &str, _effort: Effort) -> Result<Option<LastUse>> {
         let (by, description) = match Record::of(cx, self).is_reproducible() {
             true => (None, "AWS does not record when a parameter is read."),
@@ -59,7 +65,7 @@ impl HoldsData for Parameter {
     }
 
     fn keys(&self) -> Vec<KeyUse> {
-        let region = &self.place.region;
+        let region = &self.location.region;
         let key = self.alias_target_arn.as_deref().unwrap_or(self.key());
         let title = format!("parameter {:?} in {region}", &*self.name);
         let key_use = || KeyUse { title, arn: self.arn.clone(), region: region.clone(), key: key.to_owned() };
@@ -68,19 +74,19 @@ impl HoldsData for Parameter {
 }
 
 impl Parameter {
-    /// For a version that is new. An alias may move later, and the value stays under the key that it names now.
-    pub(super) async fn learn_alias_target(&mut self, cx: &Cx) {
+    /// Call this for each new version. The alias may move later, but the value stays under the key that it names now.
+    pub(super) async fn record_alias_target(&mut self, cx: &Cx) {
         let key = KeyRef::from(self.key());
         let found =
-            if key.is_alias() { keys::describe_once(cx, &self.place.region, &key).await } else { None };
+            if key.is_alias() { keys::describe_once(cx, &self.location.region, &key).await } else { None };
         self.alias_target_arn = found.map(|key| key.arn);
     }
 }
 
 /// The key that the live value of the parameter with this ARN needs, if there is one.
 pub async fn keys_needed(cx: &Cx, arn: &str) -> Result<Vec<String>> {
-    let store = Handle::open(cx, arn, "").await?;
-    let look = || async { Ok(store.settings(&name::listed(arn)).await?) };
-    let found = presence::look_until_sure(cx, look).await?;
+    let handle = Handle::open(cx, arn, "").await?;
+    let find = || async { Ok(handle.settings(&name::canonical(arn)).await?) };
+    let found = presence::look_until_sure(cx, find).await?;
     Ok(Vec::from_iter(found.map(|settings| settings.key_id).filter(|key| !key.is_empty())))
 }

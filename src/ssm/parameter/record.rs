@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Parameter;
 use crate::aws::Cx;
-use crate::ssm::handle::Stamp;
+use crate::ssm::handle::VersionStamp;
 use crate::tfplugin::{Note, Secret};
 
-/// Only ever of a plain argument, whose value the state is allowed to hold.
+/// A value's SHA-256. It is taken only of plain values, which the state may hold anyway.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Digest(String);
 
@@ -33,11 +33,12 @@ pub struct Record {
     /// The plain value of a write that failed, and that AWS may have carried out all the same.
     pub attempted: Option<Digest>,
     /// The last version that held a value that this resource wrote.
-    pub own: Option<Stamp>,
+    pub own: Option<VersionStamp>,
     /// The version that was live at the last refresh or write.
-    pub seen: Option<Stamp>,
-    /// Whether the state has that version's value, and its settings. A refresh does not read again what it has.
+    pub seen: Option<VersionStamp>,
+    /// Whether the state has that version's value, so that a refresh need not read it again.
     pub has_value: bool,
+    /// The same for that version's settings.
     pub has_settings: bool,
 }
 
@@ -48,7 +49,8 @@ impl Note for Record {
 impl Record {
     pub fn of(cx: &Cx, state: &Parameter) -> Self {
         cx.recall().unwrap_or_else(|| {
-            let applied = state.plain().filter(|_| !state.is_hidden()).map(|value| Digest::of(&value));
+            let applied =
+                state.plain().filter(|_| !state.keeps_value_out_of_state()).map(|value| Digest::of(&value));
             Self { is_inherited: applied.is_some(), applied, ..Self::default() }
         })
     }
@@ -58,7 +60,7 @@ impl Record {
         self.own.is_some() && self.own == self.seen
     }
 
-    /// Whether that is a plain value, which Terraform could write again.
+    /// Whether the live value is a plain one of ours, which Terraform could write again.
     pub fn is_reproducible(&self) -> bool {
         self.is_own_live() && self.applied.is_some()
     }
@@ -67,9 +69,8 @@ impl Record {
         self.applied == Some(Digest::of(value))
     }
 
-    /// Takes a version for our own if it holds the plain value that we wrote, as after someone has changed only the
-    /// description.
-    pub fn recognise(&mut self, stamp: Stamp, value: &Secret) {
+    /// Counts a version as ours if it has the plain value that we wrote, as after someone changed only the description.
+    pub fn claim_if_ours(&mut self, stamp: VersionStamp, value: &Secret) {
         if let Some(attempted) = self.attempted.take_if(|attempted| *attempted == Digest::of(value)) {
             (self.applied, self.is_inherited, self.own) = (Some(attempted), false, Some(stamp));
         } else if self.own.is_some() && self.is_applied(value) {

@@ -1,7 +1,7 @@
-//! Bringing the state up to date, with as few calls as that takes.
+//! Refreshing a parameter with as few calls as possible.
 //!
-//! A look reads the version and the tags, and decrypts nothing. The value and the settings change only with the
-//! version, so they are read only when that is new.
+//! Every refresh reads the version and the tags, which decrypts nothing. The value and the settings change only with
+//! the version, so they are read only when the version is new.
 
 use futures_util::future::join;
 
@@ -9,64 +9,64 @@ use super::Parameter;
 use super::record::{Digest, Record};
 use crate::aws::Cx;
 use crate::aws::tags::Tags;
-use crate::ssm::handle::{Handle, Settings, Stamp, Stored, explain};
+use crate::ssm::handle::{Handle, ParameterVersion, Settings, VersionStamp, explain_error};
 use crate::ssm::name;
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::Probe;
 
-pub struct Found {
-    stored: Stored,
+pub struct VersionAndTags {
+    stored: ParameterVersion,
     tags: Tags,
 }
 
 impl Parameter {
-    pub(super) async fn open<'a>(&self, cx: &'a Cx) -> Result<Handle<'a>> {
-        Handle::open(cx, "", &self.place.region).await
-    }
-
-    pub(super) async fn find(&self, cx: &Cx) -> Result<Option<Found>> {
-        let (store, name) = (self.open(cx).await?, name::listed(&self.name));
+    pub(super) async fn read_version_and_tags(&self, cx: &Cx) -> Result<Option<VersionAndTags>> {
+        let (handle, name) = (self.open(cx).await?, name::canonical(&self.name));
         let get = async {
-            let shared = if cx.shares_reads() { store.get_in_batch(&name, false).await } else { None };
-            if shared.is_some() { Ok(shared) } else { store.get(&name, false).await }
+            let shared = if cx.shares_reads() { handle.get_in_batch(&name, false).await } else { None };
+            if shared.is_some() { Ok(shared) } else { handle.get(&name, false).await }
         };
-        let (stored, tags) = join(get, store.tags(&name)).await;
+        let (stored, tags) = join(get, handle.tags(&name)).await;
         let Some(stored) = stored? else { return Ok(None) };
         self.require_same_account(&stored)?;
-        Ok(tags?.map(|tags| Found { stored, tags }))
+        Ok(tags?.map(|tags| VersionAndTags { stored, tags }))
     }
 
-    pub(super) async fn take_in(&mut self, cx: &Cx, Found { stored, tags }: Found) -> Result<()> {
-        let (store, mut record) = (self.open(cx).await?, Record::of(cx, self));
+    pub(super) async fn refresh_from(
+        &mut self,
+        cx: &Cx,
+        VersionAndTags { stored, tags }: VersionAndTags,
+    ) -> Result<()> {
+        let (handle, mut record) = (self.open(cx).await?, Record::of(cx, self));
         self.tagging.tags_all = tags;
         if record.seen.is_some_and(|seen| stored.stamp.is_before(seen)) {
             return Ok(());
         }
         let is_new_version = self.version != stored.stamp.version
-            || record.seen.is_some_and(|it| stored.stamp.starts_anew_after(it));
+            || record.seen.is_some_and(|it| stored.stamp.is_recreated_after(it));
         if record.seen != Some(stored.stamp) {
             (record.seen, record.has_value, record.has_settings) = (Some(stored.stamp), false, false);
         }
-        if self.is_hidden() {
+        if self.keeps_value_out_of_state() {
             self.value = self.value.take().filter(|value| value.expose().is_empty());
-            if record.own == Some(Stamp::undated(stored.stamp.version)) {
+            if record.own == Some(VersionStamp::undated(stored.stamp.version)) {
                 record.own = record.seen;
             }
         } else if !record.has_value
             && (!stored.is_secure() || self.plain().is_some() || record.applied.is_some())
         {
             // An import does not decrypt, since its configuration may turn out to be write-only.
-            self.take_value(&store, &stored, &mut record).await?;
+            self.record_value(&handle, &stored, &mut record).await?;
         }
         (self.arn, self.r#type) = (stored.arn.clone(), stored.kind.clone());
         if !record.has_settings {
-            let settings = settings_of(&store, &stored).await?;
+            let settings = settings_of(&handle, &stored).await?;
             record.has_settings = settings.stamp == stored.stamp;
             (self.description, self.allowed_pattern) = (settings.description, settings.allowed_pattern);
             (self.key_id.0, self.tier, self.data_type) = (settings.key_id, settings.tier, settings.data_type);
         }
         if is_new_version || self.alias_target_arn.is_none() {
-            self.learn_alias_target(cx).await;
+            self.record_alias_target(cx).await;
         }
         self.version = stored.stamp.version;
         cx.remember(&record);
@@ -74,14 +74,14 @@ impl Parameter {
     }
 
     /// Puts the value of `stored` in whichever attribute the state uses.
-    pub(super) async fn take_value(
+    pub(super) async fn record_value(
         &mut self,
-        store: &Handle<'_>,
-        stored: &Stored,
+        handle: &Handle<'_>,
+        stored: &ParameterVersion,
         record: &mut Record,
     ) -> Result<()> {
-        let stored = if stored.is_secure() { decrypted(store, stored).await? } else { stored.clone() };
-        record.recognise(stored.stamp, &stored.value);
+        let stored = if stored.is_secure() { decrypted(handle, stored).await? } else { stored.clone() };
+        record.claim_if_ours(stored.stamp, &stored.value);
         record.has_value = true;
         if !stored.is_secure() {
             record.applied.get_or_insert_with(|| Digest::of(&stored.value));
@@ -100,7 +100,7 @@ impl Parameter {
     }
 
     /// A name is looked up in the account of the credentials, where another parameter may have it.
-    pub(super) fn require_same_account(&self, found: &Stored) -> Result<()> {
+    pub(super) fn require_same_account(&self, found: &ParameterVersion) -> Result<()> {
         match name::account(&self.arn).zip(name::account(&found.arn)) {
             Some((ours, theirs)) if ours != theirs => Err(Diagnostic::failure(format!(
                 "It belongs to the account {ours}, but the credentials are for {theirs}, which has a parameter of the \
@@ -111,29 +111,29 @@ impl Parameter {
     }
 }
 
-async fn decrypted(store: &Handle<'_>, stored: &Stored) -> Result<Stored> {
-    let is_same = |read: &Stored| read.stamp == stored.stamp;
-    if store.cx.shares_reads()
-        && let Some(shared) = store.get_in_batch(&stored.name, true).await.filter(is_same)
+async fn decrypted(handle: &Handle<'_>, stored: &ParameterVersion) -> Result<ParameterVersion> {
+    let is_same = |read: &ParameterVersion| read.stamp == stored.stamp;
+    if handle.cx.shares_reads()
+        && let Some(shared) = handle.get_in_batch(&stored.name, true).await.filter(is_same)
     {
         return Ok(shared);
     }
-    store
+    handle
         .await_version(&stored.name, stored.stamp.version)
         .await
-        .map_err(explain)?
+        .map_err(explain_error)?
         .ok_or_else(|| Diagnostic::failure("Reads disagree about its latest version. Run the command again."))
 }
 
-/// Those of `stored`, or of a later version.
-async fn settings_of(store: &Handle<'_>, stored: &Stored) -> Result<Settings> {
-    if let Some(settings) = store.describe_in_batch(&stored.name, stored.stamp).await {
+/// The settings of the version `stored`, or of a later one.
+async fn settings_of(handle: &Handle<'_>, stored: &ParameterVersion) -> Result<Settings> {
+    if let Some(settings) = handle.describe_in_batch(&stored.name, stored.stamp).await {
         return Ok(settings);
     }
     let probe = || async {
-        let found = store.settings(&stored.name).await?.filter(|it| !it.stamp.is_before(stored.stamp));
+        let found = handle.settings(&stored.name).await?.filter(|it| !it.stamp.is_before(stored.stamp));
         Ok(found
             .map_or_else(|| Probe::Pending("its description lags behind its value".to_owned()), Probe::Ready))
     };
-    store.cx.wait_out_lag().until(probe).await
+    handle.cx.wait_out_lag().until(probe).await
 }

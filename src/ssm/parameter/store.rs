@@ -1,7 +1,7 @@
-//! A parameter as a [`Store`]: how a value is written without compare-and-swap.
+//! A parameter as a [`Store`], which has to write without compare-and-swap.
 //!
-//! The live version is read just before every write and every resend. The reply's version then shows whether someone
-//! wrote in between, and their value, which is still in the history, is put back. For that moment ours is live.
+//! The live version is read just before every write and every resend. The version in the reply then shows whether
+//! someone wrote in between. If so, their value is read from the history and written again. Ours is live until then.
 
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -10,26 +10,25 @@ use aws_sdk_ssm::operation::put_parameter::builders::PutParameterFluentBuilder;
 use aws_sdk_ssm::types::{ParameterTier, ParameterType};
 use futures_util::FutureExt;
 
-use super::Parameter;
-use super::model::{INTELLIGENT, STANDARD, STANDARD_LENGTH};
 use super::record::Record;
+use super::{INTELLIGENT, Parameter, STANDARD, STANDARD_LENGTH};
 use crate::aws::{AwsError, Cx, non_empty};
 use crate::managed::consent::{Overwrite, Permit};
 use crate::managed::presence;
-use crate::ssm::handle::{Handle, Stored, explain, is_busy, tag_list};
+use crate::ssm::handle::{Handle, ParameterVersion, explain_error, is_busy, tag_list};
 use crate::ssm::name;
 use crate::tfplugin::{Diagnostic, Result, Secret};
-use crate::value::{Live, NewValue, Payload, Store, Swap};
+use crate::value::{Live, NewValue, Payload, Store, WriteResult};
 
 const PUT: &str = "ssm:PutParameter";
-/// For finding out what became of a write, and for putting back a buried value. Stop cuts off neither.
-const TIME_TO_SETTLE: Duration = Duration::from_secs(60);
+/// How long we may go on after Ctrl-C, to find out whether a write succeeded or to put someone else's value back.
+const TIME_TO_FINISH: Duration = Duration::from_secs(60);
 /// How often a write is sent while its replies get lost, or while others keep writing.
-const MOST_SENDS: usize = 4;
-const TAKEN: &str = "the name is taken";
+const MAX_SENDS: usize = 4;
+const NAME_TAKEN: &str = "the name is taken";
 
 /// What is live. It is `None` until a create has found the name taken, and after a write that no read has shown.
-type Seen = Live<Option<Stored>>;
+type LiveParameter = Live<Option<ParameterVersion>>;
 
 /// A write that AWS has accepted.
 #[derive(Clone)]
@@ -49,13 +48,13 @@ pub struct ParameterStore<'a> {
     planned: &'a Parameter,
     record: &'a Record,
     name: String,
-    /// Whether a create may take a parameter that appears while its reply is lost for its own.
+    /// Whether the name was free before a create. Only then can a parameter that exists after a lost reply be ours.
     pub was_free: bool,
     accepted: Mutex<Option<Accepted>>,
 }
 
-pub fn is_taken(error: &Diagnostic) -> bool {
-    error.kind == Some(TAKEN)
+pub fn is_name_taken(error: &Diagnostic) -> bool {
+    error.kind == Some(NAME_TAKEN)
 }
 
 impl<'a> ParameterStore<'a> {
@@ -65,7 +64,7 @@ impl<'a> ParameterStore<'a> {
         planned: &'a Parameter,
         record: &'a Record,
     ) -> Result<Self> {
-        let (handle, name) = (planned.open(cx).await?, name::listed(&planned.name));
+        let (handle, name) = (planned.open(cx).await?, name::canonical(&planned.name));
         Ok(Self { handle, prior, planned, record, name, was_free: false, accepted: Mutex::default() })
     }
 
@@ -75,11 +74,11 @@ impl<'a> ParameterStore<'a> {
     }
 
     /// `None` if reads agree that there is no such parameter.
-    async fn look(&self, handle: &Handle<'_>) -> Result<Option<Stored>> {
+    async fn get_latest(&self) -> Result<Option<ParameterVersion>> {
+        let handle = &self.handle;
         let mut lag = handle.cx.wait_out_lag();
         loop {
-            let found =
-                presence::look_until_sure(handle.cx, || handle.get_current(&self.name, false)).await?;
+            let found = presence::look_until_sure(handle.cx, || handle.get_fresh(&self.name, false)).await?;
             if !found.as_ref().zip(self.record.seen).is_some_and(|(found, seen)| found.stamp.is_before(seen))
             {
                 return Ok(found);
@@ -89,7 +88,8 @@ impl<'a> ParameterStore<'a> {
     }
 
     fn request(&self, settings: &Parameter, value: &Secret) -> PutParameterFluentBuilder {
-        // Only Intelligent-Tiering gets so long a value past the plan, and a state shows the tier that AWS chose.
+        // The plan allows a value this long only if Intelligent-Tiering is configured. The state has the tier that AWS
+        // chose earlier, so ask for Intelligent-Tiering again.
         let outgrows = settings.tier == STANDARD && value.expose().chars().count() > STANDARD_LENGTH;
         let tier = non_empty(if outgrows { INTELLIGENT } else { &settings.tier });
         // `""` removes a description or a pattern, so a parameter that exists is always sent both.
@@ -123,20 +123,20 @@ impl<'a> ParameterStore<'a> {
         };
         let exists = error.is("ParameterAlreadyExists");
         if !in_doubt {
-            return Err(explain(error).of_kind(exists.then_some(TAKEN)));
+            return Err(explain_error(error).of_kind(exists.then_some(NAME_TAKEN)));
         }
-        let settling = cx.shielded(TIME_TO_SETTLE.min(cx.budget.remaining()));
-        let handle = self.handle.with(&settling);
+        let shielded = cx.shielded(TIME_TO_FINISH.min(cx.budget.remaining()));
+        let handle = self.handle.with_cx(&shielded);
         let first = match (self.was_free, exists) {
             (true, true) => handle.await_version(&self.name, 1).await,
             (true, false) => handle.get(&format!("{}:1", self.name), true).await,
-            (false, true) => return Err(explain(error).of_kind(Some(TAKEN))),
+            (false, true) => return Err(explain_error(error).of_kind(Some(NAME_TAKEN))),
             (false, false) => Ok(None),
         };
         match first {
             Ok(Some(first)) if first.value == *value => Ok(accepted(1, None, value)),
-            Ok(Some(_)) => Err(explain(error).of_kind(Some(TAKEN))),
-            _ => Err(explain(error.doubted()).and(format!(
+            Ok(Some(_)) => Err(explain_error(error).of_kind(Some(NAME_TAKEN))),
+            _ => Err(explain_error(error.doubted()).and(format!(
                 "If the parameter exists now and this apply made it, import it with the id \"{}@{}\".",
                 self.name, handle.region
             ))),
@@ -148,33 +148,37 @@ impl<'a> ParameterStore<'a> {
         &self,
         permit: &Permit<Overwrite>,
         value: &Secret,
-        seen: &Stored,
+        seen: &ParameterVersion,
     ) -> Result<Option<Accepted>> {
         let settings = self.settings_for(seen).await?;
-        let Some(written) = self.put_over(&self.handle, permit, &settings, value, seen.stamp.version).await?
+        let Some(written) =
+            self.put_overwrite(&self.handle, permit, &settings, value, seen.stamp.version).await?
         else {
             return Ok(None);
         };
-        let settling = self.handle.cx.shielded(TIME_TO_SETTLE);
-        let handle = self.handle.with(&settling);
-        // Each write of ours, and the version that it was meant to follow.
+        let shielded = self.handle.cx.shielded(TIME_TO_FINISH);
+        let handle = self.handle.with_cx(&shielded);
+        // Our latest write, and the version that it was meant to follow. Putting a value back can race too, hence the
+        // loop.
         let (mut last, mut after) = (written.clone(), seen.stamp.version);
-        for _ in 0..MOST_SENDS {
-            let history = format!("{}:{}", self.name, last.version - 1);
-            let lost = |error: Diagnostic| {
+        for _ in 0..MAX_SENDS {
+            let selector = format!("{}:{}", self.name, last.version - 1);
+            let not_put_back = |error: Diagnostic| {
                 error.and(format!(
                     "Something else wrote the parameter just before this apply did, and its value could not be put \
-                     back. It is still at {history}. Write it again from there."
+                     back. It is still at {selector}. Write it again from there."
                 ))
             };
-            let Some(buried) = self.buried(&handle, &last, after).await.map_err(lost)? else {
+            let Some(overwritten) =
+                self.find_overwritten(&handle, &last, after).await.map_err(not_put_back)?
+            else {
                 return Ok((last.version == written.version).then_some(written));
             };
-            let as_theirs = Parameter { r#type: buried.kind.clone(), ..settings.clone() };
+            let as_theirs = Parameter { r#type: overwritten.kind.clone(), ..settings.clone() };
             match self
-                .put_over(&handle, permit, &as_theirs, &buried.value, last.version)
+                .put_overwrite(&handle, permit, &as_theirs, &overwritten.value, last.version)
                 .await
-                .map_err(lost)?
+                .map_err(not_put_back)?
             {
                 Some(put_back) => (after, last) = (last.version, put_back),
                 None => return Ok(None),
@@ -188,11 +192,16 @@ impl<'a> ParameterStore<'a> {
     }
 
     /// The newest value that someone else wrote between the version `after` and our write.
-    async fn buried(&self, handle: &Handle<'_>, ours: &Accepted, after: i64) -> Result<Option<Stored>> {
+    async fn find_overwritten(
+        &self,
+        handle: &Handle<'_>,
+        ours: &Accepted,
+        after: i64,
+    ) -> Result<Option<ParameterVersion>> {
         // A lower version belongs to a new parameter of the same name.
         let first = if ours.version > after { after + 1 } else { 1 };
         for version in (first..ours.version).rev() {
-            let between = handle.await_version(&self.name, version).await.map_err(explain)?;
+            let between = handle.await_version(&self.name, version).await.map_err(explain_error)?;
             let between =
                 between.ok_or_else(|| Diagnostic::failure(format!("No read shows version {version}.")))?;
             if between.value != ours.value {
@@ -204,8 +213,9 @@ impl<'a> ParameterStore<'a> {
         Ok(None)
     }
 
-    /// Sends the write until AWS accepts it. `None` if a look before a resend finds another's value after `version`.
-    async fn put_over(
+    /// Sends the write until AWS accepts it. Returns `None` if a read before a resend shows that someone else has
+    /// written after `version`.
+    async fn put_overwrite(
         &self,
         handle: &Handle<'_>,
         _permit: &Permit<Overwrite>,
@@ -217,44 +227,47 @@ impl<'a> ParameterStore<'a> {
         let request = self.request(settings, value).overwrite(true);
         let cx = handle.cx;
         let is_unchanged = || {
-            let look = handle.get(&self.name, false);
-            look.map(|found| matches!(found, Ok(Some(found)) if found.stamp.version <= version)).boxed()
+            let read = handle.get(&self.name, false);
+            read.map(|found| matches!(found, Ok(Some(found)) if found.stamp.version <= version)).boxed()
         };
-        let (mut wait, mut doubts) = (cx.wait_out_lag(), 0);
+        let (mut wait, mut lost_replies) = (cx.wait_out_lag(), 0);
         loop {
             let mut error = match cx.write_while(PUT, || request.clone().send(), &is_unchanged).await {
                 Ok(reply) => {
                     handle.note_written(&self.name, reply.version);
                     let written = accepted(reply.version, reply.tier, value);
-                    return Ok(Some(Accepted { may_be_repeat: doubts > 0, ..written }));
+                    return Ok(Some(Accepted { may_be_repeat: lost_replies > 0, ..written }));
                 }
                 Err(error) => error.withholding(value.expose()),
             };
-            doubts += usize::from(error.in_doubt);
-            let may_pass = is_busy(&error) || error.in_doubt;
-            if doubts > 0 {
+            lost_replies += usize::from(error.in_doubt);
+            let is_retryable = is_busy(&error) || error.in_doubt;
+            if lost_replies > 0 {
                 error = error.doubted();
-            } else if !may_pass && !error.cause.is_transient() {
-                return Err(explain(error));
+            } else if !is_retryable && !error.cause.is_transient() {
+                return Err(explain_error(error));
             }
-            let goes_on = may_pass && doubts < MOST_SENDS && wait.pause(&error.to_string()).await.is_ok();
-            let settling = cx.shielded(TIME_TO_SETTLE.min(cx.budget.remaining()));
-            match handle.with(&settling).get(&self.name, doubts > 0).await {
+            let sends_again =
+                is_retryable && lost_replies < MAX_SENDS && wait.pause(&error.to_string()).await.is_ok();
+            let shielded = cx.shielded(TIME_TO_FINISH.min(cx.budget.remaining()));
+            match handle.with_cx(&shielded).get(&self.name, lost_replies > 0).await {
                 Ok(Some(live)) if live.stamp.version > version => {
                     handle.note_written(&self.name, live.stamp.version);
-                    let is_ours = doubts > 0 && live.value == *value;
-                    let written =
-                        Accepted { may_be_repeat: doubts > 1, ..accepted(live.stamp.version, None, value) };
+                    let is_ours = lost_replies > 0 && live.value == *value;
+                    let written = Accepted {
+                        may_be_repeat: lost_replies > 1,
+                        ..accepted(live.stamp.version, None, value)
+                    };
                     return Ok(is_ours.then_some(written));
                 }
-                Ok(Some(_)) if goes_on => {}
-                _ => return Err(explain(error)),
+                Ok(Some(_)) if sends_again => {}
+                _ => return Err(explain_error(error)),
             }
         }
     }
 
     /// The planned settings. A key or a tier that the plan leaves alone stays as it is now.
-    async fn settings_for(&self, seen: &Stored) -> Result<Parameter> {
+    async fn settings_for(&self, seen: &ParameterVersion) -> Result<Parameter> {
         let mut settings = self.planned.clone();
         let Some(prior) = self.prior else { return Ok(settings) };
         if seen.is_secure() && !prior.is_secure() && !settings.is_secure() {
@@ -286,22 +299,23 @@ fn accepted(version: i64, tier: Option<ParameterTier>, value: &Secret) -> Accept
 }
 
 impl Store for ParameterStore<'_> {
-    type Details = Option<Stored>;
+    type Details = Option<ParameterVersion>;
 
     fn cx(&self) -> &Cx {
         self.handle.cx
     }
 
-    fn is_called(&self, text: &str, live: &Seen) -> bool {
-        live.details.as_ref().is_some_and(|stored| name::is_of(text, &stored.arn))
+    fn is_named(&self, text: &str, live: &LiveParameter) -> bool {
+        live.details.as_ref().is_some_and(|stored| name::refers_to(text, &stored.arn))
     }
 
-    async fn live(&self) -> Result<Seen> {
-        let Some(prior) = self.prior else { return Ok(Seen::default()) };
-        let found = self.look(&self.handle).await?;
-        let is_namesake =
-            |found: &Stored| self.record.seen.is_some_and(|seen| found.stamp.starts_anew_after(seen));
-        let stored = found.filter(|found| !is_namesake(found)).ok_or_else(|| {
+    async fn live(&self) -> Result<LiveParameter> {
+        let Some(prior) = self.prior else { return Ok(LiveParameter::default()) };
+        let found = self.get_latest().await?;
+        let is_recreated = |found: &ParameterVersion| {
+            self.record.seen.is_some_and(|seen| found.stamp.is_recreated_after(seen))
+        };
+        let stored = found.filter(|found| !is_recreated(found)).ok_or_else(|| {
             Diagnostic::failure(
                 "It has been deleted since the plan's refresh, or these credentials are for another account. Plan \
                  again, with a refresh.",
@@ -311,46 +325,46 @@ impl Store for ParameterStore<'_> {
         Ok(Live { version: Some(stored.stamp.version.to_string()), details: Some(stored), ..Live::default() })
     }
 
-    async fn read_live(&self, live: &Seen) -> Result<Option<Payload>> {
+    async fn read_live(&self, live: &LiveParameter) -> Result<Option<Payload>> {
         let Some(seen) = &live.details else { return Ok(None) };
         if !seen.is_secure() {
             return Ok(Some(Payload::Text(seen.value.clone())));
         }
         let read = self.handle.get(&self.name, true).await.map_err(|error| {
-            explain(error).and(
+            explain_error(error).and(
                 "AWS changes a parameter's settings only with a write, so the live value is read to keep it.",
             )
         })?;
         Ok(read.filter(|read| read.stamp == seen.stamp).map(|read| Payload::Text(read.value)))
     }
 
-    async fn read(&self, version: &str) -> Result<Option<Payload>> {
+    async fn read_version(&self, version: &str) -> Result<Option<Payload>> {
         let selector = format!("{}:{version}", self.name);
-        let look = || async {
+        let find = || async {
             match self.handle.get(&selector, true).await {
                 Err(error) if is_unreadable(&error) => Ok(Some(None)),
                 read => Ok(read?.map(Some)),
             }
         };
-        Ok(presence::look_until_sure(self.cx(), look).await?.flatten().map(|read| Payload::Text(read.value)))
+        Ok(presence::look_until_sure(self.cx(), find).await?.flatten().map(|read| Payload::Text(read.value)))
     }
 
     async fn write(
         &self,
         permit: Permit<Overwrite>,
         new: &NewValue,
-        seen: &Seen,
-    ) -> Result<Swap<Option<Stored>>> {
+        seen: &LiveParameter,
+    ) -> Result<WriteResult<Option<ParameterVersion>>> {
         let value = Secret::new(new.payload.expose());
         let written = match &seen.details {
             None => Some(self.create(&value).await?),
             Some(seen) => self.replace(&permit, &value, seen).await?,
         };
-        let Some(written) = written else { return Ok(Swap::Lost { in_doubt: true }) };
+        let Some(written) = written else { return Ok(WriteResult::Conflict { in_doubt: true }) };
         self.handle.note_written(&self.name, written.version);
         let version = Some(written.version.to_string());
         *self.accepted.lock().unwrap_or_else(PoisonError::into_inner) = Some(written);
-        Ok(Swap::Won(Live { version, ..Live::default() }))
+        Ok(WriteResult::Written(Live { version, ..Live::default() }))
     }
 }
 

@@ -1,4 +1,4 @@
-//! What is refused at plan.
+//! Invalid arguments are refused at plan.
 
 use super::*;
 
@@ -12,7 +12,7 @@ async fn assert_refused(address: &str, base: Json, cases: Vec<(Json, &str, &str)
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_secret() {
+async fn invalid_secret_arguments() {
     let cases = vec![
         (json!({"name": "a b"}), "name", "Use only ASCII"),
         (json!({"name": "a".repeat(513)}), "name", "512"),
@@ -26,7 +26,7 @@ async fn a_secret() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_version() {
+async fn invalid_version_arguments() {
     let labels = |stages: Json| json!({"secret_string": "marker", "version_stages": stages});
     let cases = vec![
         (json!({}), "", "Set exactly one"),
@@ -56,7 +56,7 @@ async fn the_largest_value_is_taken_and_a_value_cannot_be_dropped() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn fields() {
+async fn invalid_fields_arguments() {
     let cases = vec![
         (json!({}), "", "Set exactly one"),
         (json!({"fields": {}, "fields_wo": {}}), "fields_wo", "Set exactly one"),
@@ -67,7 +67,7 @@ async fn fields() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_rotation() {
+async fn invalid_rotation_arguments() {
     let rules = |rules: Json| json!({"rotation_rules": rules});
     let expression = "rotation_rules[0].schedule_expression";
     let cases = vec![

@@ -1,4 +1,4 @@
-//! Under the real CLIs: the lifecycles, and what the model of core lacks.
+//! Whole lifecycles under the real CLIs, and what `Sim` does not model, such as `ignore_changes`.
 
 use super::*;
 use crate::rig::{Cli, Workspace};
@@ -128,7 +128,7 @@ both_clis! {
 
     // moto refuses a function that it does not know. Without one it rotates, even if asked not to,
     // and cannot cancel the rotation.
-    fn the_same_on_moto(cli: Cli) {
+    fn each_type_is_created_updated_imported_and_destroyed_on_moto(cli: Cli) {
         let ws = Workspace::on_moto(cli);
         ws.write("provider.tf", "provider \"hardened\" {\n safeguards { allow_overwrite = [\"db\"] }\n}");
         // The policy names moto's own account.
@@ -157,12 +157,12 @@ both_clis! {
             let ws = version_with(cli, &format!("secret_string = \"first\"\noverwrite_existing = true\n{stages}{}", ignoring("[version_stages]")));
             ws.apply().expect_success();
             let ours = ws.state(VERSION)["version_id"].take();
-            outside(&ws.aws, "UpdateSecretVersionStage", json!({"VersionStage": "audit", "MoveToVersionId": ours}));
+            call_outside(&ws.aws, "UpdateSecretVersionStage", json!({"VersionStage": "audit", "MoveToVersionId": ours}));
             ws.aws.rotate_secret("db", "rotated");
             ws.plan().assert_empty();
             ws.edit("main.tf", "first", "second");
             ws.apply().expect_success();
-            assert_eq!((live(&ws.aws), under(&ws.aws, "audit")), ("second".into(), Some("first".into())));
+            assert_eq!((live_value(&ws.aws), value_with_label(&ws.aws, "audit")), ("second".into(), Some("first".into())));
             ws.plan().assert_empty();
         }
     }
@@ -175,7 +175,7 @@ both_clis! {
             let before = ws.state(VERSION)["version_id"].take();
             rotate_and_evict(&ws.aws);
             ws.run(&["apply", "-auto-approve", "-replace=terraform_data.value"]).expect_success().assert_says("1 to change");
-            assert_eq!((live(&ws.aws), ws.state(VERSION)["version_id"].take()), ("rotated".into(), before));
+            assert_eq!((live_value(&ws.aws), ws.state(VERSION)["version_id"].take()), ("rotated".into(), before));
             ws.plan().assert_empty();
         }
     }
@@ -193,10 +193,10 @@ both_clis! {
             ignoring("[fields_wo]")
         ));
         ws.apply().expect_success().assert_no_warnings();
-        assert_eq!(live(&ws.aws).parse::<Json>().unwrap(), json!({"port": 1, "x": "a", "y": "a", "z": "a"}));
+        assert_eq!(live_value(&ws.aws).parse::<Json>().unwrap(), json!({"port": 1, "x": "a", "y": "a", "z": "a"}));
         assert_eq!(ws.aws.count("PutSecretValue"), 3);
         ws.plan().assert_empty();
         ws.destroy().expect_success();
-        assert_eq!(live(&ws.aws), r#"{"port":1}"#);
+        assert_eq!(live_value(&ws.aws), r#"{"port":1}"#);
     }
 }

@@ -16,10 +16,10 @@ fn password(value: &str, counter: Option<i64>) -> Json {
     json!({"fields_wo": {"password": value}, "fields_wo_version": counter})
 }
 
-/// Applied, and then rotated.
+/// Applies the resource, and then rotates the secret.
 async fn rotated(address: &str, arguments: Json) -> Sim {
     let mut sim = existing(None);
-    add(&mut sim, address, arguments);
+    set_for_secret(&mut sim, address, arguments);
     let sim = applied(sim).await;
     sim.aws.rotate_secret("db", ROTATED);
     sim
@@ -41,7 +41,7 @@ async fn an_edit_after_a_rotation_is_refused_at_plan() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_value_that_has_come_back_is_ours_to_edit() {
+async fn a_live_value_that_equals_the_state_may_be_edited() {
     let mut sim = rotated(VERSION, login("a")).await;
     sim.aws.rotate_secret("db", login("a")["secret_string"].as_str().unwrap());
     converge(sim.patch(VERSION, login("b"))).await;
@@ -49,7 +49,7 @@ async fn a_value_that_has_come_back_is_ours_to_edit() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn leave_to_overwrite_serves_an_edit_and_writes_nothing_itself() {
+async fn permission_to_overwrite_allows_an_edit_and_causes_no_write_itself() {
     let edit_of_fields = json!({"fields_wo": {"password": "other", "host": "b"}});
     for (address, arguments, edit, password) in [
         (VERSION, login("a"), login("b"), "bootstrap"),
@@ -71,11 +71,11 @@ async fn leave_to_overwrite_serves_an_edit_and_writes_nothing_itself() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn allow_overwrite_serves_a_create_in_the_secret_that_it_names() {
+async fn allow_overwrite_allows_a_create_only_in_the_secret_that_it_names() {
     for (address, arguments) in [(VERSION, login("a")), (FIELDS, password("bootstrap", None))] {
         for (name, password) in [("db", "bootstrap"), ("d", "rotated"), ("db2", "rotated")] {
             let mut sim = existing(Some(ROTATED));
-            add(&mut sim, address, arguments.clone());
+            set_for_secret(&mut sim, address, arguments.clone());
             sim.patch(address, json!({"secret_id": describe(&sim.aws.clone())["ARN"]}));
             sim.provider(json!({"safeguards": {"allow_overwrite": [name]}}));
             let report = sim.apply().await;
@@ -101,28 +101,28 @@ async fn only_a_counter_that_goes_from_one_number_to_another_is_a_request() {
 #[tokio::test(start_paused = true)]
 async fn new_write_only_fields_leave_a_member_that_is_there() {
     let mut sim = existing(Some(ROTATED));
-    add(&mut sim, FIELDS, json!({"fields_wo": {"password": "bootstrap", "token": "new"}}));
+    set_for_secret(&mut sim, FIELDS, json!({"fields_wo": {"password": "bootstrap", "token": "new"}}));
     converge(&mut sim).await;
     assert_eq!(members(&sim.aws), json!({"host": "a", "password": "rotated", "token": "new"}));
     sim.destroy().await.expect_success();
-    assert_eq!(live(&sim.aws), ROTATED);
+    assert_eq!(live_value(&sim.aws), ROTATED);
 }
 
 #[tokio::test(start_paused = true)]
-async fn so_do_renamed_ones_in_any_order() {
+async fn renamed_write_only_fields_leave_the_live_member_in_any_order() {
     for is_rotated in [true, false] {
         let mut sim = existing(None);
-        add(&mut sim, FIELDS, password("bootstrap", Some(1)));
+        set_for_secret(&mut sim, FIELDS, password("bootstrap", Some(1)));
         let mut sim = applied(sim).await;
         if is_rotated {
             sim.aws.rotate_secret("db", ROTATED);
         }
-        let before = live(&sim.aws);
-        // An ephemeral password is another one in each run.
+        let before = live_value(&sim.aws);
+        // An ephemeral password is different in each run.
         let plan = sim.rename(FIELDS, RENAMED).patch(RENAMED, password("another", Some(1))).plan().await;
         for (sim, report) in sim.apply_in_every_order(plan.expect_success()).await {
             report.expect_success();
-            assert_eq!(live(&sim.aws), before);
+            assert_eq!(live_value(&sim.aws), before);
             sim.plan().await.assert_empty();
         }
     }
@@ -161,7 +161,7 @@ async fn a_rotation_that_outlasts_the_wait_is_an_error_with_the_command_that_aba
         [(VERSION, login("a"), login("b")), (FIELDS, settings("a"), settings("b"))]
     {
         let mut sim = existing(None);
-        add(&mut sim, address, before);
+        set_for_secret(&mut sim, address, before);
         let mut sim = applied(sim).await;
         sim.aws.start_rotation("db", ROTATED);
         let report = sim.patch(address, after).apply().await;
@@ -203,7 +203,7 @@ async fn only_a_value_that_is_wholly_plain_is_marked_so() {
         (Some(r#"{"password":"theirs"}"#), FIELDS, settings, false),
     ] {
         let mut sim = existing(value);
-        add(&mut sim, address, arguments.clone());
+        set_for_secret(&mut sim, address, arguments.clone());
         converge(&mut sim).await;
         assert_eq!(is_marked_plain(&sim.aws), is_marked, "{arguments}");
         sim.destroy().await.expect_success();
@@ -226,7 +226,7 @@ both_clis! {
         ws.edit("main.tf", r#"host = "a""#, r#"host = "b""#);
         ws.plan().assert_error("hardened_secretsmanager_secret_fields");
         ws.destroy().assert_error("-refresh=false");
-        assert_eq!(live(&ws.aws), ROTATED);
+        assert_eq!(live_value(&ws.aws), ROTATED);
         ws.run(&["destroy", "-auto-approve", "-refresh=false"]).expect_success();
     }
 
@@ -244,7 +244,7 @@ both_clis! {
         ws.aws.rotate_secret("db", ROTATED);
         ws.edit("main.tf", "\"old\"", "\"new\"");
         ws.apply().expect_success();
-        assert_eq!(live(&ws.aws), ROTATED);
+        assert_eq!(live_value(&ws.aws), ROTATED);
         ws.aws.rotate_secret("db", "{broken");
         ws.apply().assert_error("not a JSON object");
         ws.aws.rotate_secret("db", ROTATED);

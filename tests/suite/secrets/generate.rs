@@ -7,20 +7,22 @@ use super::*;
 use crate::rig::{Cli, Workspace, unknown};
 
 /// Configures `recipe` for the whole value, or for the member `password`.
-fn generating(sim: &mut Sim, address: &str, mut recipe: Json) {
+fn set_generate(sim: &mut Sim, address: &str, mut recipe: Json) {
     if address.contains("_fields") {
         recipe["name"] = "password".into();
     }
-    add(sim, address, json!({"generate": recipe}));
+    set_for_secret(sim, address, json!({"generate": recipe}));
 }
 
 fn password(aws: &Aws) -> String {
-    let member = live(aws).parse::<Json>().ok().and_then(|it| Some(it["password"].as_str()?.to_owned()));
-    member.unwrap_or_else(|| live(aws))
+    let member =
+        live_value(aws).parse::<Json>().ok().and_then(|it| Some(it["password"].as_str()?.to_owned()));
+    member.unwrap_or_else(|| live_value(aws))
 }
 
-/// The generation that the plan shows. It is applied, and the next plan is empty.
-async fn apply(sim: &mut Sim, address: &str) -> Json {
+/// Plans and applies, and returns the planned `generation`. The password must be in no output or state, and the next
+/// plan must be empty.
+async fn apply_for_generation(sim: &mut Sim, address: &str) -> Json {
     let plan = sim.plan().await;
     sim.apply_plan(plan.expect_success()).await.expect_success().assert_never_says(&password(&sim.aws));
     sim.plan().await.assert_empty();
@@ -29,46 +31,49 @@ async fn apply(sim: &mut Sim, address: &str) -> Json {
 }
 
 #[tokio::test(start_paused = true)]
-async fn only_a_changed_version_makes_another() {
+async fn only_a_changed_version_makes_a_new_password() {
     for address in [VERSION, FIELDS] {
         let mut sim = existing(None);
-        generating(&mut sim, address, json!({}));
-        assert_eq!(apply(&mut sim, address).await, 1);
+        set_generate(&mut sim, address, json!({}));
+        assert_eq!(apply_for_generation(&mut sim, address).await, 1);
         let first = password(&sim.aws);
         assert!(first.len() == 32 && first.chars().all(|it| it.is_ascii_alphanumeric()));
         for recipe in [json!({"length": 40}), json!({"version": 1}), json!({}), json!({"version": 2})] {
-            generating(&mut sim, address, recipe);
-            assert_eq!((apply(&mut sim, address).await, password(&sim.aws)), (json!(1), first.clone()));
+            set_generate(&mut sim, address, recipe);
+            assert_eq!(
+                (apply_for_generation(&mut sim, address).await, password(&sim.aws)),
+                (json!(1), first.clone())
+            );
         }
-        generating(&mut sim, address, json!({"version": unknown(2)}));
+        set_generate(&mut sim, address, json!({"version": unknown(2)}));
         sim.apply().await.expect_success();
         assert_eq!((sim.state(address)["generation"].take(), password(&sim.aws)), (json!(1), first));
 
         sim.aws.rotate_secret("db", r#"{"password":"rotated"}"#);
-        generating(&mut sim, address, json!({"version": 2}));
+        set_generate(&mut sim, address, json!({"version": 2}));
         sim.plan().await.assert_empty();
-        generating(&mut sim, address, json!({"version": 3, "length": 40}));
-        assert_eq!((apply(&mut sim, address).await, password(&sim.aws).len()), (json!(2), 40));
+        set_generate(&mut sim, address, json!({"version": 3, "length": 40}));
+        assert_eq!((apply_for_generation(&mut sim, address).await, password(&sim.aws).len()), (json!(2), 40));
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_the_store_has_stays_through_a_create_an_import_a_rename_and_a_destroy() {
+async fn a_live_password_stays_through_a_create_an_import_a_rename_and_a_destroy() {
     for address in [VERSION, FIELDS] {
         for is_imported in [false, true] {
             let mut sim = existing(Some(r#"{"password":"theirs"}"#));
-            generating(&mut sim, address, json!({"version": 1}));
+            set_generate(&mut sim, address, json!({"version": 1}));
             sim.patch(address, json!({"overwrite_existing": true}));
             if is_imported {
                 sim.import(address, "db").await.expect_success();
             }
             sim.clone().plan().await.expect_success().assert_no_warnings();
-            assert_eq!(apply(&mut sim, address).await, 1);
+            assert_eq!(apply_for_generation(&mut sim, address).await, 1);
             sim.destroy().await.expect_success();
             assert_no_writes(&sim.aws);
         }
         let mut sim = existing(None);
-        generating(&mut sim, address, json!({}));
+        set_generate(&mut sim, address, json!({}));
         let mut sim = applied(sim).await;
         sim.replace(address).await.expect_success();
         let plan = sim.rename(address, &format!("{address}_renamed")).plan().await;
@@ -81,22 +86,22 @@ async fn what_the_store_has_stays_through_a_create_an_import_a_rename_and_a_dest
 }
 
 #[tokio::test(start_paused = true)]
-async fn each_member_goes_its_own_way() {
+async fn each_generated_member_is_renewed_separately() {
     let mut sim = existing(None);
     let blocks = |a, b| json!({"generate": [{"name": "a", "version": a}, {"name": "b", "version": b}]});
-    add(&mut sim, FIELDS, json!({"generate": {"name": "a", "version": 1}}));
-    assert_eq!(apply(&mut sim, FIELDS).await, 1);
+    set_for_secret(&mut sim, FIELDS, json!({"generate": {"name": "a", "version": 1}}));
+    assert_eq!(apply_for_generation(&mut sim, FIELDS).await, 1);
     let a = members(&sim.aws)["a"].take();
-    assert_eq!(apply(sim.patch(FIELDS, blocks(1, 1)), FIELDS).await, 2);
+    assert_eq!(apply_for_generation(sim.patch(FIELDS, blocks(1, 1)), FIELDS).await, 2);
     let b = members(&sim.aws)["b"].take();
-    assert_eq!(apply(sim.patch(FIELDS, blocks(1, 2)), FIELDS).await, 3);
-    assert_eq!(apply(sim.patch(FIELDS, json!({"settings": {"port": 1}})), FIELDS).await, 3);
+    assert_eq!(apply_for_generation(sim.patch(FIELDS, blocks(1, 2)), FIELDS).await, 3);
+    assert_eq!(apply_for_generation(sim.patch(FIELDS, json!({"settings": {"port": 1}})), FIELDS).await, 3);
     assert!(members(&sim.aws)["a"] == a && members(&sim.aws)["b"] != b && a != b);
 
     sim.aws.rotate_secret("db", &json!({"a": a, "port": 1}).to_string());
-    assert_eq!(apply(&mut sim, FIELDS).await, 4);
+    assert_eq!(apply_for_generation(&mut sim, FIELDS).await, 4);
     let b = members(&sim.aws)["b"].take();
-    assert_eq!(apply(sim.patch(FIELDS, json!({"generate": null})), FIELDS).await, 4);
+    assert_eq!(apply_for_generation(sim.patch(FIELDS, json!({"generate": null})), FIELDS).await, 4);
     sim.destroy().await.expect_success();
     assert!(b.is_string());
     assert_eq!(members(&sim.aws), json!({"a": a, "b": b}));
@@ -105,13 +110,13 @@ async fn each_member_goes_its_own_way() {
 #[tokio::test(start_paused = true)]
 async fn every_attempt_of_one_apply_sends_the_same_password() {
     let mut sim = existing(Some("{}"));
-    generating(&mut sim, FIELDS, json!({}));
+    set_generate(&mut sim, FIELDS, json!({}));
     sim.aws.before(When::next("PutSecretValue"), |aws| _ = aws.rotate_secret("db", r#"{"host":"a"}"#));
     sim.aws.inject(When::next("PutSecretValue"), Fault::ReplyLost);
     converge(&mut sim).await;
-    let versions = outside(&sim.aws, "ListSecretVersionIds", json!({"IncludeDeprecated": true}));
+    let versions = call_outside(&sim.aws, "ListSecretVersionIds", json!({"IncludeDeprecated": true}));
     let values = versions["Versions"].as_array().unwrap().iter().map(|version| {
-        outside(&sim.aws, "GetSecretValue", json!({"VersionId": version["VersionId"]})).to_string()
+        call_outside(&sim.aws, "GetSecretValue", json!({"VersionId": version["VersionId"]})).to_string()
     });
     let ours = Vec::from_iter(values.filter(|value| value.contains("password")));
     assert!(ours.len() == 2 && ours.iter().all(|value| value.contains(&password(&sim.aws))));
@@ -121,14 +126,14 @@ async fn every_attempt_of_one_apply_sends_the_same_password() {
 async fn the_generation_rises_although_the_apply_that_made_the_password_failed() {
     for address in [VERSION, FIELDS] {
         let mut sim = existing(None);
-        generating(&mut sim, address, json!({"version": 1}));
+        set_generate(&mut sim, address, json!({"version": 1}));
         let mut sim = applied(sim).await;
         let first = password(&sim.aws);
-        generating(&mut sim, address, json!({"version": 2}));
+        set_generate(&mut sim, address, json!({"version": 2}));
         sim.aws.inject(When::always("UpdateSecretVersionStage"), Fault::ReplyLost);
         assert!(!sim.apply().await.errors.is_empty());
         sim.aws.clear_faults();
-        generating(&mut sim, address, json!({"version": 1}));
+        set_generate(&mut sim, address, json!({"version": 1}));
         converge(&mut sim).await;
         assert!(password(&sim.aws) != first && sim.state(address)["generation"] == 2);
     }
@@ -142,10 +147,10 @@ async fn a_plain_password_that_generate_takes_over_stays_and_becomes_data() {
         (FIELDS, json!({"settings": {"password": "marker"}})),
     ] {
         let mut sim = existing(None);
-        add(&mut sim, address, plain);
+        set_for_secret(&mut sim, address, plain);
         let mut sim = applied(sim).await;
-        generating(&mut sim, address, json!({}));
-        assert_eq!(apply(&mut sim, address).await, 1);
+        set_generate(&mut sim, address, json!({}));
+        assert_eq!(apply_for_generation(&mut sim, address).await, 1);
         sim.destroy().await.expect_success();
         assert!(password(&sim.aws) == "marker" && !is_marked_plain(&sim.aws));
     }
@@ -162,11 +167,11 @@ async fn an_edit_does_not_replace_a_generated_value() {
         sim.patch(VERSION, json!({"generate": null, "secret_string": "other", "overwrite_existing": true})),
     )
     .await;
-    assert_eq!(live(&sim.aws), "other");
+    assert_eq!(live_value(&sim.aws), "other");
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_cannot_be_made_is_refused_at_plan() {
+async fn an_invalid_generate_block_is_refused_at_plan() {
     for (recipe, advice) in [
         (json!({"length": 0}), "4096"),
         (json!({"length": 8, "min_lower": 5, "min_numeric": 4}), "add up to 9"),
@@ -177,7 +182,7 @@ async fn what_cannot_be_made_is_refused_at_plan() {
     ] {
         for address in [VERSION, FIELDS] {
             let mut sim = existing(None);
-            generating(&mut sim, address, recipe.clone());
+            set_generate(&mut sim, address, recipe.clone());
             sim.plan().await.assert_error(advice);
         }
     }
@@ -190,7 +195,7 @@ async fn what_cannot_be_made_is_refused_at_plan() {
         (FIELDS, json!({"generate": {"name": ""}}), "a name"),
     ] {
         let mut sim = existing(None);
-        add(&mut sim, address, arguments);
+        set_for_secret(&mut sim, address, arguments);
         sim.plan().await.assert_error(advice);
     }
 }

@@ -1,4 +1,4 @@
-//! `version_stages`.
+//! Which labels `version_stages` attaches, moves and removes.
 
 use super::*;
 use crate::rig::Action;
@@ -10,7 +10,7 @@ async fn labelled(stages: Json) -> Sim {
 }
 
 fn put(aws: &Aws, value: &str, stages: Json) {
-    outside(aws, "PutSecretValue", json!({"SecretString": value, "VersionStages": stages}));
+    call_outside(aws, "PutSecretValue", json!({"SecretString": value, "VersionStages": stages}));
 }
 
 #[tokio::test(start_paused = true)]
@@ -19,8 +19,11 @@ async fn changing_labels_after_a_rotation_does_not_move_awscurrent() {
         let mut sim = labelled(stages).await;
         sim.aws.rotate_secret("db", "rotated");
         converge(sim.patch(VERSION, json!({"version_stages": ["AWSCURRENT", "green"]}))).await;
-        assert_eq!((under(&sim.aws, "green"), under(&sim.aws, "blue")), (Some("first".into()), None));
-        assert_eq!((live(&sim.aws), sim.aws.count("PutSecretValue")), ("rotated".into(), 0));
+        assert_eq!(
+            (value_with_label(&sim.aws, "green"), value_with_label(&sim.aws, "blue")),
+            (Some("first".into()), None)
+        );
+        assert_eq!((live_value(&sim.aws), sim.aws.count("PutSecretValue")), ("rotated".into(), 0));
     }
 }
 
@@ -29,20 +32,27 @@ async fn a_new_value_takes_the_labels_along() {
     let mut sim = labelled(json!(["AWSCURRENT", "blue", "old"])).await;
     let arguments = json!({"secret_string": "second", "version_stages": ["AWSCURRENT", "blue"]});
     converge(sim.patch(VERSION, arguments)).await;
-    assert_eq!((under(&sim.aws, "blue"), under(&sim.aws, "old")), (Some("second".into()), None));
+    assert_eq!(
+        (value_with_label(&sim.aws, "blue"), value_with_label(&sim.aws, "old")),
+        (Some("second".into()), None)
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn destroy_takes_off_only_the_labels_that_are_still_ours() {
     let mut sim = labelled(json!(["AWSCURRENT", "blue", "green"])).await;
     let ours = sim.state(VERSION)["version_id"].take();
-    outside(&sim.aws, "UpdateSecretVersionStage", json!({"VersionStage": "audit", "MoveToVersionId": ours}));
+    call_outside(
+        &sim.aws,
+        "UpdateSecretVersionStage",
+        json!({"VersionStage": "audit", "MoveToVersionId": ours}),
+    );
     put(&sim.aws, "theirs", json!(["green"]));
     sim.plan().await.assert_empty();
     sim.remove(VERSION).apply().await.expect_success();
-    let held =
-        ["AWSCURRENT", "audit", "blue", "green"].map(|label| under(&sim.aws, label).unwrap_or_default());
-    assert_eq!(held, ["first", "first", "", "theirs"]);
+    let values = ["AWSCURRENT", "audit", "blue", "green"]
+        .map(|label| value_with_label(&sim.aws, label).unwrap_or_default());
+    assert_eq!(values, ["first", "first", "", "theirs"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -51,7 +61,10 @@ async fn restore_takes_a_label_back() {
     converge(sim.patch(VERSION, json!({"on_external_change": "restore"}))).await;
     put(&sim.aws, "theirs", json!(["blue"]));
     converge(&mut sim).await;
-    assert_eq!((under(&sim.aws, "blue"), sim.aws.count("PutSecretValue")), (Some("first".into()), 0));
+    assert_eq!(
+        (value_with_label(&sim.aws, "blue"), sim.aws.count("PutSecretValue")),
+        (Some("first".into()), 0)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -60,14 +73,14 @@ async fn a_staged_version_goes_live_when_asked_and_leaves_rotation_unblocked() {
         let mut sim = existing(Some("first"));
         sim.aws.start_rotation("db", "rotated");
         sim.aws.finish_rotation("db");
-        add(&mut sim, NEXT, json!({"secret_string": "next", "version_stages": [label]}));
+        set_for_secret(&mut sim, NEXT, json!({"secret_string": "next", "version_stages": [label]}));
         let mut sim = applied(sim).await;
-        assert_eq!(live(&sim.aws), "rotated");
+        assert_eq!(live_value(&sim.aws), "rotated");
         sim.patch(NEXT, json!({"version_stages": ["AWSCURRENT"]}));
         sim.plan().await.assert_error("overwrite_existing");
         sim.patch(NEXT, json!({"overwrite_existing": true})).plan().await.assert_action(NEXT, Action::Update);
         converge(&mut sim).await;
-        assert_eq!((live(&sim.aws), under(&sim.aws, "AWSPENDING")), ("next".into(), None));
+        assert_eq!((live_value(&sim.aws), value_with_label(&sim.aws, "AWSPENDING")), ("next".into(), None));
     }
 }
 
@@ -79,7 +92,7 @@ async fn labelling_an_evicted_version_says_what_to_do() {
         .apply()
         .await
         .assert_error("Change the value too");
-    assert_eq!(live(&sim.aws), "rotated");
+    assert_eq!(live_value(&sim.aws), "rotated");
 }
 
 #[tokio::test(start_paused = true)]

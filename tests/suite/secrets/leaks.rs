@@ -59,7 +59,7 @@ fn run_traced(cli: Cli, write_only: bool) {
     }
     checked(ws.run(&["plan", "-out=plan.bin"])).expect_success();
     checked(ws.run(&["apply", "plan.bin"])).expect_success();
-    assert!(live(&ws.aws).contains(&format!("{MARKER}-2")));
+    assert!(live_value(&ws.aws).contains(&format!("{MARKER}-2")));
     // The plain run shows that these two checks can find a value.
     assert_eq!(unzipped_plan(&ws).contains(MARKER), !write_only);
     assert_eq!(ws.read("terraform.tfstate").contains(MARKER), !write_only);

@@ -1,14 +1,14 @@
-//! Secrets Manager. Every test's secret is named `db`.
+//! Secrets Manager. Every test's secret is named `db`, and the helpers here act on that secret.
 
 mod arguments;
 mod cli;
 mod consent;
 mod deletion;
 mod fields;
-mod finding;
 mod generate;
 mod labels;
 mod leaks;
+mod listing;
 mod ordering;
 mod reading;
 mod replicas;
@@ -49,33 +49,36 @@ fn policy_allowing(action: &str) -> Json {
 
 /// Calls an operation on the secret, as someone else.
 #[track_caller]
-fn outside(aws: &Aws, operation: &str, mut input: Json) -> Json {
+fn call_outside(aws: &Aws, operation: &str, mut input: Json) -> Json {
     input["SecretId"] = json!("db");
     aws.secrets(operation, input).unwrap()
 }
 
 #[track_caller]
 fn describe(aws: &Aws) -> Json {
-    outside(aws, "DescribeSecret", json!({}))
+    call_outside(aws, "DescribeSecret", json!({}))
 }
 
 #[track_caller]
-fn live(aws: &Aws) -> String {
+fn live_value(aws: &Aws) -> String {
     aws.live_value("db").expect("the secret has a value")
 }
 
 #[track_caller]
 fn members(aws: &Aws) -> Json {
-    live(aws).parse().unwrap()
+    live_value(aws).parse().unwrap()
 }
 
 /// Whether the live version's id says that Terraform could write its value again.
 fn is_marked_plain(aws: &Aws) -> bool {
-    outside(aws, "GetSecretValue", json!({}))["VersionId"].as_str().unwrap().starts_with("7e44af04-91a1-8000")
+    call_outside(aws, "GetSecretValue", json!({}))["VersionId"]
+        .as_str()
+        .unwrap()
+        .starts_with("7e44af04-91a1-8000")
 }
 
 /// The value of the version that holds `label`, if one does.
-fn under(aws: &Aws, label: &str) -> Option<String> {
+fn value_with_label(aws: &Aws, label: &str) -> Option<String> {
     let version = aws.secrets("GetSecretValue", json!({"SecretId": "db", "VersionStage": label})).ok()?;
     version["SecretString"].as_str().map(str::to_owned)
 }
@@ -95,7 +98,7 @@ fn existing(value: Option<&str>) -> Sim {
 }
 
 /// Configures a resource that belongs to the secret.
-fn add(sim: &mut Sim, address: &str, arguments: Json) {
+fn set_for_secret(sim: &mut Sim, address: &str, arguments: Json) {
     sim.set(address, json!({"secret_id": "db"})).patch(address, arguments);
 }
 
@@ -106,7 +109,7 @@ fn configured(arguments: Json) -> Sim {
     sim
 }
 
-/// The same, with a version.
+/// A managed secret with a version, not yet applied.
 fn with_version(arguments: Json) -> Sim {
     let mut sim = configured(json!({"recovery_window_in_days": 0}));
     sim.set(VERSION, json!({"secret_id": reference(SECRET, "id")})).patch(VERSION, arguments);
@@ -117,7 +120,7 @@ fn reference(address: &str, attribute: &str) -> String {
     format!("${{{address}.{attribute}}}")
 }
 
-/// Applies without a warning, sees an empty plan, and forgets the calls so far.
+/// Applies, asserts that there is no warning and that the next plan is empty, and clears the recorded calls.
 async fn applied(mut sim: Sim) -> Sim {
     sim.apply().await.expect_success().assert_no_warnings();
     sim.plan().await.assert_empty();
@@ -125,7 +128,7 @@ async fn applied(mut sim: Sim) -> Sim {
     sim
 }
 
-/// Applies, and sees an empty plan.
+/// Applies, and asserts that the next plan is empty.
 async fn converge(sim: &mut Sim) {
     sim.apply().await.expect_success();
     sim.plan().await.assert_empty();

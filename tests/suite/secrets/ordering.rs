@@ -21,7 +21,7 @@ async fn the_first_value_is_written_before_the_first_rotation() {
             sim.patch(address, json!({"secret_id": reference(SECRET, "id")}));
             sim.aws.inject(When::next_n("PutSecretValue", throttled), Fault::Throttled);
             converge(&mut sim).await;
-            assert_eq!(under(&sim.aws, "AWSPREVIOUS").unwrap(), r#"{"host":"a"}"#);
+            assert_eq!(value_with_label(&sim.aws, "AWSPREVIOUS").unwrap(), r#"{"host":"a"}"#);
             assert!(members(&sim.aws)["host"] == "a" && members(&sim.aws)["password"].is_string());
         }
     }

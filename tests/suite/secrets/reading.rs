@@ -71,7 +71,7 @@ async fn the_list_crosses_pages_and_leaves_out_scheduled_secrets() {
     for name in ["a", "b", "c"] {
         sim.aws.secrets("CreateSecret", json!({"Name": name})).unwrap();
     }
-    outside(&sim.aws, "DeleteSecret", json!({}));
+    call_outside(&sim.aws, "DeleteSecret", json!({}));
     sim.aws.page_size(2);
     sim.aws.short_pages();
     let found = sim.list_with(SECRET_TYPE, json!({}), true, 100).await.value();
@@ -93,7 +93,7 @@ async fn a_value_is_read_exactly_or_is_null() {
         (json!({"SecretBinary": "Y2Fmw6k="}), "secret_binary", json!("caf\u{e9}"), "Y2Fmw6k="),
     ] {
         let (sim, config) = (existing(None), json!({"secret_id": "db"}));
-        outside(&sim.aws, "PutSecretValue", input);
+        call_outside(&sim.aws, "PutSecretValue", input);
         for report in [sim.read(TYPE, config.clone()).await, sim.open(TYPE, config).await] {
             let value = report.expect_success().value();
             assert_eq!((&value[form], &value[format!("{form}_base64")]), (&text, &json!(base64)));
@@ -102,11 +102,11 @@ async fn a_value_is_read_exactly_or_is_null() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn so_is_a_plaintext() {
+async fn a_kms_plaintext_is_read_exactly_or_is_null() {
     let sim = Sim::new();
     let key = sim.aws.kms("CreateKey", json!({})).unwrap()["KeyMetadata"]["KeyId"].take();
-    let sealed = |name: &str, bytes: &[u8]| json!({"name": name, "payload": sim.aws.encrypt(key.as_str().unwrap(), bytes, json!({}))});
-    let config = json!({"secret": [sealed("a", "cafe\u{301}".as_bytes()), sealed("b", b"\xfe\xff"), sealed("c", b"c")]});
+    let encrypted = |name: &str, bytes: &[u8]| json!({"name": name, "payload": sim.aws.encrypt(key.as_str().unwrap(), bytes, json!({}))});
+    let config = json!({"secret": [encrypted("a", "cafe\u{301}".as_bytes()), encrypted("b", b"\xfe\xff"), encrypted("c", b"c")]});
     for report in [
         sim.read("hardened_kms_secrets", config.clone()).await,
         sim.open("hardened_kms_secrets", config).await,

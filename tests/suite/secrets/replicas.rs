@@ -47,7 +47,7 @@ async fn a_secret_of_the_same_name_is_overwritten_only_if_asked() {
     let there = sim.aws.in_region("eu-west-1");
     there.secrets("CreateSecret", json!({"Name": "db", "SecretString": "theirs"})).unwrap();
     sim.apply().await.assert_error("force_overwrite_replica_secret");
-    assert_eq!(live(&there), "theirs");
+    assert_eq!(live_value(&there), "theirs");
     converge(sim.patch(SECRET, json!({"force_overwrite_replica_secret": true}))).await;
     assert_eq!(there.live_value("db"), None);
 }

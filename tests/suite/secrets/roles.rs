@@ -1,4 +1,4 @@
-//! Roles that are allowed little.
+//! Roles with few permissions.
 
 use super::*;
 
@@ -8,7 +8,7 @@ fn allow_only(aws: &Aws, operations: &[&str]) {
 
 /// Writes a value, and changes it after a rotation.
 async fn run_lifecycle(sim: &mut Sim) {
-    add(sim, VERSION, json!({"secret_string": "first"}));
+    set_for_secret(sim, VERSION, json!({"secret_string": "first"}));
     converge(sim).await;
     rotate_and_evict(&sim.aws);
     sim.plan().await.assert_empty();
@@ -16,7 +16,7 @@ async fn run_lifecycle(sim: &mut Sim) {
     sim.patch(VERSION, json!({"overwrite_existing": true}));
     converge(sim).await;
     sim.destroy().await.expect_success();
-    assert_eq!(live(&sim.aws), "second");
+    assert_eq!(live_value(&sim.aws), "second");
 }
 
 #[tokio::test(start_paused = true)]
@@ -25,7 +25,7 @@ async fn a_version_needs_any_one_way_to_read_labels() {
         let mut sim = existing(None);
         allow_only(&sim.aws, &[read, "PutSecretValue", "UpdateSecretVersionStage"]);
         run_lifecycle(&mut sim).await;
-        assert_eq!(under(&sim.aws, "HARDENED_STAGING"), None);
+        assert_eq!(value_with_label(&sim.aws, "HARDENED_STAGING"), None);
     }
 }
 
@@ -33,7 +33,7 @@ async fn a_version_needs_any_one_way_to_read_labels() {
 async fn a_role_that_cannot_move_labels_works_and_is_told_of_the_one_that_stays() {
     let mut sim = existing(None);
     allow_only(&sim.aws, &["GetSecretValue", "PutSecretValue"]);
-    add(&mut sim, VERSION, json!({"secret_string": "first"}));
+    set_for_secret(&mut sim, VERSION, json!({"secret_string": "first"}));
     sim.apply().await.expect_success().assert_warning("HARDENED_STAGING stays");
     sim.plan().await.assert_empty();
     assert_eq!(sim.state(VERSION)["version_stages"], json!(["AWSCURRENT"]));
@@ -43,7 +43,7 @@ async fn a_role_that_cannot_move_labels_works_and_is_told_of_the_one_that_stays(
 async fn a_value_that_cannot_be_read_is_not_overwritten() {
     let mut sim = existing(Some("first"));
     sim.aws.deny("secretsmanager:GetSecretValue");
-    add(&mut sim, VERSION, json!({"secret_string": "first"}));
+    set_for_secret(&mut sim, VERSION, json!({"secret_string": "first"}));
     sim.apply().await.assert_error("cannot be compared");
     assert_no_writes(&sim.aws);
 }
@@ -51,7 +51,7 @@ async fn a_value_that_cannot_be_read_is_not_overwritten() {
 #[tokio::test(start_paused = true)]
 async fn fields_that_cannot_be_checked_fail_the_plan() {
     let mut sim = existing(Some("{}"));
-    add(&mut sim, FIELDS, json!({"fields": {"host": "a"}}));
+    set_for_secret(&mut sim, FIELDS, json!({"fields": {"host": "a"}}));
     let sim = applied(sim).await;
     allow_only(&sim.aws, &["DescribeSecret"]);
     sim.plan().await.assert_empty().assert_no_warnings();
@@ -63,7 +63,7 @@ async fn fields_that_cannot_be_checked_fail_the_plan() {
 async fn fields_are_not_merged_by_a_role_that_cannot_see_a_rotation() {
     let mut sim = existing(Some("{}"));
     sim.aws.deny("secretsmanager:DescribeSecret");
-    add(&mut sim, FIELDS, json!({"fields": {"host": "a"}}));
+    set_for_secret(&mut sim, FIELDS, json!({"fields": {"host": "a"}}));
     sim.apply().await.assert_error("Allow secretsmanager:DescribeSecret");
     assert_no_writes(&sim.aws);
 }

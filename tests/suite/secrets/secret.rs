@@ -5,20 +5,23 @@ use crate::rig::Action;
 
 fn rotating(rules: Json) -> Sim {
     let mut sim = existing(Some("first"));
-    add(&mut sim, ROTATION, json!({"rotation_lambda_arn": FUNCTION, "rotation_rules": rules}));
+    set_for_secret(&mut sim, ROTATION, json!({"rotation_lambda_arn": FUNCTION, "rotation_rules": rules}));
     sim
 }
 
 fn live_policy(aws: &Aws) -> String {
-    outside(aws, "GetResourcePolicy", json!({}))["ResourcePolicy"].as_str().unwrap_or_default().to_owned()
+    call_outside(aws, "GetResourcePolicy", json!({}))["ResourcePolicy"]
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 #[tokio::test(start_paused = true)]
 async fn every_setting_is_set_changed_and_cleared_however_reads_lag() {
-    for weather in [Aws::lag, Aws::flicker] {
+    for slow_reads in [Aws::lag, Aws::flicker] {
         let mut sim = configured(json!({"description": "one", "tags": {"a": "1", "b": "2"}}));
         let key = sim.aws.kms("CreateKey", json!({})).unwrap()["KeyMetadata"]["Arn"].take();
-        weather(&sim.aws, seconds(5));
+        slow_reads(&sim.aws, seconds(5));
         converge(sim.patch(SECRET, json!({"policy": policy_allowing("GetSecretValue")}))).await;
         converge(sim.patch(SECRET, json!({"description": "two", "tags": {"a": "3"}, "kms_key_id": key})))
             .await;
@@ -74,7 +77,7 @@ async fn a_policy_is_compared_by_meaning_and_put_back_if_removed() {
     let mut sim = applied(sim).await;
     policy["Statement"][0]["Principal"]["AWS"] = json!(["111122223333", "111122223333"]);
     sim.patch(POLICY, json!({"policy": policy})).plan().await.assert_empty();
-    outside(&sim.aws, "DeleteResourcePolicy", json!({}));
+    call_outside(&sim.aws, "DeleteResourcePolicy", json!({}));
     sim.apply().await.assert_changes(&[(POLICY, Action::Create)]);
     assert!(live_policy(&sim.aws).contains("GetSecretValue"));
     sim.remove(POLICY).apply().await.expect_success();
@@ -104,10 +107,10 @@ async fn a_plan_says_whether_it_rotates_at_once() {
         .await
         .expect_success()
         .assert_no_warnings();
-    assert_eq!(live(&sim.aws), "first");
+    assert_eq!(live_value(&sim.aws), "first");
     sim.patch(ROTATION, json!({"rotation_rules": {"automatically_after_days": 7}}));
     sim.apply().await.expect_success().assert_warning("rotates the secret at once");
-    assert_ne!(live(&sim.aws), "first");
+    assert_ne!(live_value(&sim.aws), "first");
 }
 
 #[tokio::test(start_paused = true)]
@@ -130,7 +133,7 @@ async fn rotation_waits_for_a_new_permission_and_notices_being_switched_off() {
     let mut sim = rotating(json!({"automatically_after_days": 30}));
     sim.aws.uninvocable_function_for(FUNCTION, seconds(30));
     converge(&mut sim).await;
-    outside(&sim.aws, "CancelRotateSecret", json!({}));
+    call_outside(&sim.aws, "CancelRotateSecret", json!({}));
     sim.plan().await.assert_changes(&[(ROTATION, Action::Create)]);
 }
 

@@ -3,17 +3,17 @@
 use super::*;
 use crate::rig::{Action, Cli, Workspace, unknown};
 
-fn with(arguments: Json) -> Sim {
+fn with_fields(arguments: Json) -> Sim {
     let mut sim = existing(Some(r#"{"password":"theirs"}"#));
-    add(&mut sim, FIELDS, arguments);
+    set_for_secret(&mut sim, FIELDS, arguments);
     sim
 }
 
 #[tokio::test(start_paused = true)]
-async fn they_are_written_with_their_types_and_removed_again() {
+async fn settings_are_written_with_their_types_and_removed_again() {
     let mut settings =
         json!({"host": "a", "port": 5432, "tls": true, "load": 0.25, "pool": {"zones": ["a", 1, null]}});
-    let mut sim = with(json!({"settings": settings}));
+    let mut sim = with_fields(json!({"settings": settings}));
     converge(&mut sim).await;
     settings["password"] = "theirs".into();
     assert_eq!(members(&sim.aws), settings);
@@ -28,7 +28,7 @@ async fn they_are_written_with_their_types_and_removed_again() {
 
 #[tokio::test(start_paused = true)]
 async fn another_value_or_type_is_drift_and_a_rotation_is_not() {
-    let mut sim = applied(with(json!({"settings": {"port": 5432, "pool": {"a": 1, "b": 2}}}))).await;
+    let mut sim = applied(with_fields(json!({"settings": {"port": 5432, "pool": {"a": 1, "b": 2}}}))).await;
     let written = sim.state(FIELDS)["written_version_id"].take();
     sim.aws.rotate_secret("db", r#"{"password":"rotated","pool":{ "b":2, "a":1 },"port":5432}"#);
     sim.apply().await.assert_empty();
@@ -41,22 +41,24 @@ async fn another_value_or_type_is_drift_and_a_rotation_is_not() {
         sim.refresh().await.expect_success();
         assert!(!sim.state(FIELDS).to_string().contains("marker"));
         sim.apply().await.assert_changes(&[(FIELDS, Action::Update)]);
-        assert_eq!(live(&sim.aws), r#"{"password":"rotated","pool":{"a":1,"b":2},"port":5432}"#);
+        assert_eq!(live_value(&sim.aws), r#"{"password":"rotated","pool":{"a":1,"b":2},"port":5432}"#);
     }
     assert_ne!(sim.state(FIELDS)["written_version_id"], written);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_changed_setting_leaves_a_write_only_member_to_its_rotation() {
-    let mut sim = applied(with(json!({"settings": {"port": 1}, "fields_wo": {"token": "first"}}))).await;
+    let mut sim =
+        applied(with_fields(json!({"settings": {"port": 1}, "fields_wo": {"token": "first"}}))).await;
     sim.aws.rotate_secret("db", r#"{"port":1,"token":"rotated"}"#);
     sim.patch(FIELDS, json!({"settings": {"port": 2}})).apply().await.expect_success().assert_no_warnings();
-    assert_eq!(live(&sim.aws), r#"{"port":2,"token":"rotated"}"#);
+    assert_eq!(live_value(&sim.aws), r#"{"port":2,"token":"rotated"}"#);
 }
 
 #[tokio::test(start_paused = true)]
 async fn write_only_members_that_ignore_changes_hides_are_kept() {
-    let mut sim = applied(with(json!({"settings": {"port": 1}, "fields_wo": {"token": "first"}}))).await;
+    let mut sim =
+        applied(with_fields(json!({"settings": {"port": 1}, "fields_wo": {"token": "first"}}))).await;
     converge(sim.patch(FIELDS, json!({"settings": {"port": 2}, "fields_wo": null}))).await;
     assert_eq!(members(&sim.aws), json!({"password": "theirs", "port": 2, "token": "first"}));
     converge(sim.patch(FIELDS, json!({"fields_wo": {}}))).await;
@@ -64,8 +66,8 @@ async fn write_only_members_that_ignore_changes_hides_are_kept() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_member_moves_between_the_forms() {
-    let mut sim = applied(with(json!({"fields": {"port": "1", "user": "app"}}))).await;
+async fn a_member_moves_between_fields_and_settings() {
+    let mut sim = applied(with_fields(json!({"fields": {"port": "1", "user": "app"}}))).await;
     for (arguments, port) in [
         (json!({"fields": {"user": "app"}, "settings": {"port": 1}}), json!(1)),
         (json!({"fields": null, "fields_wo": {"user": "app"}}), json!(1)),
@@ -78,7 +80,7 @@ async fn a_member_moves_between_the_forms() {
 
 #[tokio::test(start_paused = true)]
 async fn a_setting_that_becomes_write_only_leaves_no_copy() {
-    let mut sim = applied(with(json!({"settings": {"port": 1, "token": "marker-1"}}))).await;
+    let mut sim = applied(with_fields(json!({"settings": {"port": 1, "token": "marker-1"}}))).await;
     converge(sim.patch(FIELDS, json!({"settings": {"port": 1, "token": "marker-2"}}))).await;
     converge(sim.patch(FIELDS, json!({"settings": {"port": 1}, "fields_wo": {"token": "marker-2"}}))).await;
     assert_eq!(members(&sim.aws)["token"], "marker-2");
@@ -86,7 +88,7 @@ async fn a_setting_that_becomes_write_only_leaves_no_copy() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_cannot_be_written_is_refused_at_plan() {
+async fn invalid_settings_are_refused_at_plan() {
     for (arguments, advice) in [
         (json!({"settings": r#"{"port":1}"#}), "jsondecode"),
         (json!({"settings": [1]}), "Give an object"),
@@ -95,7 +97,7 @@ async fn what_cannot_be_written_is_refused_at_plan() {
         (json!({"settings": {"a": 1}, "fields_wo": {"a": unknown("1")}}), "Keep it in one"),
         (json!({"settings": {"a": "x".repeat(40_000)}, "fields": {"b": "x".repeat(40_000)}}), "65536"),
     ] {
-        with(arguments).plan().await.assert_error_at("settings", advice);
+        with_fields(arguments).plan().await.assert_error_at("settings", advice);
     }
 }
 

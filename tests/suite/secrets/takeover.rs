@@ -7,7 +7,7 @@ use crate::rig::Action;
 
 fn taking_over(arguments: Json) -> Sim {
     let mut sim = existing(Some("rotated"));
-    add(&mut sim, VERSION, arguments);
+    set_for_secret(&mut sim, VERSION, arguments);
     sim
 }
 
@@ -23,10 +23,10 @@ async fn a_create_refuses_to_overwrite_and_points_to_import() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn overwrite_existing_lets_it() {
+async fn overwrite_existing_lets_a_create_overwrite() {
     let mut sim = taking_over(json!({"secret_string": "first", "overwrite_existing": true}));
     sim.apply().await.expect_success().assert_no_warnings();
-    assert_eq!(live(&sim.aws), "first");
+    assert_eq!(live_value(&sim.aws), "first");
 }
 
 #[tokio::test(start_paused = true)]
@@ -34,7 +34,10 @@ async fn an_equal_value_is_adopted() {
     let mut sim = taking_over(json!({"secret_string": "rotated"}));
     sim.apply().await.expect_success().assert_no_warnings();
     assert_no_writes(&sim.aws);
-    assert_eq!(sim.state(VERSION)["version_id"], outside(&sim.aws, "GetSecretValue", json!({}))["VersionId"]);
+    assert_eq!(
+        sim.state(VERSION)["version_id"],
+        call_outside(&sim.aws, "GetSecretValue", json!({}))["VersionId"]
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -51,7 +54,10 @@ async fn a_first_value_that_lands_just_before_ours_stays() {
     let mut sim = with_version(json!({"secret_string": "first"}));
     sim.aws.before(When::next("PutSecretValue"), |aws| _ = aws.rotate_secret("db", "theirs"));
     sim.apply().await.assert_error("overwrite_existing");
-    assert_eq!((live(&sim.aws), under(&sim.aws, "HARDENED_STAGING")), ("theirs".into(), None));
+    assert_eq!(
+        (live_value(&sim.aws), value_with_label(&sim.aws, "HARDENED_STAGING")),
+        ("theirs".into(), None)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -59,7 +65,7 @@ async fn replacing_a_rotated_version_leaves_the_rotated_value() {
     let mut sim = applied(with_version(json!({"secret_string": "first"}))).await;
     rotate_and_evict(&sim.aws);
     sim.replace(VERSION).await.assert_warning("has a value already").assert_error("import it");
-    assert_eq!(live(&sim.aws), "rotated");
+    assert_eq!(live_value(&sim.aws), "rotated");
 }
 
 #[tokio::test(start_paused = true)]
@@ -114,7 +120,7 @@ async fn an_imported_value_is_not_ours_to_replace() {
         .await
         .expect_success()
         .assert_no_warnings();
-    assert_eq!(live(&sim.aws), "third");
+    assert_eq!(live_value(&sim.aws), "third");
 }
 
 #[tokio::test(start_paused = true)]
@@ -139,6 +145,6 @@ async fn restore_replaces_an_imported_value_that_differs() {
         sim.patch(VERSION, json!({"on_external_change": "restore"}));
         sim.plan().await.assert_action(VERSION, Action::Update);
         converge(&mut sim).await;
-        assert_eq!((live(&sim.aws), sim.aws.count("PutSecretValue")), (value.to_owned(), writes));
+        assert_eq!((live_value(&sim.aws), sim.aws.count("PutSecretValue")), (value.to_owned(), writes));
     }
 }

@@ -26,7 +26,7 @@ async fn rotation_and_eviction_leave_the_plan_empty() {
             sim.apply().await.assert_empty().assert_no_warnings();
             let after = sim.state(VERSION);
             assert_eq!((&after["version_id"], &after["arn"]), (&before["version_id"], &before["arn"]));
-            assert_eq!((&after["is_current"], live(&sim.aws)), (&json!(false), value.to_owned()));
+            assert_eq!((&after["is_current"], live_value(&sim.aws)), (&json!(false), value.to_owned()));
         }
         assert_no_writes(&sim.aws);
         assert_eq!(sim.aws.count("GetSecretValue"), 0);
@@ -39,7 +39,7 @@ async fn a_new_value_is_an_update_in_place() {
     let mut sim = applied(with_version(plain())).await;
     sim.patch(VERSION, json!({"secret_string": "second"}));
     sim.apply().await.assert_changes(&[(VERSION, Action::Update)]).assert_no_warnings();
-    let version = outside(&sim.aws, "GetSecretValue", json!({}));
+    let version = call_outside(&sim.aws, "GetSecretValue", json!({}));
     assert_eq!(version["SecretString"], "second");
     assert_eq!(sim.state(VERSION)["version_id"], version["VersionId"]);
     let id = format!("{}|{}", version["ARN"].as_str().unwrap(), version["VersionId"].as_str().unwrap());
@@ -47,26 +47,29 @@ async fn a_new_value_is_an_update_in_place() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_role_that_cannot_swap_names_a_value_that_lands_just_before_its_own() {
+async fn without_a_swap_the_error_names_a_version_written_just_before_ours() {
     let mut sim = with_version(plain());
     sim.aws.deny("secretsmanager:UpdateSecretVersionStage");
     converge(&mut sim).await;
     sim.aws.before(When::next("PutSecretValue"), |aws| _ = aws.rotate_secret("db", "rotated"));
     let report = sim.patch(VERSION, json!({"secret_string": "second"})).apply().await;
-    let rotated = outside(&sim.aws, "GetSecretValue", json!({"VersionStage": "AWSPREVIOUS"}));
+    let rotated = call_outside(&sim.aws, "GetSecretValue", json!({"VersionStage": "AWSPREVIOUS"}));
     report.assert_error(&format!("--move-to-version-id {}", rotated["VersionId"].as_str().unwrap()));
-    assert_eq!((live(&sim.aws), under(&sim.aws, "AWSPREVIOUS")), ("second".into(), Some("rotated".into())));
+    assert_eq!(
+        (live_value(&sim.aws), value_with_label(&sim.aws, "AWSPREVIOUS")),
+        ("second".into(), Some("rotated".into()))
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn going_back_to_an_earlier_value_writes_it_however_reads_lag() {
-    for (weather, lag) in [(Aws::lag as fn(&Aws, Duration), 0), (Aws::lag, 25), (Aws::flicker, 25)] {
+    for (slow_reads, lag) in [(Aws::lag as fn(&Aws, Duration), 0), (Aws::lag, 25), (Aws::flicker, 25)] {
         let mut sim = with_version(plain());
-        weather(&sim.aws, seconds(lag));
+        slow_reads(&sim.aws, seconds(lag));
         for value in ["a", "b", "a", "b", "c", "a"] {
             sim.patch(VERSION, json!({"secret_string": value}));
             converge(&mut sim).await;
-            assert_eq!(live(&sim.aws), value);
+            assert_eq!(live_value(&sim.aws), value);
         }
     }
 }
@@ -79,7 +82,7 @@ async fn a_stale_refresh_does_not_pass_the_old_version_off_as_live() {
     let plan = sim.patch(VERSION, plain()).plan().await;
     sim.aws.clear_faults();
     sim.apply_plan(&plan).await.expect_success();
-    assert_eq!(live(&sim.aws), "first");
+    assert_eq!(live_value(&sim.aws), "first");
 }
 
 #[tokio::test(start_paused = true)]
@@ -89,7 +92,10 @@ async fn a_write_whose_reply_never_came_is_not_made_again() {
     sim.patch(VERSION, json!({"secret_string": "second"})).apply().await.assert_error("PutSecretValue");
     sim.aws.clear_faults();
     converge(&mut sim).await;
-    assert_eq!((live(&sim.aws), under(&sim.aws, "AWSPREVIOUS")), ("second".into(), Some("first".into())));
+    assert_eq!(
+        (live_value(&sim.aws), value_with_label(&sim.aws, "AWSPREVIOUS")),
+        ("second".into(), Some("first".into()))
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -106,7 +112,7 @@ async fn an_unknown_value_is_compared_at_apply() {
         sim.apply_plan(plan.expect_success()).await.assert_error("overwrite_existing");
         assert_no_writes(&sim.aws);
         sim.patch(VERSION, json!({"overwrite_existing": true})).apply().await.expect_success();
-        assert_eq!(live(&sim.aws), "second");
+        assert_eq!(live_value(&sim.aws), "second");
     }
 }
 
@@ -129,19 +135,19 @@ async fn restore_undoes_an_outside_write() {
         rotate_and_evict(&sim.aws);
         sim.plan().await.assert_changes(&[(VERSION, Action::Update)]).assert_no_warnings();
         converge(&mut sim).await;
-        assert_eq!((live(&sim.aws), &sim.state(VERSION)["is_current"]), ("first".into(), &json!(true)));
+        assert_eq!((live_value(&sim.aws), &sim.state(VERSION)["is_current"]), ("first".into(), &json!(true)));
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn only_the_counter_has_a_write_only_value_written_again() {
+async fn only_a_changed_counter_writes_a_write_only_value_again() {
     for (form, first, second) in [("secret_string_wo", "one", "two"), ("secret_binary_wo", "AAEC", "/v8=")] {
         let counter = &format!("{form}_version");
         let mut sim = applied(with_version(json!({form: first, counter: 1}))).await;
         sim.patch(VERSION, json!({form: second})).apply().await.assert_empty();
-        assert_eq!(live(&sim.aws), first);
+        assert_eq!(live_value(&sim.aws), first);
         converge(sim.patch(VERSION, json!({counter: 2}))).await;
-        assert_eq!(live(&sim.aws), second);
+        assert_eq!(live_value(&sim.aws), second);
     }
 }
 
@@ -185,29 +191,29 @@ async fn destroy_leaves_the_value_live() {
     let mut sim = applied(with_version(plain())).await;
     sim.remove(VERSION).apply().await.assert_changes(&[(VERSION, Action::Delete)]);
     assert_no_writes(&sim.aws);
-    assert_eq!(live(&sim.aws), "first");
+    assert_eq!(live_value(&sim.aws), "first");
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_secret_that_was_made_anew_gets_its_version_anew() {
+async fn a_recreated_secret_gets_its_version_again() {
     let mut sim = existing(None);
-    add(&mut sim, VERSION, plain());
+    set_for_secret(&mut sim, VERSION, plain());
     let mut sim = applied(sim).await;
     sim.aws.purge_secret("db");
     sim.plan().await.assert_changes(&[(VERSION, Action::Create)]);
     sim.aws.secrets("CreateSecret", json!({"Name": "db"})).unwrap();
     sim.apply().await.assert_changes(&[(VERSION, Action::Create)]);
-    assert_eq!(live(&sim.aws), "first");
+    assert_eq!(live_value(&sim.aws), "first");
 }
 
 #[tokio::test(start_paused = true)]
 async fn reads_that_find_nothing_after_a_create_drop_nothing() {
-    for weather in [Aws::lag, Aws::flicker] {
+    for slow_reads in [Aws::lag, Aws::flicker] {
         let sim = with_version(plain());
-        weather(&sim.aws, seconds(20));
+        slow_reads(&sim.aws, seconds(20));
         let sim = applied(sim).await;
         sim.aws.inject(When::next_n("DescribeSecret", 4), Fault::error("ResourceNotFoundException", ""));
         sim.plan().await.assert_empty();
-        assert_eq!(live(&sim.aws), "first");
+        assert_eq!(live_value(&sim.aws), "first");
     }
 }

@@ -1,4 +1,4 @@
-//! What is refused at plan, on its attribute.
+//! Invalid arguments are refused at plan, with an error on the attribute.
 
 use super::*;
 
@@ -37,7 +37,7 @@ async fn a_bad_argument_is_refused_before_any_write() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_aws_takes_is_taken() {
+async fn whatever_aws_accepts_is_accepted() {
     for arguments in [
         json!({"name": "/a".repeat(16), "value": "a"}),
         json!({"name": "/awsome/aws", "value": "a"}),
@@ -58,7 +58,7 @@ async fn a_value_that_outgrows_its_tier_is_refused_at_plan() {
         .await
         .assert_error_at("value", "Advanced");
     edit(&mut sim, json!({"tier": "Intelligent-Tiering"})).await;
-    assert_eq!((live(&sim.aws).len(), describe(&sim.aws)["Tier"].take()), (4097, json!("Advanced")));
+    assert_eq!((live_value(&sim.aws).len(), describe(&sim.aws)["Tier"].take()), (4097, json!("Advanced")));
 }
 
 #[tokio::test(start_paused = true)]

@@ -31,7 +31,7 @@ output "seen" {
 }
 "#;
 
-const HIDDEN: &str = r#"
+const WRITE_ONLY: &str = r#"
 variable "password" {
   ephemeral = true
 }
@@ -45,7 +45,7 @@ resource "hardened_ssm_parameter" "db" {
 }
 "#;
 
-const WHOLE: &str = r#"
+const EVERYTHING: &str = r#"
 resource "hardened_ssm_parameter" "db" {
   name        = "/app/db"
   type        = "SecureString"
@@ -90,7 +90,7 @@ both_clis! {
         ws.run(&["plan", "-out=saved"]).expect_success();
         write("later", "red");
         ws.run(&["apply", "saved"]).expect_success().assert_no_warnings();
-        assert_eq!([live(&ws.aws), ws.aws.live_parameter("/app/colour").unwrap()], ["later", "red"]);
+        assert_eq!([live_value(&ws.aws), ws.aws.live_parameter("/app/colour").unwrap()], ["later", "red"]);
 
         fs::remove_file(ws.path("terraform.tfstate")).unwrap();
         let import = |name| format!("import {{\n  to = hardened_ssm_parameter.{name}\n  id = \"/app/{name}\"\n}}\n");
@@ -109,7 +109,7 @@ both_clis! {
         let mut ws = Workspace::new(cli);
         let log = ws.path("log");
         ws.env("TF_VAR_password", "hunter2").env("TF_LOG_PROVIDER", "trace").env("TF_LOG_PATH", log);
-        ws.config(HIDDEN);
+        ws.config(WRITE_ONLY);
         ws.apply().expect_success().assert_never_says("hunter2");
         ws.aws.rotate_parameter(NAME, "hunter3");
         ws.edit("main.tf", "first", "second");
@@ -120,17 +120,17 @@ both_clis! {
         let planned: Json = serde_json::from_str(&plan).unwrap();
         let texts = [planned["resource_changes"].to_string(), ws.read("log"), ws.read("terraform.tfstate")];
         assert!(ws.read("log").contains("ssm:PutParameter") && texts.iter().all(|text| !text.contains("hunter")));
-        assert_eq!(live(&ws.aws), "hunter3");
+        assert_eq!(live_value(&ws.aws), "hunter3");
     }
 }
 
 #[test]
 fn a_whole_lifecycle_runs_on_moto() {
     let ws = Workspace::on_moto(Cli::Terraform);
-    ws.config(WHOLE);
+    ws.config(EVERYTHING);
     ws.apply().expect_success().assert_no_warnings();
     ws.plan().assert_empty();
-    ws.config(&WHOLE.replace("first", "second").replace("one", "two"));
+    ws.config(&EVERYTHING.replace("first", "second").replace("one", "two"));
     ws.apply().expect_success().assert_no_warnings();
     assert_eq!(ws.output("seen"), "two two");
 

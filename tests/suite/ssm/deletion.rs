@@ -5,7 +5,7 @@ use super::*;
 const RENAMED: &str = "hardened_ssm_parameter.renamed";
 const HOLDS_DATA: &str = "It holds data";
 
-async fn those_with_data() -> [Sim; 4] {
+async fn parameters_with_data() -> [Sim; 4] {
     let mut imported = configured(json!({"type": "String", "value": "theirs"}));
     imported.aws.add_parameter(NAME, "String", "theirs");
     imported.import(PARAMETER, NAME).await.expect_success();
@@ -23,7 +23,7 @@ async fn no_accident_deletes_data() {
         |sim| _ = sim.patch(PARAMETER, json!({"region": "eu-west-1"})),
         |sim| sim.taint(PARAMETER),
     ];
-    for start in those_with_data().await {
+    for start in parameters_with_data().await {
         for accident in accidents {
             let mut sim = start.fork();
             accident(&mut sim);
@@ -35,7 +35,7 @@ async fn no_accident_deletes_data() {
 
 #[tokio::test(start_paused = true)]
 async fn each_request_deletes_data() {
-    for start in those_with_data().await {
+    for start in parameters_with_data().await {
         let [mut destroyed, mut replaced, mut named, mut forced] = [(); 4].map(|()| start.fork());
         destroyed.destroy().await.expect_success();
         replaced.replace(PARAMETER).await.expect_success();
@@ -55,7 +55,7 @@ async fn each_request_deletes_data() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn protection_beats_a_request() {
+async fn protection_refuses_even_a_requested_deletion() {
     let mut sim = applied(json!({"value": "a", "deletion_protection": true})).await;
     sim.destroy().await.assert_error("deletion_protection");
     let mut sim = rotated(plain()).await;
@@ -74,7 +74,7 @@ async fn a_plain_value_goes_with_its_block_unless_someone_writes_after_the_plan(
     raced.aws.rotate_parameter(NAME, "rotated");
     raced.aws.inject(When::next("GetParameter"), Fault::StaleRead);
     raced.apply_plan(&plan).await.assert_error(HOLDS_DATA);
-    assert_eq!(live(&raced.aws), "rotated");
+    assert_eq!(live_value(&raced.aws), "rotated");
 }
 
 #[tokio::test(start_paused = true)]
@@ -83,7 +83,7 @@ async fn a_renamed_block_of_a_plain_value_ends_with_its_parameter_in_every_order
     let plan = sim.rename(PARAMETER, RENAMED).plan().await;
     for (mut sim, report) in sim.apply_in_every_order(&plan).await {
         report.expect_success();
-        assert_eq!((live(&sim.aws), sim.addresses()), ("bootstrap".to_owned(), vec![RENAMED]));
+        assert_eq!((live_value(&sim.aws), sim.addresses()), ("bootstrap".to_owned(), vec![RENAMED]));
         sim.plan().await.assert_empty();
         sim.remove(RENAMED).apply().await.expect_success();
     }
@@ -95,7 +95,7 @@ async fn a_replacement_that_creates_first_is_refused_and_leaves_the_parameter() 
     sim.create_before_destroy(PARAMETER).replace(PARAMETER).await.assert_error("exists already");
     sim.plan().await.assert_empty();
     sim.patch(PARAMETER, json!({"tier": "Standard"})).apply().await.assert_error("create_before_destroy");
-    assert_eq!((live(&sim.aws), sim.addresses()), ("bootstrap".to_owned(), vec![PARAMETER]));
+    assert_eq!((live_value(&sim.aws), sim.addresses()), ("bootstrap".to_owned(), vec![PARAMETER]));
 }
 
 #[tokio::test(start_paused = true)]
@@ -134,7 +134,7 @@ async fn a_key_outlives_the_parameter_that_is_under_it() {
 
         edit(&mut sim, json!({"key_id": "${hardened_kms_key.new.arn}"})).await;
         sim.remove(old).apply().await.expect_success();
-        assert_eq!(live(&sim.aws), "bootstrap");
+        assert_eq!(live_value(&sim.aws), "bootstrap");
         sim.destroy().await.expect_success();
     }
 }

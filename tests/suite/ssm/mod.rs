@@ -3,7 +3,7 @@
 mod arguments;
 mod cli;
 mod deletion;
-mod generating;
+mod generate;
 mod races;
 mod reading;
 mod refreshing;
@@ -41,7 +41,7 @@ fn write_only() -> Json {
     json!({"value_wo": "bootstrap", "value_wo_version": 1})
 }
 
-/// Applies without a warning, sees an empty plan, and forgets the calls so far.
+/// Applies, asserts that there is no warning and that the next plan is empty, and clears the recorded calls.
 async fn applied(arguments: Json) -> Sim {
     let mut sim = configured(arguments);
     sim.apply().await.expect_success().assert_no_warnings();
@@ -50,21 +50,21 @@ async fn applied(arguments: Json) -> Sim {
     sim
 }
 
-/// The same, after someone else has written `rotated`.
+/// An applied parameter, to which someone else has then written `rotated`.
 async fn rotated(arguments: Json) -> Sim {
     let sim = applied(arguments).await;
     sim.aws.rotate_parameter(NAME, "rotated");
     sim
 }
 
-/// Changes these arguments, applies, and sees an empty plan.
+/// Changes these arguments, applies, and asserts that the next plan is empty.
 async fn edit(sim: &mut Sim, arguments: Json) {
     sim.patch(PARAMETER, arguments).apply().await.expect_success();
     sim.plan().await.assert_empty();
 }
 
 #[track_caller]
-fn live(aws: &Aws) -> String {
+fn live_value(aws: &Aws) -> String {
     aws.live_parameter(NAME).expect("the parameter has a value that can be read")
 }
 

@@ -7,7 +7,7 @@ fn rotate_before(aws: &Aws, when: When, value: &'static str) {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_value_that_our_write_buried_is_put_back() {
+async fn a_value_that_we_overwrote_by_accident_is_put_back() {
     let mut sim = applied(plain()).await;
     rotate_before(&sim.aws, When::next("PutParameter"), "rotated");
     sim.patch(PARAMETER, json!({"value": "edited"})).apply().await.assert_error(NOT_OURS);
@@ -23,19 +23,28 @@ async fn a_change_of_settings_ends_with_the_newest_value_however_it_is_raced() {
             (1..=races).for_each(|n| rotate_before(&sim.aws, When::nth("PutParameter", n), values[n - 1]));
             faults.iter().for_each(|fault| sim.aws.inject(When::next("PutParameter"), fault.clone()));
             edit(&mut sim, json!({"description": "new"})).await;
-            assert_eq!(live(&sim.aws), values[races - 1], "{faults:?}: {:?}", sim.aws.parameter_values(NAME));
+            assert_eq!(
+                live_value(&sim.aws),
+                values[races - 1],
+                "{faults:?}: {:?}",
+                sim.aws.parameter_values(NAME)
+            );
         }
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_resend_does_not_bury_a_rotation() {
+async fn a_resend_does_not_overwrite_a_rotation() {
     for fault in [Fault::ReplyLost, Fault::AppliedThenServerError, Fault::Throttled, Fault::Refused] {
         let mut sim = applied(plain()).await;
         sim.aws.inject(When::next("PutParameter"), fault.clone());
         sim.aws.before_reply(When::next("PutParameter"), |aws| _ = aws.rotate_parameter(NAME, "rotated"));
         sim.patch(PARAMETER, json!({"value": "edited"})).apply().await.assert_error(NOT_OURS);
-        assert_eq!((live(&sim.aws), sim.aws.count("PutParameter")), ("rotated".to_owned(), 1), "{fault:?}");
+        assert_eq!(
+            (live_value(&sim.aws), sim.aws.count("PutParameter")),
+            ("rotated".to_owned(), 1),
+            "{fault:?}"
+        );
     }
 }
 
@@ -45,7 +54,7 @@ async fn a_value_that_its_writer_has_rolled_back_is_not_put_back() {
     rotate_before(&sim.aws, When::next("PutParameter"), "failed");
     rotate_before(&sim.aws, When::next("PutParameter"), "bootstrap");
     edit(&mut sim, json!({"description": "new"})).await;
-    assert_eq!(live(&sim.aws), "bootstrap");
+    assert_eq!(live_value(&sim.aws), "bootstrap");
 }
 
 #[tokio::test(start_paused = true)]
@@ -78,25 +87,25 @@ async fn a_new_parameter_that_is_denied_for_a_moment_is_created() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_stale_look_does_not_bury_a_rotation() {
+async fn a_stale_read_does_not_lose_a_rotation() {
     let mut sim = applied(write_only()).await;
     let plan = sim.patch(PARAMETER, json!({"description": "new"})).plan().await;
     sim.aws.rotate_parameter(NAME, "rotated");
     sim.aws.inject(When::next_n("GetParameter", 2), Fault::StaleRead);
     sim.apply_plan(&plan).await.expect_success();
     assert_eq!(sim.aws.parameter_values(NAME)[..4], ["bootstrap", "rotated", "bootstrap", "rotated"]);
-    assert_eq!(live(&sim.aws), "rotated");
+    assert_eq!(live_value(&sim.aws), "rotated");
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_buried_value_is_put_back_after_stop_or_else_the_error_says_where_it_is() {
+async fn an_overwritten_value_is_put_back_after_stop_or_the_error_says_where_it_is() {
     let mut stopped = applied(plain()).await;
     let mut denied = stopped.patch(PARAMETER, json!({"value": "edited"})).fork();
     let stopper = stopped.stopper();
     rotate_before(&stopped.aws, When::next("PutParameter"), "rotated");
     stopped.aws.before_reply(When::next("PutParameter"), move |_| stopper.stop());
     assert!(stopped.apply().await.stopped);
-    assert_eq!(live(&stopped.aws), "rotated");
+    assert_eq!(live_value(&stopped.aws), "rotated");
 
     rotate_before(&denied.aws, When::next("PutParameter"), "rotated");
     denied.aws.inject(When::nth("PutParameter", 2), Fault::Denied);
@@ -104,7 +113,7 @@ async fn a_buried_value_is_put_back_after_stop_or_else_the_error_says_where_it_i
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_write_that_was_never_confirmed_is_known_for_ours_later() {
+async fn an_unconfirmed_write_is_recognised_as_ours_later() {
     let mut sim = applied(plain()).await;
     sim.aws.inject(When::next("PutParameter"), Fault::ReplyLost);
     sim.aws.before_reply(When::next("PutParameter"), |aws| aws.region_down("us-east-1"));
@@ -125,7 +134,7 @@ async fn another_states_parameter_is_not_taken_for_ours_after_a_server_error() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_namesake_made_after_the_plan_is_not_taken_for_ours() {
+async fn a_parameter_recreated_after_the_plan_is_not_taken_for_ours() {
     let mut sim = applied(plain()).await;
     let mut removing = sim.fork();
     let plans = [
@@ -154,9 +163,9 @@ async fn simultaneous_writes_are_sent_again() {
 
 #[tokio::test(start_paused = true)]
 async fn lag_changes_no_outcome() {
-    for slow in [Aws::lag, Aws::flicker] {
+    for slow_reads in [Aws::lag, Aws::flicker] {
         let mut sim = configured(json!({"value": "a", "tier": "Advanced"}));
-        slow(&sim.aws, seconds(20));
+        slow_reads(&sim.aws, seconds(20));
         for change in
             [json!({}), json!({"value": "b", "description": "d"}), json!({"value": "c", "tier": "Standard"})]
         {

@@ -29,8 +29,8 @@ async fn a_parameter_is_read_by_name_arn_version_or_label() {
         assert_eq!((&found["name"], &found["value"]), (&json!(name), &json!(value)));
         assert_eq!(sim.open(TYPE, json!({"arn": name})).await.value()["value"], value);
     }
-    let sealed = sim.read(TYPE, json!({"name": NAME, "with_decryption": false})).await.value();
-    assert!(sealed["value"] != "second" && sealed["insecure_value"] == "");
+    let encrypted = sim.read(TYPE, json!({"name": NAME, "with_decryption": false})).await.value();
+    assert!(encrypted["value"] != "second" && encrypted["insecure_value"] == "");
     sim.read(TYPE, json!({"name": "/app/db:9"}))
         .await
         .assert_error("There is no parameter \"/app/db:9\" in us-east-1");
@@ -38,7 +38,7 @@ async fn a_parameter_is_read_by_name_arn_version_or_label() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_value_that_terraform_would_respell_is_null() {
+async fn a_value_that_terraform_would_normalise_is_null() {
     let sim = Sim::new();
     sim.aws.add_parameter(NAME, "String", "e\u{301}");
     let [data, opened] =

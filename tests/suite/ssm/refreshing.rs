@@ -5,8 +5,8 @@ use tokio::time::Instant;
 use super::*;
 use crate::rig::Stored;
 
-/// Applied, and 50 ms away under AWS's quotas.
-async fn estate(count: usize) -> Sim {
+/// Applies `count` parameters, and then gives the stand-in 50 ms of latency and AWS's quotas.
+async fn many_parameters(count: usize) -> Sim {
     let mut sim = Sim::new();
     for n in 0..count {
         let kind = ["SecureString", "String"][n % 2];
@@ -19,7 +19,7 @@ async fn estate(count: usize) -> Sim {
     sim
 }
 
-/// As hashicorp/aws leaves a state.
+/// Makes the state look like one that hashicorp/aws wrote.
 fn forget_private_data(sim: &mut Sim) {
     for address in Vec::from_iter(sim.addresses().into_iter().map(str::to_owned)) {
         sim.load(&address, Stored { private: "null".into(), ..sim.stored(&address).clone() });
@@ -28,7 +28,7 @@ fn forget_private_data(sim: &mut Sim) {
 
 #[tokio::test(start_paused = true)]
 async fn unchanged_parameters_are_neither_described_nor_decrypted() {
-    let sim = estate(60).await;
+    let sim = many_parameters(60).await;
     sim.plan().await.assert_empty();
     assert_eq!(
         [sim.aws.count("DescribeParameters"), sim.aws.count("GetParameter"), decryptions(&sim.aws)],
@@ -38,8 +38,8 @@ async fn unchanged_parameters_are_neither_described_nor_decrypted() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_state_of_the_peer_takes_three_descriptions_with_the_role_of_the_peer() {
-    let mut sim = estate(60).await;
+async fn a_state_and_role_from_hashicorp_aws_need_three_describe_calls() {
+    let mut sim = many_parameters(60).await;
     forget_private_data(&mut sim);
     sim.aws.allow_only(["ssm:GetParameter", "ssm:DescribeParameters", "ssm:ListTagsForResource"]);
     sim.plan().await.assert_empty().assert_no_warnings();
@@ -48,7 +48,7 @@ async fn a_state_of_the_peer_takes_three_descriptions_with_the_role_of_the_peer(
 
 #[tokio::test(start_paused = true)]
 async fn a_region_full_of_other_parameters_is_not_listed() {
-    let mut sim = estate(60).await;
+    let mut sim = many_parameters(60).await;
     forget_private_data(&mut sim);
     (0..2000).for_each(|n| _ = sim.aws.add_parameter(&format!("/another/p{n}"), "String", "v"));
     let started = Instant::now();
@@ -59,7 +59,7 @@ async fn a_region_full_of_other_parameters_is_not_listed() {
 
 #[tokio::test(start_paused = true)]
 async fn drift_shows_in_a_batch() {
-    let sim = estate(20).await;
+    let sim = many_parameters(20).await;
     sim.aws
         .ssm("PutParameter", json!({"Name": "/app/p2", "Value": "v", "Description": "d", "Overwrite": true}))
         .unwrap();

@@ -18,7 +18,7 @@ async fn a_change_of_settings_keeps_the_value_that_is_live_at_apply() {
             sim.aws.rotate_parameter(NAME, "since the plan");
             sim.apply_plan(&plan).await.assert_changes(&[(PARAMETER, Action::Update)]).assert_no_warnings();
             assert_eq!(
-                (live(&sim.aws), describe(&sim.aws)[member].take()),
+                (live_value(&sim.aws), describe(&sim.aws)[member].take()),
                 ("since the plan".to_owned(), json!(setting))
             );
             sim.plan().await.assert_empty();
@@ -67,7 +67,7 @@ async fn a_role_that_cannot_read_the_live_value_changes_no_setting() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn only_a_downgrade_replaces_it() {
+async fn only_a_tier_downgrade_replaces_the_parameter() {
     let mut sim = applied(json!({"value": "bootstrap", "tier": "Advanced"})).await;
     sim.patch(PARAMETER, json!({"tier": "Intelligent-Tiering"})).plan().await.assert_empty();
     sim.patch(PARAMETER, json!({"tier": unknown("Advanced")}))
@@ -81,7 +81,7 @@ async fn only_a_downgrade_replaces_it() {
     assert_eq!(describe(&sim.aws)["Tier"], "Standard");
     with_data.aws.rotate_parameter(NAME, "rotated");
     with_data.apply().await.assert_error("It holds data").assert_error("a change to tier");
-    assert_eq!(live(&with_data.aws), "rotated");
+    assert_eq!(live_value(&with_data.aws), "rotated");
 }
 
 #[tokio::test(start_paused = true)]
@@ -94,7 +94,7 @@ async fn a_change_of_type_never_exposes_someone_elses_value() {
     sim.aws.rotate_parameter(NAME, "rotated");
     sim.patch(PARAMETER, json!({"type": "String"})).plan().await.assert_error("set `type` back");
     edit(&mut sim, json!({"overwrite_existing": true})).await;
-    assert_eq!(live(&sim.aws), "bootstrap");
+    assert_eq!(live_value(&sim.aws), "bootstrap");
 }
 
 #[tokio::test(start_paused = true)]

@@ -26,7 +26,7 @@ async fn a_plain_string_is_put_back_unless_the_block_says_otherwise() {
     ] {
         let mut sim = rotated(arguments.clone()).await;
         edit(&mut sim, json!({})).await;
-        assert_eq!(live(&sim.aws), expected, "{arguments}");
+        assert_eq!(live_value(&sim.aws), expected, "{arguments}");
     }
 }
 
@@ -45,7 +45,7 @@ async fn a_value_stays_ours_when_someone_changes_only_a_setting() {
     let same = json!({"Name": NAME, "Value": "bootstrap", "Description": "theirs", "Overwrite": true});
     sim.aws.ssm("PutParameter", same).unwrap();
     edit(&mut sim, json!({"value": "second"})).await;
-    assert_eq!(live(&sim.aws), "second");
+    assert_eq!(live_value(&sim.aws), "second");
 }
 
 #[tokio::test(start_paused = true)]
@@ -60,7 +60,7 @@ async fn an_edit_does_not_replace_a_rotated_value_without_consent() {
         let mut allowed = sim.fork();
         edit(&mut allowed, json!({"overwrite_existing": true})).await;
         sim.provider(json!({"safeguards": {"allow_overwrite": [NAME]}})).apply().await.expect_success();
-        assert_eq!([live(&sim.aws), live(&allowed.aws)], ["edited"; 2]);
+        assert_eq!([live_value(&sim.aws), live_value(&allowed.aws)], ["edited"; 2]);
     }
 }
 
@@ -82,7 +82,7 @@ async fn a_rotation_after_the_plan_stays_live() {
         let plan = sim.patch(PARAMETER, change).plan().await;
         sim.aws.rotate_parameter(NAME, "rotated");
         assert!(!sim.apply_plan(&plan).await.errors.is_empty());
-        assert_eq!(live(&sim.aws), "rotated");
+        assert_eq!(live_value(&sim.aws), "rotated");
     }
 }
 
@@ -94,19 +94,19 @@ async fn only_a_changed_counter_writes_a_write_only_value() {
     }
     assert_eq!((sim.aws.writes(), decryptions(&sim.aws)), (vec![], 0));
     edit(&mut sim, json!({"value_wo_version": 2})).await;
-    assert_eq!((live(&sim.aws), state(&sim, "version")), ("other".to_owned(), json!(3)));
+    assert_eq!((live_value(&sim.aws), state(&sim, "version")), ("other".to_owned(), json!(3)));
     assert!(["bootstrap", "rotated", "other"].iter().all(|value| !sim.state_text().contains(value)));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_value_changes_its_form_without_a_write() {
+async fn a_value_moves_between_value_and_value_wo_without_a_write() {
     let mut sim = rotated(plain()).await;
     edit(&mut sim, json!({"value": null, "value_wo": "bootstrap", "value_wo_version": 1})).await;
     let private: Json = serde_json::from_str(&sim.stored(PARAMETER).private).unwrap();
     assert!(!sim.state_text().contains("rotated") && private["parameter"]["applied"].is_null(), "{private}");
 
     edit(&mut sim, json!({"value": "bootstrap", "value_wo": null, "value_wo_version": null})).await;
-    assert_eq!((sim.aws.writes(), live(&sim.aws)), (vec![], "rotated".to_owned()));
+    assert_eq!((sim.aws.writes(), live_value(&sim.aws)), (vec![], "rotated".to_owned()));
 }
 
 #[tokio::test(start_paused = true)]
@@ -124,7 +124,7 @@ async fn a_create_takes_over_only_what_it_was_told_to() {
         sim.aws.add_parameter(NAME, kind, "theirs");
         let report = sim.patch(PARAMETER, arguments.clone()).apply().await;
         assert_eq!(
-            (live(&sim.aws), sim.has(PARAMETER)),
+            (live_value(&sim.aws), sim.has(PARAMETER)),
             (expected.unwrap_or("theirs").to_owned(), expected.is_some()),
             "{arguments}"
         );
@@ -148,13 +148,13 @@ async fn an_import_writes_nothing_and_decrypts_only_for_a_plain_value() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_value_that_terraform_would_respell_is_not_passed_on() {
+async fn a_value_that_terraform_would_normalise_is_not_stored() {
     let mut sim = applied(plain()).await;
     sim.aws.rotate_parameter(NAME, "cafe\u{301}");
     sim.refresh().await.expect_success();
     assert_eq!(state(&sim, "value"), Json::Null);
     edit(&mut sim, json!({"description": "new"})).await;
-    assert_eq!(live(&sim.aws), "cafe\u{301}");
+    assert_eq!(live_value(&sim.aws), "cafe\u{301}");
 }
 
 #[tokio::test(start_paused = true)]

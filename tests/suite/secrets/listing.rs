@@ -1,4 +1,4 @@
-//! The data sources that list secrets and versions, and the one that tells a rotation.
+//! The data sources and lists that find secrets, versions and policies, and the rotation data source.
 
 use super::*;
 
@@ -58,14 +58,14 @@ async fn versions_are_listed_newest_first_without_reading_a_value() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_rotation_is_told_whether_or_not_there_is_one() {
+async fn the_rotation_data_source_works_with_and_without_a_rotation() {
     let sim = existing(Some("first"));
     let read = async || sim.read("aws_secretsmanager_secret_rotation", json!({"secret_id": "db"})).await;
     let none = read().await.value();
     assert_eq!((&none["rotation_enabled"], &none["rotation_rules"]), (&json!(false), &json!([])));
 
     let rules = json!({"ScheduleExpression": "rate(7 days)"});
-    outside(&sim.aws, "RotateSecret", json!({"RotationLambdaARN": FUNCTION, "RotationRules": rules}));
+    call_outside(&sim.aws, "RotateSecret", json!({"RotationLambdaARN": FUNCTION, "RotationRules": rules}));
     let found = read().await.value();
     assert_eq!((&found["rotation_enabled"], &found["rotation_lambda_arn"]), (&json!(true), &json!(FUNCTION)));
     let rules =
@@ -73,7 +73,7 @@ async fn a_rotation_is_told_whether_or_not_there_is_one() {
     assert_eq!(found["rotation_rules"], rules);
     assert!(found["next_rotation_date"].is_string());
 
-    outside(&sim.aws, "DeleteSecret", json!({}));
+    call_outside(&sim.aws, "DeleteSecret", json!({}));
     read().await.assert_error("scheduled for deletion");
 }
 
@@ -81,7 +81,7 @@ async fn a_rotation_is_told_whether_or_not_there_is_one() {
 async fn versions_and_policies_are_listed_with_identities_that_import() {
     let sim = existing(Some("first"));
     sim.aws.secrets("CreateSecret", json!({"Name": "without-a-policy"})).unwrap();
-    outside(
+    call_outside(
         &sim.aws,
         "PutResourcePolicy",
         json!({"ResourcePolicy": policy_allowing("GetSecretValue").to_string()}),

@@ -1,4 +1,7 @@
-//! What an update asks of the value. Plan and apply both ask here, and hand the answer to [`Whole`].
+//! What an update asks of a parameter's value.
+//!
+//! [`Update`] compares the plan with the prior state and the [`Record`], and builds the [`WholeValue`] to write. Plan
+//! and apply both use it, so they reach the same decision.
 
 use super::Parameter;
 use super::record::Record;
@@ -6,7 +9,7 @@ use super::store::ParameterStore;
 use crate::aws::Arn;
 use crate::ssm::name;
 use crate::tfplugin::{Diagnostic, Result, Secret};
-use crate::value::{Edit, OnExternalChange, Payload, Source, Store, Whole};
+use crate::value::{Edit, OnExternalChange, Payload, Source, Store, WholeValue};
 
 pub struct Update<'a> {
     pub prior: &'a Parameter,
@@ -25,8 +28,10 @@ impl Update<'_> {
     /// did not see is not replaced, since `ignore_changes` may cover it.
     pub fn restores(&self) -> bool {
         let Self { prior, planned, record } = self;
-        let is_setting = !prior.is_secure() && !planned.is_secure() && !planned.is_hidden();
-        let is_wanted = planned.on_external_change.map_or(is_setting, |it| it == OnExternalChange::Restore);
+        let is_plain_string =
+            !prior.is_secure() && !planned.is_secure() && !planned.keeps_value_out_of_state();
+        let is_wanted =
+            planned.on_external_change.map_or(is_plain_string, |it| it == OnExternalChange::Restore);
         is_wanted
             && match planned.source() {
                 Source::Plain(_) => planned.plain() != prior.plain(),
@@ -35,48 +40,51 @@ impl Update<'_> {
             }
     }
 
-    /// A live value must not become readable for being kept, so this writes the configured one.
-    pub fn decrypts(&self) -> bool {
+    /// Whether a SecureString becomes a plain type. The configured value is then written, because keeping the live one
+    /// would expose it.
+    pub fn stops_encrypting(&self) -> bool {
         self.prior.is_secure() && !self.planned.is_secure()
     }
 
-    /// What the attributes and the record tell.
-    pub fn apparent_edit(&self) -> Edit {
+    /// The edit according to the attributes and the record, without a call.
+    pub fn edit_from_state(&self) -> Edit {
         let (before, value) = (self.prior.source(), self.planned.configured().map(Payload::Text));
         let edit = match (&before, &value) {
-            _ if self.prior.is_hidden() => Edit::between(&before, &self.planned.source(), value.as_ref()),
-            // Just imported, so there is nothing yet to measure an edit against.
+            _ if self.prior.keeps_value_out_of_state() => {
+                Edit::between(&before, &self.planned.source(), value.as_ref())
+            }
+            // The parameter was just imported, so there is no earlier configuration to compare with.
             _ if self.record.applied.is_none() => Edit::Unchanged,
             (_, Some(_)) if !self.is_known_value() => Edit::Changed,
             _ => Edit::Unchanged,
         };
-        if self.decrypts() && edit != Edit::NewVersion { Edit::Changed } else { edit }
+        if self.stops_encrypting() && edit != Edit::NewVersion { Edit::Changed } else { edit }
     }
 
-    pub async fn change(&self, store: &ParameterStore<'_>) -> Result<Whole> {
+    pub async fn change(&self, store: &ParameterStore<'_>) -> Result<WholeValue> {
         let Self { prior, planned, record } = self;
         let value = planned.configured().map(Payload::Text);
         let written = record.own.map_or(prior.version, |own| own.version).to_string();
-        let edit = self.apparent_edit().resolve(store, &written, value.as_ref()).await?;
-        let is_own = record.is_own_live() || self.is_as_created();
-        Ok(Whole {
+        let edit = self.edit_from_state().resolve(store, &written, value.as_ref()).await?;
+        let is_own = record.is_own_live() || self.is_inherited_first_version();
+        Ok(WholeValue {
             edit,
             // Unless it is our own, the value in the state is only a copy of someone else's.
-            before: if is_own || prior.is_hidden() { prior.source() } else { Source::Absent },
+            before: if is_own || prior.keeps_value_out_of_state() { prior.source() } else { Source::Absent },
             after: planned.source(),
             value,
             own: is_own.then(|| prior.version.to_string()),
-            seen: Some(prior.version.to_string()),
+            seen_by_plan: Some(prior.version.to_string()),
             restores: self.restores(),
-            overwrites: planned.overwrite_existing,
-            rewrites: planned.differs_in_settings(prior),
+            overwrite_existing: planned.overwrite_existing,
+            always_writes: planned.differs_in_settings(prior),
             refusal: self.refusal(),
         })
     }
 
-    /// Whether hashicorp/aws had the live value in `value`, and nobody has written since the parameter was made. It
-    /// may have imported it, so apply also asks who made it.
-    pub fn is_as_created(&self) -> bool {
+    /// Whether the state came from hashicorp/aws with the live value, and the parameter is still at version 1. It may
+    /// have been imported there, so apply also checks who wrote it.
+    pub fn is_inherited_first_version(&self) -> bool {
         let Self { prior, record, .. } = self;
         record.is_inherited
             && prior.version == 1
@@ -89,20 +97,20 @@ impl Update<'_> {
         } else {
             "This edit would replace a value that Terraform did not write, or has no copy of."
         };
-        let undo = if self.decrypts() {
+        let undo = if self.stops_encrypting() {
             "set `type` back to \"SecureString\""
         } else {
             "undo the edit of the value"
         };
-        Diagnostic::failure(format!("{why} To keep it, {undo}.")).and(ways_to_overwrite(self.planned))
+        Diagnostic::failure(format!("{why} To keep it, {undo}.")).and(advice_to_overwrite(self.planned))
     }
 }
 
-pub fn ways_to_overwrite(planned: &Parameter) -> String {
+pub fn advice_to_overwrite(planned: &Parameter) -> String {
     format!(
         "To replace it, set `overwrite_existing = true` on the resource for one apply, or add this to the provider \
          block:\n  safeguards {{\n    allow_overwrite = [{:?}]\n  }}",
-        name::listed(&planned.name)
+        name::canonical(&planned.name)
     )
 }
 

@@ -1,26 +1,26 @@
-//! Adding, changing and removing a secret's replicas. One that has failed keeps the versions that it has, so it is
-//! never removed to mend it.
+//! Adding, changing and removing a secret's replicas.
+//!
+//! `apply` removes the replicas whose blocks are gone, changes keys, adds the new replicas, and retries the failed
+//! ones. A failed replica still has its versions, so it is never removed in order to repair it.
 
 use std::time::Duration;
 
 use aws_sdk_secretsmanager::types::{ReplicaRegionType, ReplicationStatusType, StatusType};
 
-use super::encryption_key::EncryptionKey;
-use super::model::{Replica, SecretResource};
-use super::promotion::{self, Standing};
-use super::replicas;
+use super::promotion::{self, PromotionStatus};
 use crate::aws::{AwsError, Cause, LAG, if_true, non_empty};
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::{Effort, presence};
 use crate::secretsmanager::handle::Handle;
+use crate::secretsmanager::secret::{EncryptionKey, Replica, SecretResource, replicas};
 use crate::tfplugin::{Diagnostic, Result};
 use crate::wait::{Probe, Wait};
 
 /// How long reads may still show the failure of a replica that is being tried again.
 const OLD_FAILURE_LINGERS: Duration = Duration::from_secs(10);
 
-/// Waits for the outcome. A replica that has failed is an error.
-pub async fn converge(
+/// Makes the replicas match the plan, and waits for them. A replica that has failed is an error.
+pub async fn apply(
     secret: &Handle<'_>,
     current: &mut SecretResource,
     planned: &SecretResource,
@@ -31,17 +31,17 @@ pub async fn converge(
         .replica
         .retain(|it| !(is_dropped(it) && (it.is_promoted() || replicas::is_unowned(cx, &it.region))));
     replicas::record_arns(current);
-    replicas::own_all(cx);
+    replicas::forget_unowned(cx);
     for region in
         Vec::from_iter(current.replica.iter().filter(|it| is_dropped(it)).map(|it| it.region.clone()))
     {
         let permit = current.permit_to_remove(cx, &region, is_protected)?;
-        current.replica_as_asset(&region).require_idle(cx, &*current).await?;
+        current.replica_at_risk(&region).require_idle(cx, &*current).await?;
         remove_from(secret, &permit, &region, current).await?;
     }
 
     take_over_existing(secret, current, planned).await?;
-    let force = set_promoted_aside(secret, current, planned).await?;
+    let force = record_promoted(secret, current, planned).await?;
     let (mut new, mut failed) = (Vec::new(), Vec::new());
     for wanted in &planned.replica {
         let Some(existing) = current.replica_in(&wanted.region).cloned() else {
@@ -58,15 +58,15 @@ pub async fn converge(
             let refusal = change_key(secret, &existing, &next.kms_key_id).await?;
             match refusal.filter(|_| !existing.has_failed()) {
                 Some(refusal) => {
-                    let is_watched =
-                        current.replica_as_asset(&wanted.region).required_idle_days(cx).is_some();
+                    let must_be_idle =
+                        current.replica_at_risk(&wanted.region).required_idle_days(cx).is_some();
                     let permit = current
                         .permit_to_remove(cx, &wanted.region, is_protected)
                         .ok()
-                        .filter(|_| !is_watched);
+                        .filter(|_| !must_be_idle);
                     remove_from(
                         secret,
-                        &permit.ok_or_else(|| protected(&refusal, wanted))?,
+                        &permit.ok_or_else(|| key_change_forbidden(&refusal, wanted))?,
                         &wanted.region,
                         current,
                     )
@@ -101,41 +101,42 @@ async fn take_over_existing(
     }
     let listed =
         |live: &[ReplicationStatusType], region: &str| live.iter().any(|it| it.region() == Some(region));
-    let look =
-        || async { Ok(secret.patiently(|| secret.describe()).await?.replication_status.unwrap_or_default()) };
-    let first: Result<Vec<_>> = look().await;
+    let read = || async {
+        Ok(secret.retry_not_found(|| secret.describe()).await?.replication_status.unwrap_or_default())
+    };
+    let first: Result<Vec<_>> = read().await;
     if first.is_ok_and(|live| new.iter().any(|it| listed(&live, &it.region))) {
         // One stale read would show a replica that was just removed.
-        let probe = || async { look().await.map(Probe::Ready) };
-        let live = secret.wait().until_steady(probe, |a, b| a.len() == b.len()).await?;
+        let probe = || async { read().await.map(Probe::Ready) };
+        let live = secret.short_wait().until_steady(probe, |a, b| a.len() == b.len()).await?;
         current.replica.extend(new.into_iter().filter(|it| listed(&live, &it.region)).cloned());
         replicas::record(current, &live);
     }
     Ok(())
 }
 
-/// Records as promoted each replica that the plan would write to and that is. Returns whether the others may
-/// overwrite what is in their regions.
-async fn set_promoted_aside(
+/// Checks each replica that the plan would write to, and records those that have been promoted. Returns whether
+/// `force_overwrite_replica_secret` may be used for the others.
+async fn record_promoted(
     secret: &Handle<'_>,
     current: &mut SecretResource,
     planned: &SecretResource,
 ) -> Result<bool> {
-    let is_settled = |wanted: &Replica| {
+    let needs_no_write = |wanted: &Replica| {
         let existing = current.replica_in(&wanted.region);
         existing
             .is_some_and(|it| it.is_promoted() || (!it.has_failed() && it.has_key_of(wanted, &current.arn)))
     };
-    let touched = Vec::from_iter(planned.replica.iter().filter(|wanted| !is_settled(wanted)));
+    let touched = Vec::from_iter(planned.replica.iter().filter(|wanted| !needs_no_write(wanted)));
     let regions = Vec::from_iter(touched.iter().map(|it| it.region.as_str()));
     let mut force = planned.force_overwrite_replica_secret;
-    for (wanted, standing) in touched.into_iter().zip(promotion::standings(secret, &regions).await?) {
-        if standing == Standing::Promoted {
+    for (wanted, status) in touched.into_iter().zip(promotion::steady_statuses(secret, &regions).await?) {
+        if status == PromotionStatus::Promoted {
             replicas::put(current, wanted.as_promoted());
-            secret.cx.warn(promotion::warning(current, &wanted.region));
-        } else if standing == Standing::Hidden && planned.force_overwrite_replica_secret {
+            secret.cx.warn(promotion::promoted_warning(current, &wanted.region));
+        } else if status == PromotionStatus::AccessDenied && planned.force_overwrite_replica_secret {
             force = false;
-            secret.cx.warn(promotion::not_forced(&wanted.region));
+            secret.cx.warn(promotion::not_forced_warning(&wanted.region));
         }
     }
     Ok(force)
@@ -143,13 +144,16 @@ async fn set_promoted_aside(
 
 /// Changes the key in the replica's own region. Returns the refusal, if it cannot be done there.
 async fn change_key(secret: &Handle<'_>, replica: &Replica, key: &EncryptionKey) -> Result<Option<AwsError>> {
-    let copy =
+    let remote =
         Handle::open(secret.cx, &replicas::arn_in(&replica.region, &secret.id), &replica.region).await?;
-    let request = copy.client.update_secret().secret_id(&copy.id).kms_key_id(&**key);
+    let request = remote.client.update_secret().secret_id(&remote.id).kms_key_id(&**key);
     let (action, send) = ("secretsmanager:UpdateSecret", || request.clone().send());
     // One that has failed may never have been made, so there is no point in waiting for it.
-    let sent =
-        if replica.has_failed() { copy.cx.write(action, send).await } else { copy.write(action, send).await };
+    let sent = if replica.has_failed() {
+        remote.cx.write(action, send).await
+    } else {
+        remote.write(action, send).await
+    };
     let is_impossible = |error: &AwsError| {
         let is_about_replicas = ["InvalidRequestException", "InvalidParameterException"]
             .iter()
@@ -162,17 +166,17 @@ async fn change_key(secret: &Handle<'_>, replica: &Replica, key: &EncryptionKey)
     }
     let shows = |it: &ReplicationStatusType| {
         it.region() == Some(&replica.region)
-            && EncryptionKey::from(it.kms_key_id().unwrap_or_default()).serves(key, &secret.id)
+            && EncryptionKey::from(it.kms_key_id().unwrap_or_default()).satisfies(key, &secret.id)
     };
-    let look =
-        || async { Ok(secret.look().await?.filter(|live| live.replication_status().iter().any(shows))) };
-    presence::await_visible(secret.cx, look).await;
+    let read =
+        || async { Ok(secret.read().await?.filter(|live| live.replication_status().iter().any(shows))) };
+    presence::await_visible(secret.cx, read).await;
     Ok(None)
 }
 
-fn protected(refusal: &AwsError, replica: &Replica) -> Diagnostic {
+fn key_change_forbidden(refusal: &AwsError, replica: &Replica) -> Diagnostic {
     refusal.advising(format!(
-        "The key of the replica in {} can then change only by deleting the replica and making it anew, which \
+        "The key of the replica in {} could not be changed in place. The replica would have to be deleted and recreated, which \
          its protection forbids (`deletion_protection`, or the provider's `safeguards`). Allow secretsmanager:UpdateSecret in that region, or switch protection off first.",
         replica.region
     ))
@@ -196,25 +200,25 @@ async fn add(
     let request = request
         .set_add_replica_regions(Some(wanted.iter().map(to_sdk).collect()))
         .set_force_overwrite_replica_secret(if_true(to_overwrite.is_some()));
-    let first_that = |live: &[ReplicationStatusType], lags: fn(Option<&StatusType>) -> bool| {
+    let first_pending = |live: &[ReplicationStatusType], lags: fn(Option<&StatusType>) -> bool| {
         let status = |region: &str| live.iter().find(|it| it.region() == Some(region))?.status();
         let replica = wanted.iter().find(|it| lags(status(&it.region)))?;
         Some(format!("the replica in {} is not in sync", replica.region))
     };
     let sent = secret.write("secretsmanager:ReplicateSecretToRegions", || request.clone().send()).await;
-    tolerate_if_done(secret, sent, |live| first_that(live, |status| status.is_none())).await?;
+    tolerate_if_done(secret, sent, |live| first_pending(live, |status| status.is_none())).await?;
     for replica in wanted.iter().filter(|it| !it.has_failed()) {
         replicas::put(current, Replica { status: StatusType::InProgress.to_string(), ..replica.clone() });
     }
     if wanted.iter().any(Replica::has_failed) {
         let brief = secret.cx.within(OLD_FAILURE_LINGERS);
         let has_failed = |status: Option<&StatusType>| status == Some(&StatusType::Failed);
-        _ = await_statuses(&secret.under(&brief), |live| first_that(live, has_failed)).await;
+        _ = await_replication(&secret.with_cx(&brief), |live| first_pending(live, has_failed)).await;
     }
     // The call succeeds even if a replica fails.
-    let is_open =
+    let is_unfinished =
         |status: Option<&StatusType>| !matches!(status, Some(StatusType::InSync | StatusType::Failed));
-    replicas::record(current, &await_statuses(secret, |live| first_that(live, is_open)).await?);
+    replicas::record(current, &await_replication(secret, |live| first_pending(live, is_unfinished)).await?);
     Ok(())
 }
 
@@ -230,13 +234,14 @@ async fn remove_from(
     Ok(())
 }
 
-/// Leaves alone those that have been promoted.
+/// Removes the replicas in the `listed` regions, except those that have been promoted.
 #[expect(clippy::disallowed_methods, reason = "takes a permit")]
 pub async fn remove(secret: &Handle<'_>, _: &Permit<Deletion>, listed: Vec<String>) -> Result<()> {
-    let standings = promotion::standings(secret, &Vec::from_iter(listed.iter().map(String::as_str))).await?;
+    let statuses =
+        promotion::steady_statuses(secret, &Vec::from_iter(listed.iter().map(String::as_str))).await?;
     let mut regions = Vec::new();
-    for (region, standing) in listed.into_iter().zip(standings) {
-        if standing != Standing::Promoted {
+    for (region, status) in listed.into_iter().zip(statuses) {
+        if status != PromotionStatus::Promoted {
             regions.push(region);
             continue;
         }
@@ -244,9 +249,9 @@ pub async fn remove(secret: &Handle<'_>, _: &Permit<Deletion>, listed: Vec<Strin
             live.iter().any(|it| it.region() == Some(&region)).then(|| format!("{region} is still listed"))
         };
         let brief = secret.cx.within(LAG);
-        await_statuses(&secret.under(&brief), lingers)
+        await_replication(&secret.with_cx(&brief), lingers)
             .await
-            .map_err(|_| promotion::still_listed(secret, &region))?;
+            .map_err(|_| promotion::still_listed_error(secret, &region))?;
     }
     if regions.is_empty() {
         return Ok(());
@@ -259,10 +264,11 @@ pub async fn remove(secret: &Handle<'_>, _: &Permit<Deletion>, listed: Vec<Strin
         remaining.map(|region| format!("the replica in {region} is still there"))
     };
     tolerate_if_done(secret, sent, remaining).await?;
-    await_statuses(secret, remaining).await.map(drop)
+    await_replication(secret, remaining).await.map(drop)
 }
 
-/// AWS refuses what is done already: the request may be a repeat, or the read that called for it stale.
+/// Ignores a refusal if reads show the wanted result. AWS refuses a change that is already made, which happens after a
+/// resend or a stale read.
 async fn tolerate_if_done<T>(
     secret: &Handle<'_>,
     sent: Result<T, AwsError>,
@@ -271,18 +277,18 @@ async fn tolerate_if_done<T>(
     match sent {
         Err(error) if error.cause == Cause::Refused => {
             let brief = secret.cx.within(LAG);
-            await_statuses(&secret.under(&brief), pending).await.map(drop).map_err(|_| error.into())
+            await_replication(&secret.with_cx(&brief), pending).await.map(drop).map_err(|_| error.into())
         }
         other => Ok(other.map(drop)?),
     }
 }
 
-async fn await_statuses(
+async fn await_replication(
     secret: &Handle<'_>,
     pending: impl Fn(&[ReplicationStatusType]) -> Option<String>,
 ) -> Result<Vec<ReplicationStatusType>> {
     let probe = || async {
-        let live = secret.patiently(|| secret.describe()).await?.replication_status.unwrap_or_default();
+        let live = secret.retry_not_found(|| secret.describe()).await?.replication_status.unwrap_or_default();
         Ok(pending(&live).map_or(Probe::Ready(live), Probe::Pending))
     };
     Wait::new(&secret.cx.budget).until(probe).await

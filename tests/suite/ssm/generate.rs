@@ -7,7 +7,7 @@ async fn a_password_is_made_once_and_is_in_no_plan_or_state() {
     let mut sim = configured(json!({"generate": {"version": 1}}));
     sim.aws.inject(When::next("PutParameter"), Fault::ReplyLost);
     let report = sim.apply().await;
-    let first = live(&sim.aws);
+    let first = live_value(&sim.aws);
     assert_eq!(
         (first.len(), report.expect_success().planned(&format!("{PARAMETER}.generation"))),
         (32, json!(1))
@@ -19,7 +19,7 @@ async fn a_password_is_made_once_and_is_in_no_plan_or_state() {
     assert_eq!((sim.aws.writes(), decryptions(&sim.aws), state(&sim, "generation")), (vec![], 0, json!(1)));
 
     let report = sim.patch(PARAMETER, json!({"generate": {"version": 2, "length": 40}})).apply().await;
-    let second = live(&sim.aws);
+    let second = live_value(&sim.aws);
     assert_eq!(
         (second.len(), report.expect_success().planned(&format!("{PARAMETER}.generation"))),
         (40, json!(2))
@@ -31,9 +31,9 @@ async fn a_password_is_made_once_and_is_in_no_plan_or_state() {
 async fn only_a_changed_version_replaces_a_rotated_password() {
     let mut sim = rotated(json!({"generate": {}})).await;
     edit(&mut sim, json!({"generate": {"version": 1}})).await;
-    assert_eq!((live(&sim.aws), state(&sim, "generation")), ("rotated".to_owned(), json!(1)));
+    assert_eq!((live_value(&sim.aws), state(&sim, "generation")), ("rotated".to_owned(), json!(1)));
     edit(&mut sim, json!({"generate": {"version": 2}})).await;
-    assert_eq!(live(&sim.aws).len(), 32);
+    assert_eq!(live_value(&sim.aws).len(), 32);
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,12 +1,20 @@
-//! A secret's copies in other regions, in the plan and in the state.
+//! A secret's replicas in other regions.
+//!
+//! The state holds only the replicas that this resource manages. This file plans changes to them, and records what AWS
+//! reports. `apply.rs` makes the changes. Both ask `promotion.rs` whether a replica has become a secret of its own,
+//! which they must then leave alone.
+
+mod apply;
+pub mod promotion;
 
 use std::collections::BTreeSet;
 
+pub use apply::{apply, remove};
 use aws_sdk_secretsmanager::types::{ReplicationStatusType, StatusType};
 use serde::{Deserialize, Serialize};
 
 use super::encryption_key::EncryptionKey;
-use super::model::{Replica, SecretResource};
+use super::{Replica, SecretResource};
 use crate::aws::{Arn, Cx, timestamp};
 use crate::managed::consent::{Contents, DeleteRequest, Deletion, Permit};
 use crate::managed::{DataAtRisk, Effort, Location, Part, Protection, is_kept, was_claimed};
@@ -28,12 +36,12 @@ pub fn is_unowned(cx: &Cx, region: &str) -> bool {
     cx.recall().is_some_and(|Unowned(regions)| regions.contains(region))
 }
 
-pub fn own_all(cx: &Cx) {
+pub fn forget_unowned(cx: &Cx) {
     cx.forget::<Unowned>();
 }
 
-/// The state holds only the replicas that this resource manages. An import takes all, so that a block that lists them
-/// plans nothing.
+/// An import puts all replicas in the state, so that a configuration which lists them plans nothing. They count as
+/// unowned until it does, so that none is deleted for being left out.
 pub fn refresh_ownership(cx: &Cx, state: &mut SecretResource, live: &Described) {
     let Unowned(mut regions) = cx.recall().unwrap_or_default();
     regions.retain(|region| !was_claimed(cx, &Part::Replica(region.clone())));
@@ -45,7 +53,7 @@ pub fn refresh_ownership(cx: &Cx, state: &mut SecretResource, live: &Described) 
             }
         }
     }
-    if regions.is_empty() { own_all(cx) } else { cx.remember(&Unowned(regions)) }
+    if regions.is_empty() { forget_unowned(cx) } else { cx.remember(&Unowned(regions)) }
 }
 
 impl Replica {
@@ -64,7 +72,7 @@ impl Replica {
 
     /// Whether this existing replica has the key that `wanted` asks for, if it asks for one.
     pub(super) fn has_key_of(&self, wanted: &Self, secret_arn: &str) -> bool {
-        wanted.kms_key_id.is_empty() || self.kms_key_id.serves(&wanted.kms_key_id, secret_arn)
+        wanted.kms_key_id.is_empty() || self.kms_key_id.satisfies(&wanted.kms_key_id, secret_arn)
     }
 }
 
@@ -73,8 +81,8 @@ impl SecretResource {
         self.replica.iter().find(|replica| replica.region == region)
     }
 
-    /// One replica, which has the secret's protection. `allow_destroy` may name either.
-    pub(super) fn replica_as_asset(&self, region: &str) -> DataAtRisk {
+    /// Describes a replica for the consent checks. `allow_destroy` may name the replica or its primary.
+    pub(super) fn replica_at_risk(&self, region: &str) -> DataAtRisk {
         DataAtRisk {
             title: format!("the replica of secret {:?} in {region}", self.name),
             arn: arn_in(region, &self.arn),
@@ -83,7 +91,7 @@ impl SecretResource {
         }
     }
 
-    /// A replica is a copy, so only protection keeps it.
+    /// A replica is only a copy, so it may be removed unless it is protected.
     pub(super) fn permit_to_remove(
         &self,
         cx: &Cx,
@@ -92,7 +100,7 @@ impl SecretResource {
     ) -> Result<Permit<Deletion>> {
         let deletion_protection = is_protected || self.protection.deletion_protection;
         let protection = Protection { deletion_protection, ..Protection::default() };
-        self.replica_as_asset(region).allow(cx, None, protection, Contents::Reproducible)
+        self.replica_at_risk(region).allow(cx, None, protection, Contents::Reproducible)
     }
 }
 
@@ -120,7 +128,8 @@ pub fn plan(cx: &Cx, plan: &mut Plan<SecretResource>) -> Result<()> {
     Ok(())
 }
 
-/// While a region is unknown it cannot tell which replicas go. Core plans again before it applies.
+/// Checks and warns of each replica that the plan removes. It does nothing while a region is unknown, since core plans
+/// again before it applies.
 pub async fn plan_removals(cx: &Cx, prior: &SecretResource, config: &Draft<SecretResource>) -> Result<()> {
     let configured = config.known_part();
     let is_unknown = config.get(SecretResource::replica).is_none() && configured.replica.is_empty();
@@ -143,7 +152,7 @@ pub async fn plan_removals(cx: &Cx, prior: &SecretResource, config: &Draft<Secre
             continue;
         }
         prior.permit_to_remove(cx, region, is_protected).map_err(|it| it.at(SecretResource::replica))?;
-        prior.replica_as_asset(region).warn_of_deletion(cx, prior).await?;
+        prior.replica_at_risk(region).warn_of_deletion(cx, prior).await?;
     }
     Ok(())
 }
@@ -169,8 +178,8 @@ pub async fn permit_overwrite(
     region: &str,
     effort: Effort,
 ) -> Result<Option<Permit<Deletion>>> {
-    let namesake = Handle::open(cx, &state.name, region).await?;
-    let send = || namesake.client.describe_secret().secret_id(&namesake.id).send();
+    let existing = Handle::open(cx, &state.name, region).await?;
+    let send = || existing.client.describe_secret().secret_id(&existing.id).send();
     let found = match effort.read(cx, "secretsmanager:DescribeSecret", send).await {
         Ok(found) => found.and_then(|live| live.arn).filter(|arn| *arn != arn_in(region, &state.arn)),
         Err(_) if effort == Effort::Once => None,
@@ -181,17 +190,18 @@ pub async fn permit_overwrite(
         return Err(Diagnostic::failure(format!(
             "`force_overwrite_replica_secret` would overwrite {}, which this configuration keeps, with or without \
              `deletion_protection`. Remove that resource first, or the `replica` block.",
-            namesake.title()
+            existing.title()
         )));
     }
-    let asset =
-        DataAtRisk { title: namesake.title(), arn, names: vec![state.name.clone()], is_recoverable: false };
-    let permit = asset.allow(cx, Some(DeleteRequest::ForceDestroy), Protection::default(), Contents::Data)?;
-    asset.require_idle(cx, state).await?;
+    let at_risk =
+        DataAtRisk { title: existing.title(), arn, names: vec![state.name.clone()], is_recoverable: false };
+    let permit =
+        at_risk.allow(cx, Some(DeleteRequest::ForceDestroy), Protection::default(), Contents::Data)?;
+    at_risk.require_idle(cx, state).await?;
     Ok(Some(permit))
 }
 
-/// Only the apply can tell whether a key changes in place.
+/// Warns that a replica may be recreated, since only apply can tell whether its key changes in place.
 fn warn_of_new_keys(cx: &Cx, prior: &SecretResource, planned: &SecretResource) {
     for wanted in &planned.replica {
         let Some(existing) =
@@ -215,7 +225,7 @@ pub fn record(state: &mut SecretResource, live: &[ReplicationStatusType]) {
     let convert = |live: &ReplicationStatusType| {
         let region = live.region().unwrap_or_default();
         let key = EncryptionKey::from(live.kms_key_id().unwrap_or_default());
-        let known = state.replica_in(region).filter(|known| key.serves(&known.kms_key_id, &state.arn));
+        let known = state.replica_in(region).filter(|known| key.satisfies(&known.kms_key_id, &state.arn));
         Replica {
             region: region.to_owned(),
             kms_key_id: known.map_or(key, |known| known.kms_key_id.clone()),

@@ -1,15 +1,18 @@
-//! What this run has written, so that a read which lags behind it is not believed.
+//! The parameters that this run has written or deleted.
+//!
+//! The resources and data sources of one run share this record, in memory. A read that shows something older is stale,
+//! and is repeated.
 
 use std::collections::BTreeMap;
 
-use super::handle::{Handle, Stamp, Stored, explain};
+use super::handle::{Handle, ParameterVersion, VersionStamp, explain_error};
 use super::name;
 use crate::tfplugin::Result;
 use crate::wait::Probe;
 
 /// By region and path.
 #[derive(Clone, Default)]
-struct Written(BTreeMap<(String, String), Latest>);
+struct Writes(BTreeMap<(String, String), Latest>);
 
 #[derive(Clone, Copy, Default)]
 struct Latest {
@@ -21,24 +24,24 @@ struct Latest {
 
 impl Handle<'_> {
     pub fn note_written(&self, name: &str, version: i64) {
-        self.cx.run_wide(|Written(all)| all.entry(self.key(name)).or_default().version = Some(version));
+        self.cx.run_wide(|Writes(all)| all.entry(self.key(name)).or_default().version = Some(version));
     }
 
-    pub fn note_deleted(&self, name: &str, last: Option<Stamp>) {
+    pub fn note_deleted(&self, name: &str, last: Option<VersionStamp>) {
         let latest = Latest { version: None, deleted: last.map(|last| last.modified) };
-        self.cx.run_wide(|Written(all)| all.insert(self.key(name), latest));
+        self.cx.run_wide(|Writes(all)| all.insert(self.key(name), latest));
     }
 
     /// [`Handle::get`], repeated until it shows what this run has written.
-    pub async fn get_current(&self, name: &str, decrypt: bool) -> Result<Option<Stored>> {
+    pub async fn get_fresh(&self, name: &str, decrypt: bool) -> Result<Option<ParameterVersion>> {
         // Another account's parameter can have the same name as one of ours.
         let is_foreign = match name::account(name).filter(|_| self.latest(name).is_some()) {
             Some(account) => self.cx.account(&self.region).await?.is_some_and(|ours| ours != account),
             None => false,
         };
         let probe = || async {
-            let found = self.get(name, decrypt).await.map_err(explain)?;
-            Ok(if !is_foreign && self.lags(name, found.as_ref()) {
+            let found = self.get(name, decrypt).await.map_err(explain_error)?;
+            Ok(if !is_foreign && self.is_stale(name, found.as_ref()) {
                 Probe::Pending("reads do not show what this run has written yet".to_owned())
             } else {
                 Probe::Ready(found)
@@ -47,8 +50,8 @@ impl Handle<'_> {
         self.cx.wait_out_lag().until(probe).await
     }
 
-    /// Whether a read of `name` shows something older than what this run has made of it.
-    pub fn lags(&self, name: &str, found: Option<&Stored>) -> bool {
+    /// Whether a read of `name` shows something older than this run's last write or delete.
+    pub fn is_stale(&self, name: &str, found: Option<&ParameterVersion>) -> bool {
         let Latest { version, deleted } = self.latest(name).unwrap_or_default();
         found.map_or(version.is_some(), |it| {
             Some(it.stamp.version) < version || Some(it.stamp.modified) <= deleted
@@ -60,14 +63,14 @@ impl Handle<'_> {
         let start = format!("{}/", path.trim_end_matches('/'));
         let is_under =
             |name: &str| name.strip_prefix(&start).is_some_and(|rest| recursive || !rest.contains('/'));
-        self.cx.run_wide(|Written(all)| {
+        self.cx.run_wide(|Writes(all)| {
             let here = all.keys().filter(|(region, name)| *region == self.region && is_under(name));
             here.map(|(_, name)| name.clone()).collect()
         })
     }
 
     fn latest(&self, name: &str) -> Option<Latest> {
-        self.cx.run_wide(|Written(all)| all.get(&self.key(name)).copied())
+        self.cx.run_wide(|Writes(all)| all.get(&self.key(name)).copied())
     }
 
     fn key(&self, name: &str) -> (String, String) {
