@@ -209,12 +209,7 @@ async fn require_still_scheduled<R: AwsResource>(cx: &Cx, state: &R) -> Result<(
 /// Core plans again during the apply, with the unknowns filled in. If what was planned as an update now needs a
 /// replacement, this stops it with our own error, where core would report a bug in the provider.
 fn require_planned_as_replacement<R: AwsResource>(cx: &Cx, plan: &Plan<R>, prior: &R) -> Result<()> {
-    let own = instance_id(cx);
-    let was_an_update = with_run(cx, |run| {
-        let latest = (!cx.has_refreshed()).then(|| run.latest(|all| all.of(&own).cloned())).flatten();
-        latest.is_some_and(|entry| entry.kept().is_some_and(|kept| kept.assumes_no_change))
-    });
-    if !was_an_update {
+    if !claims::was_planned_on_assumption(cx) {
         return Ok(());
     }
     claims::record(cx, prior, Status::Kept(Kept { parts: parts_of(prior), ..Kept::default() }));

@@ -17,9 +17,10 @@ use crate::aws::{Arn, Cx, KeyRef, OrMissing};
 use crate::managed::consent::{Deletion, Permit};
 use crate::managed::{
     AwsResource, Claim, Facts, IdentityLocation, Location, Loss, Owner, Part, name, presence,
+    was_planned_on_assumption,
 };
 use crate::policy::kind_of_unique_id;
-use crate::tfplugin::{Diagnostic, Draft, Model, Result, Secret, model};
+use crate::tfplugin::{Diagnostic, Draft, Model, Plan, Result, Secret, model};
 
 type EncryptionContext = BTreeMap<String, String>;
 
@@ -131,6 +132,22 @@ impl AwsResource for Grant {
             no_operations.then(|| Diagnostic::invalid(Self::operations, "List at least one operation.")),
         ];
         errors.into_iter().flatten().collect()
+    }
+
+    /// A role that is replaced in this apply has the same ARN afterwards, so no argument shows that the grant is void.
+    async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
+        let is_unchanged = plan.assumed.is_empty() && plan.replacing().is_empty();
+        let Some(prior) = plan.prior.as_ref().filter(|_| is_unchanged && was_planned_on_assumption(cx))
+        else {
+            return Ok(());
+        };
+        match prior.look(cx).await? {
+            Some(live) if prior.shows_grantee_as_unique_id(&live) => Err(Diagnostic::failure(
+                "Its grantee was deleted or replaced since the plan, so the grant applies to nobody. Plan and apply \
+                 again, with a refresh, to replace the grant.",
+            )),
+            _ => Ok(()),
+        }
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {

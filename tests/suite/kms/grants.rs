@@ -115,6 +115,24 @@ async fn a_grant_is_replaced_when_its_grantee_is_recreated() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_grantee_that_is_replaced_in_the_same_apply_fails_it_and_the_next_replaces_the_grant() {
+    let mut sim = with_grant(json!({})).await;
+    sim.apply_and_verify().await;
+    tokio::time::sleep(seconds(3600)).await;
+    let plan = sim.patch(GRANT, json!({"grantee_principal": crate::rig::unknown(APP)})).plan().await;
+    sim.apply_plan(&plan).await.expect_success();
+
+    let plan = sim.plan().await;
+    sim.aws.delete_principal(APP);
+    sim.aws.create_principal(APP);
+    sim.apply_plan(&plan).await.assert_error("applies to nobody");
+    sim.patch(GRANT, json!({"grantee_principal": APP}))
+        .apply()
+        .await
+        .assert_changes(&[(GRANT, Action::Replace)]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_deleted_grantee_fails_an_apply_but_not_a_destroy() {
     let mut sim = with_grant(json!({})).await;
     sim.apply_and_verify().await;
