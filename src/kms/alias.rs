@@ -101,11 +101,16 @@ impl AwsResource for Alias {
         let created = match key.write("kms:CreateAlias", || request.clone().send()).await {
             Err(error) if error.is("AlreadyExistsException") => {
                 let shielded = cx.shielded(cx.budget.remaining());
-                let taken = || error.advising(format!("Choose another name, or {how_to_import}."));
+                let taken = || {
+                    error.advising(format!(
+                        "Choose another name, or {how_to_import}. {}",
+                        name::IF_CREATED_FIRST
+                    ))
+                };
                 let found = self.await_alias(&shielded, |_| true).await.map_err(|_| taken())?;
                 let arn = found.alias_arn().unwrap_or_default();
                 // The block was renamed, and Terraform creates the new address before it destroys the old one.
-                if is_being_removed(cx, arn) {
+                if is_being_removed(cx, self, arn) {
                     if !self.has_same_target(&found) {
                         self.point_at(&key).await?;
                     }

@@ -32,7 +32,7 @@ model! {
         /// ARN of the multi-region primary key, which is in another region.
         primary_key_arn: String = required().check(check_primary).forces_replacement(),
         /// What the key is for.
-        description: String = empty_by_default().length(0, 8192),
+        description: String = empty_by_default().keeps_outside_change().length(0, 8192),
         /// Whether the key can be used. Without the argument, a key that someone else has disabled stays so.
         enabled: bool = default(true),
         /// Days between a destroy and the replica's deletion.

@@ -70,9 +70,13 @@ pub(super) fn object_of(state: &impl AwsResource) -> String {
     object_name(&state.part::<Location>().region, state.facts().object_arn)
 }
 
-pub(super) fn entry<R: AwsResource>(cx: &Cx, state: &R, status: Status) -> Entry {
-    let is_whole = R::OWNER.is_none() && matches!(state.facts().loss, Loss::Data(_));
-    Entry { instance: instance_id(cx), object: object_of(state), is_whole, status }
+/// Whether the resource stands for a whole key, secret or parameter, and not for a part of one.
+fn is_whole<R: AwsResource>(state: &R) -> bool {
+    R::OWNER.is_none() && matches!(state.facts().loss, Loss::Data(_))
+}
+
+pub(super) fn entry(cx: &Cx, state: &impl AwsResource, status: Status) -> Entry {
+    Entry { instance: instance_id(cx), object: object_of(state), is_whole: is_whole(state), status }
 }
 
 pub(super) fn record(cx: &Cx, state: &impl AwsResource, status: Status) {
@@ -149,14 +153,12 @@ fn latest_at(cx: &Cx, arn: &str, is_wanted: impl Fn(&Entry) -> bool) -> Vec<Entr
     found.unwrap_or_default()
 }
 
-/// Whether a resource that stands for the object with this ARN is about to be destroyed, other than by
-/// `-replace`, which asks for a new one.
-pub fn is_being_removed(cx: &Cx, arn: &str) -> bool {
+/// For the create of `successor`: whether a resource like it, which stands for the object with this ARN, is about to
+/// be destroyed. `-replace` does not count, because it asks for a new object.
+pub fn is_being_removed(cx: &Cx, successor: &impl AwsResource, arn: &str) -> bool {
     // A secret's versions and policy have entries under its ARN too, and do not speak for it.
-    let mut entries = latest_at(cx, arn, |it| it.is_whole);
-    if entries.is_empty() {
-        entries = latest_at(cx, arn, |_| true);
-    }
+    let wants_whole = is_whole(successor);
+    let entries = latest_at(cx, arn, |it| it.is_whole == wants_whole);
     entries.iter().filter_map(Entry::removal).any(|it| !it.asks_for_a_new_one())
         && entries.iter().all(|it| it.kept().is_none())
 }
@@ -184,6 +186,14 @@ pub(super) fn is_whole_being_removed(cx: &Cx, arn: &str) -> bool {
 pub fn was_claimed(cx: &Cx, part: &Part) -> bool {
     let own = instance_id(cx);
     with_run(cx, |run| run.latest(|all| Some(all.of(&own)?.kept()?.parts.contains(part)))) == Some(true)
+}
+
+/// Whether this is the plan that core repeats during an apply, of an update whose first plan took an unknown argument
+/// to be unchanged.
+pub fn was_planned_on_assumption(cx: &Cx) -> bool {
+    let own = instance_id(cx);
+    let assumed = |entry: &Entry| entry.kept().is_some_and(|kept| kept.assumes_no_change);
+    !cx.has_refreshed() && with_run(cx, |run| run.latest(|all| all.of(&own).map(assumed))) == Some(true)
 }
 
 /// For a create that finds its object there and may not take it: the destroy of its old address must leave it.

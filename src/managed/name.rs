@@ -4,6 +4,10 @@ use crate::tfplugin::{Diagnostic, Draft, Field, Model, now};
 
 /// Eighteen digits of time, then eight of hexadecimal.
 pub const SUFFIX_LENGTH: usize = 26;
+
+/// Ends the error for a name that is taken. Core does not tell a create that it is half of a replacement.
+pub const IF_CREATED_FIRST: &str = "If this is a replacement under `create_before_destroy`, the old object still has the \
+                                    name: change the name, or remove that setting.";
 const TIME_DIGITS: usize = 18;
 
 pub fn generate(prefix: &str) -> String {

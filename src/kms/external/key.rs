@@ -20,7 +20,7 @@ model! {
     /// With `restore_if_deleted`, material that someone has deleted is imported again.
     pub struct ExternalKey {
         /// What the key is for.
-        description: String = empty_by_default().length(0, 8192),
+        description: String = empty_by_default().keeps_outside_change().length(0, 8192),
         /// The kind of key material. A new key is `SYMMETRIC_DEFAULT`, unless this is set.
         key_spec: String = optional_computed().one_of(key_specs().filter(|it| !it.starts_with("ML_"))).forces_replacement(),
         /// The operations that the key is for. It must suit the key's spec. A new key is for `ENCRYPT_DECRYPT`, unless this is set.

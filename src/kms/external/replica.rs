@@ -24,7 +24,7 @@ model! {
         /// ARN of the multi-region primary key, which is in another region.
         primary_key_arn: String = required().check(replica::check_primary).forces_replacement(),
         /// What the key is for.
-        description: String = empty_by_default().length(0, 8192),
+        description: String = empty_by_default().keeps_outside_change().length(0, 8192),
         /// Days between a destroy and the replica's deletion.
         deletion_window_in_days: i32 = default(30).between(7, 30),
         /// The kind of key material, as on the primary.

@@ -136,12 +136,15 @@ async fn create_or_restore(secret: &Handle<'_>, planned: &SecretResource) -> Res
         {
             Some(existing) if existing.deleted_date.is_none() => {
                 let arn = existing.arn().unwrap_or_default();
-                if is_being_removed(cx, arn) {
+                if is_being_removed(cx, planned, arn) {
                     return Ok(Origin::Renamed(Box::new(existing)));
                 }
                 keep_for_successor(cx, arn);
-                let advice =
-                    format!("Choose another name, or import the secret with the id {:?}.", planned.name);
+                let advice = format!(
+                    "Choose another name, or import the secret with the id {:?}. {}",
+                    planned.name,
+                    name::IF_CREATED_FIRST
+                );
                 return Err(if exists { error.advising(advice) } else { error.into() });
             }
             // A restore needs no permission if the destroy of the old address, or of the tainted resource, deleted the

@@ -42,11 +42,11 @@ model! {
             .check(secret_id::check_name)
             .forces_replacement(),
         /// What the secret is for.
-        description: String = empty_by_default().length(0, 2048),
+        description: String = empty_by_default().keeps_outside_change().length(0, 2048),
         /// The id, ARN or alias of the KMS key that encrypts it. Defaults to the key that AWS manages.
         /// After a change, apply fails until every labelled version is under the new key. Callers in other accounts
         /// need the ARN.
-        kms_key_id: EncryptionKey = empty_by_default(),
+        kms_key_id: EncryptionKey = empty_by_default().keeps_outside_change(),
         /// For a managed external secret, the partner's type, such as `SalesforceClientSecret`. It changes in place, and
         /// removing the argument leaves it as it is.
         r#type: String = optional_computed().empty_is_omitted().length(0, 256),

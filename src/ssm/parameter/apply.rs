@@ -9,7 +9,7 @@ use super::record::{Digest, Record};
 use super::store::{Accepted, ParameterStore, is_name_taken};
 use super::{ADVANCED, Parameter, STANDARD};
 use crate::aws::{Cx, is_denial};
-use crate::managed::{Grace, is_being_removed, keep_for_successor, presence, tags};
+use crate::managed::{self, Grace, is_being_removed, keep_for_successor, presence, tags};
 use crate::ssm::handle::{Handle, ParameterTags, ParameterVersion, VersionStamp};
 use crate::ssm::name;
 use crate::tfplugin::{Diagnostic, Result};
@@ -80,7 +80,7 @@ impl Parameter {
         change: WholeValue,
     ) -> Result<()> {
         let (cx, arn) = (store.cx(), existing.arn.clone());
-        let is_renamed = is_being_removed(cx, &arn);
+        let is_renamed = is_being_removed(cx, self, &arn);
         let live = value::Live { details: Some(existing.clone()), ..Default::default() };
         let is_asked = is_renamed || self.overwrite == Some(true);
         if !may_overwrite(store, &live, is_asked || self.overwrite_existing) {
@@ -300,4 +300,5 @@ fn name_taken_error(planned: &Parameter) -> Diagnostic {
          To manage it from here, import it:\n  import {{\n    to = ADDRESS\n    id = \"{name}@{region}\"\n  }}"
     ))
     .and(advice_to_overwrite(planned))
+    .and(managed::name::IF_CREATED_FIRST)
 }

@@ -65,9 +65,9 @@ model! {
         /// `overwrite_existing`.
         overwrite: Option<bool> = optional(),
         /// What it is for.
-        description: String = empty_by_default().length(0, 1024),
+        description: String = empty_by_default().keeps_outside_change().length(0, 1024),
         /// A Java regular expression that every value must match as a whole.
-        allowed_pattern: String = empty_by_default().length(0, 1024),
+        allowed_pattern: String = empty_by_default().keeps_outside_change().length(0, 1024),
         /// The KMS key of a `SecureString`, by id, alias or ARN. A new one is under `alias/aws/ssm` if this is
         /// omitted, and an existing one keeps its key.
         key_id: KeyRef = optional_computed().empty_is_omitted(),

@@ -188,3 +188,17 @@ both_clis! {
         assert_eq!(key_states(&west), ["Disabled"; 4]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_description_that_someone_sets_stays_until_the_block_has_one() {
+    for key_type in KEY_TYPES {
+        let mut sim = key_type.created(json!({})).await;
+        call_outside(&sim.aws, "UpdateKeyDescription", json!({"Description": "theirs"}));
+        sim.apply().await.assert_empty();
+        sim.patch(key_type.address, json!({"tags": {"a": "1"}})).apply_and_verify().await;
+        assert_eq!(live_key(&sim.aws)["Description"], "theirs");
+
+        sim.patch(key_type.address, json!({"description": "ours"})).apply_and_verify().await;
+        assert_eq!(live_key(&sim.aws)["Description"], "ours");
+    }
+}

@@ -145,3 +145,33 @@ async fn a_refused_rotation_says_what_to_do() {
     sim.patch(ROTATION, json!({"rotation_lambda_arn": null}));
     sim.apply().await.assert_error("Set `rotation_lambda_arn`");
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_omitted_key_and_description_leave_what_someone_else_has_set() {
+    let mut sim = configured(json!({}));
+    converge(&mut sim).await;
+    let key = sim.aws.kms("CreateKey", json!({})).unwrap()["KeyMetadata"]["Arn"].take();
+    call_outside(&sim.aws, "UpdateSecret", json!({"Description": "theirs", "KmsKeyId": key}));
+    sim.apply().await.assert_empty();
+    converge(sim.patch(SECRET, json!({"tags": {"a": "1"}}))).await;
+    let secret = describe(&sim.aws);
+    assert_eq!((&secret["Description"], &secret["KmsKeyId"]), (&json!("theirs"), &key));
+
+    // What Terraform has written goes with its argument.
+    converge(sim.patch(SECRET, json!({"description": "ours"}))).await;
+    converge(sim.patch(SECRET, json!({"description": null}))).await;
+    let secret = describe(&sim.aws);
+    assert_eq!((secret.get("Description"), &secret["KmsKeyId"]), (None, &key));
+
+    converge(sim.patch(SECRET, json!({"kms_key_id": ""}))).await;
+    assert_eq!(describe(&sim.aws).get("KmsKeyId"), None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn removing_a_part_of_a_secret_does_not_hand_the_secret_to_a_new_block() {
+    let mut sim = rotating(json!({"automatically_after_days": 7}));
+    converge(&mut sim).await;
+    let plan = sim.remove(ROTATION).set(SECRET, json!({"name": "db", "description": "taken"})).plan().await;
+    sim.apply_plan(&plan).await.assert_error("Choose another name");
+    assert_eq!(describe(&sim.aws).get("Description"), None);
+}

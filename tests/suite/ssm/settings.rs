@@ -117,3 +117,15 @@ async fn tags_change_without_a_write_of_the_value() {
     assert_eq!(tags["TagList"], json!([{"Key": "a", "Value": "2"}, {"Key": "team", "Value": "pay"}]));
     assert_eq!(sim.aws.count("PutParameter"), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_omitted_description_and_pattern_leave_what_someone_else_has_set() {
+    let mut sim = configured(json!({"value": "a"}));
+    edit(&mut sim, json!({})).await;
+    let theirs = json!({"Name": NAME, "Value": "a", "Description": "theirs", "AllowedPattern": "[a-z]", "Overwrite": true});
+    sim.aws.ssm("PutParameter", theirs).unwrap();
+    sim.apply().await.assert_empty();
+    edit(&mut sim, json!({"tier": "Advanced"})).await;
+    let now = describe(&sim.aws);
+    assert_eq!(json!([now["Description"], now["AllowedPattern"]]), json!(["theirs", "[a-z]"]));
+}
