@@ -16,14 +16,23 @@ INSTALL_RUST = "Install the Rust version that Cargo.toml names, and a C compiler
 def build_release(target: str | None = None) -> Binary:
     """Builds the binary that ships. Cargo's own settings apply, CARGO_TARGET_DIR among them."""
     target = target or _target()
-    # Naming the target keeps the flag below away from build scripts and macros, which cannot be static.
-    command = ["cargo", "build", "--release", "--locked", "--package", CRATE, "--target", target]
-    if "-apple-" not in target:
-        command += ["--config", f"target.{target}.rustflags=['-Ctarget-feature=+crt-static']"]
     say(f"Building for {target}")
-    binary = Binary.inspect(_executables(command)[CRATE])
+    binary = Binary.inspect(_executables([*_release_command(target), "--package", CRATE])[CRATE])
     binary.require_portable()
     return binary
+
+
+def build_idle_provider() -> Path:
+    """With the settings of the release, whose compiled crates it shares."""
+    return _executables([*_release_command(_target()), "--package", "idle-provider", "--examples"])["idle-provider"]
+
+
+def _release_command(target: str) -> list[str]:
+    # Naming the target keeps the flag below away from build scripts and macros, which cannot be static.
+    command = ["cargo", "build", "--release", "--locked", "--target", target]
+    if "-apple-" not in target:
+        command += ["--config", f"target.{target}.rustflags=['-Ctarget-feature=+crt-static']"]
+    return command
 
 
 def build_dev() -> tuple[Path, Path]:
