@@ -32,7 +32,7 @@ class Target(Protocol):
 @dataclass(frozen=True)
 class StandIn:
     url: str
-    dead_end: str
+    refusing_proxy: str
 
     @property
     def environment(self) -> dict[str, str]:
@@ -40,7 +40,7 @@ class StandIn:
         return {
             "PATH": os.defpath,
             "AWS_ENDPOINT_URL": self.url,
-            "HTTPS_PROXY": self.dead_end,
+            "HTTPS_PROXY": self.refusing_proxy,
             "AWS_REGION": "us-east-1",
             "AWS_ACCESS_KEY_ID": "AKIASTANDIN",
             "AWS_SECRET_ACCESS_KEY": "stand-in",
@@ -64,7 +64,7 @@ class _Refusal(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def _dead_end() -> Iterator[str]:
+def _refusing_proxy() -> Iterator[str]:
     """A proxy that refuses, and says so on stderr. hashicorp/aws can ignore AWS_ENDPOINT_URL."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Refusal) as proxy:
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
@@ -78,13 +78,13 @@ def _dead_end() -> Iterator[str]:
 def serve(program: Path) -> Iterator[StandIn]:
     """The server ends when its standard input closes, so it cannot outlive this script."""
     with (
-        _dead_end() as dead_end,
+        _refusing_proxy() as refusing_proxy,
         subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server,
     ):
         url = server.stdout.readline().strip() if server.stdout else ""
         if not url.startswith("http://127."):
             raise ScriptError("the AWS stand-in did not start. See its message above.")
-        yield StandIn(url, dead_end)
+        yield StandIn(url, refusing_proxy)
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ impl Provider for Aws {
         self.connection().err()
     }
 
-    async fn whereabouts(cx: &Cx, label: &str, config: &Value) -> Option<String> {
+    async fn lookup_location(cx: &Cx, label: &str, config: &Value) -> Option<String> {
         region::resolve(cx, config.get("region").as_str().unwrap_or_default(), label).await.ok()
     }
 }

@@ -30,7 +30,7 @@ struct HasWritten(bool);
 
 impl Cx {
     pub fn shares_reads(&self) -> bool {
-        self.is_first_look() && !self.run_wide(|HasWritten(has)| *has)
+        self.is_first_read() && !self.run_wide(|HasWritten(has)| *has)
     }
 
     /// `read`, or the outcome of an earlier read of the same `subject` and type.

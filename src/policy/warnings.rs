@@ -169,7 +169,7 @@ fn lockout_risk(document: &Document) -> Option<Warning> {
 }
 
 /// The principals that may call `action`, or why there are none.
-fn allowed<'a>(document: &'a Document, action: &str) -> Result<BTreeSet<&'a str>, String> {
+fn allowed_principals<'a>(document: &'a Document, action: &str) -> Result<BTreeSet<&'a str>, String> {
     let (allows, denies): (Vec<_>, Vec<_>) = document
         .statements
         .iter()

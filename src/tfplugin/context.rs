@@ -110,42 +110,42 @@ impl<P> Context<P> {
 
     /// Whether this is the first read of a refresh, which may come from a cache. A repeated read must be fresh.
     pub fn is_first_read(&self) -> bool {
-        self.call().is_first_read
+        self.call_state().is_first_read
     }
 
     pub(super) fn begin_first_read(&self) {
-        self.call().is_first_read = true;
+        self.call_state().is_first_read = true;
     }
 
     pub fn end_first_read(&self) {
-        self.call().is_first_read = false;
+        self.call_state().is_first_read = false;
     }
 
     /// Tells this call from the others of its run.
     pub fn call_id(&self) -> uuid::Uuid {
-        self.call().call_id
+        self.call_state().call_id
     }
 
     /// Shows a warning, once however often it is given.
     pub fn warn(&self, warning: Diagnostic) {
-        let warnings = &mut self.call().warnings;
+        let warnings = &mut self.call_state().warnings;
         if !warnings.contains(&warning) {
             warnings.push(warning);
         }
     }
 
     pub fn recall<N: Note>(&self) -> Option<N> {
-        N::deserialize(self.call().private.get(N::KEY)?).ok()
+        N::deserialize(self.call_state().private.get(N::KEY)?).ok()
     }
 
     pub fn remember<N: Note>(&self, note: &N) {
         if let Ok(json) = serde_json::to_value(note) {
-            self.call().private.insert(N::KEY.to_owned(), json);
+            self.call_state().private.insert(N::KEY.to_owned(), json);
         }
     }
 
     pub fn forget<N: Note>(&self) {
-        self.call().private.remove(N::KEY);
+        self.call_state().private.remove(N::KEY);
     }
 
     /// Works on several members of the private data as one struct of `Option`s.
@@ -153,7 +153,7 @@ impl<P> Context<P> {
         &self,
         work: impl FnOnce(&mut R) -> T,
     ) -> T {
-        let private = &mut self.call().private;
+        let private = &mut self.call_state().private;
         let mut record = R::deserialize(&*private).unwrap_or_default();
         let result = work(&mut record);
         if let Ok(serde_json::Value::Object(members)) = serde_json::to_value(record) {
@@ -165,22 +165,22 @@ impl<P> Context<P> {
     }
 
     pub(super) fn take_notes(&self) -> serde_json::Map<String, serde_json::Value> {
-        std::mem::take(&mut self.call().private)
+        std::mem::take(&mut self.call_state().private)
     }
 
     pub(super) fn add_notes(&self, notes: serde_json::Map<String, serde_json::Value>) {
-        self.call().private.extend(notes);
+        self.call_state().private.extend(notes);
     }
 
     pub(super) fn private(&self) -> Vec<u8> {
-        serde_json::to_vec(&self.call().private).unwrap_or_default()
+        serde_json::to_vec(&self.call_state().private).unwrap_or_default()
     }
 
     pub(super) fn take_warnings(&self) -> Vec<Diagnostic> {
-        std::mem::take(&mut self.call().warnings)
+        std::mem::take(&mut self.call_state().warnings)
     }
 
-    fn call(&self) -> MutexGuard<'_, CallState> {
+    fn call_state(&self) -> MutexGuard<'_, CallState> {
         self.call.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

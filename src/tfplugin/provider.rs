@@ -25,7 +25,7 @@ pub trait Provider: Send + Sync + Sized + 'static {
     fn unresolved(&self) -> Option<Diagnostic>;
 
     /// Where a lookup with this label and configuration looks, to follow "in" in the summary of an error.
-    fn whereabouts(
+    fn lookup_location(
         cx: &Context<Self>,
         label: &str,
         config: &Value,

@@ -260,7 +260,7 @@ const NO_OBJECT: &str = "The live value is not a JSON object with distinct membe
 #[cfg(test)]
 mod tests {
     use super::MemberAction::*;
-    use super::{LiveMember, MemberEdit, action};
+    use super::{LiveMember, MemberEdit, action_for};
 
     #[test]
     fn the_action_for_each_edit_and_live_member() {

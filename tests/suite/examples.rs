@@ -34,7 +34,7 @@ fn run(cli: Cli, example: &str, inspect: fn(&Workspace)) {
     ws.aws.add_group(Group::new("web").instance(Instance::new().public()).instances(2));
     ws.example(example);
     if ws.read("main.tf").contains("password.encrypted") {
-        commit_a_ciphertext(&ws, "first-password");
+        write_encrypted_password(&ws, "first-password");
     }
     ws.run(&["fmt", "-check", "-diff"]).expect_success();
     ws.apply().expect_success();
@@ -44,7 +44,7 @@ fn run(cli: Cli, example: &str, inspect: fn(&Workspace)) {
 }
 
 /// Writes the file that the examples of `hardened_kms_secrets` tell the user to create.
-pub fn commit_a_ciphertext(ws: &Workspace, password: &str) {
+pub fn write_encrypted_password(ws: &Workspace, password: &str) {
     let key = ws.aws.kms("CreateKey", serde_json::json!({})).unwrap();
     let (key, context) =
         (key["KeyMetadata"]["KeyId"].as_str().unwrap(), serde_json::json!({"app": "orders"}));

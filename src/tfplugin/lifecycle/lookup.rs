@@ -18,9 +18,10 @@ impl<P: Provider> Plugin<P> {
                 Outcome::new(&cx, result, None)
             }
             Err(error) => {
-                let place =
-                    P::whereabouts(&cx, &ty.label(config), config).await.map(|place| format!(" in {place}"));
-                let summary = format!("Cannot read {}{}", ty.title(config), place.unwrap_or_default());
+                let location = P::lookup_location(&cx, &ty.label(config), config)
+                    .await
+                    .map(|location| format!(" in {location}"));
+                let summary = format!("Cannot read {}{}", ty.title(config), location.unwrap_or_default());
                 Outcome::new(&cx, Value::Null, Some(error.or_summary(|| summary)))
             }
         })

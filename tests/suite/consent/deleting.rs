@@ -86,7 +86,7 @@ async fn a_taint_deletes_nothing_and_the_error_says_to_untaint() {
 #[tokio::test(start_paused = true)]
 async fn destroy_needs_no_consent_however_it_is_run() {
     for (holder, arn) in applied_data_holders().await {
-        let destroy = Options { goal: Goal::Destroy, ..Options::default() };
+        let destroy = Options { mode: PlanMode::Destroy, ..Options::default() };
         let targeted = Options { targets: vec![holder.address.to_owned()], ..destroy.clone() };
         for options in [Options { skip_refresh: true, ..destroy.clone() }, targeted, destroy] {
             for is_tainted in [false, true] {

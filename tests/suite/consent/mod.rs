@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 
 use crate::edits::resources::{DataHolder, data_holders, is_active, schedule_deletion};
 use crate::edits::{DB, KEY, SECRET, VERSION, converge, create_key, create_secret};
-use crate::rig::{Goal, OTHER_REGION, Options, Sim, text_or_empty};
+use crate::rig::{OTHER_REGION, Options, PlanMode, Sim, text_or_empty};
 
 const NOT_REQUESTED: &str = "nothing has asked for its deletion";
 

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use super::blocks::{Block, Blocks};
 use super::kinds::{CIPHERTEXT, FIELDS, GENERATED, PARAMETER, PLAIN, ROTATION, VERSION};
 use super::ledger::{Holdings, Life, Loss, Lost, Members, members_of};
-use crate::rig::{Action, Goal, Options, Report, Sim};
+use crate::rig::{Action, Options, PlanMode, Report, Sim};
 
 pub const NOT_REQUESTED: &str = "nothing has asked for its deletion";
 
@@ -120,11 +120,12 @@ impl Case<'_> {
         const PROMISE: &str = "what was requested is not refused";
         for error in &self.report.errors {
             let is_at_plan = self.plan.errors.contains(error);
-            if must_plan && self.options.goal == Goal::Destroy && is_at_plan {
+            if must_plan && self.options.mode == PlanMode::Destroy && is_at_plan {
                 require(error.says("deletion_protection"), PROMISE).map_err(broken(&error.summary))?;
             }
             // `destroy` first makes an ordinary plan. And `-replace` does not show beside another cause.
-            let is_ordinary = self.options.goal == Goal::Destroy && is_at_plan && !self.options.skip_refresh;
+            let is_ordinary =
+                self.options.mode == PlanMode::Destroy && is_at_plan && !self.options.skip_refresh;
             let owner = error.address.split(' ').next().unwrap();
             let has_other_cause = error.says("comes from a change") || self.is_tainted(owner);
             if error.says(NOT_REQUESTED) && !is_ordinary && self.plan.prior(&error.address).is_some() {
@@ -193,7 +194,7 @@ impl Case<'_> {
     fn is_requested(&self, address: &str) -> bool {
         let forces = self.arguments_at(address).unwrap_or(self.prior(address))["force_destroy"] == true;
         forces
-            || self.options.goal == Goal::Destroy
+            || self.options.mode == PlanMode::Destroy
             || self.options.replace.iter().any(|it| it == address)
             || self.is_allowed(address)
     }
@@ -270,7 +271,7 @@ impl Case<'_> {
     }
 
     fn arguments_at(&self, address: &str) -> Option<&Json> {
-        self.blocks.arguments_at(address).filter(|_| self.options.goal == Goal::Normal)
+        self.blocks.arguments_at(address).filter(|_| self.options.mode == PlanMode::Normal)
     }
 
     fn is_tainted(&self, address: &str) -> bool {
@@ -282,7 +283,7 @@ impl Case<'_> {
     }
 
     fn block_at(&self, address: &str) -> Option<&Block> {
-        self.blocks.all.values().find(|it| it.address == address && self.options.goal == Goal::Normal)
+        self.blocks.all.values().find(|it| it.address == address && self.options.mode == PlanMode::Normal)
     }
 
     /// The block of this kind, if the plan creates, updates or replaces it.

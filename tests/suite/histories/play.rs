@@ -14,7 +14,7 @@ use super::kinds::{FIELDS, KEY, Kind, PARAMETER, SECRET, TAG, VERSION};
 use super::ledger::{Holdings, Ledger, Period, text};
 use super::oracle::{Case, Violation};
 use super::outsider::{Outsider, SPARE};
-use crate::rig::{Goal, Message, Options, Order, Report, Sim};
+use crate::rig::{Message, Options, Order, PlanMode, Report, Sim};
 
 pub struct Player {
     pub sim: Sim,
@@ -114,9 +114,9 @@ impl Player {
             Event::Apply(seed) => {
                 let twists = std::mem::take(&mut self.twists);
                 self.sim.order = Order::Shuffled(seed);
-                self.sim.share_a_command(seed.is_multiple_of(2));
+                self.sim.set_single_command(seed.is_multiple_of(2));
                 _ = self.apply(&twists).await?;
-                self.sim.share_a_command(false);
+                self.sim.set_single_command(false);
             }
         }
         Ok(())
@@ -161,7 +161,7 @@ impl Player {
         case.judge_refusals(self.is_unedited && twists.iter().all(|it| matches!(it, Twist::Destroy)))?;
         case.judge_ownership(&self.of_other_state)?;
         if options.targets.is_empty()
-            && options.goal == Goal::Normal
+            && options.mode == PlanMode::Normal
             && losses.iter().any(|it| it.arn.contains(":kms:"))
         {
             self.require_still_readable(&readable, &plan)?;
@@ -175,7 +175,7 @@ impl Player {
 
         self.errors.clone_from(&report.errors);
         for block in self.blocks.all.values_mut() {
-            if options.goal == Goal::Normal && report.has_finished(&block.address) {
+            if options.mode == PlanMode::Normal && report.has_finished(&block.address) {
                 (block.is_edited, block.is_only_imported) = (false, false);
             }
             block.import_id.take_if(|_| self.sim.has(&block.address));
@@ -227,8 +227,8 @@ impl Player {
         let address = |name| self.blocks.all.get(name).map(|block| block.address.clone());
         for twist in twists {
             match twist {
-                Twist::Destroy => options.goal = Goal::Destroy,
-                Twist::RefreshOnly => options.goal = Goal::RefreshOnly,
+                Twist::Destroy => options.mode = PlanMode::Destroy,
+                Twist::RefreshOnly => options.mode = PlanMode::RefreshOnly,
                 Twist::SkipRefresh => options.skip_refresh = true,
                 Twist::Replace(name) => options.replace.extend(address(name)),
                 Twist::Target(name) => options.targets.extend(address(name)),
@@ -238,8 +238,8 @@ impl Player {
             }
         }
         // The CLIs refuse these combinations.
-        options.skip_refresh &= options.goal != Goal::RefreshOnly;
-        options.replace.retain(|_| options.goal == Goal::Normal);
+        options.skip_refresh &= options.mode != PlanMode::RefreshOnly;
+        options.replace.retain(|_| options.mode == PlanMode::Normal);
         self.sim.provider(json!({"safeguards": {"allow_destroy": self.allow_destroy}}));
         self.blocks.write(&mut self.sim, &self.outsider, &hidden);
         options

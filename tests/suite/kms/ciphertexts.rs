@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::*;
-use crate::examples::commit_a_ciphertext;
+use crate::examples::write_encrypted_password;
 use crate::rig::{Cli, Report, Workspace};
 
 const PLAINTEXT: &str = "correct horse";
@@ -94,7 +94,7 @@ both_clis! {
     fn a_decrypted_value_reaches_a_secret_without_entering_the_plan_state_or_log(cli: Cli) {
         let mut ws = Workspace::new(cli);
         ws.example("ephemeral-resources/kms_secrets");
-        commit_a_ciphertext(&ws, PLAINTEXT);
+        write_encrypted_password(&ws, PLAINTEXT);
         let plan = ws.plan_json();
         ws.env("TF_LOG", "trace").run(&["apply", "plan.bin"]).expect_success().assert_never_says(PLAINTEXT);
         assert_eq!(ws.aws.live_value("orders/database").unwrap(), PLAINTEXT);

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::servers::Loopback;
 use super::{Home, call_kms, section};
-use crate::rig::{Cli, Sim, Workspace, dead_end};
+use crate::rig::{Cli, Sim, Workspace, refusing_proxy};
 
 fn on_the_network() -> (Sim, Home, Server) {
     let (sim, home, server) = super::on_the_network();
@@ -70,7 +70,7 @@ async fn what_a_test_sends_by_https_ends_at_a_proxy_that_refuses() {
     ws.env("AWS_ENDPOINT_URL", "https://cli.invalid").env("AWS_MAX_ATTEMPTS", "1");
     ws.config(r#"data "hardened_kms_alias" "app" { name = "alias/app" }"#);
     ws.plan().assert_error("tunnel");
-    assert!(dead_end::has_refused("sim.invalid") && dead_end::has_refused("cli.invalid"));
+    assert!(refusing_proxy::has_refused("sim.invalid") && refusing_proxy::has_refused("cli.invalid"));
 }
 
 #[tokio::test]

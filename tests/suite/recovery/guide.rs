@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use terraform_provider_hardened::aws::tags::CREATION_MARKER;
 
 use super::actions::{GOOD_VERSION, create_key_and_secret, current_version, key_rotations};
-use super::shell::{self, paste};
+use super::shell::{self, run_printed_command};
 use super::{OTHER_REGION, describe_key, text};
 use crate::rig::{Cli, Workspace, repository};
 
@@ -150,8 +150,8 @@ both_clis! {
         let arn = text(&ws.state(KEY)["arn"]);
         let destroy = ws.destroy().expect_success();
         let copy = ws.aws.fork();
-        paste(&copy, &destroy.stdout, "kms cancel-key-deletion");
-        paste(&copy, &destroy.stdout, "kms enable-key");
+        run_printed_command(&copy, &destroy.stdout, "kms cancel-key-deletion");
+        run_printed_command(&copy, &destroy.stdout, "kms enable-key");
 
         let mut recipe = Recipe::new(&ws, "A deleted key");
         recipe.set("$KEY_ARN", &arn);

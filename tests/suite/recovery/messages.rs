@@ -4,16 +4,16 @@ use aws_standin::{Fault, REGION, When};
 use serde_json::json;
 
 use super::resources::{KEY, REPLICA, RESOURCES, SECRET, with_all_resources, with_only};
-use super::shell::paste;
+use super::shell::run_printed_command;
 use super::{OTHER_REGION, describe_key, details, text};
 use crate::rig::Sim;
 
 fn undo(sim: &Sim, said: &str, is_secret: bool) {
     if is_secret {
-        paste(&sim.aws, said, "secretsmanager restore-secret");
+        run_printed_command(&sim.aws, said, "secretsmanager restore-secret");
     } else {
-        paste(&sim.aws, said, "kms cancel-key-deletion");
-        paste(&sim.aws, said, "kms enable-key");
+        run_printed_command(&sim.aws, said, "kms cancel-key-deletion");
+        run_printed_command(&sim.aws, said, "kms enable-key");
     }
 }
 
@@ -132,6 +132,6 @@ async fn a_name_that_a_deleted_secret_blocks_comes_with_the_command_that_frees_i
     sim.set(SECRET, json!({"name": "-app/db=1"})).apply().await.expect_success();
     sim.destroy().await.expect_success();
     let refusal = details(&sim.apply().await);
-    paste(&sim.aws, &refusal, "secretsmanager delete-secret");
+    run_printed_command(&sim.aws, &refusal, "secretsmanager delete-secret");
     sim.apply().await.expect_success();
 }

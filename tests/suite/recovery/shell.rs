@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 
 /// Runs the one command in `text` that has a line to itself and starts with `aws <start>`.
 #[track_caller]
-pub fn paste(aws: &Aws, text: &str, start: &str) -> Json {
+pub fn run_printed_command(aws: &Aws, text: &str, start: &str) -> Json {
     let lines = text.lines().map(str::trim).filter(|line| line.starts_with(&format!("aws {start} ")));
     let mut lines = Vec::from_iter(lines);
     lines.dedup();

@@ -29,8 +29,8 @@
 
 #[macro_use]
 mod cli;
-pub mod dead_end;
 mod moto;
+pub mod refusing_proxy;
 mod sim;
 mod tools;
 
@@ -38,7 +38,7 @@ use serde_json::Value as Json;
 
 pub use cli::{Cli, Output, Running, Workspace};
 pub use moto::Moto;
-pub use sim::{Action, Goal, Message, Options, Order, Report, Sim, Stored, unknown};
+pub use sim::{Action, Message, Options, Order, PlanMode, Report, Sim, Stored, unknown};
 pub use tools::{BINARY, repository, stripped_binary, tool};
 
 /// A second region, besides the stand-in's default.

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::recovery::details;
-use crate::recovery::shell::paste;
+use crate::recovery::shell::run_printed_command;
 use crate::rig::{Action, Cli, Workspace};
 
 const ROTATED: &str = r#"{"host":"a","password":"rotated"}"#;
@@ -167,7 +167,7 @@ async fn a_rotation_that_outlasts_the_wait_is_an_error_with_the_command_that_aba
         let report = sim.patch(address, after).apply().await;
         assert_no_writes(&sim.aws);
         let advice = details(report.assert_error("a rotation is in progress"));
-        paste(&sim.aws, &advice, "secretsmanager update-secret-version-stage");
+        run_printed_command(&sim.aws, &advice, "secretsmanager update-secret-version-stage");
         converge(&mut sim).await;
         assert_eq!(members(&sim.aws)["host"], "b");
     }

@@ -168,8 +168,9 @@ async fn change_key(secret: &Handle<'_>, replica: &Replica, key: &EncryptionKey)
         it.region() == Some(&replica.region)
             && EncryptionKey::from(it.kms_key_id().unwrap_or_default()).satisfies(key, &secret.id)
     };
-    let read =
-        || async { Ok(secret.read().await?.filter(|live| live.replication_status().iter().any(shows))) };
+    let read = || async {
+        Ok(secret.describe_if_exists().await?.filter(|live| live.replication_status().iter().any(shows)))
+    };
     presence::await_visible(secret.cx, read).await;
     Ok(None)
 }

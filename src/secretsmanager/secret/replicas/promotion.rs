@@ -91,7 +91,7 @@ pub async fn plan(cx: &Cx, prior: &SecretResource, configured: &SecretResource) 
 }
 
 pub fn promoted_warning(state: &SecretResource, region: &str) -> Diagnostic {
-    Diagnostic::promoted_warning(
+    Diagnostic::warning(
         format!("The replica of secret {:?} in {region} has been promoted", state.name),
         format!(
             "It is a secret of its own, and may hold newer values than the one in {}. It is never overwritten or \
@@ -113,7 +113,7 @@ pub fn still_listed_error(secret: &Handle<'_>, region: &str) -> Diagnostic {
 }
 
 pub fn not_forced_warning(region: &str) -> Diagnostic {
-    Diagnostic::promoted_warning(
+    Diagnostic::warning(
         "`force_overwrite_replica_secret` was not used",
         format!(
             "A secret of this name in {region} could be a promoted replica, and this caller may not check. Allow \

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{FUNCTION, create_key_and_secret, key_rotations};
-use crate::recovery::shell::paste;
+use crate::recovery::shell::run_printed_command;
 use crate::rig::{Cli, Workspace};
 
 fn workspace(config: &str) -> Workspace {
@@ -76,7 +76,7 @@ fn a_failure_after_progress_and_ctrl_c_both_fail_the_apply() {
     apply.wait_until(|output| output.says("Waiting for version"));
     apply.interrupt();
     let output = apply.wait().assert_error("goes on in AWS").assert_never_says("crash");
-    paste(&ws.aws, &output.stderr, "secretsmanager describe-secret");
+    run_printed_command(&ws.aws, &output.stderr, "secretsmanager describe-secret");
 
     ws.config(&config("5s"));
     ws.run(&arguments).assert_error("stuck in its createSecret step").assert_says("Waiting for version");

@@ -6,7 +6,7 @@ use aws_standin::When;
 use serde_json::{Value as Json, json};
 
 use super::{GOOD_VERSION, RESTORE, ROTATE_SECRET, account, current_version, versions};
-use crate::recovery::shell::paste;
+use crate::recovery::shell::run_printed_command;
 use crate::recovery::{describe_key, describe_secret, details, text};
 
 fn good() -> Json {
@@ -68,7 +68,7 @@ async fn a_rotation_that_outlasts_the_wait_is_an_error_with_the_command_to_aband
     let report = sim.invoke(RESTORE, good()).await;
     assert_eq!(describe_secret(&sim.aws, "db")["VersionIdsToStages"][pending], json!(["AWSPENDING"]));
     assert_eq!(sim.aws.writes(), []);
-    paste(
+    run_printed_command(
         &sim.aws,
         &details(report.assert_error("abandon it")),
         "secretsmanager update-secret-version-stage",
@@ -89,7 +89,7 @@ async fn a_purged_version_is_refused_with_a_list_of_the_rest() {
         let report = sim.invoke(RESTORE, good()).await;
         let said = details(report.assert_error("no such version"));
         assert_eq!(
-            paste(&sim.aws, &said, "secretsmanager list-secret-version-ids")["Versions"]
+            run_printed_command(&sim.aws, &said, "secretsmanager list-secret-version-ids")["Versions"]
                 .as_array()
                 .unwrap()
                 .len(),

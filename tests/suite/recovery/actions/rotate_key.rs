@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use terraform_provider_hardened::tfplugin::now;
 
 use super::{OTHER_REGION, ROTATE_KEY, account, key_rotations};
-use crate::recovery::shell::paste;
+use crate::recovery::shell::run_printed_command;
 use crate::recovery::{describe_key, details, text};
 use crate::rig::Sim;
 
@@ -36,8 +36,11 @@ async fn a_request_that_may_have_succeeded_is_never_sent_again() {
     let sim = account();
     sim.aws.inject(When::next("RotateKeyOnDemand"), Fault::ServerError);
     let report = sim.invoke(ROTATE_KEY, app()).await;
-    let listed =
-        paste(&sim.aws, &details(report.assert_error("could spend a second")), "kms list-key-rotations");
+    let listed = run_printed_command(
+        &sim.aws,
+        &details(report.assert_error("could spend a second")),
+        "kms list-key-rotations",
+    );
     assert_eq!((sim.aws.count("RotateKeyOnDemand"), &listed["Rotations"]), (1, &json!([])));
 }
 
@@ -88,7 +91,7 @@ async fn a_key_that_cannot_be_rotated_is_refused_with_advice() {
 
     sim.aws.kms("DisableKey", by_id(&sim)).unwrap();
     let report = sim.invoke(ROTATE_KEY, app()).await;
-    paste(&sim.aws, &details(report.assert_error("only an enabled key")), "kms enable-key");
+    run_printed_command(&sim.aws, &details(report.assert_error("only an enabled key")), "kms enable-key");
     for _ in 0..25 {
         sim.aws.kms("RotateKeyOnDemand", by_id(&sim)).unwrap();
     }

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use terraform_provider_hardened::tfplugin::now;
 
 use super::{OTHER_REGION, ROTATE_SECRET, account, current_version, versions};
-use crate::recovery::shell::paste;
+use crate::recovery::shell::run_printed_command;
 use crate::recovery::{describe_secret, details};
 
 fn db() -> Json {
@@ -69,7 +69,11 @@ async fn ctrl_c_says_that_the_rotation_goes_on() {
     let stopper = sim.stopper();
     sim.aws.before_reply(When::next("RotateSecret"), move |_| stopper.stop());
     let report = sim.invoke(ROTATE_SECRET, db()).await;
-    paste(&sim.aws, &details(report.assert_error("goes on in AWS")), "secretsmanager describe-secret");
+    run_printed_command(
+        &sim.aws,
+        &details(report.assert_error("goes on in AWS")),
+        "secretsmanager describe-secret",
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -91,7 +95,7 @@ async fn switching_on_a_schedule_that_was_off_gives_a_warning() {
     let sim = account();
     sim.aws.secrets("CancelRotateSecret", json!({"SecretId": "db"})).unwrap();
     let report = sim.invoke(ROTATE_SECRET, db()).await;
-    paste(
+    run_printed_command(
         &sim.aws,
         &details(report.expect_success().assert_warning("was off")),
         "secretsmanager cancel-rotate-secret",
@@ -116,7 +120,11 @@ async fn a_secret_that_cannot_be_rotated_is_refused_with_advice() {
 
     sim.aws.secrets("DeleteSecret", json!({"SecretId": "plain"})).unwrap();
     let report = sim.invoke(ROTATE_SECRET, plain).await;
-    paste(&sim.aws, &details(report.assert_error("scheduled for deletion")), "secretsmanager restore-secret");
+    run_printed_command(
+        &sim.aws,
+        &details(report.assert_error("scheduled for deletion")),
+        "secretsmanager restore-secret",
+    );
     assert_eq!(sim.aws.live_value("plain").unwrap(), "x");
 }
 

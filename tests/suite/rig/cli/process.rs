@@ -10,13 +10,13 @@ use nix::unistd::Pid;
 use tempfile::NamedTempFile;
 
 use super::Output;
-use crate::rig::dead_end;
+use crate::rig::refusing_proxy;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// Ten minutes, so that only a hang reaches it.
 const MAX_POLLS: usize = 60_000;
 
-/// A program in its own process group, which is killed on drop. `HTTPS_PROXY` defaults to [`dead_end`].
+/// A program in its own process group, which is killed on drop. `HTTPS_PROXY` defaults to [`refusing_proxy`].
 pub struct Running {
     child: Child,
     name: String,
@@ -40,7 +40,7 @@ impl Running {
             command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
         }
         if !command.get_envs().any(|(name, _)| name == "HTTPS_PROXY") {
-            command.env("HTTPS_PROXY", dead_end::url());
+            command.env("HTTPS_PROXY", refusing_proxy::url());
         }
         let words = std::iter::once(command.get_program()).chain(command.get_args());
         let name = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");

@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use super::config::{display_json, mode_and_type};
 use super::run::Run;
 use super::state::block_address;
-use super::{Goal, Options, Report, Sim, rules};
+use super::{Options, PlanMode, Report, Sim, rules};
 
 type ActionOf<'a> = &'a dyn ActionType<terraform_provider_hardened::aws::Aws>;
 
@@ -42,7 +42,7 @@ impl Sim {
     }
 
     pub async fn plan_destroy(&self) -> Report {
-        self.plan_with(&Options { goal: Goal::Destroy, ..Options::default() }).await
+        self.plan_with(&Options { mode: PlanMode::Destroy, ..Options::default() }).await
     }
 
     pub async fn plan_with(&self, options: &Options) -> Report {
@@ -50,12 +50,12 @@ impl Sim {
         if !validation.errors.is_empty() {
             return validation;
         }
-        let mut plan = match options.goal {
-            Goal::Normal => self.plan_once(options).await,
-            Goal::RefreshOnly => {
+        let mut plan = match options.mode {
+            PlanMode::Normal => self.plan_once(options).await,
+            PlanMode::RefreshOnly => {
                 Report { config: BTreeMap::new(), deferred: BTreeSet::new(), ..self.plan_once(options).await }
             }
-            Goal::Destroy => self.plan_to_destroy(options).await,
+            PlanMode::Destroy => self.plan_to_destroy(options).await,
         };
         if plan.errors.is_empty() && !plan.stopped && plan.has_cycle() {
             plan.record("core", [Diagnostic::error("Cycle", "The steps of this plan wait for each other.")]);
@@ -68,7 +68,7 @@ impl Sim {
         let mut sim =
             Self { imports: BTreeMap::new(), journals: self.journals.in_one_command(), ..self.clone() };
         if !options.skip_refresh && !self.state.is_empty() {
-            let ordinary = sim.plan_once(&Options { goal: Goal::Normal, ..options.clone() }).await;
+            let ordinary = sim.plan_once(&Options { mode: PlanMode::Normal, ..options.clone() }).await;
             if !ordinary.errors.is_empty() || ordinary.stopped {
                 return Report { changes: BTreeMap::new(), ..ordinary };
             }
@@ -104,12 +104,12 @@ impl Sim {
     }
 
     pub async fn destroy(&mut self) -> Report {
-        self.apply_with(&Options { goal: Goal::Destroy, ..Options::default() }).await
+        self.apply_with(&Options { mode: PlanMode::Destroy, ..Options::default() }).await
     }
 
     /// `apply -refresh-only`.
     pub async fn refresh(&mut self) -> Report {
-        let options = Options { goal: Goal::RefreshOnly, ..Options::default() };
+        let options = Options { mode: PlanMode::RefreshOnly, ..Options::default() };
         self.apply_plan(&self.plan_with(&options).await).await
     }
 

@@ -26,7 +26,7 @@ use terraform_provider_hardened::aws::{Environment, Host};
 
 pub use config::unknown;
 pub use graph::{Order, Stopper};
-pub use plan::{Goal, Options};
+pub use plan::{Options, PlanMode};
 pub use report::{Action, Message, Report};
 pub use state::Stored;
 
@@ -75,7 +75,7 @@ impl Sim {
             aws: aws.clone(),
             host: Host {
                 http_client: Some(aws.http_client()),
-                environment: Environment::default().with("HTTPS_PROXY", super::dead_end::url()),
+                environment: Environment::default().with("HTTPS_PROXY", super::refusing_proxy::url()),
                 command: None,
             },
             parallelism: 10,
@@ -98,7 +98,7 @@ impl Sim {
     }
 
     /// Sets whether later commands count as one CLI command, as the plan and the apply of `terraform apply` do.
-    pub fn share_a_command(&mut self, shares: bool) {
+    pub fn set_single_command(&mut self, shares: bool) {
         self.journals =
             if shares { self.journals.in_one_command() } else { self.journals.in_separate_commands() };
     }

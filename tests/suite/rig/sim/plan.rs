@@ -12,7 +12,7 @@ use super::run::Run;
 use super::state::block_address;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Goal {
+pub enum PlanMode {
     #[default]
     Normal,
     RefreshOnly,
@@ -22,7 +22,7 @@ pub enum Goal {
 /// The flags of `plan`.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    pub goal: Goal,
+    pub mode: PlanMode,
     /// `-refresh=false`.
     pub skip_refresh: bool,
     pub replace: Vec<String>,
@@ -53,8 +53,8 @@ impl Run<'_> {
 
     /// `-target` includes the target's dependencies, or in a destroy its dependents.
     fn is_targeted(&self, address: &str, options: &Options) -> bool {
-        let includes = |target: &String| match options.goal {
-            Goal::Destroy => {
+        let includes = |target: &String| match options.mode {
+            PlanMode::Destroy => {
                 self.state.borrow().get(address).is_some_and(|it| it.dependencies.contains(target))
             }
             _ => self.config.contains_key(target) && ancestors(&self.config, target).contains(address),
@@ -90,12 +90,12 @@ impl Run<'_> {
         } else {
             prior = self.refresh(address, prior).await?;
         }
-        let wanted = self.config.contains_key(address) && options.goal == Goal::Normal;
+        let wanted = self.config.contains_key(address) && options.mode == PlanMode::Normal;
         let change = if wanted {
             self.decide(address, prior, options.replace.iter().any(|it| it == address)).await?
         } else if prior.state.is_null() {
             return Some(());
-        } else if options.goal == Goal::RefreshOnly {
+        } else if options.mode == PlanMode::RefreshOnly {
             Change { action: Action::NoOp, planned: prior.clone(), prior, replacing: Vec::new() }
         } else {
             let planned = self.plan(address, &prior, &Value::Null).await?.instance;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 use terraform_provider_hardened::aws::{Aws, Config, Host};
-use terraform_provider_hardened::tfplugin::lifecycle::{Instance, LookupType, Managed, Outcome, Planned};
+use terraform_provider_hardened::tfplugin::lifecycle::{Instance, Lifecycle, LookupType, Outcome, Planned};
 use terraform_provider_hardened::tfplugin::value::json::{from_json, to_json};
 use terraform_provider_hardened::tfplugin::{Diagnostic, Model, Plugin, Result, Value};
 use terraform_provider_hardened::{ADDRESS, provider};
@@ -82,7 +82,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub fn resource(&self, address: &str) -> Managed<'_, Aws> {
+    pub fn resource(&self, address: &str) -> Lifecycle<'_, Aws> {
         let plugin = self.second_alias.as_ref().filter(|_| self.is_aliased(address)).unwrap_or(&self.plugin);
         plugin.resource(mode_and_type(address).1).unwrap()
     }

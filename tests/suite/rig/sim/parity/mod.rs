@@ -7,7 +7,7 @@ mod proxy;
 use serde_json::json;
 
 use self::pair::Pair;
-use crate::rig::{Action, Cli, Goal, Options};
+use crate::rig::{Action, Cli, Options, PlanMode};
 
 const KEY: &str = "hardened_kms_key.k";
 const OLD_KEY: &str = "hardened_kms_key.k (deposed 1)";
@@ -52,7 +52,7 @@ async fn compare_failures(mut pair: Pair) {
     assert!(pair.apply_with(&replacing(KEY)).await.contains(&"UpdateAlias".to_owned()));
     pair.assert_called("read > plan update > plan create > delete");
 
-    let destroy = Options { goal: Goal::Destroy, ..Options::default() };
+    let destroy = Options { mode: PlanMode::Destroy, ..Options::default() };
     assert_eq!(pair.apply_with(&destroy).await, ["DeleteAlias", "ScheduleKeyDeletion"]);
 }
 
@@ -111,8 +111,8 @@ async fn compare_flags(mut pair: Pair) {
     pair.taint(SECRET);
     assert!(pair.apply_plan(&stale, false).await.is_empty());
 
-    pair.apply_with(&Options { goal: Goal::RefreshOnly, ..Options::default() }).await;
-    pair.plan(&Options { goal: Goal::Destroy, ..targeting(KEY) })
+    pair.apply_with(&Options { mode: PlanMode::RefreshOnly, ..Options::default() }).await;
+    pair.plan(&Options { mode: PlanMode::Destroy, ..targeting(KEY) })
         .await
         .assert_changes(&[(KEY, Action::Delete), (OTHER_ALIAS, Action::Delete)]);
     pair.sim.remove(KEY).remove(OTHER_ALIAS);

@@ -9,7 +9,7 @@ use super::proxy::RecordingProxy;
 use crate::rig::sim::graph::ApplyStep;
 use crate::rig::sim::state::{block_address, is_deposed};
 use crate::rig::sim::trace::Trace;
-use crate::rig::{Cli, Goal, Options, Report, Sim, Workspace};
+use crate::rig::{Cli, Options, PlanMode, Report, Sim, Workspace};
 
 /// Each step of an apply, with all those that must come before it.
 type Precedence = BTreeMap<String, BTreeSet<String>>;
@@ -61,8 +61,8 @@ impl Pair {
     pub async fn plan(&mut self, options: &Options) -> Report {
         self.write_configuration();
         let mut flags = vec!["plan".to_owned(), "-out=plan.bin".to_owned()];
-        flags.extend((options.goal == Goal::Destroy).then(|| "-destroy".to_owned()));
-        flags.extend((options.goal == Goal::RefreshOnly).then(|| "-refresh-only".to_owned()));
+        flags.extend((options.mode == PlanMode::Destroy).then(|| "-destroy".to_owned()));
+        flags.extend((options.mode == PlanMode::RefreshOnly).then(|| "-refresh-only".to_owned()));
         flags.extend(options.skip_refresh.then(|| "-refresh=false".to_owned()));
         flags.extend(options.replace.iter().map(|address| format!("-replace={address}")));
         flags.extend(options.targets.iter().map(|address| format!("-target={address}")));
