@@ -1,4 +1,4 @@
-//! Words the report: in full for one root or unit, and as one summary for many.
+//! Writes the report that adopt prints: in full for one root or unit, and as one summary for many.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -111,7 +111,7 @@ fn by_module(verdicts: &Verdicts, remark: fn(&Verdict) -> Option<String>) -> Vec
     lines
 }
 
-/// Paragraphs.
+/// The paragraphs of a report.
 #[derive(Clone, Default)]
 pub struct Report(Vec<String>);
 
@@ -140,7 +140,7 @@ impl Report {
         }
     }
 
-    /// Says each paragraph once, after the names of the roots that have it.
+    /// Adds each distinct paragraph once, after the names of the roots that have it.
     fn by_root(&mut self, plans: &BTreeMap<String, Plan>, paragraphs: impl Fn(&Plan) -> Vec<String>) {
         let mut roots: indexmap::IndexMap<String, Vec<&str>> = indexmap::IndexMap::new();
         for (name, plan) in plans {
@@ -170,12 +170,13 @@ impl Report {
     fn tainted(&mut self, commands: Vec<String>, has_key: bool) {
         if commands.is_empty() && has_key {
             self.say(
-                "If the plan says that a key \"is tainted\", do not apply it: that replaces the key. Run \
-                 `terraform untaint ADDRESS` first.",
+                "If the plan says that a key \"is tainted\", run `terraform untaint ADDRESS` before you apply. \
+                 This provider refuses to replace it, but only after its policy and grants have been destroyed.",
             );
         }
         self.list(
-            "The state has tainted keys, which an apply would replace. After `init`, keep them:",
+            "The state has tainted keys. This provider refuses to replace them, so an apply would fail. After \
+             `init`, untaint them:",
             commands,
         );
     }
