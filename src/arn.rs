@@ -1,4 +1,4 @@
-//! Amazon Resource Names.
+//! Splits an Amazon Resource Name into its parts, and prints it again. Only the shape is checked.
 
 /// The parts of `arn:partition:service:region:account:resource`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +24,7 @@ impl<'a> Arn<'a> {
         (!arn.partition.is_empty() && !arn.service.is_empty() && !arn.resource.is_empty()).then_some(arn)
     }
 
-    /// The check of an attribute that takes an ARN.
+    /// Validates an attribute that takes an ARN.
     pub fn check(text: &str) -> Result<(), String> {
         let advice =
             || format!("{text:?} is not an ARN. Write it as arn:partition:service:region:account:resource.");

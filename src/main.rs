@@ -10,7 +10,7 @@ use terraform_provider_hardened::cli::{adopt, install};
 use terraform_provider_hardened::tfplugin::server::{self, Mode};
 use terraform_provider_hardened::{ADDRESS, provider};
 
-const BY_HAND: &str = "this is a plugin, which Terraform or OpenTofu starts by itself.\n\
+const NOT_STARTED_BY_CLI: &str = "this is a plugin, which Terraform or OpenTofu starts by itself.\n\
     To make it available to them, run `terraform-provider-hardened install`.\n\
     For the other options, run `terraform-provider-hardened --help`.";
 
@@ -45,22 +45,24 @@ fn run(arguments: Arguments) -> Result<ExitCode, Box<dyn Error + Send + Sync>> {
             writeln!(std::io::stdout(), "{}", if here { install::in_root()? } else { install::for_user()? })?;
         }
         Some(Command::Adopt(options)) => {
-            let outcome = adopt::run(&options, &adopt::Served::by(&plugin().catalog))?;
+            let outcome = adopt::run(&options, &adopt::Schemas::from_catalog(&plugin().catalog))?;
             writeln!(std::io::stdout(), "{}", outcome.report)?;
             if outcome.has_failed {
                 return Ok(ExitCode::FAILURE);
             }
         }
         // Standard output belongs to the command that Terragrunt runs next.
-        Some(Command::TerragruntHook(hook)) => match hook.run(&adopt::Served::by(&plugin().catalog))? {
-            report if report.is_empty() => {}
-            report => writeln!(std::io::stderr(), "{report}")?,
-        },
+        Some(Command::TerragruntHook(hook)) => {
+            match hook.run(&adopt::Schemas::from_catalog(&plugin().catalog))? {
+                report if report.is_empty() => {}
+                report => writeln!(std::io::stderr(), "{report}")?,
+            }
+        }
         None if arguments.debug => server::serve(plugin(), Mode::Debug { address: ADDRESS })?,
         None if server::started_by_cli() => {
             server::serve(adopt::test_files::stop_unmocked_tests(plugin()), Mode::Plugin)?;
         }
-        None => return Err(BY_HAND.into()),
+        None => return Err(NOT_STARTED_BY_CLI.into()),
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,4 +1,7 @@
-//! Waiting. Every wait probes at once, ends at its deadline or on Stop, and can say what it was waiting for.
+//! Polling and retrying with backoff.
+//!
+//! A [`Wait`] probes at once, and then after growing pauses. It ends at its deadline or on Stop (Ctrl-C), with an error
+//! that says what it was waiting for.
 
 use std::future::Future;
 use std::time::Duration;
@@ -10,7 +13,7 @@ use crate::tfplugin::{Budget, Diagnostic};
 /// How many reads must agree before an eventually consistent answer is believed.
 const AGREEING_READS: u32 = 5;
 const BETWEEN_AGREEING_READS: Duration = Duration::from_millis(500);
-/// Left before the deadline, so that the last probe can finish and the wait ends with its reason.
+/// Time reserved before the deadline, so that the last probe can finish and the error can give its reason.
 const LAST_PROBE: Duration = Duration::from_millis(250);
 
 pub enum Probe<T> {
@@ -19,10 +22,10 @@ pub enum Probe<T> {
     Pending(String),
 }
 
-/// A wait that ended first.
+/// A wait that timed out or was interrupted.
 #[derive(Debug)]
 pub struct GaveUp {
-    /// By the user, as opposed to the clock.
+    /// Whether the user interrupted it. Otherwise it timed out.
     pub stopped: bool,
     pub waited: Duration,
     /// The last reason that a probe gave.
@@ -72,9 +75,9 @@ impl Wait {
         Self { budget: budget.clone(), started: Instant::now(), backoff: Backoff::POLLING }
     }
 
-    /// Gives up after `patience`, if the deadline does not come first.
-    pub fn at_most(mut self, patience: Duration) -> Self {
-        self.budget.deadline = self.budget.deadline.min(self.started + patience);
+    /// Gives up after `timeout`, if the deadline does not come first.
+    pub fn at_most(mut self, timeout: Duration) -> Self {
+        self.budget.deadline = self.budget.deadline.min(self.started + timeout);
         self
     }
 
@@ -138,10 +141,10 @@ impl Wait {
         }
     }
 
-    /// Repeats an attempt whose error is one that `passes` with time. Ends with the last error.
+    /// Repeats `attempt` while its error `is_transient`. When time runs out, it returns the last error.
     pub async fn retry<T, E, F>(
         mut self,
-        passes: impl Fn(&E) -> bool,
+        is_transient: impl Fn(&E) -> bool,
         attempt: impl Fn() -> F,
     ) -> Result<T, E>
     where
@@ -150,7 +153,9 @@ impl Wait {
     {
         loop {
             match attempt().await {
-                Err(error) if passes(&error) => self.pause(&error.to_string()).await.map_err(|_| error)?,
+                Err(error) if is_transient(&error) => {
+                    self.pause(&error.to_string()).await.map_err(|_| error)?
+                }
                 result => return result,
             }
         }

@@ -1,4 +1,4 @@
-//! What kind of failure a call met, which decides whether it may be sent again.
+//! Classifies a failed call by its error code, HTTP status or transport error. The class decides whether to retry.
 
 use std::error::Error;
 use std::{fmt, io, iter};
@@ -36,7 +36,7 @@ impl Cause {
         matches!(self, Self::ServerError | Self::NoReply)
     }
 
-    pub(super) fn of_reply(code: &str, status: u16) -> Self {
+    pub(super) fn from_reply(code: &str, status: u16) -> Self {
         match (code, status) {
             ("AccessDenied" | "AccessDeniedException" | "UnauthorizedOperation", _) => Self::Denied,
             ("ExpiredToken" | "ExpiredTokenException" | "RequestExpired" | "AuthFailure", _)
@@ -55,44 +55,44 @@ impl Cause {
         }
     }
 
-    /// `None` unless the request certainly stopped short of AWS. An unreachable host is no proof of that, since a
-    /// route can also be lost while the reply is awaited.
-    pub(super) fn of_transport(error: &(dyn Error + 'static)) -> Option<Self> {
-        let any = |test: fn(&(dyn Error + 'static)) -> bool| causes(error).any(test);
+    /// `None` unless the request certainly did not reach AWS. "Host unreachable" does not prove that, since the route
+    /// can also be lost while we wait for the reply.
+    pub(super) fn from_transport(error: &(dyn Error + 'static)) -> Option<Self> {
+        let any = |test: fn(&(dyn Error + 'static)) -> bool| error_chain(error).any(test);
         let never_connected = any(|cause| {
             cause.downcast_ref().is_some_and(hyper_util::client::legacy::Error::is_connect)
                 || cause.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::ConnectionRefused)
         });
-        // hyper keeps the type of a tunnel's error to itself.
-        let turned_away = || {
+        // hyper does not export the type of a tunnel's error, so its text is matched.
+        let is_rejected = || {
             any(|cause| {
                 cause.is::<rustls::Error>() || cause.to_string().contains("proxy authorization required")
             })
         };
         if any(|cause| cause.is::<CredentialsError>()) {
             Some(Self::Credentials)
-        } else if any(|cause| cause.is::<Unsendable>() || cause.is::<ResolveEndpointError>()) {
+        } else if any(|cause| cause.is::<ClientSetupError>() || cause.is::<ResolveEndpointError>()) {
             Some(Self::NotSent)
         } else {
-            never_connected.then(|| if turned_away() { Self::NotSent } else { Self::Unreachable })
+            never_connected.then(|| if is_rejected() { Self::NotSent } else { Self::Unreachable })
         }
     }
 }
 
-/// Why the HTTP client could not be set up, as a clause.
+/// Why the HTTP client could not be set up. The text is a clause for use in a longer message.
 #[derive(Debug)]
-pub(super) struct Unsendable(pub String);
+pub(super) struct ClientSetupError(pub String);
 
-impl fmt::Display for Unsendable {
+impl fmt::Display for ClientSetupError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
 }
 
-impl Error for Unsendable {}
+impl Error for ClientSetupError {}
 
 /// `error` and its causes. An `io::Error` hides the error that it wraps from `source`.
-pub(super) fn causes<'a>(
+pub(super) fn error_chain<'a>(
     error: &'a (dyn Error + 'static),
 ) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     iter::successors(Some(error), |&error| {

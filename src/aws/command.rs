@@ -1,4 +1,4 @@
-//! Commands for the reader of a message to paste into a shell.
+//! Builds the AWS CLI commands that messages suggest, quoted so that the user can paste them into a shell.
 
 use std::fmt;
 

@@ -1,4 +1,7 @@
 //! A failed AWS call: what happened, and what the user can do about it.
+//!
+//! [`AwsError`] keeps the action, AWS's code and message, and the [`Cause`]. Converting it to a `Diagnostic` adds
+//! advice. AWS's message can quote the request, so it is never logged, and is withheld if the request held a secret.
 
 use std::error::Error;
 use std::fmt;
@@ -8,7 +11,7 @@ use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
 use super::Cx;
-use super::cause::{Cause, causes};
+use super::cause::{Cause, error_chain};
 use crate::tfplugin::{Diagnostic, Result};
 
 const DENIAL: &str = "denial";
@@ -72,7 +75,7 @@ impl AwsError {
 
     /// For a reply that says "success" and lacks what was asked for.
     pub fn incomplete(action: &'static str) -> Self {
-        Self::new(action, Cause::NoReply).saying("the reply is incomplete")
+        Self::new(action, Cause::NoReply).with_message("the reply is incomplete")
     }
 
     /// Marks the failure of a write as one that may have taken effect.
@@ -85,7 +88,7 @@ impl AwsError {
         Self { region: Some(region.into()), ..self }
     }
 
-    pub(super) fn saying(self, message: &str) -> Self {
+    pub(super) fn with_message(self, message: &str) -> Self {
         Self { message: message.into(), ..self }
     }
 
@@ -95,16 +98,16 @@ impl AwsError {
     {
         let Some(reply) = error.raw_response() else {
             let unbuilt = matches!(error, SdkError::ConstructionFailure(_));
-            // Whatever is not known to have stopped short of AWS may have reached it.
+            // Unless the request certainly did not reach AWS, assume that it may have.
             let fallback = if unbuilt { Cause::NotSent } else { Cause::NoReply };
-            let cause = Cause::of_transport(&error).unwrap_or(fallback);
-            let mut messages: Vec<_> = causes(&error).skip(1).map(ToString::to_string).collect();
+            let cause = Cause::from_transport(&error).unwrap_or(fallback);
+            let mut messages: Vec<_> = error_chain(&error).skip(1).map(ToString::to_string).collect();
             messages.dedup();
             if cause == Cause::Credentials {
                 // The innermost is our own message.
                 messages = Vec::from_iter(messages.pop());
             }
-            return Self::new(action, cause).saying(&messages.join(": "));
+            return Self::new(action, cause).with_message(&messages.join(": "));
         };
         let (code, status) = (error.code().unwrap_or_default(), reply.status().as_u16());
         // A parser's error is left out, because it can quote a reply that holds a secret.
@@ -121,11 +124,11 @@ impl AwsError {
         };
         let request_id =
             ["x-amzn-requestid", "x-amz-request-id"].iter().find_map(|name| reply.headers().get(*name));
-        let cause = Cause::of_reply(code, status);
+        let cause = Cause::from_reply(code, status);
         Self {
             code: code.into(),
             request_id: request_id.map(Into::into),
-            ..Self::new(action, cause).saying(&message)
+            ..Self::new(action, cause).with_message(&message)
         }
     }
 
@@ -154,7 +157,7 @@ impl AwsError {
             && ["invalid tag", "tagging service"].iter().any(|it| message.contains(it))
     }
 
-    /// What the caller lacks, if the call was denied.
+    /// The IAM actions that the caller lacks, if the call was denied.
     pub fn needed_actions(&self) -> &'static str {
         match self.action.strip_prefix("secretsmanager:").filter(|_| self.is_denied_by_key()) {
             None => self.action,
@@ -193,7 +196,7 @@ impl AwsError {
         format!("{gist}(AWS's full message is withheld, since it may quote the value)")
     }
 
-    /// What happened, with `advice` in place of the general advice for its kind.
+    /// The error as a diagnostic, with `advice` in place of the default advice for its cause.
     pub fn advising(&self, advice: impl AsRef<str>) -> Diagnostic {
         let mut text = self.to_string();
         if let Some(region) = &self.region {
@@ -321,7 +324,7 @@ impl<T> OrMissing<T> for Result<T, AwsError> {
     }
 }
 
-/// A part of a reply that the SDK types as optional, and that AWS always sends.
+/// Unwraps a field that AWS always sends, but that the SDK types as optional.
 pub fn required<T>(part: Option<T>, what: &str) -> Result<T> {
     part.ok_or_else(|| {
         Diagnostic::failure(format!(

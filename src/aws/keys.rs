@@ -1,17 +1,49 @@
-//! The state of the KMS key that something of another service is encrypted under.
+//! KMS keys as other services refer to them: [`KeyRef`] is the name, and [`Key`] the state of the key.
 //!
-//! No role needs this read, so where it fails the answer is simply that we do not know.
+//! Reading that state is optional, so that no role needs `kms:DescribeKey` for it. If the read fails, the state is
+//! unknown and no error is reported.
 
 use std::time::Duration;
 
 use aws_sdk_kms::types::KeyState;
 use futures_util::future::BoxFuture;
 
-use super::{Arn, Command, Cx, KeyRef};
-use crate::tfplugin::{Diagnostic, Result};
+use super::{Arn, Command, Cx};
+use crate::tfplugin::{Diagnostic, Result, text};
 use crate::wait::Probe;
 
-const TIME_FOR_ONE_READ: Duration = Duration::from_secs(5);
+text! {
+    /// A KMS key, by id or alias, or by the ARN of either. An ARN is equivalent to its own short form.
+    pub struct KeyRef {
+        fn equivalent(&self, other: &Self) -> bool {
+            self == other || self.short() == &**other || other.short() == &**self
+        }
+    }
+}
+
+impl KeyRef {
+    /// The bare key id, or `alias/name`.
+    pub fn short(&self) -> &str {
+        Arn::parse(self).map_or(self, |arn| arn.resource.strip_prefix("key/").unwrap_or(arn.resource))
+    }
+
+    pub fn is_alias(&self) -> bool {
+        self.short().starts_with("alias/")
+    }
+
+    /// Validates an attribute that is passed to a KMS call which takes no alias.
+    pub fn check_not_alias(text: &str) -> Result<(), String> {
+        match Self::from(text).short() {
+            "" => Err("It is empty. Give a key's id or ARN.".to_owned()),
+            short if short.starts_with("alias/") => Err(format!(
+                "KMS takes no alias here. Give the key's id or ARN; the hardened_kms_key data source finds it from {short:?}."
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Asks AWS which keys the object with this ARN needs now: ids, aliases or ARNs.
 pub type KeyFinder = for<'a> fn(&'a Cx, &'a str) -> BoxFuture<'a, Result<Vec<String>>>;
@@ -23,7 +55,7 @@ pub struct Key {
 }
 
 impl Key {
-    /// `None` if it can be used.
+    /// The key and the reason why it cannot be used, or `None` if it can.
     pub fn with_problem(self) -> Option<(Self, &'static str)> {
         match self.state {
             Some(KeyState::Disabled) => Some((self, "disabled")),
@@ -56,7 +88,7 @@ pub async fn describe_once(cx: &Cx, region: &str, key: &str) -> Option<Key> {
     if key.is_empty() || key.short().starts_with("alias/aws/") {
         return None;
     }
-    let brief = cx.within(TIME_FOR_ONE_READ);
+    let brief = cx.within(DESCRIBE_TIMEOUT);
     let region = Arn::parse(&key).map_or(region, |arn| arn.region);
     let kms: aws_sdk_kms::Client = brief.client(region).await.ok()?;
     let read = brief.read("kms:DescribeKey", || kms.describe_key().key_id(&*key).send());
@@ -65,7 +97,7 @@ pub async fn describe_once(cx: &Cx, region: &str, key: &str) -> Option<Key> {
     Some(Key { arn: metadata.arn?, state: metadata.key_state })
 }
 
-/// What several reads agree on, for a key that may have been restored a moment ago.
+/// Reads until several reads agree, since a key that was just restored may still show its old state.
 pub async fn describe_until_steady(cx: &Cx, region: &str, key: &str) -> Option<Key> {
     describe_once(cx, region, key).await?;
     let probe = || async { Ok::<_, Diagnostic>(Probe::Ready(describe_once(cx, region, key).await)) };

@@ -10,11 +10,9 @@ mod command;
 mod config;
 mod connection;
 mod error;
-mod key_ref;
 pub mod keys;
-mod pace;
 pub mod region;
-mod sharing;
+mod shared_reads;
 pub mod tags;
 
 pub use call::{LAG, Sending, pages};
@@ -23,8 +21,7 @@ pub use command::Command;
 pub use config::{Config, Safeguards};
 pub use connection::{CliCommand, Environment, Host, Platform};
 pub use error::{AwsError, OrMissing, is_denial, is_tag_refusal, required, unless_denied};
-pub use key_ref::KeyRef;
-pub use keys::KeyFinder;
+pub use keys::{KeyFinder, KeyRef};
 
 use self::connection::Connection;
 use self::tags::TagRules;
@@ -34,12 +31,12 @@ use crate::tfplugin::{Context, Diagnostic, Draft, Provider, Result, Value};
 /// The context of one call from the CLI.
 pub type Cx = Context<Aws>;
 
-/// By the service that an ARN names.
+/// The key finder of each service, by the service's name in an ARN.
 pub type KeyFinders = &'static [(&'static str, KeyFinder)];
 
-/// A configured provider block. It reaches for credentials and the network only when a call needs them.
+/// A configured provider block. It loads credentials and uses the network only when a call needs them.
 pub struct Aws {
-    /// An error while the arguments that say where and as whom to connect are unknown.
+    /// An error while the arguments that decide the identity or the endpoints are unknown.
     connection: Result<Connection>,
     pub tags: TagRules,
     /// `None` while any of the block is unknown.
@@ -73,7 +70,7 @@ impl Provider for Aws {
     const REREAD_PAUSES_MS: &'static [u64] = &[250, 500, 1000, 2000, 3000, 4000, 4000];
 
     fn validate(config: &Draft<Config>) -> Vec<Diagnostic> {
-        config::validate::validate(config)
+        config::checks::validate(config)
     }
 
     fn unresolved(&self) -> Option<Diagnostic> {
@@ -93,7 +90,7 @@ pub fn timestamp(time: Option<&aws_smithy_types::DateTime>) -> Option<String> {
 /// AWS refuses a request whose time is further than this from its own.
 pub const CLOCK_SKEW_SECONDS: i64 = 5 * 60;
 
-/// For a flag that a policy may allow only when it is absent, so that even `false` is denied.
+/// Omits a flag that is `false`. An IAM policy may require the flag to be absent, and would then deny even `false`.
 pub fn if_true(flag: bool) -> Option<bool> {
     flag.then_some(true)
 }

@@ -1,4 +1,4 @@
-//! Naming a region, and choosing the one to call.
+//! The `region` argument, the check of a region's name, and the choice of the region to call.
 
 use super::{Arn, Cx};
 use crate::tfplugin::schema::spec::{optional, optional_computed};
@@ -8,7 +8,7 @@ pub fn argument() -> Spec<String> {
     optional_computed().described("The AWS region. Defaults to the provider's.").check(check)
 }
 
-/// For an action, which can have no computed attribute.
+/// The `region` argument of an action. It is not computed, since actions cannot have computed attributes.
 pub fn of_action() -> Spec<Option<String>> {
     optional()
         .described("The AWS region. Defaults to the one in the ARN, or else to the provider's.")
@@ -46,7 +46,7 @@ pub async fn resolve(cx: &Cx, region: &str, arn: &str) -> Result<String> {
     }
 }
 
-/// Such as `secret "db" in eu-west-1`, for something that an action names.
+/// Names an action's target for a message, such as `secret "db" in eu-west-1`.
 pub async fn placed(cx: &Cx, noun: &str, id: &str, region: Option<&str>) -> String {
     let place = resolve(cx, region.unwrap_or_default(), id).await.map(|region| format!(" in {region}"));
     format!("{noun} {id:?}{}", place.unwrap_or_default())

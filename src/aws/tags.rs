@@ -1,4 +1,4 @@
-//! Which tags AWS accepts, and what the provider block says of them.
+//! Tag rules: AWS's limits, and `default_tags` and `ignore_tags` merged from the provider block and the environment.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +16,7 @@ const DEFAULT_TAG_VARIABLES: &str = "TF_AWS_DEFAULT_TAGS_";
 pub struct TagRules {
     /// `None` while either block is unknown.
     pub defaults: Option<Tags>,
-    /// The keys of those that the block sets. The others come from the environment.
+    /// The keys of the default tags that the block sets. The others come from the environment.
     defaults_in_block: BTreeSet<String>,
     ignored_keys: BTreeSet<String>,
     ignored_prefixes: BTreeSet<String>,
@@ -29,7 +29,8 @@ impl TagRules {
         let in_block =
             blocks.map(|blocks| Tags::from_iter(blocks.into_iter().filter_map(|it| it.tags).flatten()));
         let defaults_in_block = in_block.iter().flat_map(Tags::keys).cloned().collect();
-        let defaults = in_block.map(|tags| environment.under(DEFAULT_TAG_VARIABLES).chain(tags).collect());
+        let defaults =
+            in_block.map(|tags| environment.with_prefix(DEFAULT_TAG_VARIABLES).chain(tags).collect());
         let ignored = ignored.into_iter().flatten().next().unwrap_or_default();
         let merged = |in_block: Option<BTreeSet<String>>, variable| {
             let outside =

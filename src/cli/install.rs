@@ -24,7 +24,7 @@ pub fn for_user() -> io::Result<String> {
     Ok(instructions(&installed) + &warning)
 }
 
-/// Installs it in the root module that is the working folder, for runners that take no step of ours.
+/// Installs it in the root module in the working folder, for CI runners where no install step can be added.
 pub fn in_root() -> io::Result<String> {
     if !adopt::has_configuration(Path::new(".")) {
         return Err(io::Error::other(
@@ -79,10 +79,10 @@ fn install(executable: &Path, plugins: &Path) -> io::Result<PathBuf> {
         }
         fs::create_dir_all(plugins)?;
         // Lock files hash all of `folder`, so an interrupted copy must not be left in there.
-        let draft = NamedTempFile::new_in(plugins)?.into_temp_path();
-        fs::copy(executable, &draft)?;
+        let temp_file = NamedTempFile::new_in(plugins)?.into_temp_path();
+        fs::copy(executable, &temp_file)?;
         fs::create_dir_all(&folder)?;
-        draft.persist(&destination).map_err(io::Error::from)
+        temp_file.persist(&destination).map_err(io::Error::from)
     };
     copy().map_err(|error| {
         let advice = "Check that you can write there and that no Terraform run is using it, then try again.";

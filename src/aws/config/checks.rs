@@ -1,12 +1,17 @@
-//! What one argument of the provider block may hold.
+//! Validates the provider block, without reading a file, the environment or the network.
+//!
+//! The checks of single arguments come first. [`validate`] then checks arguments against each other, and
+//! [`require_known_enough`] decides whether a block with unknown values can be used during a plan.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use http::Uri;
 
-use crate::aws::Arn;
+use super::{Api, Config};
+use crate::aws::{Arn, region, tags};
 use crate::tfplugin::schema::spec;
-use crate::tfplugin::{Attr, Span, Spec};
+use crate::tfplugin::{Attr, Diagnostic, Draft, Field, PathStep, Result, Span, Spec};
 
 pub fn text<T: Attr>() -> Spec<Option<T>> {
     spec::optional().empty_is_omitted()
@@ -82,4 +87,137 @@ pub fn proxy_url(text: &str) -> Result<String, String> {
 
 fn require(holds: bool, advice: impl FnOnce() -> String) -> Result<(), String> {
     if holds { Ok(()) } else { Err(advice()) }
+}
+
+/// The checks that involve several arguments. Each is skipped while an argument that it reads is unknown.
+pub fn validate(draft: &Draft<Config>) -> Vec<Diagnostic> {
+    let config = draft.known_part().without_blanks();
+    let unknown = draft.unknown();
+    let mut found = Vec::new();
+    let mut check = |reads: &[&str], check: fn(&Config) -> Vec<Diagnostic>| {
+        if !reads.iter().any(|name| unknown.contains(name)) {
+            found.extend(check(&config));
+        }
+    };
+    check(&[Config::skip_region_validation.name()], check_regions);
+    check(&[Config::access_key.name(), Config::secret_key.name()], check_keys);
+    check(&[Config::assume_role.name()], check_roles);
+    check(&[Config::default_tags.name()], check_default_tags);
+    check(&[], check_conflicts);
+    found
+}
+
+fn check_regions(config: &Config) -> Vec<Diagnostic> {
+    let check = |(field, name): (Field<Config, _>, &Option<String>)| {
+        let problem = region::check(name.as_ref()?).err()?;
+        Some(Diagnostic::invalid(field, problem).and("If it is meant, set `skip_region_validation = true`."))
+    };
+    let named = [(Config::region, &config.region), (Config::sts_region, &config.sts_region)];
+    named.into_iter().filter(|_| config.skip_region_validation != Some(true)).filter_map(check).collect()
+}
+
+fn check_keys(config: &Config) -> Vec<Diagnostic> {
+    let (field, needs) = match (&config.access_key, &config.secret_key, &config.token) {
+        (Some(_), None, _) => (Config::access_key, "`secret_key`"),
+        (None, Some(_), _) => (Config::secret_key, "`access_key`"),
+        (None, None, Some(_)) => (Config::token, "`access_key` and `secret_key`"),
+        _ => return Vec::new(),
+    };
+    vec![Diagnostic::invalid(field, format!("It is of no use alone. Set {needs} too, or remove it."))]
+}
+
+fn check_roles(config: &Config) -> Vec<Diagnostic> {
+    let unnamed = config.assume_role.iter().enumerate().filter(|(_, role)| role.role_arn.is_none());
+    let report = |(index, _)| {
+        let mut error = Diagnostic::invalid(Config::assume_role, "Set `role_arn`, or remove the block.");
+        error.path.push(PathStep::Index(index));
+        // Modules switch a lone block off with an empty ARN, which hashicorp/aws allows.
+        if config.assume_role.len() == 1 { error.into_warning("No role is assumed") } else { error }
+    };
+    unnamed.map(report).collect()
+}
+
+fn check_default_tags(config: &Config) -> Vec<Diagnostic> {
+    let problems = config.default_tags.iter().filter_map(|block| tags::problem(block.tags.as_ref()?));
+    problems.map(|problem| Diagnostic::invalid(Config::default_tags, problem)).collect()
+}
+
+fn check_conflicts(config: &Config) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    if config.insecure == Some(true) {
+        found.push(Diagnostic::invalid(
+            Config::insecure,
+            "This provider always verifies certificates. Remove `insecure`, and set `custom_ca_bundle` to a PEM \
+             file with the certificate of the authority that signed the server's.",
+        ));
+    }
+    let lists = [&config.allowed_account_ids, &config.forbidden_account_ids];
+    if lists.iter().all(|ids| ids.as_ref().is_some_and(|ids| !ids.is_empty())) {
+        found.push(Diagnostic::invalid(
+            Config::forbidden_account_ids,
+            "`allowed_account_ids` already forbids every other account. Remove one of the two.",
+        ));
+    }
+    let mut identities = config.assume_role_with_web_identity.iter();
+    if identities.any(|block| block.web_identity_token.is_some() && block.web_identity_token_file.is_some()) {
+        found.push(Diagnostic::invalid(
+            Config::assume_role_with_web_identity,
+            "Set either `web_identity_token` or `web_identity_token_file`, not both.",
+        ));
+    }
+    if config.access_key.is_some() && !config.assume_role_with_web_identity.is_empty() {
+        let detail =
+            "As in hashicorp/aws, the keys are used, and the web identity is not. Remove one of the two.";
+        found.push(Diagnostic::warning("The block names two identities", detail).at(Config::access_key));
+    }
+    for api in Api::IN_BLOCK {
+        if config.endpoints.iter().filter_map(|block| block.url(api)).collect::<BTreeSet<_>>().len() > 1 {
+            let detail =
+                format!("The blocks give different URLs for `{}`. Keep one.", api.arguments.join("` or `"));
+            found.push(Diagnostic::invalid(Config::endpoints, detail));
+        }
+    }
+    found
+}
+
+/// These arguments affect neither the identity nor the endpoints, so a plan can go ahead while they are unknown.
+const NOT_NEEDED_TO_CONNECT: [&str; 11] = [
+    "default_tags",
+    "ignore_tags",
+    "max_retries",
+    "retry_mode",
+    "s3_us_east_1_regional_endpoint",
+    "s3_use_path_style",
+    "safeguards",
+    "skip_credentials_validation",
+    "tag_policy_compliance",
+    "token_bucket_rate_limiter_capacity",
+    "user_agent",
+];
+
+/// These arguments of a role's block do not affect them either, but the role's trust policy may require them.
+const SESSION_ARGUMENTS: [&str; 2] = ["session_name", "duration"];
+
+/// Fails if unknown values leave the account or the region open. If only a session's name or duration is unknown, it
+/// returns the error to report in case STS denies the role without them.
+pub fn require_known_enough(config: &Draft<Config>) -> Result<Option<Diagnostic>> {
+    let mut unknown = config.unknown();
+    unknown.retain(|name| !NOT_NEEDED_TO_CONNECT.contains(name));
+    if unknown.is_empty() {
+        return Ok(None);
+    }
+    let reason = |consequence: &str| {
+        let detail = format!(
+            "These arguments of the provider block depend on values that are known only after apply: {}. \
+             {consequence} Apply what they depend on first, with -target.",
+            unknown.join(", ")
+        );
+        Diagnostic::error("The provider block is not known yet", detail)
+    };
+    if unknown.iter().all(|name| config.is_known_but_for(name, &SESSION_ARGUMENTS)) {
+        return Ok(Some(reason(
+            "STS denied the role under a session name and duration of our own choosing.",
+        )));
+    }
+    Err(reason("Until then the provider cannot tell which account and region are meant, and calls none."))
 }

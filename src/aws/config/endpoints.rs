@@ -11,9 +11,9 @@ use crate::tfplugin::{Attr, Type, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Api {
     title: &'static str,
-    /// In the `endpoints` block. The first wins.
+    /// Its argument names in the `endpoints` block. The first one that is set wins.
     pub(super) arguments: &'static [&'static str],
-    /// In a profile's `services` section and, in capitals, after `AWS_ENDPOINT_URL_`.
+    /// Its name in a profile's `services` section and, in capitals, after `AWS_ENDPOINT_URL_`.
     pub id: &'static str,
 }
 

@@ -1,22 +1,20 @@
-//! The provider block. It has every argument of hashicorp/aws's, so that a copied block validates.
+//! The schema of the provider block. It has every argument of hashicorp/aws's, so that a copied block validates.
+//!
+//! [`checks`] validates it, and [`endpoints`] builds its `endpoints` block. The doc comments inside `model!` become the
+//! descriptions in the schema and the reference pages.
 
-mod checks;
+pub(super) mod checks;
 mod endpoints;
-mod roles;
-mod safeguards;
-pub(super) mod unknown;
-pub(super) mod validate;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) use checks::{boolean, proxy_url, url};
 pub use endpoints::{Api, Endpoints};
-pub use roles::{AssumeRole, WebIdentity};
-pub use safeguards::Safeguards;
 
 use self::checks::text;
+use crate::arn::Arn;
 use crate::tfplugin::schema::{Block, spec};
-use crate::tfplugin::{Attr, Model, Secret, Spec, Value, model};
+use crate::tfplugin::{Attr, Model, Secret, Span, Spec, Value, model};
 
 pub(super) const RETRY_MODES: [&str; 3] = ["standard", "adaptive", "legacy"];
 
@@ -125,7 +123,7 @@ fn without_effect<T: Attr>() -> Spec<Option<T>> {
 }
 
 impl Config {
-    /// Whether STS may be asked whose the credentials are.
+    /// Whether STS may be asked which account the credentials belong to.
     pub(super) fn asks_for_account(&self) -> bool {
         let lists = [&self.allowed_account_ids, &self.forbidden_account_ids];
         self.skip_requesting_account_id != Some(true)
@@ -150,4 +148,90 @@ fn without_blanks(block: &Block, object: &Value) -> Value {
         (value, _) if is_blank(value) => Value::Null,
         (value, _) => value.clone(),
     })
+}
+
+model! {
+    pub struct AssumeRole {
+        /// ARN of the role.
+        role_arn: Option<String> = text().check(checks::iam_arn),
+        session_name: Option<String> = session_name(),
+        duration: Option<Span> = duration(),
+        policy: Option<String> = policy(),
+        policy_arns: Option<BTreeSet<String>> = policy_arns(),
+        /// The external id that the role's trust policy asks for.
+        external_id: Option<Secret> = text().length(2, 1224),
+        /// Who is behind the session, as CloudTrail shows it.
+        source_identity: Option<String> = text().check(checks::session_name),
+        /// Session tags.
+        tags: Option<BTreeMap<String, String>> = optional(),
+        /// Keys of the session tags that pass on to the next role in a chain.
+        transitive_tag_keys: Option<BTreeSet<String>> = optional(),
+    }
+}
+
+model! {
+    pub struct WebIdentity {
+        /// ARN of the role.
+        role_arn: Option<String> = text().check(checks::iam_arn),
+        session_name: Option<String> = session_name(),
+        duration: Option<Span> = duration(),
+        policy: Option<String> = policy(),
+        policy_arns: Option<BTreeSet<String>> = policy_arns(),
+        /// The token itself. Set either this or `web_identity_token_file`.
+        web_identity_token: Option<Secret> = text().length(4, 20_000),
+        /// A file that holds the token, read anew for each session.
+        web_identity_token_file: Option<String> = text(),
+    }
+}
+
+fn session_name() -> Spec<Option<String>> {
+    text().described("The name of the session, as CloudTrail shows it.").check(checks::session_name)
+}
+
+fn duration() -> Spec<Option<Span>> {
+    text().described("How long a session lasts, from `15m` to `12h`.").check(checks::session_duration)
+}
+
+fn policy() -> Spec<Option<String>> {
+    text().described("A JSON policy that narrows what the session may do.").check(checks::json_object)
+}
+
+fn policy_arns() -> Spec<Option<BTreeSet<String>>> {
+    spec::optional().described("Managed policies that narrow what the session may do.").check(checks::iam_arn)
+}
+
+model! {
+    /// Protection and consent for every key, replica, secret and parameter of this provider configuration. Setting it changes no
+    /// state and plans nothing. While any of it is unknown, none of them can be destroyed.
+    pub struct Safeguards {
+        /// Refuses to destroy or replace them, also when a resource's block is removed.
+        deletion_protection: Option<bool> = optional(),
+        /// Acts as if each had `restore_if_deleted`.
+        restore_if_deleted: Option<bool> = optional(),
+        /// Refuses to destroy or replace a key that was used, or a secret that was read, within this many days, or
+        /// whose last use cannot be looked up.
+        protect_if_used_within_days: Option<i32> = optional().between(1, 3650),
+        /// The key ids, secret and parameter names, and ARNs that an edit may delete, in spite of every protection, their own included.
+        allow_destroy: Option<BTreeSet<String>> = optional().check(check_name),
+        /// Acts as if each had `force_destroy`. For environments whose data is of no value.
+        force_destroy: Option<bool> = optional(),
+        /// The names and ARNs of the secrets and parameters whose live value a create, or an edit of the value, may replace although
+        /// something else wrote it. It causes no write itself.
+        allow_overwrite: Option<BTreeSet<String>> = optional().check(check_name),
+    }
+}
+
+/// Refuses an entry that can never match, since its author would believe that it works.
+fn check_name(text: &str) -> Result<(), String> {
+    if text.is_empty() || text.contains(|letter: char| letter.is_whitespace() || "*?".contains(letter)) {
+        return Err(format!(
+            "{text:?} names nothing. Give a key's id, a secret's name or an ARN, with no patterns or spaces."
+        ));
+    }
+    match Arn::parse(text) {
+        Some(arn) if arn.service == "kms" && arn.resource.starts_with("alias/") => {
+            Err("An alias can be pointed at another key. Give the key's own id or ARN.".to_owned())
+        }
+        _ => Ok(()),
+    }
 }

@@ -1,4 +1,5 @@
-//! What the provider takes from the machine that it runs on.
+//! What the provider takes from the machine that it runs on: environment variables, the network and the parent process.
+//! It is all in one [`Host`] value, so that tests can replace it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -21,12 +22,13 @@ pub struct Host {
 pub struct CliCommand {
     /// The folder for the journals of all commands.
     pub journals: PathBuf,
-    /// The same in each of its processes. That of a later command sorts after it.
+    /// The same in every provider process of the command. The id of a later command sorts after it.
     pub id: String,
 }
 
 impl CliCommand {
-    /// The parent process, by its start as well as its id: in containers, each run has the same ids.
+    /// Identifies the parent process by its start time as well as its id, since in containers every run has the same
+    /// ids.
     fn of_parent(environment: &Environment) -> Option<Self> {
         environment.get("TF_PLUGIN_MAGIC_COOKIE")?;
         let mut system = System::new().ok()?;
@@ -52,7 +54,7 @@ impl Host {
     }
 }
 
-/// A value and not a `cfg`, so that the rules of each can be tested on any.
+/// A value and not a `cfg`, so that the rules for Windows can be tested on any system.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Platform {
     Unix,
@@ -108,7 +110,7 @@ impl Environment {
     }
 
     /// The variables whose names start with `prefix`, by the rest of their names.
-    pub(in crate::aws) fn under(&self, prefix: &str) -> impl Iterator<Item = (String, String)> {
+    pub(in crate::aws) fn with_prefix(&self, prefix: &str) -> impl Iterator<Item = (String, String)> {
         self.variables.iter().filter_map(move |(name, value)| {
             let (start, rest) = name.split_at_checked(prefix.len())?;
             self.platform.same_name(start, prefix).then(|| (rest.to_owned(), value.clone()))
@@ -128,7 +130,7 @@ impl Environment {
         }
     }
 
-    /// Also with the values of `$NAME` and `${NAME}`, unless a file really has that name.
+    /// Like [`Self::path`], and also expands `$NAME` and `${NAME}`, unless a file has that literal name.
     pub(super) fn expanded_path(&self, text: &str) -> PathBuf {
         let as_written = self.path(text);
         let value = |name: &str| Some(self.get(name).unwrap_or_default());

@@ -1,11 +1,12 @@
-//! The text of a shared file, read as hashicorp/aws reads it, since another reading could sign as someone else.
+//! Parses a shared config or credentials file as hashicorp/aws does. Any other reading could pick other credentials,
+//! and so act as another identity.
 //!
-//! `configparser` reads each line. Joining the lines is ours, for three rules that it lacks:
+//! `configparser` parses each line. Only the grouping of lines into sections is ours, for three rules that it lacks:
 //!
-//! - A bad line spoils only its own section, where the library refuses the whole file.
-//! - An indented setting is nested only under one that has no value, as in `s3 =`. Otherwise it is an ordinary one,
-//!   such as an indented `role_arn`, which the library would either join to the line above or never nest.
-//! - A comment after a value needs a space before it, since an SSO start URL may hold a `#`.
+//! - A bad line affects only its own section. The library would refuse the whole file.
+//! - An indented setting is nested only under a setting without a value, as in `s3 =`. Anywhere else it is an ordinary
+//!   setting. The library would either join it to the line above or never nest it.
+//! - A comment after a value needs a space before it, since an SSO start URL may contain `#`.
 
 use std::collections::BTreeMap;
 
@@ -16,10 +17,10 @@ use configparser::ini::Ini;
 pub struct Section {
     /// By key in lower case. One that is nested under another is `outer.inner`.
     settings: BTreeMap<String, String>,
-    /// The place of a line that is no setting. It is never quoted, since it may be a secret.
-    pub stray_line: Option<String>,
-    /// The place of a heading that lacks its `]`, which hides where this section ends.
-    pub broken_heading: Option<String>,
+    /// The file and line of the first line that is not a setting. Its text is never quoted, since it may be a secret.
+    pub invalid_line: Option<String>,
+    /// The file and line of a heading that lacks its `]`, which leaves the end of this section unclear.
+    pub unclosed_heading: Option<String>,
 }
 
 impl Section {
@@ -32,21 +33,21 @@ impl Section {
         self.settings.get(key).map(|value| value.trim())
     }
 
-    pub fn absorb(&mut self, later: Self) {
+    pub fn merge(&mut self, later: Self) {
         self.settings.extend(later.settings);
-        self.stray_line = self.stray_line.take().or(later.stray_line);
-        self.broken_heading = self.broken_heading.take().or(later.broken_heading);
+        self.invalid_line = self.invalid_line.take().or(later.invalid_line);
+        self.unclosed_heading = self.unclosed_heading.take().or(later.unclosed_heading);
     }
 }
 
-/// Each section with its heading, in order. `file` is the name to use in places.
+/// Each section with its heading, in order. `file` is the file's name for messages.
 pub fn sections(file: &str, text: &str) -> Vec<(String, Section)> {
     let mut found = Vec::new();
     let (mut heading, mut section) = (None, Section::default());
     // The last setting that is not nested, and how far it is indented.
     let mut outer: Option<(String, usize)> = None;
     for (number, line) in (1..).zip(text.lines().map(without_comment)) {
-        let place = || Some(format!("{file} on line {number}"));
+        let location = || Some(format!("{file} on line {number}"));
         let indent = line.len() - line.trim_start().len();
         let under = outer.as_ref().filter(|(_, outer_indent)| indent > *outer_indent);
         let under = under.and_then(|(key, _)| Some((key, section.settings.get_mut(key)?)));
@@ -54,7 +55,7 @@ pub fn sections(file: &str, text: &str) -> Vec<(String, Section)> {
             (Line::Blank, _) => {}
             (Line::Heading(next), _) => {
                 if next.is_none() {
-                    section.broken_heading = place();
+                    section.unclosed_heading = location();
                 }
                 found.extend(std::mem::replace(&mut heading, next).zip(Some(std::mem::take(&mut section))));
                 outer = None;
@@ -69,7 +70,7 @@ pub fn sections(file: &str, text: &str) -> Vec<(String, Section)> {
                 section.settings.insert(key.clone(), value);
                 outer = Some((key, indent));
             }
-            (Line::Other, _) => section.stray_line = section.stray_line.take().or_else(place),
+            (Line::Other, _) => section.invalid_line = section.invalid_line.take().or_else(location),
         }
     }
     found.extend(heading.zip(Some(section)));

@@ -1,4 +1,5 @@
-//! From the settings to the SDK's clients.
+//! Builds the SDK's configuration for a service and a region from the [`Settings`]. All clients share one HTTP client
+//! and the provider's clock.
 
 use std::time::SystemTime;
 
@@ -82,7 +83,7 @@ impl Sdk {
         })
     }
 
-    /// For the SDK's client of the instance's own service at `url`.
+    /// For the SDK's client of instance metadata at `url`.
     pub fn local_config(&self, url: &str) -> ProviderConfig {
         provider_config(network::local_client(&self.settings, url))
     }

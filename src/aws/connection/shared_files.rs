@@ -1,4 +1,5 @@
-//! The shared config and credentials files, and the profile that is selected in them.
+//! Reads the shared config and credentials files, merges their sections so that later files win, and selects the
+//! profile.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind::NotFound;
@@ -13,7 +14,7 @@ use crate::tfplugin::{Diagnostic, Result};
 const PROFILE: &str = "profile";
 
 #[derive(Clone, Copy)]
-enum Kind {
+enum FileKind {
     Config,
     Credentials,
 }
@@ -25,8 +26,9 @@ pub struct SharedFiles {
     pub selected: String,
     /// Where we looked, for messages.
     pub places: Vec<String>,
-    /// Why the files cannot say whom to act as. That does no harm if the block or the environment says it.
-    pub fault: Option<String>,
+    /// Set if the named profile does not exist. It is reported only if the block and the environment have no
+    /// credentials.
+    pub missing_profile: Option<String>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -34,9 +36,9 @@ impl SharedFiles {
     pub fn read(config: &Config, environment: &Environment) -> Result<Self> {
         let mut files = Self::default();
         for (kind, listed, variable, usual) in [
-            (Kind::Config, &config.shared_config_files, "AWS_CONFIG_FILE", "~/.aws/config"),
+            (FileKind::Config, &config.shared_config_files, "AWS_CONFIG_FILE", "~/.aws/config"),
             (
-                Kind::Credentials,
+                FileKind::Credentials,
                 &config.shared_credentials_files,
                 "AWS_SHARED_CREDENTIALS_FILE",
                 "~/.aws/credentials",
@@ -61,7 +63,7 @@ impl SharedFiles {
         Ok(files)
     }
 
-    fn add(&mut self, kind: Kind, path: &Path) -> std::io::Result<()> {
+    fn add(&mut self, kind: FileKind, path: &Path) -> std::io::Result<()> {
         let (file, bytes) = (path.display().to_string(), std::fs::read(path));
         self.places.push(match &bytes {
             Ok(_) => file.clone(),
@@ -69,14 +71,15 @@ impl SharedFiles {
             Err(error) => format!("{file} ({})", error.kind()),
         });
         let sections = ini::sections(&file, &encoding_rs::UTF_8.decode(&bytes?).0);
-        let has_longer_default = sections.iter().any(|(heading, _)| split(heading) == (PROFILE, "default"));
+        let has_longer_default =
+            sections.iter().any(|(heading, _)| split_heading(heading) == (PROFILE, "default"));
         for (heading, section) in sections {
             let (ty, name) = match (kind, heading.as_str()) {
-                (Kind::Config, "default") if has_longer_default => continue,
-                (Kind::Config, "default") | (Kind::Credentials, _) => (PROFILE, heading.as_str()),
-                (Kind::Config, _) => split(&heading),
+                (FileKind::Config, "default") if has_longer_default => continue,
+                (FileKind::Config, "default") | (FileKind::Credentials, _) => (PROFILE, heading.as_str()),
+                (FileKind::Config, _) => split_heading(&heading),
             };
-            self.sections.entry((ty.to_owned(), name.to_owned())).or_default().absorb(section);
+            self.sections.entry((ty.to_owned(), name.to_owned())).or_default().merge(section);
         }
         Ok(())
     }
@@ -89,9 +92,11 @@ impl SharedFiles {
 
         let profile = self.profile(&self.selected);
         let exists = profile.is_some();
-        if let Some(place) = profile.and_then(|it| it.stray_line.as_ref().or(it.broken_heading.as_ref())) {
+        if let Some(location) =
+            profile.and_then(|it| it.invalid_line.as_ref().or(it.unclosed_heading.as_ref()))
+        {
             let detail =
-                format!("There is no setting in {place}.\n\nWrite it as `key = value`, or remove it.");
+                format!("There is no setting in {location}.\n\nWrite it as `key = value`, or remove it.");
             self.warnings.push(Diagnostic::warning("A line of the AWS profile was passed over", detail));
         }
         if self.spellings(PROFILE, &self.selected).count() > 1 {
@@ -108,11 +113,11 @@ impl SharedFiles {
                  [profile {name}] in a config file, or [{name}] in a credentials file.",
             self.places.join(", ")
         );
-        // These two are often set on machines that have no files, beside keys.
+        // `AWS_PROFILE=default` and AWS_DEFAULT_PROFILE are often set on machines that have keys and no shared files.
         if name != "default" && setting != LEGACY {
             return Err(Diagnostic::error("The AWS profile does not exist", missing));
         }
-        self.fault = Some(missing);
+        self.missing_profile = Some(missing);
         Ok(())
     }
 
@@ -142,7 +147,7 @@ impl SharedFiles {
 }
 
 /// The type and the name in a config file's heading.
-fn split(heading: &str) -> (&str, &str) {
+fn split_heading(heading: &str) -> (&str, &str) {
     let (ty, name) = heading.split_once([' ', '\t']).unwrap_or(("", heading));
     (ty, name.trim())
 }

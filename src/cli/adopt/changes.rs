@@ -1,7 +1,7 @@
 //! Collects the files that a run writes or removes, and then changes all of them or none.
 //!
-//! Each file is drafted beside its place and renamed into it. A failure puts the earlier ones back. A file without
-//! adopt's mark is the user's, and is never touched.
+//! Each file is written to a temporary file in the same folder, and then renamed. On a failure, the files that were
+//! already changed are restored. A file without adopt's mark belongs to the user, and is never touched.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -13,7 +13,7 @@ use tempfile::TempPath;
 use super::config::read_text;
 use super::error::{Error, Result};
 use super::names::{Generated, is_marked};
-use super::tree::cleaned;
+use super::tree::normalized;
 
 /// Whether a file belongs in version control.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum Tracking {
     Committed,
     /// Each checkout makes its own.
     Uncommitted,
-    /// The same, and only its owner may read it.
+    /// Uncommitted, and readable only by its owner.
     Private,
     /// It is in a data folder.
     Downloaded,
@@ -35,7 +35,7 @@ pub enum Content {
 }
 
 pub struct Entry {
-    pub shown: PathBuf,
+    pub display_path: PathBuf,
     pub tracking: Tracking,
     pub before: Option<Content>,
     pub after: Option<Content>,
@@ -45,28 +45,28 @@ pub struct Entry {
 pub struct Changes {
     /// By path. An entry without content says that no such file is to exist.
     files: BTreeMap<PathBuf, Entry>,
-    /// The folders of downloaded modules that are to be committed, as they are shown.
+    /// The display paths of the folders of downloaded modules that are to be committed.
     pub vendored: BTreeSet<PathBuf>,
-    /// The `.git` folders to remove from those, and how each is shown.
+    /// The `.git` folders to remove from those, each with its display path.
     pub git_folders: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl Changes {
-    /// Asks for `after` to be the text of a file, or for a generated file to be gone.
+    /// Records the text that a file should have. `None` removes a generated file.
     pub fn set(
         &mut self,
         path: PathBuf,
-        shown: PathBuf,
+        display_path: PathBuf,
         tracking: Tracking,
         after: Option<String>,
     ) -> Result<()> {
         let before = path.symlink_metadata().is_ok().then(|| read_text(&path)).transpose()?;
         match path.is_symlink() || before.as_ref().is_some_and(|text| !is_marked(text)) {
-            true if after.is_some() => return Err(name_is_taken(&shown)),
+            true if after.is_some() => return Err(name_taken_error(&display_path)),
             true => {}
             false => {
                 let (before, after) = (before.map(Content::Text), after.map(Content::Text));
-                self.files.insert(path, Entry { shown, tracking, before, after });
+                self.files.insert(path, Entry { display_path, tracking, before, after });
             }
         }
         Ok(())
@@ -76,15 +76,15 @@ impl Changes {
     pub fn set_link(
         &mut self,
         path: PathBuf,
-        shown: PathBuf,
+        display_path: PathBuf,
         tracking: Tracking,
         target: Option<PathBuf>,
     ) -> Result<()> {
         let before = path.read_link().ok().map(Content::Link);
         if before.is_none() && path.exists() {
-            return Err(name_is_taken(&shown));
+            return Err(name_taken_error(&display_path));
         }
-        self.files.insert(path, Entry { shown, tracking, before, after: target.map(Content::Link) });
+        self.files.insert(path, Entry { display_path, tracking, before, after: target.map(Content::Link) });
         Ok(())
     }
 
@@ -122,68 +122,72 @@ impl Changes {
         other.files.iter().find(|(path, entry)| differs(path, entry)).map(|(path, _)| path.as_path())
     }
 
-    /// Adds the changes of the root that is shown as `root`.
+    /// Adds another root's changes, and puts `root` in front of their display paths.
     pub fn merge(&mut self, other: Self, root: &Path) {
-        let shown = |path: PathBuf| cleaned(&root.join(path));
+        let display_path = |path: PathBuf| normalized(&root.join(path));
         for (path, entry) in other.files {
-            self.files.entry(path).or_insert(Entry { shown: shown(entry.shown), ..entry });
+            self.files
+                .entry(path)
+                .or_insert(Entry { display_path: display_path(entry.display_path), ..entry });
         }
-        self.vendored.extend(other.vendored.into_iter().map(shown));
-        self.git_folders.extend(other.git_folders.into_iter().map(|(path, it)| (path, shown(it))));
+        self.vendored.extend(other.vendored.into_iter().map(display_path));
+        self.git_folders.extend(other.git_folders.into_iter().map(|(path, it)| (path, display_path(it))));
     }
 
-    /// If the process dies on the way, the guard finds that the files do not match it. For that, a guard is
-    /// the first file to be written, and the last to be removed.
+    /// Writes and removes the files. A guard is written first and removed last, so that if the process dies halfway,
+    /// the guard finds that the files do not match it.
     pub fn apply(&self) -> Result<()> {
         let is_guard = |path: &Path| {
             path.file_name().and_then(|name| Generated::named(name.to_str()?)) == Some(Generated::Guard)
         };
-        let mut steps = Vec::new();
+        let mut prepared = Vec::new();
         for (path, entry) in self.pending() {
-            let draft = entry.after.as_ref().map(|it| draft(path, it, entry.tracking)).transpose();
-            steps.push((path, entry, draft.map_err(|error| unwritable(entry, &error))?));
+            let temp_file = entry.after.as_ref().map(|it| temp_file(path, it, entry.tracking)).transpose();
+            prepared.push((path, entry, temp_file.map_err(|error| write_error(entry, &error))?));
         }
-        steps.sort_by_key(|(path, _, draft)| if is_guard(path) { 2 * u8::from(draft.is_none()) } else { 1 });
+        prepared.sort_by_key(
+            |(path, _, temp_file)| if is_guard(path) { 2 * u8::from(temp_file.is_none()) } else { 1 },
+        );
 
         let mut done: Vec<(&PathBuf, &Entry)> = Vec::new();
-        for (path, entry, draft) in steps {
-            if let Err(error) = put(path, draft) {
+        for (path, entry, temp_file) in prepared {
+            if let Err(error) = replace_or_remove(path, temp_file) {
                 for (path, entry) in done.into_iter().rev() {
                     let earlier =
-                        entry.before.as_ref().map(|it| self::draft(path, it, entry.tracking)).transpose();
+                        entry.before.as_ref().map(|it| self::temp_file(path, it, entry.tracking)).transpose();
                     earlier
-                        .and_then(|it| put(path, it))
-                        .map_err(|error| Error::io("restore", &entry.shown, &error))?;
+                        .and_then(|it| replace_or_remove(path, it))
+                        .map_err(|error| Error::io("restore", &entry.display_path, &error))?;
                 }
-                return Err(unwritable(entry, &error));
+                return Err(write_error(entry, &error));
             }
             done.push((path, entry));
         }
-        // Last, since it cannot be undone. A submodule's is a file.
-        for (path, shown) in &self.git_folders {
+        // Done last, since it cannot be undone. In a submodule, `.git` is a file.
+        for (path, display_path) in &self.git_folders {
             let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-            removed.map_err(|error| Error::io("remove", shown, &error))?;
+            removed.map_err(|error| Error::io("remove", display_path, &error))?;
         }
         Ok(())
     }
 }
 
-pub fn name_is_taken(shown: &Path) -> Error {
+pub fn name_taken_error(display_path: &Path) -> Error {
     Error(format!(
         "{} is not a file that adopt generated, and adopt needs that name. Rename it, and run adopt again.",
-        shown.display()
+        display_path.display()
     ))
 }
 
-fn unwritable(entry: &Entry, error: &io::Error) -> Error {
-    let shown = entry.shown.display();
+fn write_error(entry: &Entry, error: &io::Error) -> Error {
+    let display_path = entry.display_path.display();
     Error(format!(
-        "cannot change {shown}: {error}. No file was changed. Put that right, and run adopt again."
+        "cannot change {display_path}: {error}. No file was changed. Put that right, and run adopt again."
     ))
 }
 
-/// Its name starts with a dot, so that no CLI reads it. Unless it is private, it has the permissions of any new file.
-fn draft(path: &Path, content: &Content, tracking: Tracking) -> io::Result<TempPath> {
+/// The name starts with a dot, so that no CLI reads it. Unless it is private, it has the permissions of any new file.
+fn temp_file(path: &Path, content: &Content, tracking: Tracking) -> io::Result<TempPath> {
     #[cfg(unix)]
     use std::os::unix::fs::symlink;
     #[cfg(windows)]
@@ -205,8 +209,8 @@ fn draft(path: &Path, content: &Content, tracking: Tracking) -> io::Result<TempP
     Ok(file.into_temp_path())
 }
 
-fn put(path: &Path, draft: Option<TempPath>) -> io::Result<()> {
-    draft.map_or_else(|| fs::remove_file(path), |draft| Ok(draft.persist(path)?))
+fn replace_or_remove(path: &Path, temp_file: Option<TempPath>) -> io::Result<()> {
+    temp_file.map_or_else(|| fs::remove_file(path), |temp_file| Ok(temp_file.persist(path)?))
 }
 
 #[cfg(test)]

@@ -11,10 +11,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use regex::Regex;
 
-use super::choice::Choice;
 use super::config::{file_names, read_text};
 use super::error::{Error, Result};
 use super::names::{Generated, MARK};
+use super::selection::Selection;
 use super::text::{aligned, block, quoted, sha256};
 use super::tree::{Folder, Tree};
 
@@ -30,15 +30,15 @@ const IF_LOST: &str = "# Run `terraform-provider-hardened adopt`, and then `init
 const IF_NOT_ADOPTED: &str = "Run `terraform-provider-hardened adopt` in this root, and then `init`. It calls a \
                               module that has been handed over, and has no provider block for that yet.";
 
-/// A block of hashicorp/aws, in either syntax.
-const THEIR_BLOCK: &str = r#"provider"?[ \t\r\n:{\[]+"?aws[" {]"#;
+/// Matches the start of a `provider "aws"` block, in native syntax or JSON.
+const AWS_BLOCK: &str = r#"provider"?[ \t\r\n:{\[]+"?aws[" {]"#;
 
 /// Adds the checks to `files`, which has the other generated texts of each folder of `tree`.
-pub fn add(tree: &Tree, choice: &Choice, files: &mut [BTreeMap<Generated, String>]) -> Result<()> {
+pub fn add(tree: &Tree, selection: &Selection, files: &mut [BTreeMap<Generated, String>]) -> Result<()> {
     let mut checks = vec![Vec::new(); tree.folders.len()];
     let mut outputs = vec![BTreeSet::new(); tree.folders.len()];
     for (index, folder) in tree.folders.iter().enumerate() {
-        if index != Tree::ROOT && !folder.is_downloaded && choice.overrides_in(index) {
+        if index != Tree::ROOT && !folder.is_downloaded && selection.overrides_in(index) {
             checks[index].push(aligned(1, &[(format!("{PREFIX}root"), root_check(folder)?)]));
         }
         // The guard follows a relative path itself.
@@ -73,13 +73,13 @@ pub fn add(tree: &Tree, choice: &Choice, files: &mut [BTreeMap<Generated, String
     Ok(())
 }
 
-/// Without a guard, the module may only be run by itself, to validate or test it. Even that is stopped once it has
-/// a backend, or once a tool has added a provider block, for which there is no mirror.
+/// The condition that a local module's root has a guard. Without one, the module may only be run by itself, to validate
+/// or test it. Even that is refused if it has a backend, or if a tool has added a provider block that has no mirror.
 fn root_check(folder: &Folder) -> Result<String> {
     let mut conditions = vec![r#"fileexists("${path.root}/hardened_guard.tf")"#.to_owned()];
     if !folder.module.has_backend {
         let pattern =
-            Regex::new(THEIR_BLOCK).map_err(|error| Error(format!("cannot build a check: {error}")))?;
+            Regex::new(AWS_BLOCK).map_err(|error| Error(format!("cannot build a check: {error}")))?;
         let mut count = 0;
         for name in file_names(&folder.path)?.iter().filter(|name| Generated::named(name).is_none()) {
             count += pattern.find_iter(&read_text(&folder.path.join(name))?).count();
@@ -87,7 +87,7 @@ fn root_check(folder: &Folder) -> Result<String> {
         let found = format!(
             "flatten([for name in try(fileset(path.root, \"[^.]*.{{tf,tofu,tf.json}}\"), []) : \
              try(regexall({}, file(\"${{path.root}}/${{name}}\")), [])])",
-            quoted(THEIR_BLOCK)
+            quoted(AWS_BLOCK)
         );
         conditions.push(format!(
             "path.root == path.module && !fileexists(\"terragrunt.hcl\") && length({found}) <= {count}"

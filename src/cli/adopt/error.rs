@@ -1,4 +1,4 @@
-//! Why a run stopped, and where.
+//! adopt's error, which is one message for the user, and the [`Location`] in a file that a message can start with.
 
 use std::fmt;
 use std::io;
@@ -27,18 +27,18 @@ impl std::error::Error for Error {}
 
 /// A file as seen from the root module, and the line if it is known.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct Location {
     pub file: Rc<Path>,
     pub line: Option<usize>,
 }
 
-impl Default for Place {
+impl Default for Location {
     fn default() -> Self {
         Self { file: Path::new("").into(), line: None }
     }
 }
 
-impl Place {
+impl Location {
     pub fn file_name(&self) -> &str {
         self.file.file_name().and_then(|name| name.to_str()).unwrap_or_default()
     }
@@ -48,7 +48,7 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.file.display())?;
         self.line.map_or(Ok(()), |line| write!(f, ":{line}"))

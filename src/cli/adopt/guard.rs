@@ -19,14 +19,14 @@ use super::layout::Inputs;
 use super::names::{Dialect, Generated, MARK, is_marked};
 use super::record::{Record, Scope, covers};
 use super::source::both_names;
-use super::text::{aligned, block, counted, portable, quoted, sha256};
+use super::text::{aligned, block, pluralized, portable_path, quoted, sha256};
 use super::tree::{Folder, Root, Tree};
 use super::vendor;
 
-/// Says that this checkout has used another data folder. It also hides itself from git.
+/// This file marks a checkout that has used another data folder. As a `.gitignore`, it also hides itself from git.
 const DATA_FOLDER_NOTE: &str = ".terraform/hardened/.gitignore";
 
-/// Starts the name of a link to a file whose own name HCL cannot write.
+/// The prefix of a link to a file whose name HCL cannot express. See [`link_decomposed_names`].
 const LINK_PREFIX: &str = ".hardened_";
 
 /// What the guards in `folder` remember, if there are any.
@@ -43,30 +43,30 @@ pub fn read(folder: &Path) -> Result<Option<Record>> {
 
 /// The guard for the modules of `tree`, as they will be after `changes`.
 pub fn text(inputs: Inputs, tree: &Tree, changes: &Changes) -> Result<String> {
-    let Inputs { root, record, source, served } = inputs;
+    let Inputs { root, record, source, schemas } = inputs;
     if !tree.is_complete() {
         return Ok(always_failing(tree.dialect, record));
     }
     let providers = tree.folders.iter().flat_map(|folder| both_names(&folder.module, source)).collect();
-    let shared_types = served.type_names().filter(|name| !name.starts_with("hardened_")).collect();
+    let shared_types = schemas.type_names().filter(|name| !name.starts_with("hardened_")).collect();
     let pattern = pattern(&providers, &shared_types)?;
     let (mut local, mut downloaded) = (Vec::new(), Vec::new());
     for folder in &tree.folders {
-        // The overrides lack whatever a broken file holds, so plans have to stop even once it is mended.
+        // The overrides miss whatever a broken file holds, so plans must stop even after the file is fixed.
         let digest = match !folder.module.errors.is_empty() && is_needed(tree, folder, record) {
             true => quoted("unreadable"),
             false => quoted(&digest(&pattern, &folder.path, changes)?),
         };
-        match root.within_data_folder(&folder.shown) {
+        match root.within_data_folder(&folder.display_path) {
             Some(path) => {
                 downloaded
-                    .push((quoted(&portable(&Path::new(Root::DEFAULT_DATA_FOLDER).join(path))), digest));
+                    .push((quoted(&portable_path(&Path::new(Root::DEFAULT_DATA_FOLDER).join(path))), digest));
             }
-            None => local.push((quoted(&portable(&folder.shown)), digest)),
+            None => local.push((quoted(&portable_path(&folder.display_path)), digest)),
         }
     }
     let adopted = record.adopted.iter().fold(source.to_string(), |text, address| text + " " + address);
-    let value = format!("{} handed over ({:.8})", counted(record.adopted.len(), "block"), sha256(adopted));
+    let value = format!("{} handed over ({:.8})", pluralized(record.adopted.len(), "block"), sha256(adopted));
     let parts = [
         ("PATTERN", quoted(pattern.as_str())),
         ("LOCAL", block(1, "hardened_local =", &[aligned(2, &local)])),
@@ -128,7 +128,7 @@ fn pattern(providers: &BTreeSet<&str>, types: &BTreeSet<&str>) -> Result<Regex> 
         format!("{}.*", checks::PREFIX),
         r"module[ \t]+[^= \t\r\n].*".to_owned(),
         r#"source[ \t]*=[ \t]*"\..*"#.to_owned(),
-        // These could take any of the others out of use.
+        // A block comment could disable any of the lines above.
         r"/\*|\*/".to_owned(),
     ];
     // HCL's `file` keeps a byte order mark.
@@ -139,21 +139,21 @@ fn pattern(providers: &BTreeSet<&str>, types: &BTreeSet<&str>) -> Result<Regex> 
     Regex::new(&pattern).map_err(|error| Error(format!("cannot build the guard: {error}")))
 }
 
-/// Of `folder` as it will be after `changes`. It follows `guard.tf` step by step.
+/// The digest of `folder` as it will be after `changes`. It must match what `guard.tf` computes, step by step.
 fn digest(pattern: &Regex, folder: &Path, changes: &Changes) -> Result<String> {
     // The guard has no line that the pattern picks out.
     let names = file_names(folder)?.into_iter().chain(Generated::file_names());
     let names = names.filter(|name| Generated::named(name) != Some(Generated::Guard));
     let mut parts = Vec::new();
-    for name in BTreeMap::from_iter(names.map(|name| (composed(&name), name))).into_values() {
+    for name in BTreeMap::from_iter(names.map(|name| (to_nfc(&name), name))).into_values() {
         let path = folder.join(name);
         let bytes = match changes.get(&path).map(|entry| &entry.after) {
             Some(Some(Content::Text(text))) => text.clone().into_bytes(),
             None if path.is_file() => fs::read(&path).map_err(|error| Error::io("read", &path, &error))?,
             _ => continue,
         };
-        // HCL's `file` refuses what is not UTF-8, and composes the accents of the rest.
-        match String::from_utf8(bytes).map(|text| composed(&text)) {
+        // HCL's `file` refuses text that is not UTF-8, and normalizes the rest to NFC.
+        match String::from_utf8(bytes).map(|text| to_nfc(&text)) {
             Ok(text) => {
                 let found = pattern.captures_iter(&text).filter_map(|it| it.get(1).or_else(|| it.get(2)));
                 parts.extend(found.map(|part| part.as_str().to_owned()));
@@ -165,24 +165,25 @@ fn digest(pattern: &Regex, folder: &Path, changes: &Changes) -> Result<String> {
     Ok(format!("{:.16}", sha256(words.join(" "))))
 }
 
-fn composed(text: &str) -> String {
+fn to_nfc(text: &str) -> String {
     if is_nfc(text) { text.to_owned() } else { text.nfc().collect() }
 }
 
-/// HCL composes the accents of every string, so it cannot open a file whose name has them decomposed. The guard
-/// reads such a file through a link. Other links are removed, and all of them unless `is_guarded`.
+/// HCL normalizes every string to NFC, so it cannot open a file whose name is not in NFC. The guard reads such a file
+/// through a link. Stale links are removed, and so are all links unless `is_guarded`.
 pub fn link_decomposed_names(folder: &Folder, is_guarded: bool, changes: &mut Changes) -> Result<()> {
-    let entries = fs::read_dir(&folder.path).map_err(|error| Error::io("read", &folder.shown, &error))?;
+    let entries =
+        fs::read_dir(&folder.path).map_err(|error| Error::io("read", &folder.display_path, &error))?;
     let links = entries.flatten().filter(|entry| entry.file_type().is_ok_and(|it| it.is_symlink()));
     let earlier = links.filter_map(|link| link.file_name().into_string().ok());
     let mut targets =
         BTreeMap::from_iter(earlier.filter(|it| it.starts_with(LINK_PREFIX)).map(|it| (it, None)));
     for name in file_names(&folder.path)?.into_iter().filter(|name| is_guarded && !is_nfc(name)) {
-        targets.insert(format!("{LINK_PREFIX}{}", composed(&name)), Some(name.into()));
+        targets.insert(format!("{LINK_PREFIX}{}", to_nfc(&name)), Some(name.into()));
     }
     let tracking = if folder.is_downloaded { Tracking::Downloaded } else { Tracking::Committed };
     targets.into_iter().try_for_each(|(name, target)| {
-        changes.set_link(folder.path.join(&name), folder.shown.join(&name), tracking, target)
+        changes.set_link(folder.path.join(&name), folder.display_path.join(&name), tracking, target)
     })
 }
 

@@ -1,20 +1,19 @@
-//! Turns the choices for one root into the files that there are to be.
+//! Turns the selection for one root into the set of generated files.
 //!
-//! Each folder gets its texts once for each CLI. They go in `.tf` files, with a `.tofu` twin where OpenTofu needs
-//! another text. The guard comes last, since it holds digests of the rest.
+//! Each folder's files are generated once for each CLI. They are written as `.tf` files, with a `.tofu` twin where
+//! OpenTofu needs different text. The guard comes last, since it holds digests of the rest.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::changes::{Changes, Tracking, name_is_taken};
-use super::choice::Choice;
+use super::changes::{Changes, Tracking, name_taken_error};
 use super::error::{Error, Result};
-use super::mirror::Mirrorer;
+use super::mirror::{MirrorWriter, UserSafeguards};
 use super::names::{Dialect, Generated, MARK};
 use super::overrides::Overrides;
 use super::record::Record;
-use super::safeguards::Safeguards;
-use super::served::Served;
+use super::schemas::Schemas;
+use super::selection::Selection;
 use super::source::Source;
 use super::tree::{Folder, Root, Tree};
 use super::{checks, git, guard, terragrunt, vendor};
@@ -22,7 +21,7 @@ use super::{checks, git, guard, terragrunt, vendor};
 /// The configuration as one CLI sees it.
 pub struct View<'a> {
     pub tree: &'a Tree,
-    pub choice: Choice,
+    pub selection: Selection,
 }
 
 /// What the files of both CLIs depend on.
@@ -31,36 +30,37 @@ pub struct Inputs<'a> {
     pub root: &'a Root,
     pub record: &'a Record,
     pub source: &'a Source,
-    pub served: &'a Served,
+    pub schemas: &'a Schemas,
 }
 
 #[derive(Default)]
 pub struct Layout {
     pub changes: Changes,
     pub notes: BTreeSet<String>,
-    /// The folders with generated files that other roots may call too, as they are shown.
-    pub outside: BTreeSet<PathBuf>,
+    /// The display paths of folders outside the root that have generated files. Other roots may call them too.
+    pub outside_root: BTreeSet<PathBuf>,
 }
 
 impl Layout {
     /// `trees` has one for each dialect that differs, and `views` has those of them that are complete.
     pub fn new(inputs: Inputs, trees: &[Tree], views: &[View]) -> Result<Self> {
-        let Inputs { root, record, source, served } = inputs;
+        let Inputs { root, record, source, schemas } = inputs;
         let mut layout = Self::default();
-        let safeguards = &Safeguards::read(&Vec::from_iter(views.iter().map(|view| view.tree)), served)?;
+        let safeguards = &UserSafeguards::read(&Vec::from_iter(views.iter().map(|view| view.tree)), schemas)?;
         let (mut texts, mut owners, mut with_credentials) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-        for View { tree, choice } in views {
-            let mirrorer = Mirrorer { tree, wiring: &choice.wiring, record, safeguards, source, served };
+        for View { tree, selection } in views {
+            let mirror_writer =
+                MirrorWriter { tree, wiring: &selection.wiring, record, safeguards, source, schemas };
             let mut files = Vec::new();
             for (index, folder) in tree.folders.iter().enumerate() {
-                let mirrors = mirrorer.mirrors(index)?;
-                let overrides = Overrides { tree, choice, source, index, is_vendored: record.is_vendored };
+                let mirrors = mirror_writer.mirrors(index)?;
+                let overrides = Overrides { tree, selection, source, index, is_vendored: record.is_vendored };
                 files.push(overrides.files(&mirrors)?);
                 with_credentials.extend((!mirrors.private.is_empty()).then_some(&folder.path));
                 owners.extend(mirrors.declared.into_keys().map(|alias| (folder.path.clone(), alias)));
                 layout.notes.extend(mirrors.notes);
             }
-            checks::add(tree, choice, &mut files)?;
+            checks::add(tree, selection, &mut files)?;
             texts.push(BTreeMap::from_iter(tree.folders.iter().map(|folder| &folder.path).zip(files)));
         }
         safeguards.check_all_kept(&owners)?;
@@ -81,7 +81,7 @@ impl Layout {
                 layout.ignore_uncommitted(folder, has_credentials)?;
             }
             if found.iter().any(|files| !files.is_empty()) {
-                layout.outside.extend(outside(root, folder));
+                layout.outside_root.extend(outside_root(root, folder));
             }
         }
 
@@ -101,21 +101,22 @@ impl Layout {
         Ok(layout)
     }
 
-    /// Without any generated file.
+    /// A layout that removes every generated file.
     pub fn empty(root: &Root, trees: &[Tree]) -> Result<Self> {
         let mut layout = Self::without(trees, &Generated::ALL)?;
         for folder in trees.iter().flat_map(|tree| &tree.folders) {
             guard::link_decomposed_names(folder, false, &mut layout.changes)?;
             git::remove_ignore_file(folder, &mut layout.changes)?;
             if !folder.module.generated.is_empty() {
-                layout.outside.extend(outside(root, folder));
+                layout.outside_root.extend(outside_root(root, folder));
             }
         }
         guard::note_other_data_folder(root, false, &mut layout.changes)?;
         Ok(layout)
     }
 
-    /// Without the overrides that could make a CLI refuse to download. The guard stays, and misses them.
+    /// A layout that removes the overrides that could make `get` fail. The guard stays, and stops plans until they are
+    /// back.
     pub fn before_download(trees: &[Tree]) -> Result<Self> {
         Self::without(trees, &[Generated::Checks, Generated::Override, Generated::Uncommitted])
     }
@@ -146,11 +147,11 @@ impl Layout {
         let twin = (tofu != terraform).then(|| tofu.unwrap_or_else(|| format!("# {MARK}\n")));
         for (dialect, text) in Dialect::BOTH.into_iter().zip([terraform, twin]) {
             let name = kind.file_name(dialect);
-            let (path, shown) = (folder.path.join(&name), folder.shown.join(&name));
-            self.changes.set(path.clone(), shown.clone(), tracking, text)?;
+            let (path, display_path) = (folder.path.join(&name), folder.display_path.join(&name));
+            self.changes.set(path.clone(), display_path.clone(), tracking, text)?;
             // A file of the user's would hide its generated twin from OpenTofu, or be hidden by it.
             if is_wanted && self.changes.get(&path).is_none() && path.exists() {
-                return Err(name_is_taken(&shown));
+                return Err(name_taken_error(&display_path));
             }
         }
         Ok(())
@@ -158,22 +159,22 @@ impl Layout {
 
     fn ignore_uncommitted(&mut self, folder: &Folder, has_credentials: bool) -> Result<()> {
         match git::ignore_uncommitted(folder, &mut self.changes)? {
-            Some(step) if has_credentials => Err(Error(format!(
+            Some(advice) if has_credentials => Err(Error(format!(
                 "a provider block has a credential from a private file, and git would commit the copy of it. \
-                 {step}\nThen run adopt again."
+                 {advice}\nThen run adopt again."
             ))),
-            step => {
-                self.notes.extend(step);
+            advice => {
+                self.notes.extend(advice);
                 Ok(())
             }
         }
     }
 }
 
-fn outside(root: &Root, folder: &Folder) -> Option<PathBuf> {
+fn outside_root(root: &Root, folder: &Folder) -> Option<PathBuf> {
     let data_folder = root.path.join(&root.data_folder).canonicalize();
     let is_inside =
         folder.path.starts_with(&root.path) || data_folder.is_ok_and(|it| folder.path.starts_with(it));
-    let path: &Path = if folder.is_downloaded { &folder.path } else { &folder.shown };
+    let path: &Path = if folder.is_downloaded { &folder.path } else { &folder.display_path };
     (!is_inside).then(|| path.to_owned())
 }

@@ -1,21 +1,22 @@
-//! Writes a block for this provider beside each block of hashicorp/aws, with the same alias and expressions.
+//! Writes a mirror of each `aws` provider block: a block for this provider with the same alias and expressions.
 //!
-//! A complete block of the user's own takes the mirror's place. A block without safeguards gets a copy of the
-//! root's. A credential from a private file is kept apart, for a file that is never committed.
+//! If the user has written a complete block, that is used instead. `safeguards` that the user has added to a mirror are
+//! kept, and a mirror without any gets a copy of the root's. A credential from a private file goes to a separate file
+//! that is never committed.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
-use super::config::{Alias, Item, ProviderBlock};
+use super::config::{Alias, File, Item, Module, ProviderBlock, read_text};
 use super::error::Result;
 use super::git;
-use super::names::{Generated, SAFEGUARDS};
+use super::names::{Dialect, Generated, SAFEGUARDS, is_marked};
 use super::record::{Record, Scope};
-use super::safeguards::Safeguards;
-use super::served::{Served, is_sensitive};
-use super::source::{Source, their_block, their_blocks};
+use super::schemas::{Schemas, is_sensitive};
+use super::source::{Source, aws_block, aws_blocks};
 use super::text::{aligned, block, quoted};
 use super::tree::{Folder, Node, Tree};
-use super::wiring::{Wiring, check_can_be_mirrored, has_settings, is_complete};
+use super::wiring::{Wiring, check_can_be_mirrored, has_settings, replaces_mirror};
 
 /// One folder's provider blocks.
 #[derive(Default)]
@@ -29,25 +30,25 @@ pub struct Mirrors {
     pub notes: BTreeSet<String>,
 }
 
-pub struct Mirrorer<'a> {
+pub struct MirrorWriter<'a> {
     pub tree: &'a Tree,
     pub wiring: &'a Wiring,
     pub record: &'a Record,
-    pub safeguards: &'a Safeguards,
+    pub safeguards: &'a UserSafeguards,
     pub source: &'a Source,
-    pub served: &'a Served,
+    pub schemas: &'a Schemas,
 }
 
-impl Mirrorer<'_> {
+impl MirrorWriter<'_> {
     pub fn mirrors(&self, index: usize) -> Result<Mirrors> {
         let (folder, mut mirrors) = (&self.tree.folders[index], Mirrors::default());
         let header = format!("provider {}", quoted(self.source.name_in(&folder.module)));
         for alias in self.aliases(index) {
-            let (theirs, own) =
-                (their_block(&folder.module, &alias), self.source.block_in(&folder.module, &alias));
-            let settings = Vec::from_iter(theirs.into_iter().flat_map(settings));
-            if let Some(own) = own.filter(|own| is_complete(own)) {
-                mirrors.notes.extend(theirs.and_then(|theirs| differences(theirs, own)));
+            let (aws, own) =
+                (aws_block(&folder.module, &alias), self.source.block_in(&folder.module, &alias));
+            let settings = Vec::from_iter(aws.into_iter().flat_map(settings));
+            if let Some(own) = own.filter(|own| replaces_mirror(own)) {
+                mirrors.notes.extend(aws.and_then(|aws| differences(aws, own)));
                 continue;
             }
             let named = Vec::from_iter(alias.iter().map(|alias| ("alias", quoted(alias))));
@@ -74,7 +75,7 @@ impl Mirrorer<'_> {
                 mirrors.notes.insert(format!(
                     "The safeguards do not reach {}: its empty provider block cannot take any. Pass it a provider \
                      in the `providers` map of each call.",
-                    folder.shown.display()
+                    folder.display_path.display()
                 ));
             } else if !copies.is_empty() {
                 overriding.extend(overriding.is_empty().then(|| aligned(1, &named)));
@@ -94,17 +95,17 @@ impl Mirrorer<'_> {
         let is_private = |item: &&&Item| {
             !folder.is_downloaded
                 && item.arguments().into_iter().any(|argument| self.may_hold_credential(argument))
-                && git::is_private(&folder.path, item.place.file_name())
+                && git::is_private(&folder.path, item.location.file_name())
         };
         let names = BTreeSet::from_iter(settings.iter().filter(is_private).map(|item| item.name()));
         settings.into_iter().partition(|item| names.contains(item.name()))
     }
 
-    /// Any text counts, whichever function it is wrapped in. A proxy's URL can have a password.
+    /// Any string literal in a sensitive argument counts, even inside a function call. So does a URL with a user in it.
     fn may_hold_credential(&self, argument: &Item) -> bool {
         let has_text = argument.source.contains('"') || argument.source.contains("<<");
         let is_url_with_user = argument.source.contains("://") && argument.source.contains('@');
-        is_url_with_user || (has_text && is_sensitive(self.served.provider, argument.name()))
+        is_url_with_user || (has_text && is_sensitive(self.schemas.provider, argument.name()))
     }
 
     fn copied_credential(&self, item: &Item) -> Option<String> {
@@ -114,7 +115,7 @@ impl Mirrorer<'_> {
                 "The `{}` at {} is copied into a generated file. If it is not to be committed, move it to a \
                  variable or to a file that git ignores, and run adopt again.",
                 argument.name(),
-                argument.place
+                argument.location
             )
         })
     }
@@ -127,14 +128,14 @@ impl Mirrorer<'_> {
             || self.tree.nodes_of(folder).any(|node| self.record.scope(&node.address()) == Scope::In);
         let is_wanted = |(alias, block): &(&Alias, &ProviderBlock)| {
             self.wiring.blocks.contains(&(index, (*alias).clone()))
-                || self.source.block_in(&folder.module, alias).is_some_and(is_complete)
+                || self.source.block_in(&folder.module, alias).is_some_and(replaces_mirror)
                 || ((is_root || (wants_all && has_settings(block)))
-                    && check_can_be_mirrored(block, self.served).is_ok())
+                    && check_can_be_mirrored(block, self.schemas).is_ok())
         };
         let mut aliases =
-            BTreeSet::from_iter(their_blocks(&folder.module).filter(is_wanted).map(|(it, _)| it.clone()));
+            BTreeSet::from_iter(aws_blocks(&folder.module).filter(is_wanted).map(|(it, _)| it.clone()));
         // The root always has a default block, as the place for safeguards.
-        if is_root && their_block(&folder.module, &None).is_none() {
+        if is_root && aws_block(&folder.module, &None).is_none() {
             aliases.insert(None);
         }
         aliases
@@ -172,10 +173,10 @@ impl Mirrorer<'_> {
         let local = items.iter().find_map(|item| Some((item, first_reference(item)?)));
         match local.filter(|_| index != Tree::ROOT) {
             None => Ok(items),
-            Some((item, name)) => Err(item.place.error(format!(
+            Some((item, name)) => Err(item.location.error(format!(
                 "these safeguards use {name}, so they cannot be copied to the provider block that {} has of its \
                  own. Write the value itself, and run adopt again.",
-                folder.shown.display()
+                folder.display_path.display()
             ))),
         }
     }
@@ -198,17 +199,72 @@ fn paragraphs(first: &[(&str, String)], items: &[&Item]) -> Vec<String> {
     [vec![aligned(1, &short)], long].concat()
 }
 
-fn differences(theirs: &ProviderBlock, own: &ProviderBlock) -> Option<String> {
+fn differences(aws: &ProviderBlock, own: &ProviderBlock) -> Option<String> {
     let words = |block, name: &str| {
         let items = settings(block).filter(|item| item.name() == name);
         Vec::from_iter(items.flat_map(|item| item.source.split_whitespace())).concat()
     };
-    let names = BTreeSet::from_iter(settings(theirs).chain(settings(own)).map(Item::name));
-    let differing = Vec::from_iter(names.into_iter().filter(|name| words(theirs, name) != words(own, name)));
+    let names = BTreeSet::from_iter(settings(aws).chain(settings(own)).map(Item::name));
+    let differing = Vec::from_iter(names.into_iter().filter(|name| words(aws, name) != words(own, name)));
     (!differing.is_empty()).then(|| {
-        let (own, theirs, names) = (&own.place, &theirs.place, differing.join("`, `"));
+        let (own, aws, names) = (&own.location, &aws.location, differing.join("`, `"));
         format!(
-            "Your provider block at {own} is used as it is. It differs from the one at {theirs} in `{names}`."
+            "Your provider block at {own} is used as it is. It differs from the one at {aws} in `{names}`."
         )
     })
+}
+
+/// A folder's path, and the alias of a provider block in it.
+pub type BlockKey = (PathBuf, Alias);
+
+/// The `safeguards` blocks that the user has added to generated provider blocks, read so that the next run keeps them.
+#[derive(Default)]
+pub struct UserSafeguards(BTreeMap<BlockKey, BTreeMap<Dialect, Vec<Item>>>);
+
+impl UserSafeguards {
+    pub fn read(trees: &[&Tree], schemas: &Schemas) -> Result<Self> {
+        let mut found = Self::default();
+        let folders = trees.iter().flat_map(|tree| &tree.folders);
+        for folder in folders.filter(|folder| folder.module.generated.contains(&Generated::Providers)) {
+            Dialect::BOTH.into_iter().try_for_each(|dialect| found.add(folder, dialect, schemas))?;
+        }
+        Ok(found)
+    }
+
+    fn add(&mut self, folder: &Folder, dialect: Dialect, schemas: &Schemas) -> Result<()> {
+        let name = Generated::Providers.file_name(dialect);
+        let path = folder.path.join(&name);
+        let Some(text) = path.exists().then(|| read_text(&path)).transpose()?.filter(|text| is_marked(text))
+        else {
+            return Ok(());
+        };
+        let mut module = Module::default();
+        module.add_file(File::parse(&folder.display_path.join(name), &text, schemas), schemas);
+        module.errors.pop().map_or(Ok(()), Err)?;
+        for ((_, alias), mut block) in module.providers {
+            block.body.items.retain(|item| item.name() == SAFEGUARDS);
+            if !block.body.items.is_empty() {
+                self.0.entry((folder.path.clone(), alias)).or_default().insert(dialect, block.body.items);
+            }
+        }
+        Ok(())
+    }
+
+    /// The blocks in the file for `dialect`, or else those in the other dialect's file.
+    pub fn get(&self, folder: &Path, alias: &Alias, dialect: Dialect) -> &[Item] {
+        let by_dialect = self.0.get(&(folder.to_owned(), alias.clone()));
+        by_dialect.and_then(|it| it.get(&dialect).or_else(|| it.values().next())).map_or(&[], Vec::as_slice)
+    }
+
+    /// Fails if any of them is in a provider block that is no longer generated.
+    pub fn check_all_kept(&self, generated: &BTreeSet<BlockKey>) -> Result<()> {
+        let orphaned = self.0.iter().filter(|(owner, _)| !generated.contains(*owner));
+        match orphaned.flat_map(|(_, by_dialect)| by_dialect.values().flatten()).next() {
+            None => Ok(()),
+            Some(item) => Err(item.location.error(
+                "adopt no longer generates the provider block that these safeguards are in, and they would be \
+                 lost. Move them to the block that takes its place, or delete them, and run adopt again.",
+            )),
+        }
+    }
 }

@@ -1,15 +1,20 @@
-//! The `adopt` command: hands a configuration's resources to this provider, by override files.
+//! The `adopt` command: hands a configuration's resources over from hashicorp/aws, by writing override files.
 //!
-//! For one [`root`], a run reads the [`tree`] of modules, makes a [`choice`] for each resource, works out the
-//! [`wiring`] of provider configurations, and turns both into a [`layout`] of files. The [`guard`] and the
-//! [`checks`] are the files that stop a plan once the others are lost or outdated.
+//! For one [`root`] module, a run:
 //!
-//! [`repository`] does that for many roots at once, and [`terragrunt`] has it done in a unit's cache before each
-//! command. Nothing is written until every decision has been made.
+//! 1. reads the [`tree`] of modules, and the [`record`] of earlier runs;
+//! 2. makes a [`selection`] of the resources to hand over, and works out the [`wiring`] of provider configurations;
+//! 3. builds the [`layout`] of files: a [`mirror`] (copy) of each `aws` provider block, the [`overrides`], and the
+//!    [`guard`] and [`checks`], which stop a plan once the other files are lost or outdated;
+//! 4. applies the [`changes`], all or none, and prints the [`report`].
+//!
+//! [`repository`] does that for many roots at once, and [`terragrunt`] does it in a unit's cache before each command.
+//! Nothing is written until every decision has been made.
+//!
+//! The "data folder" is `.terraform`, or TF_DATA_DIR. A `display_path` is a path as messages print it.
 
 mod changes;
 mod checks;
-mod choice;
 mod config;
 mod error;
 mod git;
@@ -23,8 +28,8 @@ mod record;
 mod report;
 mod repository;
 mod root;
-mod safeguards;
-mod served;
+mod schemas;
+mod selection;
 mod source;
 mod state;
 pub mod terragrunt;
@@ -39,11 +44,11 @@ use std::env;
 pub(super) use config::has_configuration;
 pub use error::Error;
 pub use options::Options;
-pub use served::Served;
+pub use schemas::Schemas;
 
 use error::Result;
 use repository::Repository;
-use root::{Plan, Run};
+use root::{RootPlan, Run};
 use tree::Root;
 
 pub struct Outcome {
@@ -52,7 +57,7 @@ pub struct Outcome {
     pub has_failed: bool,
 }
 
-pub fn run(options: &Options, served: &Served) -> Result<Outcome> {
+pub fn run(options: &Options, schemas: &Schemas) -> Result<Outcome> {
     let root = Root::at(&options.dir)?;
     if terragrunt::is_cache(&root.path) && env::var_os(terragrunt::COMMAND_VARIABLE).is_none() {
         return Err(Error(format!(
@@ -64,19 +69,19 @@ pub fn run(options: &Options, served: &Served) -> Result<Outcome> {
     }
     let is_unit = terragrunt::is_unit(&root.path);
     if options.recursive || (!is_unit && !has_configuration(&root.path)) {
-        let repository = Repository::find(&root.path, options, served)?;
+        let repository = Repository::find(&root.path, options, schemas)?;
         if options.recursive || repository.has_units() {
-            return repository.adopt(options, served);
+            return repository.adopt(options, schemas);
         }
     }
     let plan = match is_unit {
-        true => terragrunt::plan_one(&root.path, options, served)?,
-        false => Run::new(&root, options, served).plan()?,
+        true => terragrunt::plan_one(&root.path, options, schemas)?,
+        false => Run::new(&root, options, schemas).plan()?,
     };
-    carry_out(plan, options)
+    apply_and_report(plan, options)
 }
 
-fn carry_out(plan: Plan, options: &Options) -> Result<Outcome> {
+fn apply_and_report(plan: RootPlan, options: &Options) -> Result<Outcome> {
     let changes = &plan.layout.changes;
     if options.writes() {
         changes.apply()?;

@@ -3,7 +3,7 @@
 /// Overrides apply in the order of their names, and these must come after the user's.
 pub const OVERRIDE_PREFIX: &str = "zz_hardened_";
 
-/// The block of a provider configuration that belongs to the user, even in a generated file.
+/// The one block that the user may edit in a generated provider block.
 pub const SAFEGUARDS: &str = "safeguards";
 
 /// The first line of every generated file has it.

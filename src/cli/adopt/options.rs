@@ -25,7 +25,7 @@ pub struct Options {
     #[arg(long)]
     pub(super) check: bool,
     /// Limit it to a module or a resource, in later runs too. May be repeated
-    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
     pub(super) only: Vec<String>,
     /// Forget every --only and --undo, and hand over everything
     #[arg(long, conflicts_with_all = ["only", "undo"])]
@@ -58,7 +58,9 @@ impl Options {
     }
 
     pub(super) fn check_addresses(&self, trees: &[&Tree]) -> Result<()> {
-        if let Some(unknown) = self.only.iter().find(|address| !trees.iter().any(|tree| has(tree, address))) {
+        if let Some(unknown) =
+            self.only.iter().find(|address| !trees.iter().any(|tree| has_address(tree, address)))
+        {
             return Err(Error(format!(
                 "{unknown} is neither a module nor a resource of a type that this provider serves. \
                  `adopt --all --dry-run` lists the addresses."
@@ -71,21 +73,21 @@ impl Options {
         record.is_vendored = (record.is_vendored || self.vendor) && !self.no_vendor;
         match (self.undo, self.only.as_slice()) {
             (false, []) if self.all => record.take_all(),
-            (true, []) => record.withdraw_all(),
-            (true, addresses) => addresses.iter().for_each(|address| record.withdraw(address)),
+            (true, []) => record.hand_back_all(),
+            (true, addresses) => addresses.iter().for_each(|address| record.hand_back(address)),
             (false, addresses) => addresses.iter().for_each(|address| record.take_only(address)),
         }
     }
 }
 
-fn has(tree: &Tree, address: &str) -> bool {
+fn has_address(tree: &Tree, address: &str) -> bool {
     tree.nodes.iter().any(|node| {
         let mut resources = tree.folders[node.folder].module.resources.keys();
         node.address() == address || resources.any(|inner| node.address_of(inner) == address)
     })
 }
 
-fn address(text: &str) -> std::result::Result<String, String> {
+fn parse_address(text: &str) -> std::result::Result<String, String> {
     match config::address(text) {
         Some(address) if address == text.trim() => Ok(address),
         Some(address) => Err(format!("all instances of a block change hands together. Write {address}")),

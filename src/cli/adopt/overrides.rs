@@ -5,24 +5,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::choice::Choice;
 use super::config::{Alias, Call, Item, ProviderRef, is_override};
 use super::error::Result;
 use super::mirror::Mirrors;
 use super::names::{Generated, MARK, OVERRIDE_PREFIX};
-use super::source::{Source, their_block};
+use super::selection::Selection;
+use super::source::{Source, aws_block};
 use super::text::{aligned, block, quoted};
 use super::tree::Tree;
 use super::wiring::passed_as;
 
-// A CLI that refuses an outdated override never gets to the guard, but it does print the line.
+// A CLI that refuses an outdated override never evaluates the guard. It does print the line, so the advice goes there.
 const IF_GONE: &str = "# Outdated? Run `terraform-provider-hardened adopt`.";
 const IF_REFUSED: &str =
     "# Refused? Run `terraform-provider-hardened adopt --before-download`, then `get`, then `adopt`.";
 
 pub struct Overrides<'a> {
     pub tree: &'a Tree,
-    pub choice: &'a Choice,
+    pub selection: &'a Selection,
     pub source: &'a Source,
     pub index: usize,
     pub is_vendored: bool,
@@ -40,7 +40,7 @@ impl Overrides<'_> {
             let file = if is_per_checkout { &mut uncommitted } else { &mut committed };
             file.extend(self.call(name, call, is_to_download)?);
         }
-        let received = self.choice.wiring.received.range((index, None)..(index + 1, None));
+        let received = self.selection.wiring.received.range((index, None)..(index + 1, None));
         let received = Vec::from_iter(received.map(|(_, alias)| alias));
         let is_used = !(committed.is_empty()
             && uncommitted.is_empty()
@@ -48,7 +48,7 @@ impl Overrides<'_> {
             && received.is_empty());
         // One root may pass a shared module the provider that another lets it inherit, and both need the same file.
         let is_on_the_way =
-            || self.tree.folders_from(index).into_iter().any(|it| self.choice.overrides_in(it));
+            || self.tree.folders_from(index).into_iter().any(|it| self.selection.overrides_in(it));
         if is_used || index == Tree::ROOT || (!folder.is_downloaded && is_on_the_way()) {
             self.source.check_name_in(&folder.module)?;
             let undeclared = received.into_iter().filter(|alias| !mirrors.declared.contains_key(*alias));
@@ -109,7 +109,7 @@ impl Overrides<'_> {
     fn resources(&self) -> Result<Vec<String>> {
         let mut blocks = Vec::new();
         for (address, resource) in &self.tree.folders[self.index].module.resources {
-            if self.choice.overridden.contains(&(self.index, address.clone())) {
+            if self.selection.overridden.contains(&(self.index, address.clone())) {
                 resource.body.get("provider").map_or(Ok(()), check_can_be_overridden)?;
                 let (keyword, ty, name) =
                     (resource.mode.keyword(), quoted(&resource.ty), quoted(&resource.name));
@@ -122,13 +122,13 @@ impl Overrides<'_> {
 
     fn has_no_default_block(&self, folder: usize) -> bool {
         let module = &self.tree.folders[folder].module;
-        their_block(module, &None).or(self.source.block_in(module, &None)).is_none()
+        aws_block(module, &None).or(self.source.block_in(module, &None)).is_none()
     }
 
     /// An override replaces the `providers` map whole, so it repeats the user's entries.
     fn call(&self, name: &str, call: &Call, is_to_download: bool) -> Result<Option<String>> {
         let Some(child) = self.tree.callees(self.index, name).next() else { return Ok(None) };
-        let passes = self.choice.wiring.passes.range((self.index, name.to_owned(), None)..);
+        let passes = self.selection.wiring.passes.range((self.index, name.to_owned(), None)..);
         let passes = passes.take_while(|(caller, call, _)| *caller == self.index && call == name);
         let entry = |alias: &Alias| {
             let outer =
@@ -160,10 +160,10 @@ impl Overrides<'_> {
 
 /// Fails if a generated override of `item` would itself be overridden.
 fn check_can_be_overridden(item: &Item) -> Result<()> {
-    let file_name = item.place.file_name();
+    let file_name = item.location.file_name();
     match is_override(file_name) && file_name > OVERRIDE_PREFIX {
         false => Ok(()),
-        true => Err(item.place.error(format!(
+        true => Err(item.location.error(format!(
             "this `{}` would win over the one that adopt writes, since override files apply in the order of \
              their names. Rename the file to come before {OVERRIDE_PREFIX}, and run adopt again.",
             item.name()

@@ -22,7 +22,7 @@ pub enum Scope {
     /// No `--only` covers it.
     Out,
     /// `--undo --only` has handed it back.
-    Withdrawn,
+    HandedBack,
 }
 
 #[derive(Clone, Default)]
@@ -30,7 +30,7 @@ pub struct Record {
     pub source: Option<Source>,
     /// Whether the downloaded modules are committed.
     pub is_vendored: bool,
-    /// The one for the longest address wins.
+    /// By address. The rule for the longest matching address wins.
     rules: BTreeMap<String, Rule>,
     /// Nothing in here returns to hashicorp/aws except by `--undo`.
     pub adopted: BTreeSet<String>,
@@ -70,7 +70,7 @@ impl Record {
     pub fn scope(&self, address: &str) -> Scope {
         match self.rules.iter().rfind(|(outer, _)| covers(outer, address)) {
             None | Some((_, Rule::Take)) => Scope::In,
-            Some((outer, Rule::Leave)) if outer != EVERYTHING => Scope::Withdrawn,
+            Some((outer, Rule::Leave)) if outer != EVERYTHING => Scope::HandedBack,
             Some(_) if self.adopted.contains(address) => Scope::In,
             Some(_) => Scope::Out,
         }
@@ -90,8 +90,8 @@ impl Record {
     }
 
     pub fn take_only(&mut self, address: &str) {
-        // Taking back what was withdrawn sets no new limit.
-        if self.scope(address) != Scope::Withdrawn && !self.rules.contains_key(address) {
+        // Handing over again what was handed back must not limit the scope to it.
+        if self.scope(address) != Scope::HandedBack && !self.rules.contains_key(address) {
             self.rules.insert(EVERYTHING.to_owned(), Rule::Leave);
         }
         self.take(address);
@@ -101,17 +101,17 @@ impl Record {
         self.rules.insert(address.to_owned(), Rule::Take);
     }
 
-    pub fn withdraw(&mut self, address: &str) {
+    pub fn hand_back(&mut self, address: &str) {
         self.rules.retain(|inner, _| !covers(address, inner));
         self.rules.insert(address.to_owned(), Rule::Leave);
         self.adopted.retain(|inner| !covers(address, inner));
     }
 
-    pub fn withdraw_all(&mut self) {
-        self.withdraw(EVERYTHING);
+    pub fn hand_back_all(&mut self) {
+        self.hand_back(EVERYTHING);
     }
 
-    /// Makes what is remembered of an address hold for the one that `moved` blocks give it.
+    /// Copies each address's rule and adopted status to the addresses that `moved` blocks give it.
     pub fn follow_moves(&mut self, tree: &Tree) {
         let moves = moves(tree);
         for address in self.adopted.clone() {
@@ -125,7 +125,8 @@ impl Record {
     }
 }
 
-/// Modules and resources take two names each, and a data source or an ephemeral resource three.
+/// Whether `address` names a managed resource. Modules and resources have two parts each, and data sources and
+/// ephemeral resources have three.
 pub fn is_managed(address: &str) -> bool {
     address.split('.').count().is_multiple_of(2)
 }
@@ -139,7 +140,7 @@ pub fn covers(outer: &str, inner: &str) -> bool {
         || inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
-/// Every address that a chain of moves gives to `address`. No chain takes a move twice.
+/// Every address that a chain of moves gives to `address`. Each move is used once, so a cycle ends.
 fn destinations(address: String, moves: &[(String, String)]) -> Vec<String> {
     let (mut reached, mut unused) = (vec![address], Vec::from_iter(moves));
     let mut next = 0;
@@ -157,7 +158,7 @@ pub fn is_among(address: &str, addresses: &BTreeSet<String>, trees: &[&Tree]) ->
     addresses.contains(address) || moved.any(|destination| addresses.contains(&destination))
 }
 
-/// From and to, as full addresses.
+/// The `from` and `to` of every `moved` block, as full addresses.
 fn moves(tree: &Tree) -> Vec<(String, String)> {
     Vec::from_iter(tree.nodes.iter().flat_map(|node| {
         let moves = tree.folders[node.folder].module.moves.iter().filter(|(from, to)| from != to);

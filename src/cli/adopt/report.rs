@@ -3,30 +3,30 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::changes::{Changes, Tracking};
-use super::choice::{Verdict, Verdicts};
 use super::error::Error;
 use super::options::Options;
 use super::record::{is_managed, type_of};
-use super::root::{Plan, Step};
+use super::root::{RootPlan, RunKind};
+use super::selection::{Verdict, Verdicts};
 use super::state::{Instance, is_key};
-use super::text::{counted, shell_word};
+use super::text::{pluralized, shell_word};
 
 const VERSION_TYPE: &str = "aws_secretsmanager_secret_version";
 
 pub const GOING_BACK: &str = "Warning: going back brings the faults back. Once AWS has evicted a rotated version, \
                               hashicorp/aws writes the configured value over the live one.";
 
-pub fn for_one_root(plan: &Plan, options: &Options) -> String {
+pub fn for_one_root(plan: &RootPlan, options: &Options) -> String {
     let mut report = plan.warnings.clone();
     report.verdicts(&plan.verdicts);
-    if plan.step == Step::NothingToHandOver && !options.undo {
-        report.say("There is nothing to hand over.");
+    if plan.kind == RunKind::NothingToHandOver && !options.undo {
+        report.push("There is nothing to hand over.");
     }
     report.tainted(plan.tainted_keys.clone(), has_key(plan));
     report.files(&plan.layout.changes, options.writes());
     report.what_to_commit(&plan.layout.changes);
     report.extend(plan.layout.notes.iter().cloned());
-    report.extend(plan.layout.outside.iter().map(|folder| {
+    report.extend(plan.layout.outside_root.iter().map(|folder| {
         format!(
             "{} lies outside this root. Other roots that call it are stopped until they are adopted too: run \
              `adopt --recursive` above them all.",
@@ -39,7 +39,7 @@ pub fn for_one_root(plan: &Plan, options: &Options) -> String {
 
 /// `plans` are by the folder's name. Their changes have been merged into `changes`.
 pub fn for_many_roots(
-    plans: &BTreeMap<String, Plan>,
+    plans: &BTreeMap<String, RootPlan>,
     refused: &BTreeMap<String, Error>,
     changes: &Changes,
     notes: Report,
@@ -48,13 +48,13 @@ pub fn for_many_roots(
     let mut report = Report::default();
     report.by_root(plans, |plan| plan.warnings.0.clone());
 
-    let count = |plan: &Plan, is_counted: fn(&Verdict) -> bool| {
+    let count = |plan: &RootPlan, is_counted: fn(&Verdict) -> bool| {
         plan.verdicts.values().filter(|it| is_counted(it)).count()
     };
     let handed_over = plans.iter().map(|(name, plan)| (name, count(plan, Verdict::is_handed_over)));
     let lines = handed_over
         .filter(|(_, count)| *count > 0)
-        .map(|(name, it)| format!("{name}: {}", counted(it, "block")));
+        .map(|(name, it)| format!("{name}: {}", pluralized(it, "block")));
     report.list("Handed over:", lines);
     let staying = plans.iter().flat_map(|(name, plan)| {
         let lines = by_module(&plan.verdicts, reason_to_stay);
@@ -75,12 +75,12 @@ pub fn for_many_roots(
     report.list("Refused, and left as they were:", refused.iter().map(reason));
 
     let total = |is_counted| plans.values().map(|plan| count(plan, is_counted)).sum::<usize>();
-    report.say(format!(
+    report.push(format!(
         "{}: {} refused, {} with nothing to hand over. {} handed over, {} staying for a reason, {} staying as asked.",
-        counted(plans.len() + refused.len(), "root"),
+        pluralized(plans.len() + refused.len(), "root"),
         refused.len(),
-        plans.values().filter(|plan| plan.step == Step::NothingToHandOver).count(),
-        counted(total(Verdict::is_handed_over), "block"),
+        plans.values().filter(|plan| plan.kind == RunKind::NothingToHandOver).count(),
+        pluralized(total(Verdict::is_handed_over), "block"),
         total(|it| matches!(it, Verdict::Stays(_))),
         total(|it| *it == Verdict::OutOfScope),
     ));
@@ -88,7 +88,7 @@ pub fn for_many_roots(
     report.text()
 }
 
-fn has_key(plan: &Plan) -> bool {
+fn has_key(plan: &RootPlan) -> bool {
     plan.verdicts.iter().any(|((_, address), verdict)| verdict.is_handed_over() && is_key(address))
 }
 
@@ -116,7 +116,7 @@ fn by_module(verdicts: &Verdicts, remark: fn(&Verdict) -> Option<String>) -> Vec
 pub struct Report(Vec<String>);
 
 impl Report {
-    pub fn say(&mut self, paragraph: impl Into<String>) {
+    pub fn push(&mut self, paragraph: impl Into<String>) {
         self.0.push(paragraph.into());
     }
 
@@ -136,12 +136,12 @@ impl Report {
     pub fn list(&mut self, heading: &str, lines: impl IntoIterator<Item = impl AsRef<str>>) {
         let lines = String::from_iter(lines.into_iter().map(|line| format!("\n  {}", line.as_ref())));
         if !lines.is_empty() {
-            self.say(format!("{heading}{lines}"));
+            self.push(format!("{heading}{lines}"));
         }
     }
 
     /// Adds each distinct paragraph once, after the names of the roots that have it.
-    fn by_root(&mut self, plans: &BTreeMap<String, Plan>, paragraphs: impl Fn(&Plan) -> Vec<String>) {
+    fn by_root(&mut self, plans: &BTreeMap<String, RootPlan>, paragraphs: impl Fn(&RootPlan) -> Vec<String>) {
         let mut roots: indexmap::IndexMap<String, Vec<&str>> = indexmap::IndexMap::new();
         for (name, plan) in plans {
             paragraphs(plan).into_iter().for_each(|paragraph| roots.entry(paragraph).or_default().push(name));
@@ -161,7 +161,7 @@ impl Report {
         self.list("Given to this provider by your own files:", already_ours);
         let count = verdicts.values().filter(|verdict| **verdict == Verdict::OutOfScope).count();
         if count > 0 {
-            self.say(format!(
+            self.push(format!(
                 "Staying with hashicorp/aws, as --only or --undo asked: {count}. `adopt --all` hands them over."
             ));
         }
@@ -169,7 +169,7 @@ impl Report {
 
     fn tainted(&mut self, commands: Vec<String>, has_key: bool) {
         if commands.is_empty() && has_key {
-            self.say(
+            self.push(
                 "If the plan says that a key \"is tainted\", run `terraform untaint ADDRESS` before you apply. \
                  This provider refuses to replace it, but only after its policy and grants have been destroyed.",
             );
@@ -191,9 +191,10 @@ impl Report {
         };
         let lines = Vec::from_iter(versions.map(line));
         if !lines.is_empty() {
-            let step = "Before you apply, look at `is_current` in `terraform state show` for each of these:";
-            self.list(&format!("{GOING_BACK} {step}"), lines);
-            self.say(
+            let advice =
+                "Before you apply, look at `is_current` in `terraform state show` for each of these:";
+            self.list(&format!("{GOING_BACK} {advice}"), lines);
+            self.push(
                 "Where it is false, keep the version with this provider (`adopt --only ADDRESS`), or stop managing \
                  it with a `removed` block that has `destroy = false`. The plan must not create anything.",
             );
@@ -205,7 +206,7 @@ impl Report {
         let paths = |is_kept: bool| {
             let entries =
                 changes.pending().map(|(_, entry)| entry).filter(move |it| it.after.is_some() == is_kept);
-            entries.map(|entry| &entry.shown)
+            entries.map(|entry| &entry.display_path)
         };
         let (written, removed) =
             if is_done { ("Wrote:", "Removed:") } else { ("Would write:", "Would remove:") };
@@ -215,12 +216,13 @@ impl Report {
             paths(false).chain(changes.git_folders.values()).map(|path| path.to_string_lossy()),
         );
         if !changes.is_pending() {
-            self.say("No file needs to change.");
+            self.push("No file needs to change.");
         }
     }
 
     fn what_to_commit(&mut self, changes: &Changes) {
-        let kept = |tracking| changes.kept().filter(move |it| it.tracking == tracking).map(|it| &it.shown);
+        let kept =
+            |tracking| changes.kept().filter(move |it| it.tracking == tracking).map(|it| &it.display_path);
         let committed = kept(Tracking::Committed).chain(&changes.vendored);
         let committed = Vec::from_iter(committed.map(|path| shell_word(&path.to_string_lossy())));
         self.list(
@@ -239,7 +241,7 @@ impl Report {
 
     fn next_steps<'a>(
         &mut self,
-        plans: impl IntoIterator<Item = &'a Plan>,
+        plans: impl IntoIterator<Item = &'a RootPlan>,
         changes: &Changes,
         options: &Options,
     ) {
@@ -247,22 +249,22 @@ impl Report {
             let advice = "Nothing was written. To write it, run adopt without --dry-run and --check.";
             return self.extend(changes.is_pending().then(|| advice.to_owned()));
         }
-        for (step, is_unit) in BTreeSet::from_iter(plans.into_iter().map(|plan| (plan.step, plan.is_unit))) {
+        for (kind, is_unit) in BTreeSet::from_iter(plans.into_iter().map(|plan| (plan.kind, plan.is_unit))) {
             let cli = if is_unit { "terragrunt" } else { "terraform" };
-            self.say(match step {
-                Step::NothingToHandOver => continue,
-                Step::BeforeDownload => "Next: `terraform get`, and then adopt.".to_owned(),
-                Step::HandOver => format!(
+            self.push(match kind {
+                RunKind::NothingToHandOver => continue,
+                RunKind::BeforeDownload => "Next: `terraform get`, and then adopt.".to_owned(),
+                RunKind::HandOver => format!(
                     "Next: `{cli} init` and `{cli} plan`. A switch changes the output hardened_guard, and no \
                      resource. Apply it, so that the state records the provider."
                 ),
-                Step::HandSomeBack => format!("Next: `{cli} init`, and apply the plan if it changes no resource."),
-                Step::HandAllBack => format!(
+                RunKind::HandSomeBack => format!("Next: `{cli} init`, and apply the plan if it changes no resource."),
+                RunKind::HandAllBack => format!(
                     "Next: `{cli} init`, and apply the plan if it changes no resource, in each workspace. Then run \
                      `adopt --undo` again, to remove the generated files."
                 ),
-                Step::RemoveFiles if is_unit => "Commit that. In every other checkout, clear Terragrunt's cache.".to_owned(),
-                Step::RemoveFiles => {
+                RunKind::RemoveFiles if is_unit => "Commit that. In every other checkout, clear Terragrunt's cache.".to_owned(),
+                RunKind::RemoveFiles => {
                     "Commit that. In every other checkout and data folder, run `adopt --undo` before the next plan."
                         .to_owned()
                 }

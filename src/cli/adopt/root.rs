@@ -6,36 +6,37 @@
 
 use std::collections::BTreeSet;
 
-use super::choice::{Choice, Verdicts};
 use super::error::{Error, Result};
 use super::layout::{Inputs, Layout, View};
 use super::names::Generated;
 use super::options::Options;
 use super::record::{self, Record, Scope};
 use super::report::Report;
-use super::served::Served;
-use super::source::{Source, their_blocks};
+use super::schemas::Schemas;
+use super::selection::{Selection, Verdicts};
+use super::source::{Source, aws_blocks};
 use super::tree::{Root, Tree};
-use super::wiring::{has_settings, is_complete};
+use super::wiring::{has_settings, replaces_mirror};
 use super::{guard, state, test_files};
 
 /// What a run would do in one root or unit.
 #[derive(Default)]
-pub struct Plan {
+pub struct RootPlan {
     pub layout: Layout,
     pub verdicts: Verdicts,
-    /// What comes before the verdicts.
+    /// Printed before the verdicts.
     pub warnings: Report,
     /// The `untaint` commands for the keys of a local state file.
     pub tainted_keys: Vec<String>,
-    pub step: Step,
+    pub kind: RunKind,
     /// A unit whose blocks stay with hashicorp/aws until it includes hardened.hcl.
     pub lacks_include: bool,
     pub is_unit: bool,
 }
 
+/// What a run amounts to, which decides the next steps that the report gives.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Step {
+pub enum RunKind {
     #[default]
     NothingToHandOver,
     BeforeDownload,
@@ -48,7 +49,7 @@ pub enum Step {
 pub struct Run<'a> {
     root: &'a Root,
     options: &'a Options,
-    served: &'a Served,
+    schemas: &'a Schemas,
     /// Used in place of what the guard remembers.
     pub record: Option<Record>,
     /// Whether the root gets its provider blocks and its guard even with nothing to hand over.
@@ -58,28 +59,28 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(root: &'a Root, options: &'a Options, served: &'a Served) -> Self {
-        Self { root, options, served, record: None, always_generates: false, may_remove_files: true }
+    pub fn new(root: &'a Root, options: &'a Options, schemas: &'a Schemas) -> Self {
+        Self { root, options, schemas, record: None, always_generates: false, may_remove_files: true }
     }
 
-    pub fn plan(&self) -> Result<Plan> {
-        self.plan_for(&Tree::read_both(self.root, self.served)?)
+    pub fn plan(&self) -> Result<RootPlan> {
+        self.plan_for(&Tree::read_both(self.root, self.schemas)?)
     }
 
     /// `trees` are Terraform's, and OpenTofu's if there are files that only it reads.
-    pub fn plan_for(&self, trees: &[Tree]) -> Result<Plan> {
+    pub fn plan_for(&self, trees: &[Tree]) -> Result<RootPlan> {
         let Self { root, options, .. } = *self;
         trees.iter().try_for_each(Tree::check_has_one_root)?;
         if options.before_download {
             let layout = Layout::before_download(trees)?;
-            return Ok(Plan { layout, step: Step::BeforeDownload, ..Plan::default() });
+            return Ok(RootPlan { layout, kind: RunKind::BeforeDownload, ..RootPlan::default() });
         }
         let earlier = self.record.clone().map_or_else(|| guard::read(&root.path), |it| Ok(Some(it)))?;
         let required = || trees.iter().find_map(|tree| Source::required_by(tree.root_module()));
         let remembered = earlier.as_ref().and_then(|record| record.source.clone());
         let source = options.source.clone().or(remembered).or_else(required).unwrap_or_else(Source::built_in);
 
-        // Without the committed files, whatever is left comes from before another checkout went back.
+        // If the committed files are gone, another checkout has finished `--undo`, and only leftovers remain here.
         let committed = [Generated::Providers, Generated::Override];
         let is_gone = |tree: &Tree| committed.iter().all(|kind| !tree.root_module().generated.contains(kind));
         let is_last_step = earlier.as_ref().map_or_else(|| trees.iter().all(is_gone), Record::is_undone);
@@ -87,24 +88,24 @@ impl<'a> Run<'a> {
             _ if options.undoes_all() && is_last_step && self.may_remove_files => {
                 self.remove_files(trees, &source)
             }
-            None if options.undoes_all() && is_last_step => Ok(Plan::default()),
-            None if options.undo => self.hand_over(trees, self.as_if_all_adopted(trees, &source)?, &source),
+            None if options.undoes_all() && is_last_step => Ok(RootPlan::default()),
+            None if options.undo => self.hand_over(trees, self.assume_all_adopted(trees, &source)?, &source),
             earlier => self.hand_over(trees, earlier.unwrap_or_default(), &source),
         }
     }
 
-    /// What `--undo` has to assume when the guard has been lost.
-    fn as_if_all_adopted(&self, trees: &[Tree], source: &Source) -> Result<Record> {
+    /// The record that `--undo` assumes when the guard has been lost: everything that could be adopted was.
+    fn assume_all_adopted(&self, trees: &[Tree], source: &Source) -> Result<Record> {
         let mut record = Record::default();
         for tree in trees {
-            record.adopted.extend(Choice::make(tree, &Record::default(), source, self.served)?.adopted);
+            record.adopted.extend(Selection::make(tree, &Record::default(), source, self.schemas)?.adopted);
         }
         Ok(record)
     }
 
-    fn hand_over(&self, trees: &[Tree], mut earlier: Record, source: &Source) -> Result<Plan> {
-        let Self { root, options, served, .. } = *self;
-        let mut plan = Plan::default();
+    fn hand_over(&self, trees: &[Tree], mut earlier: Record, source: &Source) -> Result<RootPlan> {
+        let Self { root, options, schemas, .. } = *self;
+        let mut plan = RootPlan::default();
         let before_moves = earlier.adopted.clone();
         trees.iter().filter(|tree| tree.is_complete()).for_each(|tree| earlier.follow_moves(tree));
         let mut record = earlier.clone();
@@ -113,10 +114,11 @@ impl<'a> Run<'a> {
         let complete = self.complete_trees(trees, &mut plan.warnings)?;
         // An address that is not found may be in a broken file.
         options.check_addresses(&complete).map_err(|error| broken.first().cloned().unwrap_or(error))?;
-        let view = |tree| Ok(View { tree, choice: Choice::make(tree, &record, source, served)? });
+        let view = |tree| Ok(View { tree, selection: Selection::make(tree, &record, source, schemas)? });
         let views = complete.iter().copied().map(view).collect::<Result<Vec<_>>>()?;
 
-        let adopted = BTreeSet::from_iter(views.iter().flat_map(|view| view.choice.adopted.iter().cloned()));
+        let adopted =
+            BTreeSet::from_iter(views.iter().flat_map(|view| view.selection.adopted.iter().cloned()));
         let state = state::instances(root);
         if options.undo {
             plan.warnings
@@ -129,27 +131,27 @@ impl<'a> Run<'a> {
         }
         plan.warnings
             .list("Left unread, since this run does not need them:", broken.iter().map(Error::to_string));
-        plan.verdicts = views.iter().flat_map(|view| view.choice.verdicts.clone()).collect();
+        plan.verdicts = views.iter().flat_map(|view| view.selection.verdicts.clone()).collect();
         let mut folders = trees.iter().flat_map(|tree| &tree.folders);
         if adopted.is_empty() && !self.always_generates && folders.all(|it| it.module.generated.is_empty()) {
             return Ok(plan);
         }
         plan.tainted_keys = state::untaint_commands(&state, &adopted);
 
-        // What only the other CLI sees, or a broken file holds, is not forgotten.
+        // Keep the earlier addresses if some could not be seen, because a tree is incomplete or a file is broken.
         record.adopted.retain(|_| complete.len() < trees.len() || !broken.is_empty());
         record.adopted.extend(adopted);
         record.source = Some(source.clone());
-        plan.layout = Layout::new(Inputs { root, record: &record, source, served }, trees, &views)?;
-        plan.step = match (record.is_undone(), options.undo) {
-            (true, _) => Step::HandAllBack,
-            (false, true) => Step::HandSomeBack,
-            (false, false) => Step::HandOver,
+        plan.layout = Layout::new(Inputs { root, record: &record, source, schemas }, trees, &views)?;
+        plan.kind = match (record.is_undone(), options.undo) {
+            (true, _) => RunKind::HandAllBack,
+            (false, true) => RunKind::HandSomeBack,
+            (false, false) => RunKind::HandOver,
         };
         if !record.adopted.is_empty() {
             let local = complete.iter().flat_map(|tree| &tree.folders).filter(|it| !it.is_downloaded);
             for folder in local.filter(|folder| plan.layout.changes.generates_in(&folder.path)) {
-                plan.layout.notes.extend(test_files::note(folder, source, served));
+                plan.layout.notes.extend(test_files::note(folder, source, schemas));
             }
         }
         Ok(plan)
@@ -168,7 +170,7 @@ impl<'a> Run<'a> {
         Ok(others)
     }
 
-    /// The trees whose modules are all there. The guard stops the CLI of any other.
+    /// The trees whose modules are all downloaded. For any other tree, the guard stops that CLI's plans.
     fn complete_trees<'t>(&self, trees: &'t [Tree], warnings: &mut Report) -> Result<Vec<&'t Tree>> {
         let complete = Vec::from_iter(trees.iter().filter(|tree| tree.is_complete()));
         let lacking = trees.iter().rfind(|tree| !tree.missing.is_empty());
@@ -187,20 +189,21 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn remove_files(&self, trees: &[Tree], source: &Source) -> Result<Plan> {
+    fn remove_files(&self, trees: &[Tree], source: &Source) -> Result<RootPlan> {
         let mut layout = Layout::empty(self.root, trees)?;
         for tree in trees.iter().filter(|_| layout.changes.is_pending()) {
             check_nothing_depends_on_mirrors(tree, source)?;
             for module in tree.folders.iter().map(|folder| &folder.module) {
                 let ours = module.providers.iter().filter(|((name, _), _)| name == source.name_in(module));
-                layout.notes.extend(ours.filter(|(_, block)| !is_complete(block)).map(|(_, block)| {
-                    let place = &block.place;
-                    format!("Your provider block at {place} only added to a generated one. Remove it before `init`.")
+                layout.notes.extend(ours.filter(|(_, block)| !replaces_mirror(block)).map(|(_, block)| {
+                    let location = &block.location;
+                    format!("Your provider block at {location} only added to a generated one. Remove it before `init`.")
                 }));
             }
         }
-        let step = if layout.changes.is_pending() { Step::RemoveFiles } else { Step::NothingToHandOver };
-        Ok(Plan { layout, step, ..Plan::default() })
+        let kind =
+            if layout.changes.is_pending() { RunKind::RemoveFiles } else { RunKind::NothingToHandOver };
+        Ok(RootPlan { layout, kind, ..RootPlan::default() })
     }
 }
 
@@ -214,9 +217,9 @@ fn check_nothing_depends_on_mirrors(tree: &Tree, source: &Source) -> Result<()> 
             .map(|(inner, _)| node.address_of(inner))
     });
     let root = tree.root_module();
-    let mut mirrored = their_blocks(root).filter(|(_, block)| has_settings(block));
+    let mut mirrored = aws_blocks(root).filter(|(_, block)| has_settings(block));
     let stands_alone = Source::required_by(root).is_some()
-        && mirrored.all(|(alias, _)| source.block_in(root, alias).is_some_and(is_complete));
+        && mirrored.all(|(alias, _)| source.block_in(root, alias).is_some_and(replaces_mirror));
     match users.next() {
         Some(user) if !stands_alone => Err(Error(format!(
             "your own files give {user} to this provider, which the generated files require and configure. Hand \

@@ -1,4 +1,5 @@
-//! The two providers of a switch, and the local names that a module has for them.
+//! The source addresses of this provider and hashicorp/aws, and the local names that a module gives them in
+//! `required_providers`.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,7 +8,7 @@ use super::config::{Alias, Module, ProviderBlock};
 use super::error::Result;
 
 const OUR_NAME: &str = "hardened";
-const THEIR_NAME: &str = "aws";
+const AWS_NAME: &str = "aws";
 
 /// The address by which configurations require this provider.
 #[derive(Clone, Debug)]
@@ -60,7 +61,7 @@ impl Source {
     pub(super) fn check_name_in(&self, module: &Module) -> Result<()> {
         let Some(requirement) = module.requirements.get(self.name_in(module)) else { return Ok(()) };
         match &requirement.source {
-            Some(other) if !self.is(other) => Err(requirement.place.error(format!(
+            Some(other) if !self.is(other) => Err(requirement.location.error(format!(
                 "`{OUR_NAME}` is {other:?} here, and adopt would use \"{self}\". Change the one, or give the other \
                  with --source."
             ))),
@@ -81,30 +82,30 @@ impl Source {
 }
 
 /// Whether `name` stands for hashicorp/aws in `module`, from whichever registry.
-pub fn is_theirs(module: &Module, name: &str) -> bool {
+pub fn is_hashicorp_aws(module: &Module, name: &str) -> bool {
     match module.requirements.get(name).and_then(|requirement| requirement.source.as_ref()) {
-        None => name == THEIR_NAME,
+        None => name == AWS_NAME,
         Some(source) => {
             let source = source.to_lowercase();
             let mut parts = source.rsplit('/');
-            parts.next() == Some(THEIR_NAME)
+            parts.next() == Some(AWS_NAME)
                 && matches!(parts.next(), None | Some("hashicorp" | "opentofu" | "-"))
         }
     }
 }
 
 /// The blocks of hashicorp/aws in `module`.
-pub fn their_blocks(module: &Module) -> impl Iterator<Item = (&Alias, &ProviderBlock)> {
-    let blocks = module.providers.iter().filter(|((name, _), _)| is_theirs(module, name));
+pub fn aws_blocks(module: &Module) -> impl Iterator<Item = (&Alias, &ProviderBlock)> {
+    let blocks = module.providers.iter().filter(|((name, _), _)| is_hashicorp_aws(module, name));
     blocks.map(|((_, alias), block)| (alias, block))
 }
 
-pub fn their_block<'a>(module: &'a Module, alias: &Alias) -> Option<&'a ProviderBlock> {
-    their_blocks(module).find(|(its, _)| *its == alias).map(|(_, block)| block)
+pub fn aws_block<'a>(module: &'a Module, alias: &Alias) -> Option<&'a ProviderBlock> {
+    aws_blocks(module).find(|(its, _)| *its == alias).map(|(_, block)| block)
 }
 
 /// Every name that `module` may use for either provider.
 pub fn both_names<'a>(module: &'a Module, source: &Source) -> impl Iterator<Item = &'a str> + use<'a> {
-    let theirs = module.requirements.keys().map(String::as_str).filter(|name| is_theirs(module, name));
-    theirs.chain([THEIR_NAME, source.name_in(module)])
+    let aws = module.requirements.keys().map(String::as_str).filter(|name| is_hashicorp_aws(module, name));
+    aws.chain([AWS_NAME, source.name_in(module)])
 }

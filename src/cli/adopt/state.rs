@@ -1,4 +1,5 @@
-//! What a local state file adds to the advice. A remote one would take credentials, so nothing depends on it.
+//! Reads a local state file, so that the report can name tainted keys and rotated versions. Remote state would need
+//! credentials, so no decision depends on the state.
 
 use std::collections::BTreeSet;
 use std::{env, fs};
@@ -26,20 +27,20 @@ pub struct Instance {
 
 #[derive(Deserialize)]
 struct State {
-    resources: Vec<Resource>,
+    resources: Vec<StoredResource>,
 }
 
 #[derive(Deserialize)]
-struct Resource {
+struct StoredResource {
     module: Option<String>,
     mode: String,
     r#type: String,
     name: String,
-    instances: Vec<Stored>,
+    instances: Vec<StoredInstance>,
 }
 
 #[derive(Deserialize)]
-struct Stored {
+struct StoredInstance {
     index_key: Option<Value>,
     status: Option<String>,
     deposed: Option<String>,
@@ -69,7 +70,7 @@ pub fn instances(root: &Root) -> Vec<Instance> {
         .collect()
 }
 
-fn instance(resource: &Resource, stored: &Stored) -> Option<Instance> {
+fn instance(resource: &StoredResource, stored: &StoredInstance) -> Option<Instance> {
     let module = resource.module.as_ref().map(|module| format!("{module}.")).unwrap_or_default();
     let key = stored.index_key.as_ref().map(|key| format!("[{key}]")).unwrap_or_default();
     let address = format!("{module}{}.{}{key}", resource.r#type, resource.name);
@@ -85,7 +86,7 @@ pub fn is_key(address: &str) -> bool {
     is_managed(address) && KEY_TYPES.contains(&type_of(address))
 }
 
-/// The commands that keep an apply from replacing the tainted keys among the `adopted` blocks.
+/// An `untaint` command for each tainted key among the `adopted` blocks.
 pub fn untaint_commands(state: &[Instance], adopted: &BTreeSet<String>) -> Vec<String> {
     let tainted = state.iter().filter(|it| it.is_tainted && is_key(&it.block) && adopted.contains(&it.block));
     tainted.map(|it| format!("terraform untaint {}", shell_word(&it.address))).collect()

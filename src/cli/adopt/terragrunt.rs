@@ -1,11 +1,11 @@
 //! Hands Terragrunt units over.
 //!
-//! Terragrunt runs the CLI in a copy of the unit's source, with provider blocks that it generates there, and the copy
-//! may go at any time. So adopt itself only writes a `hardened.hcl` for units to include. That holds what is to be
-//! remembered, and a [`Hook`] which writes the overrides into the copy before each command.
+//! Terragrunt runs the CLI in a cached copy of the unit's source, where it also generates the provider blocks. The
+//! cache may be cleared at any time, so adopt only writes a `hardened.hcl` for units to include. That file holds each
+//! unit's record, and a [`Hook`] which writes the overrides into the copy before each command.
 //!
-//! Nothing lists what the hook has handed over. So a resource that cannot be handed over stops the hook, unless
-//! `hardened.hcl` says to leave it: it might be going back to hashicorp/aws.
+//! There is no list of what the hook has handed over. So a resource that cannot be handed over might be going back to
+//! hashicorp/aws, and the hook fails unless `hardened.hcl` says to leave it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -15,8 +15,7 @@ use std::{env, io};
 use clap::{ArgAction, Args};
 use ignore::WalkBuilder;
 
-use super::changes::{Changes, Tracking, name_is_taken};
-use super::choice::{Choice, Verdict, Verdicts};
+use super::changes::{Changes, Tracking, name_taken_error};
 use super::config::{File, Item, has_configuration, read_text};
 use super::error::{Error, Result};
 use super::layout::Layout;
@@ -24,11 +23,12 @@ use super::names::{Dialect, Generated, MARK, is_marked};
 use super::options::Options;
 use super::record::{Record, is_managed, type_of};
 use super::report::{GOING_BACK, Report};
-use super::root::{Plan, Run, Step};
-use super::served::Served;
+use super::root::{RootPlan, Run, RunKind};
+use super::schemas::Schemas;
+use super::selection::{Selection, Verdict, Verdicts};
 use super::source::Source;
-use super::text::{portable, shell_word};
-use super::tree::{Root, Tree, cleaned};
+use super::text::{portable_path, shell_word};
+use super::tree::{Root, Tree, normalized};
 
 /// Terragrunt sets these for a hook: the CLI's command, and its path.
 pub(super) const COMMAND_VARIABLE: &str = "TG_CTX_COMMAND";
@@ -51,7 +51,7 @@ pub(super) fn is_unit(folder: &Path) -> bool {
         return false;
     }
     let text = unit_text(folder);
-    // One that was adopted in its own files goes on like any root, until it includes hardened.hcl.
+    // A unit that was adopted as a plain root stays one, until it includes hardened.hcl.
     if folder.join(Generated::Guard.file_name(Dialect::Terraform)).exists() {
         return text.contains(FILE);
     }
@@ -64,14 +64,14 @@ fn unit_text(unit: &Path) -> String {
     UNIT_FILES.iter().find_map(|name| read_text(&unit.join(name)).ok()).unwrap_or_default()
 }
 
-fn unit_blocks(unit: &Path, served: &Served) -> Vec<Item> {
-    File::parse(Path::new(UNIT_FILES[0]), &unit_text(unit), served).items
+fn unit_blocks(unit: &Path, schemas: &Schemas) -> Vec<Item> {
+    File::parse(Path::new(UNIT_FILES[0]), &unit_text(unit), schemas).items
 }
 
 /// The folder in this repository that the unit runs, as far as that can be told without running its functions.
 /// It serves the report and the search for roots. The hook does not depend on it.
-pub(super) fn local_source(unit: &Path, served: &Served) -> Option<PathBuf> {
-    let blocks = unit_blocks(unit, served);
+pub(super) fn local_source(unit: &Path, schemas: &Schemas) -> Option<PathBuf> {
+    let blocks = unit_blocks(unit, schemas);
     let Some(source) = blocks.iter().filter(|it| it.keyword == "terraform").find_map(|it| it.get("source"))
     else {
         return has_configuration(unit).then(|| unit.to_owned());
@@ -85,7 +85,7 @@ pub(super) fn local_source(unit: &Path, served: &Served) -> Option<PathBuf> {
         Some(_) => Vec::new(),
         None => vec![unit.join(text)],
     });
-    candidates.filter_map(|it| cleaned(&it).canonicalize().ok()).find(|folder| has_configuration(folder))
+    candidates.filter_map(|it| normalized(&it).canonicalize().ok()).find(|folder| has_configuration(folder))
 }
 
 /// The folders in the unit's cache where the CLI has run, the latest last.
@@ -101,21 +101,22 @@ fn working_folders(unit: &Path) -> Vec<PathBuf> {
 
 /// The contents of a `hardened.hcl`.
 #[derive(Default)]
-struct Include {
+struct IncludeFile {
     source: Option<Source>,
-    /// Those that were served when adopt last ran by hand. A later release's new types wait for the next such run.
+    /// The types that were served when the user last ran adopt. The hook leaves newer types alone until the next such
+    /// run.
     types: BTreeSet<String>,
     /// By the unit's path from the file.
     units: BTreeMap<String, Record>,
     users_text: String,
 }
 
-impl Include {
+impl IncludeFile {
     fn read(folder: &Path) -> Result<Self> {
         let (path, mut include) = (folder.join(FILE), Self::default());
         let Some(text) = path.exists().then(|| read_text(&path)).transpose()? else { return Ok(include) };
         if !is_marked(&text) {
-            return Err(name_is_taken(&path));
+            return Err(name_taken_error(&path));
         }
         let (ours, users_text) = text.split_once(LAST_LINE).ok_or_else(|| {
             Error(format!("{} has lost the line {:?}. Put it back.", path.display(), LAST_LINE.trim_end()))
@@ -148,8 +149,8 @@ impl Include {
         )
     }
 
-    fn check_types_are_served(&self, served: &Served) -> Result<()> {
-        match self.types.iter().find(|name| !served.type_names().any(|it| it == *name)) {
+    fn check_types_are_served(&self, schemas: &Schemas) -> Result<()> {
+        match self.types.iter().find(|name| !schemas.type_names().any(|it| it == *name)) {
             Some(name) => Err(Error(format!(
                 "{FILE} was written by a later release, and this one does not serve {name}. Run that release."
             ))),
@@ -159,11 +160,11 @@ impl Include {
 }
 
 fn unit_name(unit: &Path, include_folder: &Path) -> String {
-    portable(unit.strip_prefix(include_folder).unwrap_or(unit))
+    portable_path(unit.strip_prefix(include_folder).unwrap_or(unit))
 }
 
-/// The resources that stay with hashicorp/aws without having been asked to, each with the reason.
-fn unasked(verdicts: &Verdicts) -> impl Iterator<Item = (String, &String)> {
+/// The resources that are in scope but cannot be handed over, each with the reason.
+fn blocked_resources(verdicts: &Verdicts) -> impl Iterator<Item = (String, &String)> {
     verdicts.iter().filter_map(|((module, inner), verdict)| match verdict {
         Verdict::Stays(reason) if is_managed(inner) => {
             Some((if module.is_empty() { inner.clone() } else { format!("{module}.{inner}") }, reason))
@@ -172,7 +173,7 @@ fn unasked(verdicts: &Verdicts) -> impl Iterator<Item = (String, &String)> {
     })
 }
 
-fn may_go_back(address: &str, reason: &str) -> Error {
+fn may_go_back_error(address: &str, reason: &str) -> Error {
     Error(format!(
         "{address} cannot be handed over: {reason}.\n\
          It may have been handed over before, and would now leave this provider. Revert that change, or upgrade \
@@ -183,14 +184,14 @@ fn may_go_back(address: &str, reason: &str) -> Error {
 }
 
 /// The run in one unit's folder.
-pub(super) fn plan_one(unit: &Path, options: &Options, served: &Served) -> Result<Plan> {
+pub(super) fn plan_one(unit: &Path, options: &Options, schemas: &Schemas) -> Result<RootPlan> {
     if options.vendor || options.no_vendor || options.before_download {
         return Err(Error(
             "this is a Terragrunt unit, whose hook downloads the modules itself. Run adopt without that option."
                 .to_owned(),
         ));
     }
-    let mut units = Units::new(unit, options, served);
+    let mut units = Units::new(unit, options, schemas);
     let mut plan = units.plan(unit)?;
     let (changes, notes) = units.finish()?;
     plan.layout.changes.merge(changes, Path::new(""));
@@ -198,11 +199,12 @@ pub(super) fn plan_one(unit: &Path, options: &Options, served: &Served) -> Resul
     Ok(plan)
 }
 
-/// A run by hand, over the units under one folder. Each uses the nearest `hardened.hcl`, or a new one in that folder.
+/// A run by the user, over the units under one folder. Each uses the nearest `hardened.hcl`, or a new one in that
+/// folder.
 pub(super) struct Units<'a> {
     top: &'a Path,
     options: &'a Options,
-    served: &'a Served,
+    schemas: &'a Schemas,
     /// By their folders.
     groups: BTreeMap<PathBuf, Group>,
     /// The units whose blocks could not all be listed.
@@ -212,7 +214,7 @@ pub(super) struct Units<'a> {
 /// A `hardened.hcl`, and those of its units that this run covers.
 #[derive(Default)]
 struct Group {
-    include: Include,
+    include: IncludeFile,
     /// The units that have to add the `include` block, and those that have to remove it.
     to_add: Vec<String>,
     to_remove: Vec<String>,
@@ -220,46 +222,46 @@ struct Group {
 }
 
 impl<'a> Units<'a> {
-    pub fn new(top: &'a Path, options: &'a Options, served: &'a Served) -> Self {
-        Self { top, options, served, groups: BTreeMap::new(), unlisted: Vec::new() }
+    pub fn new(top: &'a Path, options: &'a Options, schemas: &'a Schemas) -> Self {
+        Self { top, options, schemas, groups: BTreeMap::new(), unlisted: Vec::new() }
     }
 
     /// New types are handed over only by a run that looks at every unit of the file.
-    fn takes_new_types(&self, folder: &Path, include: &Include) -> bool {
+    fn takes_new_types(&self, folder: &Path, include: &IncludeFile) -> bool {
         include.types.is_empty() || (folder.starts_with(self.top) && !self.options.undo)
     }
 
-    pub fn plan(&mut self, unit: &Path) -> Result<Plan> {
-        let (top, options, served) = (self.top, self.options, self.served);
+    pub fn plan(&mut self, unit: &Path) -> Result<RootPlan> {
+        let (top, options, schemas) = (self.top, self.options, self.schemas);
         let folder = unit.ancestors().find(|above| above.join(FILE).exists()).unwrap_or(top);
-        let earlier = Include::read(folder)?;
-        earlier.check_types_are_served(served)?;
-        let earlier_types = served.limited_to(&earlier.types);
-        let served = if self.takes_new_types(folder, &earlier) { served } else { &earlier_types };
+        let earlier = IncludeFile::read(folder)?;
+        earlier.check_types_are_served(schemas)?;
+        let earlier_types = schemas.limited_to(&earlier.types);
+        let schemas = if self.takes_new_types(folder, &earlier) { schemas } else { &earlier_types };
         if !self.groups.contains_key(folder) {
             self.groups
-                .insert(folder.to_owned(), Group { include: Include::read(folder)?, ..Group::default() });
+                .insert(folder.to_owned(), Group { include: IncludeFile::read(folder)?, ..Group::default() });
         }
         let group = self.groups.entry(folder.to_owned()).or_default();
-        // Until this unit's plan has succeeded, a failure must not cost it its file.
+        // Keep an existing file even if this unit's plan fails below.
         let (was_needed, is_new) = (group.is_needed, earlier.types.is_empty());
         group.is_needed |= !is_new;
-        let (name, shown) = (unit_name(unit, folder), unit_name(unit, top));
+        let (name, display_path) = (unit_name(unit, folder), unit_name(unit, top));
         let includes =
-            unit_blocks(unit, served).iter().any(|it| it.keyword == "include" && it.source.contains(FILE));
+            unit_blocks(unit, schemas).iter().any(|it| it.keyword == "include" && it.source.contains(FILE));
         let mut record = earlier.units.get(&name).cloned().unwrap_or_default();
-        let mut plan = Plan { is_unit: true, ..Plan::default() };
+        let mut plan = RootPlan { is_unit: true, ..RootPlan::default() };
 
         if options.undoes_all() && (is_new || record.is_undone() || !includes) {
-            plan.layout.changes = without_generated_files(unit, served)?;
-            group.to_remove.extend(includes.then_some(shown));
+            plan.layout.changes = without_generated_files(unit, schemas)?;
+            group.to_remove.extend(includes.then_some(display_path));
             // A file above this run has other units too.
             group.is_needed = was_needed || !folder.starts_with(top);
-            plan.step = if includes && !is_new { Step::RemoveFiles } else { Step::NothingToHandOver };
+            plan.kind = if includes && !is_new { RunKind::RemoveFiles } else { RunKind::NothingToHandOver };
             return Ok(plan);
         }
 
-        let trees = preview(unit, served);
+        let trees = preview(unit, schemas);
         let is_listed = !trees.is_empty() && trees.iter().all(|tree| tree.missing.is_empty());
         let broken = trees.iter().flat_map(|tree| &tree.folders).flat_map(|folder| &folder.module.errors);
         plan.warnings.list("These files could not be read:", broken.map(Error::to_string));
@@ -267,7 +269,7 @@ impl<'a> Units<'a> {
             options.check_addresses(&Vec::from_iter(&trees))?;
         }
         let source = options.source.clone().or(earlier.source.clone()).unwrap_or_else(Source::built_in);
-        let choose = |record: &Record| choose(&trees, record, &source, served);
+        let choose = |record: &Record| choose(&trees, record, &source, schemas);
         trees.iter().for_each(|tree| record.follow_moves(tree));
         let before = choose(&record)?.adopted;
         // The hook may have handed everything over, and a new limit would hand the rest back.
@@ -276,31 +278,31 @@ impl<'a> Units<'a> {
             false => options.apply_to(&mut record),
         }
         record.is_vendored = false;
-        let choice = choose(&record)?;
-        for (address, reason) in unasked(&choice.verdicts).filter(|_| !options.undo) {
+        let selection = choose(&record)?;
+        for (address, reason) in blocked_resources(&selection.verdicts).filter(|_| !options.undo) {
             if earlier.types.contains(type_of(&address)) {
-                return Err(may_go_back(&address, reason));
+                return Err(may_go_back_error(&address, reason));
             }
             // The hook has never handed this type over, so nothing can be going back.
-            record.withdraw(&address);
+            record.hand_back(&address);
         }
         if options.undo {
             plan.warnings.extend((!is_listed).then(|| format!("{GOING_BACK} No plan may create anything.")));
-            plan.warnings.handed_back(&before.difference(&choice.adopted).cloned().collect(), &[]);
+            plan.warnings.handed_back(&before.difference(&selection.adopted).cloned().collect(), &[]);
         }
 
-        let has_blocks = !choice.adopted.is_empty();
-        plan.step = match (record.is_undone(), options.undo) {
-            (true, _) => Step::HandAllBack,
-            (false, true) => Step::HandSomeBack,
-            (false, false) if has_blocks || !is_listed || includes => Step::HandOver,
-            (false, false) => Step::NothingToHandOver,
+        let has_blocks = !selection.adopted.is_empty();
+        plan.kind = match (record.is_undone(), options.undo) {
+            (true, _) => RunKind::HandAllBack,
+            (false, true) => RunKind::HandSomeBack,
+            (false, false) if has_blocks || !is_listed || includes => RunKind::HandOver,
+            (false, false) => RunKind::NothingToHandOver,
         };
-        (plan.verdicts, plan.lacks_include) = (choice.verdicts, has_blocks && !includes);
-        group.is_needed |= plan.step != Step::NothingToHandOver;
-        group.to_add.extend((plan.step == Step::HandOver && !includes).then(|| shown.clone()));
+        (plan.verdicts, plan.lacks_include) = (selection.verdicts, has_blocks && !includes);
+        group.is_needed |= plan.kind != RunKind::NothingToHandOver;
+        group.to_add.extend((plan.kind == RunKind::HandOver && !includes).then(|| display_path.clone()));
         group.include.units.insert(name, record);
-        self.unlisted.extend((!is_listed && plan.step == Step::HandOver).then_some(shown));
+        self.unlisted.extend((!is_listed && plan.kind == RunKind::HandOver).then_some(display_path));
         Ok(plan)
     }
 
@@ -308,7 +310,7 @@ impl<'a> Units<'a> {
     pub fn finish(mut self) -> Result<(Changes, Vec<String>)> {
         let (mut changes, mut notes) = (Changes::default(), Report::default());
         let is_one_unit = is_unit(self.top) && !self.options.recursive;
-        let place = |units: &[String]| match is_one_unit {
+        let unit_files = |units: &[String]| match is_one_unit {
             true => "terragrunt.hcl".to_owned(),
             false => format!("the terragrunt.hcl of {}", units.join(", ")),
         };
@@ -316,38 +318,38 @@ impl<'a> Units<'a> {
         {
             if self.takes_new_types(&folder, &include) {
                 include.types =
-                    self.served.type_names().filter(|it| it.starts_with("aws_")).map(Into::into).collect();
+                    self.schemas.type_names().filter(|it| it.starts_with("aws_")).map(Into::into).collect();
             }
             include.source = self.options.source.clone().or(include.source);
             let depth = self.top.strip_prefix(&folder).map_or(0, |below| below.iter().count());
-            let shown =
+            let display_path =
                 Path::new(&"../".repeat(depth)).join(folder.strip_prefix(self.top).unwrap_or("".as_ref()));
             changes.set(
                 folder.join(FILE),
-                shown.join(FILE),
+                display_path.join(FILE),
                 Tracking::Committed,
                 is_needed.then(|| include.text()),
             )?;
 
             let (beside, below): (Vec<_>, Vec<_>) =
-                to_add.into_iter().partition(|it| cleaned(&self.top.join(it)) == folder);
+                to_add.into_iter().partition(|it| normalized(&self.top.join(it)) == folder);
             let paths = [
                 format!("\"${{get_terragrunt_dir()}}/{FILE}\""),
                 format!("find_in_parent_folders(\"{FILE}\")"),
             ];
             for (units, path) in [beside, below].iter().zip(paths).filter(|(units, _)| !units.is_empty()) {
-                notes.say(format!(
+                notes.push(format!(
                     "Nothing is handed over until you add this block to {}:\n\n\
                      include \"hardened\" {{\n  path = {path}\n}}",
-                    place(units)
+                    unit_files(units)
                 ));
             }
             if !to_remove.is_empty() {
-                notes.say(format!("Remove the `include` of {FILE} from {}.", place(&to_remove)));
+                notes.push(format!("Remove the `include` of {FILE} from {}.", unit_files(&to_remove)));
             }
         }
         if !self.unlisted.is_empty() {
-            notes.say(format!(
+            notes.push(format!(
                 "Not every module of {} is here yet. The hook hands those over too, and lists them at `terragrunt init`.",
                 if is_one_unit { "this unit".to_owned() } else { self.unlisted.join(", ") }
             ));
@@ -357,32 +359,32 @@ impl<'a> Units<'a> {
 }
 
 /// The unit's modules as Terragrunt last ran them, or else as its local source has them. Empty if neither is here.
-fn preview(unit: &Path, served: &Served) -> Vec<Tree> {
+fn preview(unit: &Path, schemas: &Schemas) -> Vec<Tree> {
     let cached = working_folders(unit).pop();
     let lacks_generated_blocks = cached.is_none();
-    let Some(folder) = cached.or_else(|| local_source(unit, served)) else { return Vec::new() };
-    // It may rest on files that Terragrunt has yet to copy or generate. The hook reports what is really wrong.
-    let trees = Root::at(&folder).and_then(|root| Tree::read_both(&root, served)).unwrap_or_default();
+    let Some(folder) = cached.or_else(|| local_source(unit, schemas)) else { return Vec::new() };
+    // Errors are ignored, since Terragrunt may have yet to copy or generate files. The hook reports real ones.
+    let trees = Root::at(&folder).and_then(|root| Tree::read_both(&root, schemas)).unwrap_or_default();
     trees.into_iter().map(|tree| Tree { lacks_generated_blocks, ..tree }).collect()
 }
 
 /// The verdicts of both CLIs together.
-fn choose(trees: &[Tree], record: &Record, source: &Source, served: &Served) -> Result<Choice> {
-    let mut all = Choice::default();
+fn choose(trees: &[Tree], record: &Record, source: &Source, schemas: &Schemas) -> Result<Selection> {
+    let mut all = Selection::default();
     for tree in trees {
-        let choice = Choice::make(tree, record, source, served)?;
-        all.verdicts.extend(choice.verdicts);
-        all.adopted.extend(choice.adopted);
+        let selection = Selection::make(tree, record, source, schemas)?;
+        all.verdicts.extend(selection.verdicts);
+        all.adopted.extend(selection.adopted);
     }
     Ok(all)
 }
 
 /// Removes what the hook has written in the unit's cache.
-fn without_generated_files(unit: &Path, served: &Served) -> Result<Changes> {
+fn without_generated_files(unit: &Path, schemas: &Schemas) -> Result<Changes> {
     let mut changes = Changes::default();
     for cached in working_folders(unit) {
         let root = Root::at(&cached)?;
-        let layout = Layout::empty(&root, &Tree::read_both(&root, served)?)?;
+        let layout = Layout::empty(&root, &Tree::read_both(&root, schemas)?)?;
         changes.merge(layout.changes, cached.strip_prefix(unit).unwrap_or(&cached));
     }
     Ok(changes)
@@ -400,7 +402,7 @@ pub struct Hook {
 
 impl Hook {
     /// Returns the report, which is empty if no file had to change.
-    pub fn run(&self, served: &Served) -> Result<String> {
+    pub fn run(&self, schemas: &Schemas) -> Result<String> {
         let (Some(command), Some(cli)) = (env::var_os(COMMAND_VARIABLE), env::var_os(CLI_VARIABLE)) else {
             return Err(Error(format!(
                 "{COMMAND_VARIABLE} or {CLI_VARIABLE} is not set. Run `adopt` yourself, and leave this command to \
@@ -409,40 +411,40 @@ impl Hook {
         };
         let [folder, unit] = [&self.include_folder, &self.unit].map(|it| Root::at(it).map(|root| root.path));
         let (folder, unit) = (folder?, unit?);
-        let mut include = Include::read(&folder)?;
-        include.check_types_are_served(served)?;
+        let mut include = IncludeFile::read(&folder)?;
+        include.check_types_are_served(schemas)?;
         if include.types.is_empty() {
             return Err(Error(format!(
                 "{} lists no types. Run adopt in its folder.",
                 folder.join(FILE).display()
             )));
         }
-        let served = &served.limited_to(&include.types);
+        let schemas = &schemas.limited_to(&include.types);
         let root = Root::at(Path::new("."))?;
 
-        let mut trees = Tree::read_both(&root, served)?;
+        let mut trees = Tree::read_both(&root, schemas)?;
         if command == "init" || !trees.iter().any(Tree::is_complete) {
             Layout::before_download(&trees)?.changes.apply()?;
             let status = Command::new(&cli).arg("get").stdout(io::stderr()).status();
             if !status.map_err(|error| Error::io("run", cli.as_ref(), &error))?.success() {
                 return Err(Error("the modules could not be downloaded. See the message above.".to_owned()));
             }
-            trees = Tree::read_both(&root, served)?;
+            trees = Tree::read_both(&root, schemas)?;
         }
 
         let options = Options::default();
-        let mut run = Run::new(&root, &options, served);
+        let mut run = Run::new(&root, &options, schemas);
         let mut record = include.units.remove(&unit_name(&unit, &folder)).unwrap_or_default();
         record.source = include.source;
         // Even with no block left, the state may hold a resource that needs its provider block and safeguards.
         (run.record, run.always_generates) = (Some(record), true);
         let plan = run.plan_for(&trees)?;
-        if let Some((address, reason)) = unasked(&plan.verdicts).next() {
-            return Err(may_go_back(&address, reason));
+        if let Some((address, reason)) = blocked_resources(&plan.verdicts).next() {
+            return Err(may_go_back_error(&address, reason));
         }
         plan.layout.changes.apply()?;
         if command == "init" && self.upgrade {
-            // It downloads every module afresh, and would refuse these. The next command's hook writes them again.
+            // `init -upgrade` downloads every module again, and would refuse these files. The next hook rewrites them.
             Layout::without(&trees, &[Generated::Uncommitted])?.changes.apply()?;
         }
 

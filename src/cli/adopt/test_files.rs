@@ -13,8 +13,8 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use super::config::{File, Item, Module, provider_map, read_text};
 use super::names::Dialect;
 use super::report::Report;
-use super::served::Served;
-use super::source::{Source, is_theirs};
+use super::schemas::Schemas;
+use super::source::{Source, is_hashicorp_aws};
 use super::text::quoted;
 use super::tree::Folder;
 use crate::tfplugin::{Catalog, Diagnostic, Plugin, Provider};
@@ -25,10 +25,10 @@ const ENDINGS: [&str; 4] = [".tftest.hcl", ".tftest.json", ".tofutest.hcl", ".to
 /// The same plugin, or one that cannot be configured if a test would reach a real account through it.
 pub fn stop_unmocked_tests<P: Provider>(plugin: Plugin<P>) -> Plugin<P> {
     let Some(test_folder) = test_folder(parent_arguments()) else { return plugin };
-    let (here, served) = (Path::new("."), Served::by(&plugin.catalog));
-    let module = Module::read(here, here, Dialect::Tofu, &served).unwrap_or_default();
+    let (here, schemas) = (Path::new("."), Schemas::from_catalog(&plugin.catalog));
+    let module = Module::read(here, here, Dialect::Tofu, &schemas).unwrap_or_default();
     let source = Source::required_by(&module).unwrap_or_else(Source::built_in);
-    let lines = missing_lines(&test_files(here, Path::new(""), &test_folder, &served), &module, &source);
+    let lines = missing_lines(&test_files(here, Path::new(""), &test_folder, &schemas), &module, &source);
     if lines.is_empty() {
         return plugin;
     }
@@ -47,8 +47,8 @@ pub fn stop_unmocked_tests<P: Provider>(plugin: Plugin<P>) -> Plugin<P> {
 }
 
 /// What adopt's report says of the tests of `folder`, if they need anything.
-pub(super) fn note(folder: &Folder, source: &Source, served: &Served) -> Option<String> {
-    let files = test_files(&folder.path, &folder.shown, DEFAULT_FOLDER.as_ref(), served);
+pub(super) fn note(folder: &Folder, source: &Source, schemas: &Schemas) -> Option<String> {
+    let files = test_files(&folder.path, &folder.display_path, DEFAULT_FOLDER.as_ref(), schemas);
     let mut report = Report::default();
     report.list(
         "`terraform test` stops until these files treat this provider as they treat hashicorp/aws:",
@@ -58,13 +58,13 @@ pub(super) fn note(folder: &Folder, source: &Source, served: &Served) -> Option<
 }
 
 /// The `source` of each module that a `run` block of these tests names.
-pub(super) fn module_sources(folder: &Path, served: &Served) -> Vec<String> {
-    let files = test_files(folder, folder, DEFAULT_FOLDER.as_ref(), served);
+pub(super) fn module_sources(folder: &Path, schemas: &Schemas) -> Vec<String> {
+    let files = test_files(folder, folder, DEFAULT_FOLDER.as_ref(), schemas);
     let modules = files.iter().flat_map(|file| &file.items).flat_map(|run| run.blocks("module"));
     modules.filter_map(|module| module.get("source")?.as_str().map(str::to_owned)).collect()
 }
 
-/// Empty if the system does not tell.
+/// The command line of the parent process. Empty if the system does not reveal it.
 fn parent_arguments() -> Vec<String> {
     let Ok(mut system) = System::new() else { return Vec::new() };
     let wanted = ProcessRefreshKind::nothing().without_tasks();
@@ -96,7 +96,7 @@ fn test_folder(mut arguments: Vec<String>) -> Option<PathBuf> {
     Some(named.unwrap_or(DEFAULT_FOLDER).into())
 }
 
-fn test_files(folder: &Path, shown: &Path, test_folder: &Path, served: &Served) -> Vec<File> {
+fn test_files(folder: &Path, display_path: &Path, test_folder: &Path, schemas: &Schemas) -> Vec<File> {
     let mut paths = Vec::from_iter([Path::new(""), test_folder].into_iter().flat_map(|below| {
         let entries = fs::read_dir(folder.join(below)).into_iter().flatten().flatten();
         let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
@@ -104,7 +104,7 @@ fn test_files(folder: &Path, shown: &Path, test_folder: &Path, served: &Served) 
     }));
     paths.sort();
     let parse = |path: PathBuf| match read_text(&folder.join(&path)) {
-        Ok(text) => File::parse(&shown.join(path), &text, served),
+        Ok(text) => File::parse(&display_path.join(path), &text, schemas),
         Err(error) => File { items: Vec::new(), error: Some(error) },
     };
     paths.into_iter().map(parse).collect()
@@ -116,23 +116,23 @@ fn missing_lines(files: &[File], module: &Module, source: &Source) -> Vec<String
     for file in files {
         lines.extend(file.error.iter().map(ToString::to_string));
         let blocks = Vec::from_iter(file.items.iter().filter_map(provider_block));
-        for (block, _, alias) in blocks.iter().filter(|(_, name, _)| is_theirs(module, name)) {
+        for (block, _, alias) in blocks.iter().filter(|(_, name, _)| is_hashicorp_aws(module, name)) {
             if blocks.iter().any(|(_, name, its)| *name == ours && its == alias) {
                 continue;
             }
             let body = alias.map(|alias| format!(" alias = {} ", quoted(alias))).unwrap_or_default();
-            let (place, header) = (&block.place, format!("{} {}", block.keyword, quoted(ours)));
+            let (location, header) = (&block.location, format!("{} {}", block.keyword, quoted(ours)));
             lines.push(match block.keyword.as_str() {
-                "mock_provider" => format!("{place}: add the line `{header} {{{body}}}`"),
-                _ => format!("{place}: add a copy of this block that starts with `{header} {{`"),
+                "mock_provider" => format!("{location}: add the line `{header} {{{body}}}`"),
+                _ => format!("{location}: add a copy of this block that starts with `{header} {{`"),
             });
         }
         for map in file.items.iter().filter(|it| it.keyword == "run").filter_map(|run| run.get("providers")) {
             let entries = provider_map(map).unwrap_or_default();
-            for (inner, outer) in entries.iter().filter(|(inner, _)| is_theirs(module, &inner.name)) {
+            for (inner, outer) in entries.iter().filter(|(inner, _)| is_hashicorp_aws(module, &inner.name)) {
                 if !entries.iter().any(|(other, _)| other.name == ours && other.alias == inner.alias) {
                     let (inner, outer) = (inner.renamed(ours), outer.renamed(ours));
-                    lines.push(format!("{}: add `{inner} = {outer}` to this map", map.place));
+                    lines.push(format!("{}: add `{inner} = {outer}` to this map", map.location));
                 }
             }
         }

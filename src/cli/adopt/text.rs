@@ -47,7 +47,7 @@ pub fn shell_word(text: &str) -> String {
 }
 
 /// A path as it is written in generated files: the same text on every system.
-pub fn portable(path: &std::path::Path) -> String {
+pub fn portable_path(path: &std::path::Path) -> String {
     let text = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
     if text.is_empty() { ".".to_owned() } else { text }
 }
@@ -59,6 +59,6 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// Such as "1 root" or "2 roots".
-pub fn counted(count: usize, noun: &str) -> String {
+pub fn pluralized(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

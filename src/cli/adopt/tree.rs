@@ -12,16 +12,16 @@ use serde::Deserialize;
 use super::config::{Call, Module, read_text};
 use super::error::{Error, Result};
 use super::names::{Dialect, Generated};
-use super::served::Served;
-use super::text::{portable, shell_word};
+use super::schemas::Schemas;
+use super::text::{portable_path, shell_word};
 
-/// The folder of a root module, and the one where its CLI keeps what it downloads.
+/// A root module's folder, and its data folder, where the CLI keeps what it downloads.
 pub struct Root {
     pub path: PathBuf,
     /// Absolute, or relative to `path`.
     pub data_folder: PathBuf,
     /// Its path from where adopt was run, if it is one of many.
-    pub shown: Option<PathBuf>,
+    pub display_path: Option<PathBuf>,
 }
 
 impl Root {
@@ -31,16 +31,19 @@ impl Root {
         let data_folder = env::var_os("TF_DATA_DIR").filter(|folder| !folder.is_empty());
         Ok(Self {
             path: folder.canonicalize().map_err(|error| Error::io("read", folder, &error))?,
-            data_folder: cleaned(
+            data_folder: normalized(
                 &data_folder.map_or_else(|| Self::DEFAULT_DATA_FOLDER.into(), PathBuf::from),
             ),
-            shown: None,
+            display_path: None,
         })
     }
 
     /// Names the modules that `tree` lacks, and the command that downloads them.
     pub fn not_downloaded(&self, tree: &Tree) -> String {
-        let folder = self.shown.as_ref().map(|shown| format!(" -chdir={}", shell_word(&portable(shown))));
+        let folder = self
+            .display_path
+            .as_ref()
+            .map(|display_path| format!(" -chdir={}", shell_word(&portable_path(display_path))));
         let names = match tree.missing.split_at_checked(3) {
             Some((first, rest @ [_, _, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
             _ => tree.missing.join(", "),
@@ -63,20 +66,22 @@ impl Root {
         self.data_folder == Path::new(Self::DEFAULT_DATA_FOLDER)
     }
 
-    /// The part of `shown` below the data folder, however TF_DATA_DIR was spelled when it was downloaded.
-    pub fn within_data_folder(&self, shown: &Path) -> Option<PathBuf> {
-        let (path, data_folder) =
-            (cleaned(&self.path.join(shown)), self.path.join(&self.data_folder).canonicalize().ok()?);
+    /// The part of `display_path` below the data folder, however TF_DATA_DIR was spelled when it was downloaded.
+    pub fn within_data_folder(&self, display_path: &Path) -> Option<PathBuf> {
+        let (path, data_folder) = (
+            normalized(&self.path.join(display_path)),
+            self.path.join(&self.data_folder).canonicalize().ok()?,
+        );
         let top = path.ancestors().find(|above| above.canonicalize().is_ok_and(|it| it == data_folder))?;
         path.strip_prefix(top).ok().filter(|rest| rest.starts_with("modules")).map(Path::to_owned)
     }
 
-    /// What `terraform get` has noted, by the names of the calls, joined with dots.
-    pub fn installed(&self) -> Result<BTreeMap<String, Installed>> {
+    /// The entries of modules.json, by key: the names of the module calls, joined with dots.
+    pub fn installed(&self) -> Result<BTreeMap<String, InstalledModule>> {
         #[derive(Deserialize)]
         #[serde(rename_all = "PascalCase")]
         struct Manifest {
-            modules: Option<Vec<Installed>>,
+            modules: Option<Vec<InstalledModule>>,
         }
         let path = self.path.join(&self.data_folder).join("modules/modules.json");
         if !path.exists() {
@@ -93,19 +98,19 @@ impl Root {
 /// An entry of modules.json.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub struct Installed {
+pub struct InstalledModule {
     pub key: String,
     pub source: String,
     pub version: String,
     pub dir: PathBuf,
 }
 
-/// An override file applies to a folder, and so to every call of it.
+/// A module's folder. An override file in it applies to every call of the module.
 pub struct Folder {
-    /// Without links, so that it identifies the folder.
+    /// Canonical, so that it identifies the folder.
     pub path: PathBuf,
     /// As the CLI names it, from the root.
-    pub shown: PathBuf,
+    pub display_path: PathBuf,
     pub is_downloaded: bool,
     pub module: Module,
     pub nodes: Vec<usize>,
@@ -145,19 +150,20 @@ pub struct Tree {
 impl Tree {
     pub const ROOT: usize = 0;
 
-    /// Terraform's, and OpenTofu's if there are files that only it reads.
-    pub fn read_both(root: &Root, served: &Served) -> Result<Vec<Self>> {
-        let mut trees = vec![Self::read(root, Dialect::Terraform, served)?];
+    /// Reads Terraform's tree, and also OpenTofu's if there are files that only OpenTofu reads.
+    pub fn read_both(root: &Root, schemas: &Schemas) -> Result<Vec<Self>> {
+        let mut trees = vec![Self::read(root, Dialect::Terraform, schemas)?];
         if trees.iter().flat_map(|tree| &tree.folders).any(|folder| folder.module.has_tofu_files) {
-            trees.push(Self::read(root, Dialect::Tofu, served)?);
+            trees.push(Self::read(root, Dialect::Tofu, schemas)?);
         }
         Ok(trees)
     }
 
-    fn read(root: &Root, dialect: Dialect, served: &Served) -> Result<Self> {
+    fn read(root: &Root, dialect: Dialect, schemas: &Schemas) -> Result<Self> {
         let (folders, nodes, missing) = Default::default();
         let tree = Self { dialect, folders, nodes, missing, lacks_generated_blocks: false };
-        let mut reader = Reader { root, served, installed: root.installed()?, known: BTreeMap::new(), tree };
+        let mut reader =
+            TreeReader { root, schemas, installed: root.installed()?, known: BTreeMap::new(), tree };
         reader.visit(None, Vec::new(), Path::new(""), false)?;
         Ok(reader.tree)
     }
@@ -174,7 +180,7 @@ impl Tree {
             Some(folder) => Err(Error(format!(
                 "adopt has been run in {0} as a root, and here it is called as a module. One folder cannot be \
                  both. Delete the files that adopt generated in {0}, and run it again here.",
-                folder.shown.display()
+                folder.display_path.display()
             ))),
         }
     }
@@ -205,30 +211,31 @@ impl Tree {
         Some((folder, name, self.folders[folder].module.calls.get(name)?))
     }
 
-    /// A downloaded module has a folder of its own for each path of calls that leads to it.
+    /// The folders that a call leads to. There can be several, since a module is downloaded once for each path of
+    /// calls.
     pub fn callees<'a>(&'a self, folder: usize, call: &'a str) -> impl Iterator<Item = usize> {
         let children = self.nodes_of(&self.folders[folder]).filter_map(move |node| node.children.get(call));
         children.map(|child| self.nodes[*child].folder)
     }
 }
 
-struct Reader<'a> {
+struct TreeReader<'a> {
     root: &'a Root,
-    served: &'a Served,
-    installed: BTreeMap<String, Installed>,
+    schemas: &'a Schemas,
+    installed: BTreeMap<String, InstalledModule>,
     known: BTreeMap<PathBuf, usize>,
     tree: Tree,
 }
 
-impl Reader<'_> {
+impl TreeReader<'_> {
     fn visit(
         &mut self,
         parent: Option<usize>,
         calls: Vec<String>,
-        shown: &Path,
+        display_path: &Path,
         is_downloaded: bool,
     ) -> Result<usize> {
-        let (index, folder) = (self.tree.nodes.len(), self.folder(shown, is_downloaded)?);
+        let (index, folder) = (self.tree.nodes.len(), self.folder(display_path, is_downloaded)?);
         let node = Node { calls, folder, parent, children: BTreeMap::new() };
         let mut ancestors = std::iter::successors(parent, |above| self.tree.nodes[*above].parent);
         if ancestors.any(|above| self.tree.nodes[above].folder == folder) {
@@ -242,10 +249,10 @@ impl Reader<'_> {
             let calls = [self.tree.nodes[index].calls.as_slice(), std::slice::from_ref(&name)].concat();
             // A local module is found by its path, so that renaming its call needs no `get`.
             let (path, is_downloaded) = match (local, self.installed.get(&calls.join("."))) {
-                (Some(source), _) => (cleaned(&shown.join(source)), is_downloaded),
+                (Some(source), _) => (normalized(&display_path.join(source)), is_downloaded),
                 // A `source` with variables can turn out to be a relative path too.
-                (None, Some(Installed { dir, .. })) => {
-                    (cleaned(dir), self.root.within_data_folder(dir).is_some())
+                (None, Some(InstalledModule { dir, .. })) => {
+                    (normalized(dir), self.root.within_data_folder(dir).is_some())
                 }
                 (None, None) => {
                     self.tree.missing.push(self.tree.nodes[index].address_of(&format!("module.{name}")));
@@ -265,17 +272,21 @@ impl Reader<'_> {
         Ok(index)
     }
 
-    fn folder(&mut self, shown: &Path, is_downloaded: bool) -> Result<usize> {
-        let path =
-            self.root.path.join(shown).canonicalize().map_err(|error| Error::io("read", shown, &error))?;
+    fn folder(&mut self, display_path: &Path, is_downloaded: bool) -> Result<usize> {
+        let path = self
+            .root
+            .path
+            .join(display_path)
+            .canonicalize()
+            .map_err(|error| Error::io("read", display_path, &error))?;
         if let Some(known) = self.known.get(&path) {
             return Ok(*known);
         }
-        let module = Module::read(&path, shown, self.tree.dialect, self.served)?;
+        let module = Module::read(&path, display_path, self.tree.dialect, self.schemas)?;
         self.known.insert(path.clone(), self.tree.folders.len());
         self.tree.folders.push(Folder {
             path,
-            shown: shown.to_owned(),
+            display_path: display_path.to_owned(),
             is_downloaded,
             module,
             nodes: Vec::new(),
@@ -284,15 +295,15 @@ impl Reader<'_> {
     }
 }
 
-/// Without `.`, and without the `..` that a name before it cancels, as the CLIs join paths.
-pub fn cleaned(path: &Path) -> PathBuf {
-    let mut cleaned = PathBuf::new();
+/// Removes `.` and resolves `..` without looking at the disk, as the CLIs do when they join paths.
+pub fn normalized(path: &Path) -> PathBuf {
+    let mut normalized = PathBuf::new();
     for component in path.components() {
         match component {
             Component::CurDir => {}
-            Component::ParentDir if cleaned.file_name().is_some() => _ = cleaned.pop(),
-            other => cleaned.push(other),
+            Component::ParentDir if normalized.file_name().is_some() => _ = normalized.pop(),
+            other => normalized.push(other),
         }
     }
-    cleaned
+    normalized
 }

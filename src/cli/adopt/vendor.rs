@@ -1,7 +1,7 @@
-//! `--vendor`: makes the downloaded modules fit to be committed where they are, overrides included.
+//! `--vendor`: prepares the downloaded modules to be committed where they are, overrides included.
 //!
-//! `init` keeps a `.terraform/modules` that is there already, so a fresh clone then needs no step of ours. Moving
-//! the modules elsewhere would change their `path.module`, and with it the plan.
+//! `init` keeps an existing `.terraform/modules`, so a fresh clone then works without running adopt. Moving the modules
+//! elsewhere would change their `path.module`, and with it the plan.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use ignore::WalkBuilder;
 use super::changes::Changes;
 use super::error::{Error, Result};
 use super::text::quoted;
-use super::tree::{Installed, Node, Root, Tree};
+use super::tree::{InstalledModule, Node, Root, Tree};
 
 const FOLDER: &str = ".terraform/modules";
 
@@ -21,7 +21,7 @@ pub fn prepare(root: &Root, changes: &mut Changes) -> Result<()> {
             "--vendor commits {FOLDER}. Unset TF_DATA_DIR, run `get`, and then adopt."
         )));
     }
-    for Installed { key, source, .. } in root.installed()?.values() {
+    for InstalledModule { key, source, .. } in root.installed()?.values() {
         if root.path.join(FOLDER).join(key).is_symlink() {
             return Err(Error(format!(
                 "the module {key} is a link to a folder on this machine, so it cannot be committed. Give it a \
@@ -40,8 +40,8 @@ pub fn prepare(root: &Root, changes: &mut Changes) -> Result<()> {
         .standard_filters(false)
         .filter_entry(|it| !it.path().parent().is_some_and(|it| it.ends_with(".git")));
     for entry in walker.build().flatten().filter(|entry| entry.file_name() == ".git") {
-        let shown = entry.path().strip_prefix(&root.path).unwrap_or(entry.path()).to_owned();
-        changes.git_folders.insert(entry.into_path(), shown);
+        let display_path = entry.path().strip_prefix(&root.path).unwrap_or(entry.path()).to_owned();
+        changes.git_folders.insert(entry.into_path(), display_path);
     }
     changes.vendored.insert(Path::new(FOLDER).to_owned());
     Ok(())
@@ -62,7 +62,7 @@ pub fn versions(root: &Root, tree: &Tree) -> Result<String> {
     };
     let entries =
         tree.nodes.iter().filter(is_download).filter_map(|node| installed.get(&node.calls.join(".")));
-    let line = |it: &Installed| {
+    let line = |it: &InstalledModule| {
         format!("    [{}],\n", [&it.key, &it.source, &it.version].map(|it| quoted(it)).join(", "))
     };
     Ok(format!("[\n{}  ]", String::from_iter(entries.map(line))))

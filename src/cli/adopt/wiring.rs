@@ -1,36 +1,41 @@
-//! Gives this provider's configurations the same way down the tree of modules as those of hashicorp/aws.
+//! Passes this provider's configurations down the tree of modules along the same paths as those of hashicorp/aws.
 //!
-//! From the folder of a resource, it climbs through every call until it finds the provider block. On the way it
-//! collects the `providers` entries to add, and at the top the block to mirror.
+//! From the folder of a resource, it walks up through every module call until it finds the provider block. It collects
+//! the `providers` entries to add on the way, and the block to mirror at the top.
 
 use std::collections::BTreeSet;
 
 use super::config::{Alias, Call, Module, ProviderBlock, ProviderRef};
 use super::names::SAFEGUARDS;
-use super::served::{Served, unsupported};
-use super::source::{Source, is_theirs, their_block};
+use super::schemas::{Schemas, unsupported};
+use super::source::{Source, aws_block, is_hashicorp_aws};
 use super::tree::Tree;
 
-/// A provider configuration as one folder names it.
-pub type Slot = (usize, Alias);
+/// A provider configuration in one module: the folder's index in the tree, and the alias.
+pub type ProviderConfig = (usize, Alias);
 
 #[derive(Clone, Default)]
 pub struct Wiring {
     /// The blocks to mirror.
-    pub blocks: BTreeSet<Slot>,
+    pub blocks: BTreeSet<ProviderConfig>,
     /// The entries to add to `providers` maps: the caller, the call, and the child's alias.
     pub passes: BTreeSet<(usize, String, Alias)>,
-    /// The children's ends of those.
-    pub received: BTreeSet<Slot>,
+    /// The configurations that child modules receive through those entries.
+    pub received: BTreeSet<ProviderConfig>,
 }
 
 impl Wiring {
-    /// What it takes for `slot` to be configured, wherever its folder is called from, or why it cannot be.
-    pub fn for_slot(tree: &Tree, slot: Slot, source: &Source, served: &Served) -> Result<Self, String> {
-        let (mut wiring, mut seen, mut open) = (Self::default(), BTreeSet::new(), vec![slot]);
+    /// What it takes for `config` to be configured, wherever its folder is called from, or why it cannot be.
+    pub fn for_config(
+        tree: &Tree,
+        config: ProviderConfig,
+        source: &Source,
+        schemas: &Schemas,
+    ) -> Result<Self, String> {
+        let (mut wiring, mut seen, mut open) = (Self::default(), BTreeSet::new(), vec![config]);
         while let Some((index, alias)) = open.pop() {
             let (folder, is_new) = (&tree.folders[index], seen.insert((index, alias.clone())));
-            if !is_new || source.block_in(&folder.module, &alias).is_some_and(is_complete) {
+            if !is_new || source.block_in(&folder.module, &alias).is_some_and(replaces_mirror) {
                 continue;
             }
             for node in tree.nodes_of(folder) {
@@ -49,9 +54,9 @@ impl Wiring {
                         continue;
                     }
                 }
-                match (their_block(&folder.module, &alias), &alias) {
+                match (aws_block(&folder.module, &alias), &alias) {
                     (Some(block), _) => {
-                        check_can_be_mirrored(block, served)?;
+                        check_can_be_mirrored(block, schemas)?;
                         wiring.blocks.insert((index, alias.clone()));
                     }
                     (None, None) => open.extend(caller.map(|(parent, ..)| (parent, None))),
@@ -72,29 +77,30 @@ impl Wiring {
 
 /// The caller's configuration of hashicorp/aws that `child` gets under `alias`.
 pub fn passed_as<'a>(call: &'a Call, child: &Module, alias: &Alias) -> Option<&'a ProviderRef> {
-    let entry = call.passed.iter().find(|(inner, _)| inner.alias == *alias && is_theirs(child, &inner.name));
+    let entry =
+        call.passed.iter().find(|(inner, _)| inner.alias == *alias && is_hashicorp_aws(child, &inner.name));
     entry.map(|(_, outer)| outer)
 }
 
-/// Whether a block configures its provider, as opposed to standing in for one or adding safeguards to one.
+/// Whether a block has real settings, as opposed to being an empty placeholder or only holding safeguards.
 pub fn has_settings(block: &ProviderBlock) -> bool {
     block.body.items.iter().any(|item| !matches!(item.name(), "alias" | "for_each" | "version" | SAFEGUARDS))
 }
 
 /// Whether the user's block for this provider takes the place of a mirrored one.
-pub fn is_complete(block: &ProviderBlock) -> bool {
+pub fn replaces_mirror(block: &ProviderBlock) -> bool {
     block.is_declared && has_settings(block)
 }
 
-pub fn check_can_be_mirrored(block: &ProviderBlock, served: &Served) -> Result<(), String> {
+pub fn check_can_be_mirrored(block: &ProviderBlock, schemas: &Schemas) -> Result<(), String> {
     for item in
         block.body.items.iter().filter(|item| !matches!(item.name(), "alias" | "for_each" | "version"))
     {
-        if let Some(path) = unsupported(served.provider, item) {
+        if let Some(path) = unsupported(schemas.provider, item) {
             return Err(format!(
                 "its provider block sets `{path}` ({}), which this provider lacks. A `provider \"hardened\"` \
                  block of your own, with the same alias, would do in its place",
-                item.place
+                item.location
             ));
         }
     }

@@ -5,7 +5,7 @@ use crate::rig::Cli;
 
 both_clis! {
     fn each_cli_gets_overrides_for_the_files_that_it_reads(cli: Cli) {
-        let project = Project::with_double(cli);
+        let project = Project::with_fake_aws_provider(cli);
         project.config(&local("m", "./m"));
         project.write("m/main.tf", &KEY.replace("\"k\"", "\"terraform\""));
         project.write("m/main.tofu", &KEY.replace("\"k\"", "\"tofu\""));
@@ -18,7 +18,7 @@ both_clis! {
 
 #[test]
 fn a_provider_block_with_for_each_is_mirrored_with_its_keys() {
-    let project = Project::with_double(Cli::Tofu);
+    let project = Project::with_fake_aws_provider(Cli::Tofu);
     let main = r#"
 locals {
   regions = toset(["eu-west-1", "us-west-2"])
@@ -49,7 +49,7 @@ module "m" {
 
 #[test]
 fn a_cli_whose_modules_were_not_there_is_stopped() {
-    let project = Project::with_double(Cli::Tofu);
+    let project = Project::with_fake_aws_provider(Cli::Tofu);
     project.config(KEY);
     let source = project.publish("vault", "v1", &[("main.tf", KEY)]);
     project.write("extra.tofu", &local("vault", &source));
@@ -62,7 +62,7 @@ fn a_cli_whose_modules_were_not_there_is_stopped() {
 }
 
 #[test]
-fn a_twin_goes_once_the_dialects_agree() {
+fn a_tofu_file_is_removed_once_both_clis_need_the_same_text() {
     let project = Project::with(&[("main.tf", &remote("m", ""))]);
     project.download(&[("m", KEY)]);
     project.write(".terraform/modules/m/main.tofu", "");

@@ -1,4 +1,5 @@
-//! A root over git modules: nested, aliased, counted, in JSON, as Windows saves them, and with a provider block.
+//! A sample configuration. Its git modules are nested, aliased, counted, in JSON, saved on Windows, or have a provider
+//! block.
 
 use super::project::Project;
 

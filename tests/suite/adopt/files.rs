@@ -1,4 +1,4 @@
-//! It writes only its own files, all or none, whatever it is given.
+//! adopt writes only its own files, and all of them or none, whatever the input.
 
 use std::fs;
 

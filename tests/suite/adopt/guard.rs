@@ -8,7 +8,7 @@ use crate::rig::Cli;
 
 /// An applied root whose key is in a git module that inherits its provider.
 fn adopted(cli: Cli) -> Project {
-    let project = Project::with_double(cli);
+    let project = Project::with_fake_aws_provider(cli);
     let source = project.publish("vault", "v1", &[("main.tf", KEY)]);
     project.config(&format!("{}resource \"terraform_data\" \"other\" {{}}\n", local("vault", &source)));
     project.get_adopt_init();
@@ -36,7 +36,7 @@ both_clis! {
     }
 
     fn a_fresh_checkout_stops_until_adopt_has_run_and_going_back_leaves_no_trace(cli: Cli) {
-        let project = Project::with_double(cli);
+        let project = Project::with_fake_aws_provider(cli);
         estate::write(&project);
         let (work, ignored) = (project.path(""), ".terraform\n*.tfstate*\n");
         project.write(".gitignore", ignored);
@@ -74,7 +74,7 @@ both_clis! {
     }
 
     fn an_edit_stops_the_plan_if_an_override_would_hide_it(cli: Cli) {
-        let project = Project::with_double(cli);
+        let project = Project::with_fake_aws_provider(cli);
         let main = r#"
 provider "aws" {
   default_tags {
@@ -133,7 +133,7 @@ resource "aws_kms_key" "k" {
     }
 
     fn a_data_folder_that_missed_a_run_is_stopped(cli: Cli) {
-        let mut project = Project::with_double(cli);
+        let mut project = Project::with_fake_aws_provider(cli);
         let source = project.publish("vault", "v1", &[("main.tf", &(KEY.replace("\"k\"", "\"late\"") + KEY))]);
         project.config(&local("vault", &source).replace("\n}", "\nfor_each = toset([\"a\"])\n}"));
         project.write("versions.tf", estate::REQUIRES_AWS);
@@ -149,7 +149,7 @@ resource "aws_kms_key" "k" {
     }
 
     fn unusual_names_are_guarded_like_any_other(cli: Cli) {
-        let project = Project::with_double(cli);
+        let project = Project::with_fake_aws_provider(cli);
         let (folder, decomposed) = ("m[1]{a,b}", "re\u{301}gion.tf");
         project.config(&local("m", &format!("./{folder}")));
         project.write(format!("{folder}/main.tf"), KEY);
@@ -167,7 +167,7 @@ resource "aws_kms_key" "k" {
     }
 
     fn a_pipeline_that_skips_empty_plans_records_the_switch(cli: Cli) {
-        let project = Project::with_double(cli);
+        let project = Project::with_fake_aws_provider(cli);
         project.config("resource \"aws_secretsmanager_secret\" \"db\" { name = \"db\" }\n");
         project.tf("init").expect_success();
         project.tf("apply -auto-approve").expect_success();
@@ -183,7 +183,7 @@ resource "aws_kms_key" "k" {
     }
 
     fn a_module_that_is_passed_the_default_provider_can_be_downloaded_afresh(cli: Cli) {
-        let project = Project::with_double(cli);
+        let project = Project::with_fake_aws_provider(cli);
         let source = project.publish("vault", "v1", &[("main.tf", KEY), ("versions.tf", estate::REQUIRES_AWS)]);
         let call = local("vault", &source).replace("\n}", "\nproviders = { aws = aws }\n}");
         project.config(&(call + "provider \"aws\" { region = \"eu-west-1\" }\n"));
@@ -196,7 +196,7 @@ resource "aws_kms_key" "k" {
     }
 
     fn a_source_with_variables_that_is_a_path_is_a_local_module(cli: Cli) {
-        let project = Project::with_double(cli);
+        let project = Project::with_fake_aws_provider(cli);
         project.config(&(local("m", "./modules/${local.kind}") + "locals { kind = \"a\" }\n"));
         project.write("modules/a/main.tf", KEY);
         project.write("modules/b/main.tf", KEY);

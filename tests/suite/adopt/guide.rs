@@ -32,7 +32,7 @@ pub fn shell(project: &Project, script: &str) -> Output {
 
 both_clis! {
     fn every_recipe_works(cli: Cli) {
-        let mut project = Project::with_double(cli);
+        let mut project = Project::with_fake_aws_provider(cli);
         project.install_on_path();
         let work = project.path("");
         estate::write(&project);

@@ -33,12 +33,12 @@ impl Project {
         project
     }
 
-    pub fn with_peer(cli: Cli) -> Self {
+    pub fn with_real_aws_provider(cli: Cli) -> Self {
         Self::bare(Workspace::new(cli).with_hashicorp_providers())
     }
 
-    /// This provider is installed as hashicorp/aws too. Core cannot tell, and a command takes no seconds.
-    pub fn with_double(cli: Cli) -> Self {
+    /// Installs this provider as hashicorp/aws too. Core cannot tell the difference, and commands run much faster.
+    pub fn with_fake_aws_provider(cli: Cli) -> Self {
         let project = Self::bare(Workspace::new(cli));
         let (binary, mirror) = (stripped_binary(), project.home().join("mirror"));
         let platform = binary.parent().unwrap().file_name().unwrap();
@@ -98,7 +98,7 @@ impl Project {
         self.env("PATH", format!("{}:/usr/bin:/bin", bin.display()));
     }
 
-    /// The way to a plan, from any checkout.
+    /// Runs the commands that any checkout needs before a plan.
     #[track_caller]
     pub fn get_adopt_init(&self) {
         self.tf("get").expect_success();

@@ -91,7 +91,7 @@ fn roots_that_want_different_files_in_a_shared_module_are_not_both_written() {
 
 both_clis! {
     fn a_root_that_shares_a_module_is_stopped_until_it_is_adopted_too(cli: Cli) {
-        let project = Project::with_double(cli);
+        let project = Project::with_fake_aws_provider(cli);
         write_repository(&project);
         project.adopt(&["envs/dev"]).expect_success();
         project.tf("-chdir=envs/prod init").expect_success();

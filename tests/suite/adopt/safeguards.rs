@@ -1,4 +1,4 @@
-//! A `safeguards` block outlasts every run, and covers every mirrored provider block.
+//! A `safeguards` block survives every run of adopt, and covers every mirrored provider block.
 
 use super::project::{KEY, OVERRIDE, PROVIDERS, Project, STOPPED, local, remote};
 use crate::rig::Cli;
@@ -30,7 +30,7 @@ fn type_in(project: &Project, region: &str, block: &str) {
 }
 
 #[test]
-fn those_of_the_default_block_are_kept_and_reach_every_other() {
+fn safeguards_of_the_default_block_are_kept_and_copied_to_the_others() {
     let project = adopted();
     type_in(&project, "us-east-1", PROTECT);
     project.edit("main.tf", "us-east-1", "us-east-2");
@@ -50,7 +50,7 @@ fn those_of_the_default_block_are_kept_and_reach_every_other() {
 }
 
 #[test]
-fn a_block_with_its_own_gets_no_copy_and_cannot_lose_them() {
+fn a_block_with_its_own_safeguards_gets_no_copy_and_keeps_them() {
     let (project, own) = (adopted(), "safeguards { allow_destroy = var.doomed }");
     type_in(&project, "us-east-1", PROTECT);
     type_in(&project, "us-west-2", own);
@@ -63,7 +63,7 @@ fn a_block_with_its_own_gets_no_copy_and_cannot_lose_them() {
 }
 
 #[test]
-fn they_may_be_in_a_file_of_the_users() {
+fn safeguards_may_be_in_the_users_own_file() {
     let block = format!("provider \"hardened\" {{\n  {PROTECT}\n}}\n");
     let json = r#"{"provider": {"hardened": {"safeguards": {"deletion_protection": true}}}}"#;
     for (name, text, mirrored_in) in [
@@ -88,7 +88,7 @@ fn a_variable_of_the_root_is_not_copied_into_a_module() {
 }
 
 #[test]
-fn a_block_that_cannot_take_them_is_pointed_out() {
+fn a_block_that_cannot_take_safeguards_is_reported() {
     let project = adopted();
     type_in(&project, "us-east-1", PROTECT);
     project.write("override.tf", "module \"m\" { count = 2 }");
@@ -98,8 +98,8 @@ fn a_block_that_cannot_take_them_is_pointed_out() {
 }
 
 both_clis! {
-    fn they_protect_a_key_under_every_kind_of_provider_block(cli: Cli) {
-        let project = Project::with_double(cli);
+    fn safeguards_protect_a_key_under_every_kind_of_provider_block(cli: Cli) {
+        let project = Project::with_fake_aws_provider(cli);
         let source = project.publish("legacy", "v1", &[("main.tf", &module())]);
         let west = "resource \"aws_kms_key\" \"west\" { provider = aws.west }\n";
         project.config(&(local("m", &source) + BLOCKS + KEY + west));

@@ -1,4 +1,4 @@
-//! Whatever the CLIs can read, adopt can.
+//! adopt parses any syntax that the CLIs accept.
 
 use super::project::{KEY, OVERRIDE, PROVIDERS, Project, UNCOMMITTED, remote};
 use crate::rig::Cli;
@@ -28,7 +28,7 @@ END
 
 both_clis! {
     fn valid_but_unusual_syntax_is_adopted(cli: Cli) {
-        let project = Project::with_double(cli);
+        let project = Project::with_fake_aws_provider(cli);
         let source = project.publish("label", "v1", &[("main.tf", &format!("{UNUSUAL}{KEY}"))]);
         project.config(&format!("module \"label\" {{ source = {source:?} }}"));
         project.get_adopt_init();

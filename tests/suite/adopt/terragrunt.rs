@@ -61,7 +61,7 @@ fn terragrunt(project: &Project, arguments: &str) -> Output {
 
 both_clis! {
     fn a_switch_outlasts_the_cache_and_can_be_undone(cli: Cli) {
-        let mut project = Project::with_double(cli);
+        let mut project = Project::with_fake_aws_provider(cli);
         project.install_on_path();
         write_repository(&project);
         let source = project.publish("vault", "v1", &[("main.tf", KEY)]);
@@ -104,7 +104,7 @@ both_clis! {
 
 #[test]
 fn a_unit_gets_the_report_of_one_root_and_a_file_of_its_own() {
-    let mut project = Project::with_double(Cli::Tofu);
+    let mut project = Project::with_fake_aws_provider(Cli::Tofu);
     project.install_on_path();
     write_repository(&project);
     project.write("modules/app/odd.tf", "ephemeral \"aws_secretsmanager_random_password\" \"p\" {}");

@@ -10,7 +10,7 @@ const MENDED: &str = "mock_provider \"hardened\" {}";
 
 both_clis! {
     fn a_test_that_replaces_only_hashicorp_aws_stops_and_says_what_to_add(cli: Cli) {
-        let project = Project::with_double(cli);
+        let project = Project::with_fake_aws_provider(cli);
         let lookup = "data \"aws_secretsmanager_random_password\" \"p\" {}\n";
         project.config(&(local("m", "./m") + lookup + WEST));
         project.write("m/main.tf", KEY);
@@ -43,8 +43,8 @@ both_clis! {
         assert!(project.aws.calls().is_empty());
     }
 
-    fn a_modules_own_tests_are_stopped_and_mended_alike(cli: Cli) {
-        let project = Project::with_double(cli);
+    fn a_modules_own_tests_are_stopped_and_fixed_the_same_way(cli: Cli) {
+        let project = Project::with_fake_aws_provider(cli);
         project.config(&local("m", "./m"));
         project.write("m/main.tf", &format!("{REQUIRES_AWS}{KEY}"));
         project.write("m/tests/a.tftest.hcl", &format!("{MOCK}{RUN}"));

@@ -9,7 +9,7 @@ use crate::rig::Cli;
 
 both_clis! {
     fn a_fresh_clone_needs_only_init_and_a_new_version_stops_the_plan(cli: Cli) {
-        let mut project = Project::with_double(cli);
+        let mut project = Project::with_fake_aws_provider(cli);
         project.install_on_path();
         let work = project.path("");
         estate::write(&project);

@@ -1,4 +1,4 @@
-//! Where a request is addressed, how it introduces itself, and how often it is sent.
+//! Endpoints, request headers and retry settings.
 
 use std::sync::{Arc, Mutex};
 

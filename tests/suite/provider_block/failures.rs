@@ -145,7 +145,7 @@ async fn a_call_that_the_deadline_cuts_short_points_to_the_timeouts_block() {
 }
 
 #[tokio::test]
-async fn a_listing_whose_pages_go_round_in_a_circle_ends() {
+async fn a_listing_whose_page_tokens_repeat_ends() {
     let alias = json!({"AliasName": "alias/app", "AliasArn": "arn:aws:kms:us-east-1:111122223333:alias/app"});
     let page = json!({"Aliases": [alias], "NextMarker": "again", "Truncated": true});
     let kms = Loopback::answering(&[("/", page.to_string())]).await;

@@ -1,5 +1,5 @@
-//! We act as whom hashicorp/aws acts as. `tests/fixtures/credentials.json` records what its release 6.46.0 did with
-//! each set-up, against loopback mocks.
+//! This provider must pick the same identity as hashicorp/aws. `tests/fixtures/credentials.json` records what its
+//! release 6.46.0 did with each set-up, against loopback mocks.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::servers::Loopback;
-use super::{add_alias, call_kms, issued, on_the_network, write_program};
+use super::{add_alias, call_kms, credentials_json, on_the_network, write_program};
 use crate::rig::{Cli, Report, Workspace};
 
 /// The cause that we give for each set-up that is refused.
@@ -54,18 +54,21 @@ fn table() -> BTreeMap<String, Json> {
     serde_json::from_str(include_str!("../../fixtures/credentials.json")).unwrap()
 }
 
-/// SSO's portal, a container's agent, and an instance's role for a wrong turn to end at.
+/// Mocks the SSO portal, a container's agent and instance metadata. The last one shows up a wrong fallback.
 async fn mock() -> Loopback {
     let sso = json!({"roleCredentials": {
         "accessKeyId": "SSO_Admin", "secretAccessKey": "s", "sessionToken": "t", "expiration": 32_000_000_000_000_u64,
     }});
     Loopback::answering(&[
         ("/federation/credentials", sso.to_string()),
-        ("/pod", issued("CONTAINER", "2999-01-01T00:00:00Z")),
+        ("/pod", credentials_json("CONTAINER", "2999-01-01T00:00:00Z")),
         ("/pod/static", json!({"AccessKeyId": "CONTAINER", "SecretAccessKey": "s"}).to_string()),
         ("/latest/api/token", "token".to_owned()),
         ("/latest/meta-data/iam/security-credentials/", "web".to_owned()),
-        ("/latest/meta-data/iam/security-credentials/web", issued("INSTANCE", "2999-01-01T00:00:00Z")),
+        (
+            "/latest/meta-data/iam/security-credentials/web",
+            credentials_json("INSTANCE", "2999-01-01T00:00:00Z"),
+        ),
     ])
     .await
 }

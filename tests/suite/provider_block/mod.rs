@@ -5,12 +5,12 @@ mod endpoints;
 mod failures;
 mod identities;
 mod network;
-mod outside_sources;
+mod precedence;
+mod process_and_metadata;
 mod roles;
 mod servers;
 mod shared_files;
-mod signing_in;
-mod sources;
+mod sso_and_login;
 mod unknown;
 mod validation;
 
@@ -33,7 +33,7 @@ fn keyless() -> (Sim, Home) {
     (sim, home)
 }
 
-/// The same, with the stand-in behind a real socket.
+/// Like [`keyless`], with the stand-in behind a real socket.
 fn on_the_network() -> (Sim, Home, Server) {
     let (mut sim, home) = keyless();
     let server = sim.aws.serve();
@@ -62,16 +62,17 @@ fn section(title: &str, key: &str) -> String {
     format!("[{title}]\naws_access_key_id = {key}\naws_secret_access_key = secret-of-{key}\n")
 }
 
-/// As a credential process, a container's agent or instance metadata gives them.
-fn issued(key: &str, expiration: &str) -> String {
-    let issued = json!({
+/// Credentials in the JSON that a credential process, a container's agent or instance metadata returns.
+fn credentials_json(key: &str, expiration: &str) -> String {
+    let credentials_json = json!({
         "Version": 1, "AccessKeyId": key, "SecretAccessKey": "issued-secret", "Token": "issued-token",
         "Expiration": expiration,
     });
-    issued.to_string()
+    credentials_json.to_string()
 }
 
-/// Another process writes it. A file that this one had open would be "busy" for as long as any test's fork has it.
+/// Writes an executable from a child process. If this process opened the file, a fork in another test could inherit the
+/// handle, and running the file would fail with "text file busy".
 fn write_program(path: &Path, text: &str) {
     let mut shell = Command::new("sh");
     shell.args(["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#]).arg(path).arg(text);
@@ -84,7 +85,7 @@ async fn call_kms(sim: &Sim) -> Report {
     sim.list("hardened_kms_alias", json!({})).await
 }
 
-/// That call, as AWS saw it.
+/// Makes that call, expects success, and returns the call as the stand-in saw it.
 async fn kms_call(sim: &Sim) -> Call {
     call_kms(sim).await.expect_success();
     sim.aws.calls().pop().unwrap()

@@ -61,7 +61,7 @@ async fn an_untrusted_server_is_tried_once_and_leaves_no_doubt_about_a_write() {
 }
 
 #[tokio::test]
-async fn what_a_test_sends_by_https_ends_at_a_proxy_that_refuses() {
+async fn https_from_a_test_is_stopped_by_the_refusing_proxy() {
     let (mut sim, _home, _server) = on_the_network();
     sim.env("AWS_ENDPOINT_URL", "https://sim.invalid").env("AWS_MAX_ATTEMPTS", "1");
     call_kms(&sim).await.assert_error("tunnel");

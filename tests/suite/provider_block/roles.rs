@@ -176,7 +176,7 @@ async fn an_expired_session_that_cannot_be_renewed_is_not_used() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_passing_fault_at_sts_is_retried() {
+async fn a_transient_fault_at_sts_is_retried() {
     let mut sim = Sim::new();
     sim.aws.inject(When::next_n("AssumeRole", 2), Fault::Throttled);
     call_kms(sim.provider(json!({"assume_role": {"role_arn": ROLE}}))).await.expect_success();

@@ -6,7 +6,7 @@ use aws_standin::{ACCOUNT, Credentials, When};
 use serde_json::json;
 use terraform_provider_hardened::aws::{Environment, Platform};
 
-use super::{Home, ROLE, call_kms, issued, keyless, kms_call, section};
+use super::{Home, ROLE, call_kms, credentials_json, keyless, kms_call, section};
 use crate::rig::Sim;
 
 #[tokio::test(start_paused = true)]
@@ -73,7 +73,7 @@ async fn a_name_with_spaces_may_be_quoted_and_is_quoted_in_a_command() {
 #[tokio::test]
 async fn quotes_that_keep_a_programs_path_whole_are_kept() {
     let (sim, home) = keyless();
-    let output = home.write("my output", &issued("PROCESS", "2999-01-01T00:00:00Z"));
+    let output = home.write("my output", &credentials_json("PROCESS", "2999-01-01T00:00:00Z"));
     home.write(".aws/config", &format!("[default]\ncredential_process = \"cat\" \"{output}\""));
     assert_eq!(kms_call(&sim).await.access_key, "PROCESS");
 

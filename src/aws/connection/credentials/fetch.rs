@@ -1,5 +1,5 @@
-//! Getting credentials from the chosen source, and assuming its roles. A source's own error is not passed on where
-//! it could quote a secret.
+//! Fetches credentials from the chosen source, and then assumes each role in turn. A source's own error is not passed
+//! on where it could quote a secret.
 
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -14,17 +14,16 @@ use aws_types::sdk_config::Builder;
 use futures_util::FutureExt;
 use tokio::time::timeout;
 
-use super::chain::Chain;
-use super::source::{Login, Source};
-use super::{container, profile, sso, sts};
+use super::chain::{Chain, CredentialSource, Login};
+use super::{profile, sso, sts};
 use crate::aws::config::Api;
-use crate::aws::connection::metadata::Metadata;
+use crate::aws::connection::metadata::{Metadata, container_credentials};
 use crate::aws::connection::sdk::{Sdk, now};
 use crate::aws::connection::shared_files::SharedFiles;
 use crate::aws::{AwsError, Cause};
 use crate::tfplugin::{Diagnostic, Result, Secret};
 
-const ATTEMPT_LIMIT: Duration = Duration::from_secs(15);
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(15);
 const DEFAULT_RETRIES: u32 = 4;
 
 pub struct Fetch<'a> {
@@ -39,9 +38,9 @@ pub struct Fetch<'a> {
 impl Fetch<'_> {
     pub async fn credentials(&self, limit: Duration) -> Result<Credentials> {
         let all_steps = async {
-            let mut credentials = self.sendable(self.source().await?)?;
+            let mut credentials = self.checked_for_headers(self.source().await?)?;
             for role in &self.chain.route.roles {
-                credentials = self.sendable(sts::assume_role(self, role, credentials).await?)?;
+                credentials = self.checked_for_headers(sts::assume_role(self, role, credentials).await?)?;
             }
             Ok(credentials)
         };
@@ -51,22 +50,23 @@ impl Fetch<'_> {
         })
     }
 
-    /// For a client that retries by itself, since asking for credentials is always safe to repeat.
+    /// The configuration of a client with the SDK's retries on, since asking for credentials is always safe to repeat.
     pub fn config(&self, api: Api, region: &str) -> Result<Builder> {
         let attempts = self.sdk.max_retries.unwrap_or(DEFAULT_RETRIES).saturating_add(1);
         let retries = RetryConfig::standard().with_max_attempts(attempts);
-        let limits = TimeoutConfig::builder().operation_attempt_timeout(ATTEMPT_LIMIT).build();
+        let limits = TimeoutConfig::builder().operation_attempt_timeout(ATTEMPT_TIMEOUT).build();
         Ok(self.sdk.config(api, region)?.retry_config(retries).timeout_config(limits))
     }
 
-    /// `advice` is for when AWS itself says no.
-    pub fn refusal(&self, error: AwsError, advice: &str) -> Diagnostic {
+    /// Reports a failed call. `advice` is used if AWS denied or refused it.
+    pub fn call_failure(&self, error: AwsError, advice: &str) -> Diagnostic {
         let said_no = matches!(error.cause, Cause::Denied | Cause::Refused);
         self.chain.failure(&if said_no { error.advising(advice) } else { error.into() }.detail)
     }
 
-    /// The key id and the token go into HTTP headers, where AWS refuses an empty token.
-    fn sendable(&self, credentials: Credentials) -> Result<Credentials> {
+    /// Checks that the key id and the token are valid in HTTP headers. An empty token is dropped, since AWS refuses
+    /// one.
+    fn checked_for_headers(&self, credentials: Credentials) -> Result<Credentials> {
         let id = credentials.access_key_id();
         let token = credentials.session_token().filter(|token| !token.is_empty());
         if [id, token.unwrap_or_default()].concat().bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -81,17 +81,17 @@ impl Fetch<'_> {
 
     async fn source(&self) -> Result<Credentials> {
         match &self.chain.route.source {
-            Source::Keys(keys) => Ok(keys.clone()),
+            CredentialSource::Keys(keys) => Ok(keys.clone()),
             // A tool may be halfway through rewriting the file.
-            Source::StoredSession { profile, keys } => {
+            CredentialSource::StoredSession { profile, keys } => {
                 Ok(self.stored(profile).unwrap_or_else(|| keys.clone()))
             }
-            Source::WebIdentity(identity) => sts::assume_with_web_identity(self, identity).await,
-            Source::Sso(sso) => sso::credentials(self, sso).await,
-            Source::Login(login) => self.login(login).await,
-            Source::Process(command) => self.process(command).await,
-            Source::Container => self.container().await,
-            Source::Instance => self.instance().await,
+            CredentialSource::WebIdentity(identity) => sts::assume_with_web_identity(self, identity).await,
+            CredentialSource::Sso(sso) => sso::credentials(self, sso).await,
+            CredentialSource::Login(login) => self.login(login).await,
+            CredentialSource::Process(command) => self.process(command).await,
+            CredentialSource::Container => self.container().await,
+            CredentialSource::Instance => self.instance().await,
         }
     }
 
@@ -125,7 +125,7 @@ impl Fetch<'_> {
     }
 
     async fn container(&self) -> Result<Credentials> {
-        container::credentials(&self.sdk.settings).await.map_err(|why| {
+        container_credentials(&self.sdk.settings).await.map_err(|why| {
             self.chain.failure(&format!("the container's agent gave no credentials: {why}.")).and(
                 "Check the task's or the pod's role, and the AWS_CONTAINER_CREDENTIALS_* and \
                  AWS_CONTAINER_AUTHORIZATION_* variables.",

@@ -2,10 +2,8 @@
 //! keeps them fresh.
 
 mod chain;
-mod container;
 mod fetch;
 mod profile;
-mod source;
 mod sso;
 mod sts;
 
@@ -21,9 +19,8 @@ use futures_util::FutureExt;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use self::chain::Chain;
+use self::chain::{Chain, CredentialSource, SourceAndRoles};
 use self::fetch::Fetch;
-use self::source::{Route, Source};
 use super::sdk::{Sdk, now};
 use crate::tfplugin::{Diagnostic, Result};
 
@@ -31,11 +28,12 @@ use crate::tfplugin::{Diagnostic, Result};
 const RENEW_AHEAD: Duration = Duration::from_mins(5);
 const BETWEEN_RENEWALS: Duration = Duration::from_secs(15);
 /// Long enough for a credential process that asks a person to confirm.
-const FETCH_LIMIT: Duration = Duration::from_mins(2);
-/// While the old credentials last. A renewal runs inside a call's attempt, which must outlive it to go on with them.
-const EARLY_RENEWAL_LIMIT: Duration = Duration::from_secs(12);
-/// Short, since a network may have no way to STS, and the run can do without the answer.
-const ACCOUNT_LIMIT: Duration = Duration::from_secs(5);
+const FETCH_TIMEOUT: Duration = Duration::from_mins(2);
+/// The timeout while the old credentials are still valid. A renewal runs inside a call's attempt, so it must time out
+/// first for the call to go on with the old ones.
+const EARLY_RENEWAL_TIMEOUT: Duration = Duration::from_secs(12);
+/// Short, since STS may be unreachable from this network, and the run can do without the answer.
+const ACCOUNT_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Session(Arc<Shared>);
@@ -47,7 +45,7 @@ struct Shared {
     region: String,
     /// Locked while fetching, so that one fetch serves all who wait.
     cached: Mutex<Option<Cached>>,
-    /// That of a stored session, in which any renewed one must stay.
+    /// The account of the temporary keys in a shared file. Renewed keys must belong to the same account.
     account: OnceLock<String>,
     role_denied: AtomicBool,
 }
@@ -59,7 +57,7 @@ struct Cached {
 }
 
 impl Session {
-    /// `region` is that of the first call, which STS is called in if the provider has none.
+    /// `region` is the region of the first call. STS is called there if the provider has no region.
     pub fn new(sdk: &Arc<Sdk>, region: &str) -> Result<Self> {
         Ok(Self(Arc::new(Shared {
             chain: Chain::choose(&sdk.settings)?,
@@ -89,10 +87,10 @@ impl Session {
             return cached.outcome.clone();
         }
         let is_early =
-            cached.as_ref().and_then(|cached| cached.usable_after(now() + EARLY_RENEWAL_LIMIT)).is_some();
-        let limit = if is_early { EARLY_RENEWAL_LIMIT } else { FETCH_LIMIT };
+            cached.as_ref().and_then(|cached| cached.usable_after(now() + EARLY_RENEWAL_TIMEOUT)).is_some();
+        let limit = if is_early { EARLY_RENEWAL_TIMEOUT } else { FETCH_TIMEOUT };
         let fetched = self.fetch().credentials(limit).await;
-        // Once these keys have expired, nobody can say whose they were.
+        // Look up the account now, since STS cannot name it once the keys have expired.
         if let (Some(_), Ok(keys)) = (self.stored_session(), &fetched)
             && let Some(account) = self.account_of(keys).await
         {
@@ -102,12 +100,12 @@ impl Session {
         cached.insert(next).outcome.clone()
     }
 
-    /// For when AWS turns the keys away: whether a shared file has had newer ones since the run began.
-    pub async fn read_again(&self) -> Result<bool> {
+    /// Called when AWS rejects the keys. Returns whether the shared file has newer ones than at the start of the run.
+    pub async fn reload_stored_keys(&self) -> Result<bool> {
         let Some(first) = self.stored_session() else { return Ok(false) };
         let mut cached = self.0.cached.lock().await;
         let Some(Cached { outcome: Ok(in_use), .. }) = cached.as_mut() else { return Ok(false) };
-        let stored = self.fetch().credentials(FETCH_LIMIT).await?;
+        let stored = self.fetch().credentials(FETCH_TIMEOUT).await?;
         if stored.access_key_id() != in_use.access_key_id() {
             let account = self.account_of(&stored).await;
             let is_same = account.is_some() && account.as_ref() == self.0.account.get();
@@ -122,10 +120,15 @@ impl Session {
         Ok(in_use.access_key_id() != first.access_key_id())
     }
 
-    /// The temporary keys that the file had at first, if we sign with them. A role is renewed by its expiry instead.
+    /// The temporary keys that the shared file had at the start, if requests are signed with them directly. An assumed
+    /// role is renewed by its expiry time instead.
     fn stored_session(&self) -> Option<&Credentials> {
         match &self.0.chain.route {
-            Route { source: Source::StoredSession { keys, .. }, roles } if roles.is_empty() => Some(keys),
+            SourceAndRoles { source: CredentialSource::StoredSession { keys, .. }, roles }
+                if roles.is_empty() =>
+            {
+                Some(keys)
+            }
             _ => None,
         }
     }
@@ -134,7 +137,7 @@ impl Session {
         if !self.0.sdk.settings.config.asks_for_account() {
             return None;
         }
-        timeout(ACCOUNT_LIMIT, sts::account_of(&self.fetch(), keys.clone()).boxed()).await.ok()?
+        timeout(ACCOUNT_TIMEOUT, sts::account_of(&self.fetch(), keys.clone()).boxed()).await.ok()?
     }
 
     fn fetch(&self) -> Fetch<'_> {
@@ -144,7 +147,7 @@ impl Session {
 }
 
 impl Cached {
-    /// The credentials, if they will still be good at the renewal that follows one which fails at `time`.
+    /// The credentials, if they last until the next renewal in case the one at `time` fails.
     fn usable_after(&self, time: SystemTime) -> Option<&Credentials> {
         let lasts = |expiry| expiry > time + BETWEEN_RENEWALS;
         self.outcome.as_ref().ok().filter(|old| old.expiry().is_some_and(lasts))
@@ -161,7 +164,7 @@ impl Cached {
                 Self { outcome: Ok(credentials), renew_at }
             }
             (Err(error), None) => Self { outcome: Err(error), renew_at: None },
-            // An apply that is under way goes on with the old ones while they last, and keeps trying.
+            // A running apply keeps the old credentials while they are valid, and retries the renewal.
             (Err(error), Some(before)) => {
                 Self { outcome: before.usable_after(now).cloned().ok_or(error), renew_at: Some(soon) }
             }

@@ -7,15 +7,15 @@ use std::path::Path;
 
 use aws_credential_types::Credentials;
 
-use super::source::{self, Login, Route, Source, Sso};
+use super::chain::{self, CredentialSource, Login, SourceAndRoles, Sso};
 use crate::aws::config::{AssumeRole, WebIdentity};
 use crate::aws::connection::host::Environment;
 use crate::aws::connection::ini::Section;
 use crate::aws::connection::shared_files::SharedFiles;
 use crate::tfplugin::{Secret, Span};
 
-/// Settings that show that a profile is meant to give credentials, each with one that it cannot do without.
-const NEEDS: [(&str, &str); 6] = [
+/// Settings that show that a profile is meant to give credentials, each paired with a setting that it requires.
+const REQUIRED_WITH: [(&str, &str); 6] = [
     ("source_profile", "role_arn"),
     ("credential_source", "role_arn"),
     ("aws_session_token", "aws_access_key_id"),
@@ -25,12 +25,12 @@ const NEEDS: [(&str, &str); 6] = [
 ];
 
 /// Follows `source_profile` from the selected profile to one that has credentials of its own.
-pub fn route(files: &SharedFiles, environment: &Environment) -> Result<Option<Route>, String> {
-    let Some(mut profile) = Profile::find(files, &files.selected) else { return nothing(files) };
+pub fn route(files: &SharedFiles, environment: &Environment) -> Result<Option<SourceAndRoles>, String> {
+    let Some(mut profile) = Profile::find(files, &files.selected) else { return no_credentials(files) };
     let (mut roles, mut visited) = (Vec::new(), Vec::new());
     let source = loop {
-        if let Some(place) = &profile.section.broken_heading {
-            return Err(profile.fault(&format!("runs into a heading without its `]`, in {place}")));
+        if let Some(location) = &profile.section.unclosed_heading {
+            return Err(profile.error(&format!("runs into a heading without its `]`, in {location}")));
         }
         if visited.contains(&profile.name) {
             break profile.source_of_its_own_role()?;
@@ -40,13 +40,13 @@ pub fn route(files: &SharedFiles, environment: &Environment) -> Result<Option<Ro
 
         // A source profile's keys win over its own source, but its role is still assumed with them.
         let ends_here = is_source && profile.keys()?.is_some();
-        // Unless that takes a code: then the keys are the session that a tool has fetched with one.
+        // With `mfa_serial`, the keys are a session that a tool has already fetched for that role.
         let role = if ends_here && profile.has("mfa_serial") { None } else { profile.role()? };
         let has_role = role.is_some();
         roles.splice(..0, role);
         if let Some(name) = profile.get("source_profile").filter(|_| has_role && !ends_here) {
             let missing =
-                || profile.fault(&format!("has the `source_profile` {name:?}, which does not exist"));
+                || profile.error(&format!("has the `source_profile` {name:?}, which does not exist"));
             profile = Profile::find(files, name).ok_or_else(missing)?;
             continue;
         }
@@ -56,19 +56,19 @@ pub fn route(files: &SharedFiles, environment: &Environment) -> Result<Option<Ro
         if let Some(source) = profile.own_source()? {
             break source;
         }
-        profile.require_nothing_half_written()?;
+        profile.check_not_incomplete()?;
         match (is_source, has_role) {
-            (true, _) => return Err(profile.fault("has no credentials")),
-            (false, true) => break source::container(environment).unwrap_or(Source::Instance),
-            (false, false) => return nothing(files),
+            (true, _) => return Err(profile.error("has no credentials")),
+            (false, true) => break chain::container(environment).unwrap_or(CredentialSource::Instance),
+            (false, false) => return no_credentials(files),
         }
     };
-    Ok(Some(Route { source, roles }))
+    Ok(Some(SourceAndRoles { source, roles }))
 }
 
-/// Lets the search go on to the machine's role, if the files could be asked.
-fn nothing(files: &SharedFiles) -> Result<Option<Route>, String> {
-    files.fault.clone().map_or(Ok(None), Err)
+/// The profile has no credentials, so the search goes on. It fails instead if the named profile does not exist.
+fn no_credentials(files: &SharedFiles) -> Result<Option<SourceAndRoles>, String> {
+    files.missing_profile.clone().map_or(Ok(None), Err)
 }
 
 /// The keys of the profile `name`, if it has a whole pair.
@@ -100,7 +100,7 @@ impl<'a> Profile<'a> {
         self.get(key).map(str::to_owned)
     }
 
-    fn fault(self, what: &str) -> String {
+    fn error(self, what: &str) -> String {
         format!("{:?} {what}.\n\nCorrect the profile, or choose another.", self.name)
     }
 
@@ -109,14 +109,14 @@ impl<'a> Profile<'a> {
         format!("aws {command} --profile {}", shlex::try_quote(self.name).unwrap_or_default())
     }
 
-    fn require_nothing_half_written(self) -> Result<(), String> {
-        if let Some(place) = &self.section.stray_line {
+    fn check_not_incomplete(self) -> Result<(), String> {
+        if let Some(location) = &self.section.invalid_line {
             return Err(
-                self.fault(&format!("has no credentials, and something that is no setting in {place}"))
+                self.error(&format!("has no credentials, and something that is no setting in {location}"))
             );
         }
-        match NEEDS.iter().find(|(key, _)| self.has(key)) {
-            Some((key, needed)) => Err(self.fault(&format!("has `{key}`, but lacks `{needed}`"))),
+        match REQUIRED_WITH.iter().find(|(key, _)| self.has(key)) {
+            Some((key, needed)) => Err(self.error(&format!("has `{key}`, but lacks `{needed}`"))),
             None => Ok(()),
         }
     }
@@ -124,20 +124,20 @@ impl<'a> Profile<'a> {
     fn key_pair(self) -> Result<Option<Credentials>, String> {
         let [id, secret, token] =
             ["aws_access_key_id", "aws_secret_access_key", "aws_session_token"].map(|key| self.get(key));
-        source::keys(id, secret, token)
+        chain::keys(id, secret, token)
     }
 
-    fn keys(self) -> Result<Option<Source>, String> {
+    fn keys(self) -> Result<Option<CredentialSource>, String> {
         Ok(self.key_pair()?.map(|keys| match keys.session_token() {
-            Some(_) => Source::StoredSession { profile: self.name.to_owned(), keys },
-            None => Source::Keys(keys),
+            Some(_) => CredentialSource::StoredSession { profile: self.name.to_owned(), keys },
+            None => CredentialSource::Keys(keys),
         }))
     }
 
     fn duration(self) -> Result<Option<Span>, String> {
         let span = |text: &str| text.parse::<u32>().map(|seconds| Span(format!("{seconds}s")));
         let parsed = self.get("duration_seconds").map(span).transpose();
-        parsed.map_err(|_| self.fault("has a `duration_seconds` that is not a whole number"))
+        parsed.map_err(|_| self.error("has a `duration_seconds` that is not a whole number"))
     }
 
     /// The role to assume with other credentials. A web identity assumes its role itself.
@@ -162,33 +162,34 @@ impl<'a> Profile<'a> {
         }))
     }
 
-    /// For a profile that `source_profile` leads back to. Beside a process, that setting is a contradiction.
-    fn source_of_its_own_role(self) -> Result<Source, String> {
-        let source = self.own_source()?.filter(|source| !matches!(source, Source::Process(_)));
-        source.ok_or_else(|| self.fault("is reached again through `source_profile`, in a loop"))
+    /// The source for a profile that `source_profile` leads back to. A `credential_process` conflicts with that
+    /// setting, so it does not count.
+    fn source_of_its_own_role(self) -> Result<CredentialSource, String> {
+        let source = self.own_source()?.filter(|source| !matches!(source, CredentialSource::Process(_)));
+        source.ok_or_else(|| self.error("is reached again through `source_profile`, in a loop"))
     }
 
-    fn named_source(self, name: &str, environment: &Environment) -> Result<Source, String> {
+    fn named_source(self, name: &str, environment: &Environment) -> Result<CredentialSource, String> {
         let source = match name {
-            "Environment" => source::environment_keys(environment)?.map(Source::Keys),
-            "EcsContainer" => source::container(environment),
-            "Ec2InstanceMetadata" => Some(Source::Instance),
+            "Environment" => chain::environment_keys(environment)?.map(CredentialSource::Keys),
+            "EcsContainer" => chain::container(environment),
+            "Ec2InstanceMetadata" => Some(CredentialSource::Instance),
             _ => None,
         };
         source.ok_or_else(|| {
-            self.fault(
+            self.error(
                 "has a `role_arn`, but no `source_profile` or `credential_source` that gives credentials",
             )
         })
     }
 
-    fn own_source(self) -> Result<Option<Source>, String> {
+    fn own_source(self) -> Result<Option<CredentialSource>, String> {
         if let Some(keys) = self.keys()? {
             return Ok(Some(keys));
         }
         if let Some(file) = self.owned("web_identity_token_file") {
-            return Ok(Some(Source::WebIdentity(WebIdentity {
-                role_arn: Some(self.owned("role_arn").ok_or_else(|| self.fault("lacks `role_arn`"))?),
+            return Ok(Some(CredentialSource::WebIdentity(WebIdentity {
+                role_arn: Some(self.owned("role_arn").ok_or_else(|| self.error("lacks `role_arn`"))?),
                 session_name: self.owned("role_session_name"),
                 duration: self.duration()?,
                 web_identity_token_file: Some(file),
@@ -196,29 +197,29 @@ impl<'a> Profile<'a> {
             })));
         }
         if self.has("sso_session") || self.has("sso_start_url") {
-            return self.sso().map(|sso| Some(Source::Sso(sso)));
+            return self.sso().map(|sso| Some(CredentialSource::Sso(sso)));
         }
-        let login = |session| Source::Login(Login { session, command: self.command("login") });
+        let login = |session| CredentialSource::Login(Login { session, command: self.command("login") });
         Ok(self.owned("login_session").map(login).or_else(|| self.process()))
     }
 
-    /// Quotes around all of it belong to the file, unless they keep a program's path in one piece.
-    fn process(self) -> Option<Source> {
+    /// Quotes around the whole command are INI syntax and are removed, unless they enclose the path of a program.
+    fn process(self) -> Option<CredentialSource> {
         let bare = self.get("credential_process")?;
         let is_path = Path::new(bare).is_file();
         let command = self.section.as_written("credential_process").filter(|_| is_path).unwrap_or(bare);
-        Some(Source::Process(Secret::new(command)))
+        Some(CredentialSource::Process(Secret::new(command)))
     }
 
     fn sso(self) -> Result<Sso, String> {
         let find = |name| {
-            let missing = || self.fault(&format!("has the `sso_session` {name:?}, which does not exist"));
+            let missing = || self.error(&format!("has the `sso_session` {name:?}, which does not exist"));
             self.files.section("sso-session", name).ok_or_else(missing)
         };
         let session = self.get("sso_session").map(find).transpose()?;
         let need = |key| {
             let value = session.and_then(|session| session.get(key)).or(self.get(key));
-            value.map(str::to_owned).ok_or_else(|| self.fault(&format!("lacks `{key}`")))
+            value.map(str::to_owned).ok_or_else(|| self.error(&format!("lacks `{key}`")))
         };
         let start_url = need("sso_start_url")?;
         Ok(Sso {

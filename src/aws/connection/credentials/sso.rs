@@ -1,5 +1,8 @@
-//! IAM Identity Center. The SDK's reader of the token cache refuses a time with an offset, and on Windows looks in
-//! HOME before USERPROFILE.
+//! Credentials from IAM Identity Center: reads the token that `aws sso login` cached, renews it if it is about to
+//! expire, and exchanges it for a role's credentials.
+//!
+//! The SDK's reader of that cache is not used. It refuses a time with an offset, and on Windows looks in HOME before
+//! USERPROFILE.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -12,10 +15,10 @@ use aws_smithy_types::date_time::Format;
 use serde_json::{Map, Value};
 use tempfile::NamedTempFile;
 
+use super::chain::Sso;
 use super::fetch::Fetch;
-use super::source::Sso;
 use crate::aws::config::Api;
-use crate::aws::connection::issued;
+use crate::aws::connection::metadata::parse_time;
 use crate::aws::connection::sdk::now;
 use crate::aws::{AwsError, required};
 use crate::tfplugin::Result;
@@ -33,7 +36,7 @@ pub async fn credentials(fetch: &Fetch<'_>, sso: &Sso) -> Result<Credentials> {
     let reply = request.access_token(&token).send().await.map_err(|error| {
         let error = AwsError::from_sdk("sso:GetRoleCredentials", error).withholding(&token);
         let advice = format!("{log_in} If that does not help, check `sso_account_id` and `sso_role_name`.");
-        fetch.refusal(error, &advice)
+        fetch.call_failure(error, &advice)
     })?;
     let issued = reply.role_credentials.and_then(|role| {
         let expiry = DateTime::from_millis(role.expiration).try_into().ok();
@@ -52,7 +55,7 @@ async fn token(fetch: &Fetch<'_>, sso: &Sso) -> Result<Option<String>> {
     let hash = digest(&SHA1_FOR_LEGACY_USE_ONLY, sso.cache_key.as_bytes());
     let name: String = hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
     let path = fetch.sdk.settings.environment().path(&format!("~/.aws/sso/cache/{name}.json"));
-    let Some(mut cached) = Cached::read(path) else { return Ok(None) };
+    let Some(mut cached) = TokenCache::read(path) else { return Ok(None) };
     if !cached.lasts_until(now() + RENEW_AHEAD) {
         let service = aws_sdk_ssooidc::Client::new(&fetch.config(Api::SSO_OIDC, &sso.region)?.build());
         if cached.renew(&service).await.is_some()
@@ -65,12 +68,12 @@ async fn token(fetch: &Fetch<'_>, sso: &Sso) -> Result<Option<String>> {
 }
 
 /// The file that `aws sso login` leaves. Members that we do not know are kept.
-struct Cached {
+struct TokenCache {
     path: PathBuf,
     members: Map<String, Value>,
 }
 
-impl Cached {
+impl TokenCache {
     fn read(path: PathBuf) -> Option<Self> {
         Some(Self { members: serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?, path })
     }
@@ -80,7 +83,7 @@ impl Cached {
     }
 
     fn lasts_until(&self, time: SystemTime) -> bool {
-        self.get("expiresAt").and_then(issued::time).is_some_and(|expiry| expiry > time)
+        self.get("expiresAt").and_then(parse_time).is_some_and(|expiry| expiry > time)
     }
 
     /// `None` if it cannot be renewed. The token may still have a few minutes left.
@@ -102,7 +105,7 @@ impl Cached {
         Some(())
     }
 
-    /// In one step and for the owner alone: other programs read it meanwhile.
+    /// Replaces the file atomically, since other programs read it too. Only its owner may read it.
     fn save(&self) -> std::io::Result<()> {
         let mut file = NamedTempFile::new_in(self.path.parent().unwrap_or(&self.path))?;
         file.write_all(&serde_json::to_vec(&self.members)?)?;

@@ -1,4 +1,4 @@
-//! Assuming a role, and asking whose keys are.
+//! The calls to STS: assuming a role, and finding the account that a key pair belongs to.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
@@ -17,7 +17,7 @@ pub async fn assume_role(fetch: &Fetch<'_>, role: &AssumeRole, caller: Credentia
     let arn = role.role_arn.as_deref().unwrap_or_default();
     let tags =
         role.tags.iter().flatten().flat_map(|(key, value)| Tag::builder().key(key).value(value).build());
-    let request = client_of(fetch, caller)?
+    let request = client_for(fetch, caller)?
         .assume_role()
         .role_arn(arn)
         .role_session_name(session_name(&role.session_name))
@@ -33,16 +33,16 @@ pub async fn assume_role(fetch: &Fetch<'_>, role: &AssumeRole, caller: Credentia
         fetch.role_denied.store(error.is_denied(), Ordering::Relaxed);
         if error.says("ValidationError", "'externalId'") {
             // AWS's message quotes the id.
-            let error = error.saying("the external id is malformed");
-            return fetch.refusal(error, "Use 2 to 1224 letters, digits and characters from _+=,.@:/-");
+            let error = error.with_message("the external id is malformed");
+            return fetch.call_failure(error, "Use 2 to 1224 letters, digits and characters from _+=,.@:/-");
         }
         let advice = format!(
             "Check that {arn} exists, that its trust policy admits this caller with these session settings, and \
              that the caller is allowed sts:AssumeRole on it."
         );
-        fetch.refusal(error, &advice)
+        fetch.call_failure(error, &advice)
     })?;
-    issued(reply.credentials)
+    from_sts(reply.credentials)
 }
 
 pub async fn assume_with_web_identity(fetch: &Fetch<'_>, identity: &WebIdentity) -> Result<Credentials> {
@@ -59,19 +59,19 @@ pub async fn assume_with_web_identity(fetch: &Fetch<'_>, identity: &WebIdentity)
     let reply = request.send().await.map_err(|error| {
         let error = AwsError::from_sdk("sts:AssumeRoleWithWebIdentity", error).withholding(token.trim());
         fetch.role_denied.store(error.is_denied(), Ordering::Relaxed);
-        fetch.refusal(
+        fetch.call_failure(
             error,
             &format!("Check that the token is fresh, and that the trust policy of {arn} admits it."),
         )
     })?;
-    issued(reply.credentials)
+    from_sts(reply.credentials)
 }
 
 pub async fn account_of(fetch: &Fetch<'_>, keys: Credentials) -> Option<String> {
-    client_of(fetch, keys).ok()?.get_caller_identity().send().await.ok()?.account
+    client_for(fetch, keys).ok()?.get_caller_identity().send().await.ok()?.account
 }
 
-fn client_of(fetch: &Fetch<'_>, caller: Credentials) -> Result<Client> {
+fn client_for(fetch: &Fetch<'_>, caller: Credentials) -> Result<Client> {
     let config = fetch.config(Api::STS, fetch.region)?;
     Ok(Client::new(&config.credentials_provider(SharedCredentialsProvider::new(caller)).build()))
 }
@@ -105,16 +105,10 @@ fn unless_empty<T>(items: impl Iterator<Item = T>) -> Option<Vec<T>> {
     Some(items.collect::<Vec<_>>()).filter(|items| !items.is_empty())
 }
 
-fn issued(reply: Option<types::Credentials>) -> Result<Credentials> {
-    let usable = reply.filter(|issued| !issued.access_key_id.is_empty()).map(|issued| {
-        let expiry = issued.expiration.try_into().ok();
-        Credentials::new(
-            issued.access_key_id,
-            issued.secret_access_key,
-            Some(issued.session_token),
-            expiry,
-            "STS",
-        )
+fn from_sts(reply: Option<types::Credentials>) -> Result<Credentials> {
+    let usable = reply.filter(|keys| !keys.access_key_id.is_empty()).map(|keys| {
+        let expiry = keys.expiration.try_into().ok();
+        Credentials::new(keys.access_key_id, keys.secret_access_key, Some(keys.session_token), expiry, "STS")
     });
     required(usable, "the role's credentials")
 }

@@ -8,15 +8,15 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::syntax::{Expr, Problem};
+use super::syntax::{Expr, ParseError};
 use crate::cli::adopt::names::SAFEGUARDS;
-use crate::cli::adopt::served::{Mode, Served};
+use crate::cli::adopt::schemas::{ResourceMode, Schemas};
 use crate::cli::adopt::text::{aligned, block, escaped, is_identifier, quoted};
 use crate::tfplugin::schema::Block;
 
 const MAX_DEPTH: usize = 64;
 
-pub fn to_native(text: &str, served: &Served) -> Result<String, Problem> {
+pub fn to_native(text: &str, schemas: &Schemas) -> Result<String, ParseError> {
     let root: &RawValue =
         serde_json::from_str(text).map_err(|error| (Some(error.line()), error.to_string()))?;
     let writer = Writer { text };
@@ -29,9 +29,9 @@ pub fn to_native(text: &str, served: &Served) -> Result<String, Problem> {
             _ => continue,
         };
         for (labels, body) in writer.bodies(value, label_count)? {
-            let schema = match (Mode::of_keyword(&keyword), labels.first()) {
-                (Some(mode), Some(ty)) => served.schema(mode, ty),
-                _ => (keyword == "provider").then_some(served.provider),
+            let schema = match (ResourceMode::from_keyword(&keyword), labels.first()) {
+                (Some(mode), Some(ty)) => schemas.schema(mode, ty),
+                _ => (keyword == "provider").then_some(schemas.provider),
             };
             native += &writer.block(0, &keyword, &labels, body, schema)?;
         }
@@ -68,24 +68,24 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn problem(&self, at: &RawValue, problem: impl fmt::Display) -> Problem {
+    fn problem(&self, at: &RawValue, problem: impl fmt::Display) -> ParseError {
         let offset = at.get().as_ptr().addr().saturating_sub(self.text.as_ptr().addr());
         (self.text.get(..offset).map(|before| before.matches('\n').count() + 1), problem.to_string())
     }
 
-    fn read<T: Deserialize<'a>>(&self, value: &'a RawValue, expected: &str) -> Result<T, Problem> {
+    fn read<T: Deserialize<'a>>(&self, value: &'a RawValue, expected: &str) -> Result<T, ParseError> {
         serde_json::from_str(value.get()).map_err(|_| self.problem(value, format!("expected {expected}")))
     }
 
     /// Wherever blocks are expected, a list of objects stands for each in turn, and null for none.
-    fn objects(&self, value: &'a RawValue) -> Result<Vec<&'a RawValue>, Problem> {
+    fn objects(&self, value: &'a RawValue) -> Result<Vec<&'a RawValue>, ParseError> {
         match value.get().starts_with('{') {
             true => Ok(vec![value]),
             false => Ok(self.read::<Option<_>>(value, "an object or a list of objects")?.unwrap_or_default()),
         }
     }
 
-    fn members(&self, value: &'a RawValue) -> Result<Vec<(String, &'a RawValue)>, Problem> {
+    fn members(&self, value: &'a RawValue) -> Result<Vec<(String, &'a RawValue)>, ParseError> {
         let mut members = Vec::new();
         for object in self.objects(value)? {
             members.extend(
@@ -99,7 +99,7 @@ impl<'a> Writer<'a> {
         &self,
         value: &'a RawValue,
         labels: usize,
-    ) -> Result<Vec<(Vec<String>, &'a RawValue)>, Problem> {
+    ) -> Result<Vec<(Vec<String>, &'a RawValue)>, ParseError> {
         if labels == 0 {
             return Ok(self.objects(value)?.into_iter().map(|body| (Vec::new(), body)).collect());
         }
@@ -118,7 +118,7 @@ impl<'a> Writer<'a> {
         labels: &[String],
         body: &'a RawValue,
         schema: Option<&Block>,
-    ) -> Result<String, Problem> {
+    ) -> Result<String, ParseError> {
         self.check_depth(depth, body)?;
         let (mut arguments, mut blocks, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
         for (name, value) in self.members(body)? {
@@ -142,7 +142,8 @@ impl<'a> Writer<'a> {
                     if !is_identifier(&name) {
                         return Err(self.problem(value, format!("{name:?} is not a name")));
                     }
-                    // As in the CLIs, two of the same are only an error where they are read as an argument.
+                    // A repeated name may be a block type that we do not know, which the CLIs accept. The first is
+                    // kept.
                     if names.insert(name.clone()) {
                         arguments.push((name, self.expression(depth, value)?));
                     }
@@ -159,7 +160,7 @@ impl<'a> Writer<'a> {
         Ok(block(depth, &header, &[vec![aligned(depth + 1, &arguments)], blocks].concat()))
     }
 
-    fn expression(&self, depth: usize, value: &'a RawValue) -> Result<String, Problem> {
+    fn expression(&self, depth: usize, value: &'a RawValue) -> Result<String, ParseError> {
         self.check_depth(depth, value)?;
         let string = |text: &str| {
             template(text).ok_or_else(|| self.problem(value, "in a string, the syntax is not valid"))
@@ -176,14 +177,14 @@ impl<'a> Writer<'a> {
                 let pair = |(key, item): (String, _)| {
                     Ok(format!("{} = {}", string(&key)?, self.expression(depth + 1, item)?))
                 };
-                let pairs = members.map(pair).collect::<Result<Vec<_>, Problem>>()?;
+                let pairs = members.map(pair).collect::<Result<Vec<_>, ParseError>>()?;
                 if pairs.is_empty() { "{}".to_owned() } else { format!("{{ {} }}", pairs.join(", ")) }
             }
             _ => value.get().to_owned(),
         })
     }
 
-    fn check_depth(&self, depth: usize, at: &RawValue) -> Result<(), Problem> {
+    fn check_depth(&self, depth: usize, at: &RawValue) -> Result<(), ParseError> {
         if depth > MAX_DEPTH { Err(self.problem(at, "it is nested too deeply")) } else { Ok(()) }
     }
 }

@@ -1,21 +1,80 @@
-//! Merges a folder's files into one module: primary files first, then override files in the order of their names.
+//! Lists and parses a folder's files, and merges them into one module: primary files first, then override files in the
+//! order of their names.
 //!
-//! Files that an earlier run generated are left out, so every run starts from what the user wrote. A broken file
-//! is noted and the rest is read, since only the caller knows whether this module matters.
+//! Files that an earlier run generated are left out, so every run starts from what the user wrote. A broken file is
+//! noted and the rest is read, since only the caller knows whether this module matters.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::Path;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::file::{File, file_names, is_override, read_text};
+use super::json;
 use super::references::{self, Alias, ProviderRef, address_in, provider_map};
-use super::syntax::{Expr, Item, Shape};
-use crate::cli::adopt::error::{Error, Place, Result};
+use super::syntax::{self, Expr, Item, Shape};
+use crate::cli::adopt::error::{Error, Location, Result};
 use crate::cli::adopt::names::{Dialect, Generated, is_marked};
-use crate::cli::adopt::served::{Mode, Served};
+use crate::cli::adopt::schemas::{ResourceMode, Schemas};
 use crate::cli::adopt::text::is_identifier;
 use crate::tfplugin::schema;
+
+/// The names of the files in `folder` that either CLI reads, in the order in which it does.
+pub fn file_names(folder: &Path) -> Result<BTreeSet<String>> {
+    let unreadable = |error| Error::io("read", folder, &error);
+    let mut names = BTreeSet::new();
+    for entry in fs::read_dir(folder).map_err(unreadable)? {
+        let entry = entry.map_err(unreadable)?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let native = name.strip_suffix(".json").unwrap_or(&name);
+        let is_read = !name.starts_with('.') && (native.ends_with(".tf") || native.ends_with(".tofu"));
+        if is_read && !entry.path().is_dir() {
+            names.insert(name);
+        }
+    }
+    Ok(names)
+}
+
+pub fn has_configuration(folder: &Path) -> bool {
+    file_names(folder).is_ok_and(|names| !names.is_empty())
+}
+
+/// Reads a file without its byte order mark and CRLF. Invalid UTF-8 is no error, since the CLIs allow it in comments.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).map_err(|error| Error::io("read", path, &error))?;
+    Ok(encoding_rs::UTF_8.decode_with_bom_removal(&bytes).0.replace("\r\n", "\n"))
+}
+
+pub fn is_override(file_name: &str) -> bool {
+    let native = file_name.strip_suffix(".json").unwrap_or(file_name);
+    native.rsplit_once('.').is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override"))
+}
+
+pub struct File {
+    /// If the file is broken, the blocks that could be read all the same.
+    pub items: Vec<Item>,
+    pub error: Option<Error>,
+}
+
+impl File {
+    /// `display_path` is the path for messages.
+    pub fn parse(display_path: &Path, text: &str, schemas: &Schemas) -> Self {
+        let is_json = display_path.extension().is_some_and(|extension| extension == "json");
+        // The lines of the rewritten text are not those of a JSON file.
+        let start = Location { file: display_path.into(), line: (!is_json).then_some(1) };
+        let (items, problem) = match is_json.then(|| json::to_native(text, schemas)) {
+            None => syntax::parse(text, &start),
+            Some(Ok(native)) => syntax::parse(&native, &start),
+            Some(Err(problem)) => (Vec::new(), Some(problem)),
+        };
+        let error = problem.map(|(line, problem)| {
+            Location { line, ..start }.error(format!(
+                "cannot parse this: {problem}. Correct it. Save the file as UTF-8, and run adopt again."
+            ))
+        });
+        Self { items, error }
+    }
+}
 
 #[derive(Default)]
 pub struct Module {
@@ -32,14 +91,14 @@ pub struct Module {
     /// By local name.
     pub requirements: BTreeMap<String, Requirement>,
     pub providers: BTreeMap<(String, Alias), ProviderBlock>,
-    /// Those of the served types, by address.
+    /// The blocks of the types that this provider serves, by address.
     pub resources: BTreeMap<String, Resource>,
     pub calls: BTreeMap<String, Call>,
     /// The attributes that expressions read, by the resource's address.
-    pub reads: BTreeMap<String, BTreeMap<String, Place>>,
+    pub reads: BTreeMap<String, BTreeMap<String, Location>>,
     /// The targets of the `import` blocks that name a provider.
-    pub pinned_imports: BTreeMap<String, Place>,
-    /// From and to.
+    pub pinned_imports: BTreeMap<String, Location>,
+    /// The `from` and `to` of each `moved` block.
     pub moves: Vec<(String, String)>,
 }
 
@@ -54,7 +113,8 @@ impl Body {
         self.items.iter().find(|item| item.name() == name)
     }
 
-    /// Each argument replaces its namesake, and each block all those of its type.
+    /// As in an override file: an argument replaces the one of the same name, and a block replaces all blocks of its
+    /// type.
     fn override_with(&mut self, items: Vec<Item>) {
         let replaced = BTreeSet::from_iter(items.iter().map(Item::name));
         self.items.retain(|item| !replaced.contains(item.name()));
@@ -66,18 +126,18 @@ pub struct Requirement {
     pub source: Option<String>,
     pub version: Option<String>,
     pub aliases: BTreeSet<String>,
-    pub place: Place,
+    pub location: Location,
 }
 
 pub struct ProviderBlock {
     pub body: Body,
     /// Whether a primary file declares it, and not only an override file.
     pub is_declared: bool,
-    pub place: Place,
+    pub location: Location,
 }
 
 pub struct Resource {
-    pub mode: Mode,
+    pub mode: ResourceMode,
     pub ty: String,
     pub name: String,
     pub schema: &'static schema::Block,
@@ -93,7 +153,8 @@ pub struct Call {
 }
 
 impl Call {
-    /// Its `source`, if that is a relative path without variables. The CLIs compose a string's accents.
+    /// Its `source`, if that is a relative path without variables. It is normalized to NFC, as the CLIs do with
+    /// strings.
     pub fn local_source(&self) -> Option<String> {
         let source = String::from_iter(self.body.get("source")?.as_str()?.replace('\\', "/").nfc());
         (source.starts_with("./") || source.starts_with("../")).then_some(source)
@@ -101,8 +162,8 @@ impl Call {
 }
 
 impl Module {
-    /// `shown` is the folder's path for messages.
-    pub fn read(folder: &Path, shown: &Path, dialect: Dialect, served: &Served) -> Result<Self> {
+    /// `display_path` is the folder's path for messages.
+    pub fn read(folder: &Path, display_path: &Path, dialect: Dialect, schemas: &Schemas) -> Result<Self> {
         let (mut module, mut texts) = (Self::default(), BTreeMap::new());
         for name in file_names(folder)? {
             let text = read_text(&folder.join(&name))?;
@@ -122,23 +183,23 @@ impl Module {
         let (overrides, primaries): (Vec<_>, Vec<_>) =
             texts.into_iter().partition(|(name, _)| is_override(name));
         for (name, text) in primaries.into_iter().chain(overrides) {
-            module.add_file(File::parse(&shown.join(name), &text, served), served);
+            module.add_file(File::parse(&display_path.join(name), &text, schemas), schemas);
         }
         Ok(module)
     }
 
-    pub fn add_file(&mut self, file: File, served: &Served) {
+    pub fn add_file(&mut self, file: File, schemas: &Schemas) {
         self.errors.extend(file.error);
         for block in file.items {
-            if let Err(error) = self.add(block, served) {
+            if let Err(error) = self.add(block, schemas) {
                 self.errors.push(error);
             }
         }
     }
 
-    fn add(&mut self, block: Item, served: &Served) -> Result<()> {
+    fn add(&mut self, block: Item, schemas: &Schemas) -> Result<()> {
         for read in references::reads(&block) {
-            self.reads.entry(read.resource).or_default().entry(read.attribute).or_insert(read.place);
+            self.reads.entry(read.resource).or_default().entry(read.attribute).or_insert(read.location);
         }
         let address = |name| address_in(block.get(name)?.value.as_ref()?);
         match (block.keyword.as_str(), block.labels.as_slice()) {
@@ -150,14 +211,14 @@ impl Module {
             ("variable", [_]) => self.has_required_variables |= block.get("default").is_none(),
             ("moved", []) => self.moves.extend(address("from").zip(address("to"))),
             ("import", []) if block.get("provider").is_some() => {
-                self.pinned_imports.extend(address("to").map(|target| (target, block.place.clone())));
+                self.pinned_imports.extend(address("to").map(|target| (target, block.location.clone())));
             }
             ("provider", [name]) => self.add_provider(name.clone(), block)?,
-            ("module", [name]) => self.add_call(checked(name, &block.place)?, block)?,
+            ("module", [name]) => self.add_call(valid_name(name, &block.location)?, block)?,
             (keyword, [ty, name]) => {
-                let mode = Mode::of_keyword(keyword);
-                if let Some((mode, schema)) = mode.and_then(|mode| Some((mode, served.schema(mode, ty)?))) {
-                    let (ty, name) = (ty.clone(), checked(name, &block.place)?);
+                let mode = ResourceMode::from_keyword(keyword);
+                if let Some((mode, schema)) = mode.and_then(|mode| Some((mode, schemas.schema(mode, ty)?))) {
+                    let (ty, name) = (ty.clone(), valid_name(name, &block.location)?);
                     let provider = ProviderRef::new(ty.split('_').next().unwrap_or_default(), &None);
                     self.add_resource(
                         Resource { mode, ty, name, schema, provider, body: Body::default() },
@@ -172,17 +233,17 @@ impl Module {
 
     fn add_provider(&mut self, name: String, block: Item) -> Result<()> {
         let alias = block.get("alias").map(|item| match item.as_str() {
-            Some(text) => checked(text, &item.place),
-            None => Err(item.place.error("`alias` must be a name in quotes. Write it as one.")),
+            Some(text) => valid_name(text, &item.location),
+            None => Err(item.location.error("`alias` must be a name in quotes. Write it as one.")),
         });
-        let is_declared = !is_override(block.place.file_name());
-        let new = ProviderBlock { body: Body::default(), is_declared, place: block.place.clone() };
+        let is_declared = !is_override(block.location.file_name());
+        let new = ProviderBlock { body: Body::default(), is_declared, location: block.location.clone() };
         self.providers.entry((name, alias.transpose()?)).or_insert(new).body.override_with(block.items);
         Ok(())
     }
 
     fn add_call(&mut self, name: String, block: Item) -> Result<()> {
-        if is_override(block.place.file_name()) && !self.calls.contains_key(&name) {
+        if is_override(block.location.file_name()) && !self.calls.contains_key(&name) {
             return Ok(());
         }
         let passed = block.get("providers").map(provider_map).transpose()?;
@@ -197,12 +258,12 @@ impl Module {
 
     fn add_resource(&mut self, new: Resource, block: Item) -> Result<()> {
         let address = new.mode.address(&new.ty, &new.name);
-        if is_override(block.place.file_name()) && !self.resources.contains_key(&address) {
+        if is_override(block.location.file_name()) && !self.resources.contains_key(&address) {
             return Ok(());
         }
         let provider = block.get("provider").map(|item| {
             item.value.as_ref().and_then(ProviderRef::parse).ok_or_else(|| {
-                item.place.error("`provider` must be a reference such as aws.west. Write it as one.")
+                item.location.error("`provider` must be a reference such as aws.west. Write it as one.")
             })
         });
         let provider = provider.transpose()?;
@@ -231,7 +292,7 @@ impl Requirement {
             source: text("source").map(str::to_owned),
             version: text("version").or(entry.as_str()).map(str::to_owned),
             aliases: aliases.filter_map(|each| ProviderRef::parse(each)?.alias).collect(),
-            place: entry.place.clone(),
+            location: entry.location.clone(),
         }
     }
 }
@@ -242,11 +303,11 @@ fn shadowed_by(name: &str) -> Option<String> {
     native.or_else(|| name.strip_suffix(".tofu.json").map(|stem| format!("{stem}.tf.json")))
 }
 
-/// Names are copied into references and comments, where anything else would be code.
-fn checked(name: &str, place: &Place) -> Result<String> {
+/// Names are copied into generated references and comments, where anything but an identifier could inject code.
+fn valid_name(name: &str, location: &Location) -> Result<String> {
     match is_identifier(name) {
         true => Ok(name.to_owned()),
-        false => Err(place
+        false => Err(location
             .error(format!("{name:?} is not a valid name. Use letters, digits, underscores and dashes."))),
     }
 }

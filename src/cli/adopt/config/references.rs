@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::syntax::{Expr, Item, Shape};
-use crate::cli::adopt::error::{Place, Result};
-use crate::cli::adopt::served::Mode;
+use crate::cli::adopt::error::{Location, Result};
+use crate::cli::adopt::schemas::ResourceMode;
 
 /// `None` is a provider's default configuration.
 pub type Alias = Option<String>;
@@ -22,7 +22,7 @@ impl ProviderRef {
         Self { name: name.to_owned(), alias: alias.clone(), key: None }
     }
 
-    /// JSON and old modules have it in quotes.
+    /// JSON files and old modules write the reference in quotes.
     pub fn parse(expr: &Expr) -> Option<Self> {
         let key = || Some(expr.source.split_once('[')?.1.strip_suffix(']')?.trim().to_owned());
         match &expr.shape {
@@ -60,7 +60,7 @@ pub fn provider_map(item: &Item) -> Result<Vec<(ProviderRef, ProviderRef)>> {
         _ => None,
     };
     entries.ok_or_else(|| {
-        item.place.error("`providers` must be a map such as { aws = aws.west }. Write it as one.")
+        item.location.error("`providers` must be a map such as { aws = aws.west }. Write it as one.")
     })
 }
 
@@ -78,40 +78,41 @@ pub fn address_in(expr: &Expr) -> Option<String> {
 }
 
 /// An attribute that an expression reads from a resource.
-pub struct Read {
+pub struct AttributeRead {
     pub resource: String,
     pub attribute: String,
-    pub place: Place,
+    pub location: Location,
 }
 
-/// Follows `self`, `each.value`, `ignore_changes` and the variables of `for`, but not locals or outputs.
-pub fn reads(block: &Item) -> Vec<Read> {
+/// The attributes that `block` reads. It follows `self`, `each.value`, `ignore_changes` and the variables of `for`, but
+/// not locals or outputs.
+pub fn reads(block: &Item) -> Vec<AttributeRead> {
     let mut found = Vec::new();
-    let own = match (Mode::of_keyword(&block.keyword), block.labels.as_slice()) {
+    let own = match (ResourceMode::from_keyword(&block.keyword), block.labels.as_slice()) {
         (Some(mode), [ty, name]) => Some(mode.address(ty, name)),
         _ => None,
     };
     for ignored in block.blocks("lifecycle").filter_map(|lifecycle| lifecycle.get("ignore_changes")) {
         for path in ignored.value.iter().flat_map(Expr::elements).filter_map(address_in) {
-            let (attribute, place) =
-                (path.split('.').next().unwrap_or_default().to_owned(), ignored.place.clone());
-            found.extend(own.clone().map(|resource| Read { resource, attribute, place }));
+            let (attribute, location) =
+                (path.split('.').next().unwrap_or_default().to_owned(), ignored.location.clone());
+            found.extend(own.clone().map(|resource| AttributeRead { resource, attribute, location }));
         }
     }
     let each_value = block.get("for_each").and_then(|item| match &item.value.as_ref()?.shape {
         Shape::Reference(names) if names.len() == address_length(names) => Some(names.join(".")),
         _ => None,
     });
-    let read = |names: &[String], place: &Place| {
+    let read = |names: &[String], location: &Location| {
         let (resource, length) = match names {
             [first, ..] if first == "self" => (own.clone()?, 1),
             [first, second, ..] if first == "each" && second == "value" => (each_value.clone()?, 2),
             _ => (names.get(..address_length(names))?.join("."), address_length(names)),
         };
-        Some(Read { resource, attribute: names.get(length)?.clone(), place: place.clone() })
+        Some(AttributeRead { resource, attribute: names.get(length)?.clone(), location: location.clone() })
     };
     for argument in block.arguments() {
-        found.extend(argument.references.iter().filter_map(|names| read(names, &argument.place)));
+        found.extend(argument.references.iter().filter_map(|names| read(names, &argument.location)));
     }
     found
 }

@@ -8,10 +8,10 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use tree_sitter::{Node, Parser};
 
-use crate::cli::adopt::error::Place;
+use crate::cli::adopt::error::Location;
 
 /// The line, if it is known, and what is wrong there.
-pub type Problem = (Option<usize>, String);
+pub type ParseError = (Option<usize>, String);
 
 /// The syntax tree is read by recursion, which this keeps within the stack.
 const MAX_DEPTH: u32 = 1000;
@@ -24,7 +24,7 @@ pub struct Item {
     pub labels: Vec<String>,
     /// As the user wrote it.
     pub source: String,
-    pub place: Place,
+    pub location: Location,
     /// `None` for a block.
     pub value: Option<Expr>,
     /// What an argument refers to, such as `["var", "region"]`, without indexes and splats.
@@ -68,7 +68,7 @@ pub struct Expr {
 
 #[derive(Clone)]
 pub enum Shape {
-    /// One without interpolation.
+    /// A string without interpolation.
     String(String),
     /// The names along a reference, without its indexes and splats.
     Reference(Vec<String>),
@@ -79,7 +79,7 @@ pub enum Shape {
 
 impl Expr {
     pub fn parse(text: &str) -> Option<Self> {
-        let (mut items, problem) = parse(&format!("x = {text}"), &Place::default());
+        let (mut items, problem) = parse(&format!("x = {text}"), &Location::default());
         items.pop().filter(|_| problem.is_none() && items.is_empty())?.value
     }
 
@@ -101,21 +101,21 @@ impl Expr {
 
 /// The items of a file. If there is a problem, they are the top-level blocks that it does not touch.
 /// Items have lines only if `start` has one.
-pub fn parse(text: &str, start: &Place) -> (Vec<Item>, Option<Problem>) {
+pub fn parse(text: &str, start: &Location) -> (Vec<Item>, Option<ParseError>) {
     let (mut parser, text) = (Parser::new(), format!("{text}\n"));
     let language = parser.set_language(&tree_sitter_hcl::LANGUAGE.into());
     let Some(tree) = language.ok().and_then(|()| parser.parse(without_exponents(&text), None)) else {
         return (Vec::new(), Some((None, "the parser did not start".to_owned())));
     };
-    let (root, reader) = (tree.root_node(), Reader { text: &text, start });
+    let (root, reader) = (tree.root_node(), ItemReader { text: &text, start });
     if let Some(node) = too_deep(root) {
-        return (Vec::new(), Some((reader.place(node).line, "it is nested too deeply".to_owned())));
+        return (Vec::new(), Some((reader.location(node).line, "it is nested too deeply".to_owned())));
     }
     // The grammar also takes a file that is one object, as in a .tfvars.json file.
     let error = root.has_error().then(|| first_error(root)).or_else(|| child(root, "object"));
     let problem = error.map(|node| {
         let column = node.start_position().column + 1;
-        (reader.place(node).line, format!("at column {column}, the syntax is not valid"))
+        (reader.location(node).line, format!("at column {column}, the syntax is not valid"))
     });
     (reader.top_level(root, problem.is_some()), problem)
 }
@@ -141,13 +141,13 @@ fn too_deep(root: Node) -> Option<Node> {
     None
 }
 
-/// An error's node can start with sound blocks, which are not to blame.
+/// Skips the valid blocks at the start of an error node, to point at the real error.
 fn first_error(node: Node) -> Node {
-    let is_sound = |it: &Node| matches!(it.kind(), "body" | "block" | "comment");
+    let is_valid = |it: &Node| matches!(it.kind(), "body" | "block" | "comment");
     let all = Vec::from_iter(node.children(&mut node.walk()));
     match all.iter().find(|child| child.has_error()) {
         Some(inner) => first_error(*inner),
-        None => all.into_iter().find(|it| !is_sound(it)).unwrap_or(node),
+        None => all.into_iter().find(|it| !is_valid(it)).unwrap_or(node),
     }
 }
 
@@ -164,19 +164,19 @@ fn child<'t>(node: Node<'t>, kind: &str) -> Option<Node<'t>> {
 }
 
 #[derive(Clone, Copy)]
-struct Reader<'a> {
+struct ItemReader<'a> {
     text: &'a str,
-    start: &'a Place,
+    start: &'a Location,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ItemReader<'a> {
     fn source(self, node: Node) -> &'a str {
         self.text.get(node.byte_range()).unwrap_or_default().trim()
     }
 
-    fn place(self, node: Node) -> Place {
+    fn location(self, node: Node) -> Location {
         let line = self.start.line.map(|first| first + node.start_position().row);
-        Place { file: self.start.file.clone(), line }
+        Location { file: self.start.file.clone(), line }
     }
 
     fn top_level(self, node: Node, is_broken: bool) -> Vec<Item> {
@@ -198,7 +198,7 @@ impl<'a> Reader<'a> {
             keyword: names.next().unwrap_or_default(),
             labels: names.collect(),
             source: self.source(node).to_owned(),
-            place: self.place(node),
+            location: self.location(node),
             value: value.map(|value| self.expr(value)),
             references: value.map(|value| self.references(value)).unwrap_or_default(),
             items: body.into_iter().flat_map(children).map(|inner| self.item(inner)).collect(),
@@ -245,14 +245,14 @@ impl<'a> Reader<'a> {
 
     fn references(self, node: Node) -> Vec<Vec<String>> {
         let mut finder = ReferenceFinder::new(self);
-        finder.visit_apart(node);
+        finder.visit_separately(node);
         finder.found
     }
 }
 
 /// Reads references in the order of the text, since the grammar groups `a == b.c` as `(a == b).c`.
 struct ReferenceFinder<'a> {
-    reader: Reader<'a>,
+    reader: ItemReader<'a>,
     /// The reference that the next `.name` continues.
     open: Option<Vec<String>>,
     /// The variables of the enclosing `for` expressions, each with the collection that it stands for, if known.
@@ -261,7 +261,7 @@ struct ReferenceFinder<'a> {
 }
 
 impl<'a> ReferenceFinder<'a> {
-    fn new(reader: Reader<'a>) -> Self {
+    fn new(reader: ItemReader<'a>) -> Self {
         Self { reader, open: None, variables: Vec::new(), found: Vec::new() }
     }
 
@@ -270,7 +270,7 @@ impl<'a> ReferenceFinder<'a> {
     }
 
     /// Visits `node` without disturbing the open reference.
-    fn visit_apart(&mut self, node: Node) {
+    fn visit_separately(&mut self, node: Node) {
         let outer = self.open.take();
         node.children(&mut node.walk()).for_each(|child| self.visit(child));
         self.close();
@@ -292,22 +292,24 @@ impl<'a> ReferenceFinder<'a> {
                     open.push(self.reader.source(name).to_owned());
                 }
             }
-            "index" => self.visit_apart(node),
+            "index" => self.visit_separately(node),
             "splat" | "attr_splat" | "full_splat" => children(node).into_iter().for_each(|it| self.visit(it)),
             "function_call" => {
                 self.close();
-                self.visit_apart(node);
+                self.visit_separately(node);
             }
             "object_elem" => {
                 self.close();
                 let is_bare = |key: &Node| matches!(children(*key)[..], [it] if it.kind() == "variable_expr");
                 let key = node.child_by_field_name("key").filter(|key| !is_bare(key));
-                key.into_iter().chain(node.child_by_field_name("val")).for_each(|it| self.visit_apart(it));
+                key.into_iter()
+                    .chain(node.child_by_field_name("val"))
+                    .for_each(|it| self.visit_separately(it));
             }
             "for_tuple_expr" | "for_object_expr" => {
                 self.close();
                 let outer = self.variables.len();
-                self.visit_apart(node);
+                self.visit_separately(node);
                 self.variables.truncate(outer);
             }
             "for_intro" => self.bind_variables(node),
@@ -318,7 +320,7 @@ impl<'a> ReferenceFinder<'a> {
 
     fn bind_variables(&mut self, intro: Node) {
         let Some(collection) = child(intro, "expression") else { return };
-        self.visit_apart(collection);
+        self.visit_separately(collection);
         let mut meaning = match self.reader.shape(collection) {
             Shape::Reference(names) if self.found.last() == Some(&names) => Some(names),
             _ => None,

@@ -1,4 +1,4 @@
-//! The sessions that `aws sso login` and `aws login` leave behind.
+//! Credentials from the caches of `aws sso login` and `aws login`.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

@@ -127,7 +127,7 @@ fn an_upgrade_cannot_send_a_resource_back_unasked() {
 }
 
 #[test]
-fn neither_does_another_provider_or_an_earlier_release() {
+fn another_provider_or_an_earlier_release_cannot_send_a_resource_back() {
     let project = Project::with(&[("main.tf", KEY)]);
     project.adopt(&[]).expect_success();
     project.config(&KEY.replace("{}", "{ provider = fork }"));
@@ -146,7 +146,7 @@ fn with_nothing_to_hand_over_nothing_is_written() {
 }
 
 #[test]
-fn a_tainted_key_gets_its_command() {
+fn the_report_gives_the_untaint_command_for_a_tainted_key() {
     let project = Project::with(&[("main.tf", &remote("m", "for_each = var.names"))]);
     project.download(&[("m", KEY)]);
     project.adopt(&[]).expect_success().assert_says("terraform untaint ADDRESS");

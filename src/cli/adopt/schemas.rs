@@ -1,4 +1,4 @@
-//! What the provider serves, read from its own schemas, so that a new type or argument needs no change in adopt.
+//! The provider's own schemas, which tell adopt what it can hand over. A new type or argument needs no change here.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,14 +7,14 @@ use crate::tfplugin::schema::{Block, Presence};
 use crate::tfplugin::{Catalog, Model, Provider};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mode {
+pub enum ResourceMode {
     Managed,
     Data,
     Ephemeral,
 }
 
-impl Mode {
-    pub fn of_keyword(keyword: &str) -> Option<Self> {
+impl ResourceMode {
+    pub fn from_keyword(keyword: &str) -> Option<Self> {
         [Self::Managed, Self::Data, Self::Ephemeral].into_iter().find(|mode| mode.keyword() == keyword)
     }
 
@@ -34,16 +34,17 @@ impl Mode {
     }
 }
 
-pub struct Served {
+pub struct Schemas {
     pub(super) provider: &'static Block,
-    types: BTreeMap<(Mode, String), &'static Block>,
+    types: BTreeMap<(ResourceMode, String), &'static Block>,
 }
 
-impl Served {
-    pub fn by<P: Provider>(catalog: &Catalog<P>) -> Self {
-        let resources = catalog.resources.iter().map(|(name, ty)| (Mode::Managed, name, ty.block()));
-        let data = catalog.data_sources.iter().map(|(name, ty)| (Mode::Data, name, ty.block()));
-        let ephemerals = catalog.ephemerals.iter().map(|(name, ty)| (Mode::Ephemeral, name, ty.block()));
+impl Schemas {
+    pub fn from_catalog<P: Provider>(catalog: &Catalog<P>) -> Self {
+        let resources = catalog.resources.iter().map(|(name, ty)| (ResourceMode::Managed, name, ty.block()));
+        let data = catalog.data_sources.iter().map(|(name, ty)| (ResourceMode::Data, name, ty.block()));
+        let ephemerals =
+            catalog.ephemerals.iter().map(|(name, ty)| (ResourceMode::Ephemeral, name, ty.block()));
         let types = resources.chain(data).chain(ephemerals);
         Self {
             provider: P::Config::block(),
@@ -51,11 +52,11 @@ impl Served {
         }
     }
 
-    pub(super) fn schema(&self, mode: Mode, ty: &str) -> Option<&'static Block> {
+    pub(super) fn schema(&self, mode: ResourceMode, ty: &str) -> Option<&'static Block> {
         self.types.get(&(mode, ty.to_owned())).copied()
     }
 
-    /// Without the types that are not among `names`.
+    /// A copy with only the types in `names`.
     pub(super) fn limited_to(&self, names: &BTreeSet<String>) -> Self {
         let mut types = self.types.clone();
         types.retain(|(_, name), _| names.contains(name));

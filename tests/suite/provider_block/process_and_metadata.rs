@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::servers::Loopback;
-use super::{add_readers, call_kms, issued, keyless, kms_call};
+use super::{add_readers, call_kms, credentials_json, keyless, kms_call};
 use crate::rig::Sim;
 
 const FUTURE: &str = "2999-01-01T00:00:00Z";
@@ -14,7 +14,7 @@ const PAST: &str = "2001-01-01T00:00:00Z";
 #[tokio::test]
 async fn a_credential_process_runs_once_for_all_resources() {
     let (mut sim, home) = keyless();
-    let (runs, output) = (home.path("runs"), home.write("output", &issued("PROCESS", FUTURE)));
+    let (runs, output) = (home.path("runs"), home.write("output", &credentials_json("PROCESS", FUTURE)));
     home.write(
         ".aws/config",
         &format!("[default]\ncredential_process = echo >>'{runs}' && cat '{output}'\n"),
@@ -24,7 +24,7 @@ async fn a_credential_process_runs_once_for_all_resources() {
     assert_eq!(sim.aws.calls()[0].access_key, "PROCESS");
     assert_eq!(fs::read_to_string(&runs).unwrap(), "\n");
 
-    home.write("output", &issued("PROCESS", PAST));
+    home.write("output", &credentials_json("PROCESS", PAST));
     sim.plan().await.assert_error("gave credentials that have expired");
     assert_eq!(fs::read_to_string(&runs).unwrap(), "\n\n");
 }
@@ -43,7 +43,7 @@ async fn instance_metadata() -> Loopback {
         ("/latest/api/token", "metadata-token".to_owned()),
         ("/latest/meta-data/placement/region", "eu-south-1".to_owned()),
         ("/latest/meta-data/iam/security-credentials/", "web".to_owned()),
-        ("/latest/meta-data/iam/security-credentials/web", issued("INSTANCE", FUTURE)),
+        ("/latest/meta-data/iam/security-credentials/web", credentials_json("INSTANCE", FUTURE)),
     ])
     .await
 }
@@ -104,7 +104,7 @@ async fn planning_a_new_key_loads_credentials_only_to_ask_for_the_account() {
 
 #[tokio::test]
 async fn a_container_gives_its_role() {
-    let agent = Loopback::answering(&[("/role", issued("CONTAINER", FUTURE))]).await;
+    let agent = Loopback::answering(&[("/role", credentials_json("CONTAINER", FUTURE))]).await;
     let (mut sim, home, _server) = super::on_the_network();
     sim.env("AWS_CONTAINER_AUTHORIZATION_TOKEN", "agent-token");
     sim.env("AWS_CONTAINER_CREDENTIALS_FULL_URI", &format!("{}/role?id=1", agent.url()));

@@ -1,4 +1,4 @@
-//! From the real hashicorp/aws and back. A command costs seconds, so there is one story.
+//! Switches from the real hashicorp/aws and back. Each of its commands takes seconds, so this is one long test.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use crate::rig::{Cli, Output};
 const VERSION: &str = "module.platform.module.cluster.module.vault.aws_secretsmanager_secret_version.token";
 
 #[track_caller]
-fn apply_quietly(project: &Project) -> Output {
+fn apply_without_writes(project: &Project) -> Output {
     project.aws.take_calls();
     let output = project.apply_switch();
     let writes = Vec::from_iter(project.aws.writes().into_iter().map(|call| call.operation));
@@ -19,7 +19,7 @@ fn apply_quietly(project: &Project) -> Output {
 
 both_clis! {
     fn an_estate_is_adopted_upgraded_and_handed_back(cli: Cli) {
-        let project = Project::with_peer(cli);
+        let project = Project::with_real_aws_provider(cli);
         estate::write(&project);
         project.tf("init").expect_success();
         project.tf("apply -auto-approve").expect_success();
@@ -30,7 +30,7 @@ both_clis! {
 
         project.adopt(&[]).expect_success().assert_never_says("Staying");
         project.tf("init").expect_success();
-        apply_quietly(&project).assert_no_warnings();
+        apply_without_writes(&project).assert_no_warnings();
         let mirrored = theirs.iter().map(|(address, owner)| (address.clone(), owner.replace("aws", "hardened")));
         assert_eq!(project.owners(), BTreeMap::from_iter(mirrored));
         assert_eq!(project.owners()[&format!("{IN_VAULT}.aws_kms_key.unseal")], "hardened.west");
@@ -46,7 +46,7 @@ both_clis! {
         assert!(undo.stdout.starts_with("Warning: going back"), "{undo}");
         project.adopt(&["--only", VERSION]).expect_success();
         project.tf("init").expect_success();
-        apply_quietly(&project);
+        apply_without_writes(&project);
         let ours = project.owners().into_iter().filter(|(_, owner)| owner.contains("hardened"));
         assert_eq!(Vec::from_iter(ours.map(|it| it.0)), [format!("{IN_VAULT}.aws_secretsmanager_secret_version.token")]);
         assert_eq!(project.aws.in_region("us-west-2").live_value("token").unwrap(), "rotated");

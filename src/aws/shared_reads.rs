@@ -1,7 +1,7 @@
-//! Reads that the resources of one refresh share, such as a secret's description or a key's list of grants.
+//! Caches reads that several resources make during one refresh, such as a secret's description or a key's grants.
 //!
-//! A shared reply may be stale, so it can show that an object exists, but never that it is gone, and it never
-//! confirms or precedes a write. Sharing therefore covers only the first read of a refresh, and ends with the run's
+//! A cached read may be stale, so it can confirm that an object exists, but never that it is gone. It is also never
+//! used to prepare or confirm a write. So only the first read of a refresh uses the cache, and only until the run's
 //! first write.
 
 use std::collections::HashMap;
@@ -45,7 +45,7 @@ impl Cx {
             let Some(reply) = reply else { return read.await };
             let shareable = || async {
                 match read.await {
-                    Err(error) if !self.fails_everyone(&error) => Err(error),
+                    Err(error) if !self.is_cacheable_error(&error) => Err(error),
                     reply => Ok(reply),
                 }
             };
@@ -53,14 +53,14 @@ impl Cx {
         }
     }
 
-    /// Whether other resources would meet the same error, after the same retries. A refusal such as NotFound may pass
-    /// with the next read, and a caller that ran out of time says nothing of those that have more.
-    fn fails_everyone(&self, error: &AwsError) -> bool {
+    /// Whether to cache an error, because other resources would get the same one after the same retries. A refusal such
+    /// as NotFound may be gone on the next read, and other callers may have more time left than this one.
+    fn is_cacheable_error(&self, error: &AwsError) -> bool {
         let had_time = self.budget.remaining() > NEAR_DEADLINE && !self.budget.is_stopped();
         error.cause == Cause::Denied || (error.cause.is_transient() && had_time)
     }
 
-    pub(super) fn note_write(&self) {
+    pub(super) fn stop_sharing_reads(&self) {
         self.run_wide(|HasWritten(has)| *has = true);
     }
 }
