@@ -100,17 +100,17 @@ impl Settings {
     }
 
     pub fn is_adaptive(&self) -> Result<bool> {
-        let env_or_profile =
+        let fallback =
             || self.env_or_profile(&["AWS_RETRY_MODE"], "retry_mode", |text| one_of(&RETRY_MODES, text));
-        Ok(or_else(&self.config.retry_mode, env_or_profile)?.as_deref() == Some("adaptive"))
+        Ok(or_else(&self.config.retry_mode, fallback)?.as_deref() == Some("adaptive"))
     }
 
     pub fn ca_bundle(&self) -> Option<PathBuf> {
-        let env_or_profile = self.environment().get("AWS_CA_BUNDLE").or(self.files.get("ca_bundle"));
+        let fallback = self.environment().get("AWS_CA_BUNDLE").or(self.files.get("ca_bundle"));
         self.config
             .custom_ca_bundle
             .as_deref()
-            .or(env_or_profile)
+            .or(fallback)
             .map(|name| self.environment().expanded_path(name))
     }
 
@@ -141,9 +141,9 @@ impl Settings {
 /// The fallback is not read if the block has a value, so an invalid fallback does no harm.
 fn or_else<T: Clone>(
     in_block: &Option<T>,
-    env_or_profile: impl FnOnce() -> Result<Option<T>>,
+    fallback: impl FnOnce() -> Result<Option<T>>,
 ) -> Result<Option<T>> {
-    if in_block.is_some() { Ok(in_block.clone()) } else { env_or_profile() }
+    if in_block.is_some() { Ok(in_block.clone()) } else { fallback() }
 }
 
 fn url(text: &str) -> Result<String, String> {

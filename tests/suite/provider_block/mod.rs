@@ -64,11 +64,11 @@ fn section(title: &str, key: &str) -> String {
 
 /// Credentials in the JSON that a credential process, a container's agent or instance metadata returns.
 fn credentials_json(key: &str, expiration: &str) -> String {
-    let credentials_json = json!({
+    let reply = json!({
         "Version": 1, "AccessKeyId": key, "SecretAccessKey": "issued-secret", "Token": "issued-token",
         "Expiration": expiration,
     });
-    credentials_json.to_string()
+    reply.to_string()
 }
 
 /// Writes an executable from a child process. If this process opened the file, a fork in another test could inherit the
