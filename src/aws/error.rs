@@ -79,7 +79,7 @@ impl AwsError {
     }
 
     /// Marks the failure of a write as one that may have taken effect.
-    pub fn doubted(self) -> Self {
+    pub fn mark_in_doubt(self) -> Self {
         Self { in_doubt: true, ..self }
     }
 
@@ -197,7 +197,7 @@ impl AwsError {
     }
 
     /// The error as a diagnostic, with `advice` in place of the default advice for its cause.
-    pub fn advising(&self, advice: impl AsRef<str>) -> Diagnostic {
+    pub fn with_advice(&self, advice: impl AsRef<str>) -> Diagnostic {
         let mut text = self.to_string();
         if let Some(region) = &self.region {
             text = format!("{text} in {region}");
@@ -287,7 +287,7 @@ impl fmt::Debug for AwsError {
 
 impl From<AwsError> for Diagnostic {
     fn from(error: AwsError) -> Self {
-        let mut diagnostic = error.advising(error.advice());
+        let mut diagnostic = error.with_advice(error.advice());
         if matches!(error.cause, Cause::Unreachable | Cause::NoReply | Cause::ServerError) {
             diagnostic = diagnostic.and(
                 "If the whole region is down, go on without it: plan with `-refresh=false`, or name what is in other \

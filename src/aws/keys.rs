@@ -67,7 +67,7 @@ impl Key {
         }
     }
 
-    pub fn how_to_get_back(&self) -> String {
+    pub fn recovery_advice(&self) -> String {
         let region = Arn::parse(&self.arn).map_or("", |arn| arn.region);
         let command = |operation| Command::aws("kms", operation, region).option("key-id", &self.arn);
         match self.state {

@@ -9,7 +9,7 @@ pub fn argument() -> Spec<String> {
 }
 
 /// The `region` argument of an action. It is not computed, since actions cannot have computed attributes.
-pub fn of_action() -> Spec<Option<String>> {
+pub fn action_argument() -> Spec<Option<String>> {
     optional()
         .described("The AWS region. Defaults to the one in the ARN, or else to the provider's.")
         .check(check)
@@ -47,7 +47,7 @@ pub async fn resolve(cx: &Cx, region: &str, arn: &str) -> Result<String> {
 }
 
 /// Names an action's target for a message, such as `secret "db" in eu-west-1`.
-pub async fn placed(cx: &Cx, noun: &str, id: &str, region: Option<&str>) -> String {
+pub async fn describe_target(cx: &Cx, noun: &str, id: &str, region: Option<&str>) -> String {
     let place = resolve(cx, region.unwrap_or_default(), id).await.map(|region| format!(" in {region}"));
     format!("{noun} {id:?}{}", place.unwrap_or_default())
 }

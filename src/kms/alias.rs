@@ -102,7 +102,7 @@ impl AwsResource for Alias {
             Err(error) if error.is("AlreadyExistsException") => {
                 let shielded = cx.shielded(cx.budget.remaining());
                 let taken = || {
-                    error.advising(format!(
+                    error.with_advice(format!(
                         "Choose another name, or {how_to_import}. {}",
                         name::IF_CREATED_FIRST
                     ))
@@ -198,7 +198,7 @@ impl Alias {
     async fn point_at(&self, key: &Handle<'_>) -> Result<()> {
         let request = key.kms.update_alias().alias_name(&self.name).target_key_id(&key.id);
         match key.write("kms:UpdateAlias", || request.clone().send()).await {
-            Err(error) if error.says("ValidationException", "same type") => Err(error.advising(
+            Err(error) if error.says("ValidationException", "same type") => Err(error.with_advice(
                 "KMS does not point an alias at a key of another type or usage, because that could break \
                  its users. If they are ready for the new key, apply with `-replace` on this alias.",
             )),

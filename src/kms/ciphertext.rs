@@ -193,7 +193,7 @@ pub async fn encrypt(
         let reply = key.cx.read("kms:Encrypt", || request.clone().send()).await.or_missing();
         reply.map_err(|error| match error.withholding(plaintext.expose()) {
             error if error.is("InvalidKeyUsageException") => {
-                error.advising("Only a symmetric encryption key can be used here. Check `key_id`.")
+                error.with_advice("Only a symmetric encryption key can be used here. Check `key_id`.")
             }
             error => explain_unusable_key(error),
         })
@@ -208,7 +208,7 @@ pub async fn encrypt(
 /// Adds advice to an Encrypt or Decrypt error that the key's state caused.
 pub fn explain_unusable_key(error: AwsError) -> Diagnostic {
     if error.is("DisabledException") || error.is("KMSInvalidStateException") {
-        error.advising(
+        error.with_advice(
             "The key cannot be used in its current state. Enable it. If necessary, first cancel its \
              deletion or import its material.",
         )

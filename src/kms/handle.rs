@@ -234,11 +234,11 @@ pub fn supports_automatic_rotation(key: &KeyMetadata) -> bool {
 /// Adds advice to an error that the key's state caused.
 pub fn explain_key_state(error: AwsError) -> Diagnostic {
     if error.is("DisabledException") {
-        error.advising(
+        error.with_advice(
             "KMS allows this only on an enabled key. Enable the key, apply, and then disable it again.",
         )
     } else if error.is("KMSInvalidStateException") {
-        error.advising(
+        error.with_advice(
             "The key's state does not allow this. If it is pending deletion, cancel that or use another key; \
              if it is still being created, run the command again later.",
         )

@@ -257,7 +257,7 @@ impl ReplicaKey {
         };
         let reply = Handle::open(cx, &self.primary_key_arn, "").await?.write_to_primary(send).await;
         Ok(reply.and_then(|reply| {
-            reply.replica_key_metadata.ok_or_else(|| AwsError::incomplete("kms:ReplicateKey").doubted())
+            reply.replica_key_metadata.ok_or_else(|| AwsError::incomplete("kms:ReplicateKey").mark_in_doubt())
         }))
     }
 
@@ -271,7 +271,7 @@ impl ReplicaKey {
         // Ctrl-C must not end this check, or a replica that we created would never reach the state.
         let cx = replica.cx.shielded(replica.cx.budget.remaining());
         let replica = &Handle { cx: &cx, ..replica.clone() };
-        let cannot_tell = |marker| error.advising(how_to_find(replica, marker));
+        let cannot_tell = |marker| error.with_advice(how_to_find(replica, marker));
         // Several reads must agree, because a stale one could be wrong about whether deletion is pending.
         let probe = || async {
             Ok::<_, Diagnostic>(Probe::Ready(replica.retry_on_lag(|| replica.describe()).await?))
@@ -282,7 +282,7 @@ impl ReplicaKey {
         if is_pending_deletion(&existing) {
             return match cx.provider.restores(self.common.restore_if_deleted) {
                 true => Ok((existing, None)),
-                false => Err(error.advising(
+                false => Err(error.with_advice(
                     "The region's replica is scheduled for deletion. Set `restore_if_deleted = true` to \
                      restore it.",
                 )),
@@ -296,7 +296,7 @@ impl ReplicaKey {
         if is_ours {
             return Ok((existing, marker));
         }
-        Err(error.advising(format!(
+        Err(error.with_advice(format!(
             "The region has a replica already, which this apply did not make. If no other state has it: {}",
             how_to_import(replica)
         )))

@@ -23,7 +23,7 @@ model! {
         /// Does nothing if the key was rotated at or after this time, in RFC 3339. With `plantimestamp()`, a saved
         /// plan rotates once however often it is applied.
         unless_rotated_since: Option<Moment> = optional(),
-        region: Option<String> = region::of_action(),
+        region: Option<String> = region::action_argument(),
         timeouts: Option<ActionTimeouts> = block(),
     }
 }
@@ -32,7 +32,10 @@ impl Action for RotateKey {
     type Provider = Aws;
 
     async fn operation(&self, cx: &Cx) -> String {
-        format!("rotate {}", region::placed(cx, "KMS key", &self.key_id, self.region.as_deref()).await)
+        format!(
+            "rotate {}",
+            region::describe_target(cx, "KMS key", &self.key_id, self.region.as_deref()).await
+        )
     }
 
     async fn preview(&self, cx: &Cx) -> Result<()> {
@@ -168,7 +171,7 @@ async fn rotate(key: &Handle<'_>, old: &str) -> Result<String> {
             key.command("list-key-rotations")
         );
         match lost_reply {
-            Some(error) => error.advising("KMS may have acted on the request, but the key shows no new material yet.").and(how_to_check),
+            Some(error) => error.with_advice("KMS may have acted on the request, but the key shows no new material yet.").and(how_to_check),
             None => {
                 let why = wait_error.detail.split("\n\n").next().unwrap_or_default();
                 Diagnostic::failure(format!("KMS accepted the request, and the rotation goes on there. {why}")).and(how_to_check)
@@ -179,18 +182,20 @@ async fn rotate(key: &Handle<'_>, old: &str) -> Result<String> {
 
 fn explain_refusal(key: &Handle<'_>, error: AwsError) -> Diagnostic {
     if error.is("LimitExceededException") {
-        error.advising(format!(
+        error.with_advice(format!(
             "The key has had its {MAX_ON_DEMAND_ROTATIONS} rotations on demand. Automatic rotation still works. For new \
              material now, create a new key, and point the alias at it."
         ))
     } else if error.is("ConflictException") {
-        error.advising("An automatic rotation is running, or is due within 20 minutes. Wait for it instead.")
+        error.with_advice(
+            "An automatic rotation is running, or is due within 20 minutes. Wait for it instead.",
+        )
     } else if error.says("KMSInvalidStateException", "pending rotation") {
-        error.advising(
+        error.with_advice(
             "This key's material is imported. Import the new material first, into every region of the key.",
         )
     } else if error.is("DisabledException") {
-        error.advising(format!(
+        error.with_advice(format!(
             "KMS rotates only an enabled key. To enable it:\n{}",
             key.command("enable-key")
         ))

@@ -65,7 +65,7 @@ pub(super) async fn warn_of_unusable_keys(cx: &Cx, state: &impl AwsResource) {
         if let Some((found, problem)) = look(cx, &region, &key).await.and_then(Key::with_problem) {
             cx.warn(Diagnostic::warning(
                 format!("The key of {title} is {problem}"),
-                format!("It cannot be read without the KMS key {}. {}", found.arn, found.how_to_get_back()),
+                format!("It cannot be read without the KMS key {}. {}", found.arn, found.recovery_advice()),
             ));
         }
     };
@@ -82,7 +82,7 @@ pub async fn require_usable_key(cx: &Cx, region: &str, key: &str) -> Result<()> 
     Err(Diagnostic::failure(format!(
         "Its values are encrypted under the KMS key {}, which is {problem}, and no other key can read them. {}",
         found.arn,
-        found.how_to_get_back()
+        found.recovery_advice()
     ))
     .and("Then apply again."))
 }

@@ -246,7 +246,7 @@ impl<'a> Handle<'a> {
     /// The error of a call on this secret, with advice if its scheduled deletion is the cause.
     pub async fn explain(&self, error: AwsError) -> Diagnostic {
         if self.is_explained_by_deletion(&error).await {
-            error.advising(self.advice_to_restore())
+            error.with_advice(self.advice_to_restore())
         } else {
             error.into()
         }

@@ -270,7 +270,7 @@ impl Handle<'_> {
                 error.action
             );
             self.cx.warn(
-                error.advising(advice).into_warning(format!("The label {STAGING} stays on the secret")),
+                error.with_advice(advice).into_warning(format!("The label {STAGING} stays on the secret")),
             );
         }
         moved
@@ -295,7 +295,7 @@ impl Handle<'_> {
                 }
             }
             Err(error) if error.is_denied() && !error.in_doubt => return Ok(SwapResult::Denied(error)),
-            Err(error) if error.is_not_found() => return Err(error.advising(EVICTED)),
+            Err(error) if error.is_not_found() => return Err(error.with_advice(EVICTED)),
             Err(error) => return Err(self.explain_write(error).await),
         }
         this_run::note_made_current(self.cx, &written.version_id, expected.filter(|_| !is_first));
@@ -344,7 +344,7 @@ impl Handle<'_> {
             };
             match self.short_wait().retry(is_label_conflict, attempt).await {
                 Ok(()) => {}
-                Err(error) if error.is_not_found() => return Err(error.advising(EVICTED)),
+                Err(error) if error.is_not_found() => return Err(error.with_advice(EVICTED)),
                 Err(error) => return Err(self.explain_write(error).await),
             }
         }
@@ -402,7 +402,7 @@ impl Handle<'_> {
         if !error.is("LimitExceededException") {
             return self.explain(error).await;
         }
-        error.advising(format!(
+        error.with_advice(format!(
             "A quota of the secret is used up. It can have {MAX_LABELS} staging labels across its versions: remove one \
              that is not needed. It can also have about 100 versions, and AWS purges none that is under a day old."
         ))

@@ -283,21 +283,21 @@ pub fn is_busy(error: &AwsError) -> bool {
 pub fn explain_error(error: AwsError) -> Diagnostic {
     let key_actions = ["kms:Decrypt", "kms:Encrypt", "kms:GenerateDataKey"];
     if let Some(action) = key_actions.iter().find(|action| error.says("AccessDeniedException", action)) {
-        error.advising(format!(
+        error.with_advice(format!(
             "Allow {action} on the parameter's KMS key for this caller, in IAM and in the key's policy."
         ))
     } else if error.is("InvalidKeyId") {
-        error.advising(
+        error.with_advice(
             "Check that the parameter's KMS key exists in this region, is enabled, and is symmetric.",
         )
     } else if error.is("ParameterPatternMismatchException") {
-        error.advising("The value must match `allowed_pattern` as a whole. That holds for a live value that is kept, too.")
+        error.with_advice("The value must match `allowed_pattern` as a whole. That holds for a live value that is kept, too.")
     } else if error.is("ParameterMaxVersionLimitExceeded") {
-        error.advising(
+        error.with_advice(
             "AWS keeps 100 versions, and cannot drop the oldest while it has a label. Move or remove that label.",
         )
     } else if error.is("ParameterLimitExceeded") {
-        error.advising(
+        error.with_advice(
             "The region is full. Delete parameters that are not needed, or set `tier = \"Advanced\"`.",
         )
     } else {

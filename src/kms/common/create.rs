@@ -74,7 +74,7 @@ impl<'a> Creation<'a> {
             let attempt = || async {
                 let reply = cx.write_once("kms:CreateKey", || request.clone().send()).await?;
                 let key = reply.key_metadata.filter(|key| !key.key_id.is_empty());
-                key.ok_or_else(|| AwsError::incomplete("kms:CreateKey").doubted())
+                key.ok_or_else(|| AwsError::incomplete("kms:CreateKey").mark_in_doubt())
             };
             match cx.wait_out_lag().retry(policy::names_unknown_principal, attempt).await {
                 Ok(key) => return Ok(key),
@@ -107,7 +107,7 @@ impl<'a> Creation<'a> {
         let candidates = loop {
             let verdicts = self.classify_keys(&cx).await.map_err(|failure| {
                 error
-                    .advising(format!("The key may exist, and looking for it failed too: {failure}."))
+                    .with_advice(format!("The key may exist, and looking for it failed too: {failure}."))
                     .and(self.how_to_find())
             })?;
             let mut candidates = Vec::new();
@@ -123,7 +123,7 @@ impl<'a> Creation<'a> {
             }
         };
         if !candidates.is_empty() {
-            return Err(error.advising(format!(
+            return Err(error.with_advice(format!(
                 "The key may have been created, and it cannot be told apart from others. These are the candidates:\n  {}\n\n\
                  If one of them is new and in no state, import it as this resource. Otherwise apply again.",
                 candidates.join("\n  ")
@@ -133,7 +133,7 @@ impl<'a> Creation<'a> {
         if may_resend && self.marker.is_some() {
             return Ok(None);
         }
-        Err(error.advising("No new key has shown up. Apply again.").and(self.how_to_find()))
+        Err(error.with_advice("No new key has shown up. Apply again.").and(self.how_to_find()))
     }
 
     fn how_to_find(&self) -> String {
@@ -279,7 +279,7 @@ impl Marker {
             let advice = format!(
                 "The tag {CREATION_MARKER} is harmless, and never shows in `tags`. You may remove it."
             );
-            cx.warn(error.advising(advice).into_warning(format!("A marker tag stays on {}", key.title())));
+            cx.warn(error.with_advice(advice).into_warning(format!("A marker tag stays on {}", key.title())));
         }
     }
 }

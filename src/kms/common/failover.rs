@@ -115,12 +115,12 @@ impl Handle<'_> {
                 // If an earlier attempt succeeded, the retry is refused, because this key is no longer the primary.
                 Err(error) if error.cause == Cause::Refused && error.in_doubt => Some(error),
                 Err(error) if error.is("DisabledException") => {
-                    return Err(error.advising(
+                    return Err(error.with_advice(
                         "Both keys must be enabled while the primary moves. Enable them, and apply again.",
                     ));
                 }
                 Err(error) if error.is_denied() => {
-                    return Err(error.advising(format!(
+                    return Err(error.with_advice(format!(
                         "Allow kms:UpdatePrimaryRegion on the key in {} and in {region}.",
                         self.region
                     )));

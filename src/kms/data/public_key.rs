@@ -50,7 +50,7 @@ impl Lookup for PublicKeyData {
         let look = || async {
             cx.read("kms:GetPublicKey", || request.clone().send()).await.or_missing().map_err(|error| {
                 if error.is("UnsupportedOperationException") {
-                    error.advising("Only an asymmetric key has a public key. Check `key_id`.")
+                    error.with_advice("Only an asymmetric key has a public key. Check `key_id`.")
                 } else {
                     explain_key_state(error)
                 }

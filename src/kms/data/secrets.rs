@@ -130,13 +130,13 @@ impl SecretBlock {
 
 fn explain_decrypt_error(error: AwsError, region: &str) -> Diagnostic {
     if error.is("InvalidCiphertextException") {
-        error.advising(
+        error.with_advice(
             "KMS does not say which of these it is: `context` is not the one that the ciphertext was made with; \
              `payload` is damaged, or encoded twice, as by filebase64() on a file of base64; or the key is \
              asymmetric, and `key_id` or `encryption_algorithm` is missing.",
         )
     } else if error.is("IncorrectKeyException") {
-        error.advising("Another key made this ciphertext. Correct `key_id`, or encrypt the text again.")
+        error.with_advice("Another key made this ciphertext. Correct `key_id`, or encrypt the text again.")
     } else if error.is_denied() {
         Diagnostic::from(error)
             .and(format!("KMS also returns this error if the key is not in {region}. Check `region`."))

@@ -70,7 +70,7 @@ impl Handle<'_> {
             return Err(explain_import_error(error));
         }
         let command = |name| Command::aws("kms", name, &self.region).option("key-id", &self.id);
-        Err(error.advising(format!(
+        Err(error.with_advice(format!(
             "Other material has been imported, and waits for its rotation. Apply with that material to finish the \
              rotation. Or find its id and delete it, which loses nothing, since it has never been used:\n{}\n{}",
             command("list-key-rotations").option("include-key-material", "ALL_KEY_MATERIAL"),
@@ -125,12 +125,12 @@ impl Handle<'_> {
 
 fn explain_import_error(error: AwsError) -> Diagnostic {
     if error.says("KMSInvalidStateException", "disabled") {
-        error.advising(
+        error.with_advice(
             "KMS cannot import into a disabled key. Apply with `enabled = true`, and then disable the key \
              again.",
         )
     } else if error.is("ExpiredImportTokenException") || error.is("InvalidImportTokenException") {
-        error.advising("Apply again, which fetches a new token.")
+        error.with_advice("Apply again, which fetches a new token.")
     } else {
         explain_key_state(error)
     }
@@ -278,7 +278,7 @@ impl Handle<'_> {
                     wait.pause(&error.to_string()).await.map_err(|_| explain_key_state(error))?;
                 }
                 Err(error) if error.is("LimitExceededException") => {
-                    return Err(error.advising(
+                    return Err(error.with_advice(
                         "The key has used all 25 of its on-demand rotations. Create a new key for the new \
                          material.",
                     ));

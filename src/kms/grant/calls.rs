@@ -93,7 +93,7 @@ impl Handle<'_> {
             let new =
                 Vec::from_iter(now.difference(&before).map(|grant_id| format!("{}:{grant_id}", self.id)));
             if !new.is_empty() {
-                return Err(error.advising(format!(
+                return Err(error.with_advice(format!(
                     "A grant with these terms has shown up, but nothing proves that this request made \
                      it:\n  {}\n\nIf no other state has it, import it with that id, or revoke it. \
                      Otherwise apply again. To avoid this in future, give the grant a `name`.",
@@ -105,7 +105,7 @@ impl Handle<'_> {
                 break;
             }
         }
-        Err(error.advising(format!(
+        Err(error.with_advice(format!(
             "No new grant has shown up. A grant with a `name` is retried automatically. Import the grant if this shows it, \
              and otherwise apply again:\n{}",
             self.command("list-grants")
@@ -141,7 +141,7 @@ impl Handle<'_> {
             if named { self.cx.write(action, send).await } else { self.cx.write_once(action, send).await }
         };
         let reply = self.cx.wait_out_lag().retry(is_lag, attempt).await?;
-        let grant_id = reply.grant_id.ok_or_else(|| AwsError::incomplete(action).doubted())?;
+        let grant_id = reply.grant_id.ok_or_else(|| AwsError::incomplete(action).mark_in_doubt())?;
         Ok(CreatedGrant { grant_id, token: reply.grant_token })
     }
 
@@ -181,7 +181,7 @@ fn is_lag(error: &AwsError) -> bool {
 
 fn explain_rejection(error: AwsError) -> Diagnostic {
     if error.is("InvalidArnException") {
-        error.advising("Check that `grantee_principal` and `retiring_principal` exist.")
+        error.with_advice("Check that `grantee_principal` and `retiring_principal` exist.")
     } else {
         explain_key_state(error)
     }

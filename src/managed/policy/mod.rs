@@ -49,14 +49,14 @@ pub fn explain_rejection(error: AwsError, policy: Option<&Document>) -> Diagnost
             advice += "\n\nA service-linked role exists only once its service has been used in the account. Create it \
                        first; for Auto Scaling: aws iam create-service-linked-role --aws-service-name autoscaling.amazonaws.com";
         }
-        error.advising(advice)
+        error.with_advice(advice)
     } else if error.says("MalformedPolicyDocumentException", "will not allow you to update") {
-        error.advising(
+        error.with_advice(
             "The policy would lock this caller out of the key. Allow kms:PutKeyPolicy to the caller or to the \
              account's root. To hand the key over on purpose, set `bypass_policy_lockout_safety_check = true`.",
         )
     } else if error.is("PublicPolicyException") {
-        error.advising("Name the principals or add a condition. To allow broad access, set `block_public_policy = false`.")
+        error.with_advice("Name the principals or add a condition. To allow broad access, set `block_public_policy = false`.")
     } else {
         error.into()
     }

@@ -23,7 +23,7 @@ model! {
         version_id: String = version(required()),
         /// Refuses if any other version than this is current, so that a plan that is applied late displaces nothing newer.
         replaces_version_id: Option<String> = version(optional()),
-        region: Option<String> = region::of_action(),
+        region: Option<String> = region::action_argument(),
         timeouts: Option<ActionTimeouts> = block(),
     }
 }
@@ -39,7 +39,7 @@ impl Action for RestoreVersion {
     type Provider = Aws;
 
     async fn operation(&self, cx: &Cx) -> String {
-        let secret = region::placed(cx, "secret", &self.secret_id, self.region.as_deref()).await;
+        let secret = region::describe_target(cx, "secret", &self.secret_id, self.region.as_deref()).await;
         format!("restore version {} of {secret}", self.version_id)
     }
 
@@ -106,10 +106,10 @@ impl RestoreVersion {
             Err(error) if error.is_denied() => {
                 let advice = "If the KMS key that it was written under is disabled or deleted, nobody can read it.";
                 let summary = format!("Could not check that version {} is readable", self.version_id);
-                secret.cx.warn(error.advising(advice).into_warning(summary));
+                secret.cx.warn(error.with_advice(advice).into_warning(summary));
                 Ok(())
             }
-            Err(error) if error.is("DecryptionFailure") => Err(error.advising(format!(
+            Err(error) if error.is("DecryptionFailure") => Err(error.with_advice(format!(
                 "Nobody could read that version, so nothing was changed. Enable the KMS key that it was written \
                  under, which this shows:\n{}",
                 list_versions_command(secret)
@@ -157,7 +157,7 @@ fn list_versions_command(secret: &Handle<'_>) -> Command {
 }
 
 fn no_such_version(secret: &Handle<'_>, error: &AwsError) -> Diagnostic {
-    error.advising(format!(
+    error.with_advice(format!(
         "The secret has no such version, or AWS has purged it. Nothing was changed. To see those that are left:\n{}",
         list_versions_command(secret)
     ))

@@ -29,7 +29,7 @@ model! {
         /// Does nothing if the secret was rotated at or after this time, in RFC 3339. With `plantimestamp()`, a
         /// saved plan rotates once however often it is applied.
         unless_rotated_since: Option<Moment> = optional(),
-        region: Option<String> = region::of_action(),
+        region: Option<String> = region::action_argument(),
         timeouts: Option<ActionTimeouts> = block(),
     }
 }
@@ -44,7 +44,10 @@ impl Action for RotateSecret {
     type Provider = Aws;
 
     async fn operation(&self, cx: &Cx) -> String {
-        format!("rotate {}", region::placed(cx, "secret", &self.secret_id, self.region.as_deref()).await)
+        format!(
+            "rotate {}",
+            region::describe_target(cx, "secret", &self.secret_id, self.region.as_deref()).await
+        )
     }
 
     async fn preview(&self, cx: &Cx) -> Result<()> {
@@ -120,9 +123,9 @@ async fn start(secret: &Handle<'_>) -> Result<RunningRotation> {
             });
         }
         Err(if cannot_invoke(&error) {
-            error.advising("Allow secretsmanager.amazonaws.com, and this caller, to invoke the function (lambda:InvokeFunction).")
+            error.with_advice("Allow secretsmanager.amazonaws.com, and this caller, to invoke the function (lambda:InvokeFunction).")
         } else if error.says("InvalidRequestException", "No Lambda") {
-            error.advising(NOT_SET_UP)
+            error.with_advice(NOT_SET_UP)
         } else if error.in_doubt {
             let describe = secret.command("describe-secret");
             Diagnostic::from(error).and(format!("If it did, this shows a version {token}:\n{describe}"))

@@ -87,15 +87,15 @@ fn is_busy(error: &AwsError) -> bool {
 
 async fn explain(secret: &Handle<'_>, error: AwsError) -> Diagnostic {
     if cannot_invoke(&error) {
-        error.advising("Allow secretsmanager.amazonaws.com, and this caller, to invoke the function (lambda:InvokeFunction).")
+        error.with_advice("Allow secretsmanager.amazonaws.com, and this caller, to invoke the function (lambda:InvokeFunction).")
     } else if error.says("AccessDeniedException", "iam:PassRole") {
-        error.advising("Allow iam:PassRole on `external_secret_rotation_role_arn` for this caller.")
+        error.with_advice("Allow iam:PassRole on `external_secret_rotation_role_arn` for this caller.")
     } else if is_busy(&error) {
         error
-            .advising("Wait for that rotation to finish. If it has failed, remove its label:")
+            .with_advice("Wait for that rotation to finish. If it has failed, remove its label:")
             .and(abandon_command(secret).await)
     } else if error.says("InvalidRequestException", "No Lambda") {
-        error.advising("Set `rotation_lambda_arn`, or for a secret that has a `type`, `external_secret_rotation_role_arn`.")
+        error.with_advice("Set `rotation_lambda_arn`, or for a secret that has a `type`, `external_secret_rotation_role_arn`.")
     } else if error.in_doubt {
         Diagnostic::from(error).and(
             "If rotation is on now and not in the state, import it: applying again would rotate once more.",

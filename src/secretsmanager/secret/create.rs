@@ -109,7 +109,7 @@ async fn create_or_restore(secret: &Handle<'_>, planned: &SecretResource) -> Res
         let error = match cx.write("secretsmanager:CreateSecret", || request.clone().send()).await {
             Ok(reply) => match reply.arn {
                 Some(arn) => return Ok(Origin::Created(arn)),
-                None => AwsError::incomplete("secretsmanager:CreateSecret").doubted(),
+                None => AwsError::incomplete("secretsmanager:CreateSecret").mark_in_doubt(),
             },
             Err(error) => error,
         };
@@ -118,7 +118,7 @@ async fn create_or_restore(secret: &Handle<'_>, planned: &SecretResource) -> Res
         if error.in_doubt && !error.is("InvalidRequestException") {
             let found = if was_free { find_after_lost_reply(secret, planned, started).await } else { None };
             return found.map(Origin::Created).ok_or_else(|| {
-                error.advising(format!(
+                error.with_advice(format!(
                     "If a secret of this name exists and is yours, import it with the id {:?}. If it is not yours, \
                      choose another name. If there is none, apply again.",
                     planned.name
@@ -132,7 +132,7 @@ async fn create_or_restore(secret: &Handle<'_>, planned: &SecretResource) -> Res
         // A secret that is being purged looks for a moment like one that can be restored.
         match delete::steady_describe(secret)
             .await
-            .map_err(|_| error.advising(advice_for_blocked_name(secret)))?
+            .map_err(|_| error.with_advice(advice_for_blocked_name(secret)))?
         {
             Some(existing) if existing.deleted_date.is_none() => {
                 let arn = existing.arn().unwrap_or_default();
@@ -145,7 +145,7 @@ async fn create_or_restore(secret: &Handle<'_>, planned: &SecretResource) -> Res
                     planned.name,
                     name::IF_CREATED_FIRST
                 );
-                return Err(if exists { error.advising(advice) } else { error.into() });
+                return Err(if exists { error.with_advice(advice) } else { error.into() });
             }
             // A restore needs no permission if the destroy of the old address, or of the tainted resource, deleted the
             // secret.
@@ -153,7 +153,7 @@ async fn create_or_restore(secret: &Handle<'_>, planned: &SecretResource) -> Res
                 if !cx.provider.restores(planned.restore_if_deleted)
                     && !was_deleted_unasked(cx, existing.arn().unwrap_or_default()) =>
             {
-                return Err(error.advising(advice_for_blocked_name(secret)));
+                return Err(error.with_advice(advice_for_blocked_name(secret)));
             }
             Some(existing) => match restore(secret, &existing).await? {
                 // Its deletion was forced, so the name will be free soon.

@@ -136,7 +136,7 @@ impl<'a> ParameterStore<'a> {
         match first {
             Ok(Some(first)) if first.value == *value => Ok(accepted(1, None, value)),
             Ok(Some(_)) => Err(explain_error(error).of_kind(Some(NAME_TAKEN))),
-            _ => Err(explain_error(error.doubted()).and(format!(
+            _ => Err(explain_error(error.mark_in_doubt()).and(format!(
                 "If the parameter exists now and this apply made it, import it with the id \"{}@{}\".",
                 self.name, handle.region
             ))),
@@ -243,7 +243,7 @@ impl<'a> ParameterStore<'a> {
             lost_replies += usize::from(error.in_doubt);
             let is_retryable = is_busy(&error) || error.in_doubt;
             if lost_replies > 0 {
-                error = error.doubted();
+                error = error.mark_in_doubt();
             } else if !is_retryable && !error.cause.is_transient() {
                 return Err(explain_error(error));
             }

@@ -61,7 +61,7 @@ impl Fetch<'_> {
     /// Reports a failed call. `advice` is used if AWS denied or refused it.
     pub fn call_failure(&self, error: AwsError, advice: &str) -> Diagnostic {
         let said_no = matches!(error.cause, Cause::Denied | Cause::Refused);
-        self.chain.failure(&if said_no { error.advising(advice) } else { error.into() }.detail)
+        self.chain.failure(&if said_no { error.with_advice(advice) } else { error.into() }.detail)
     }
 
     /// Checks that the key id and the token are valid in HTTP headers. An empty token is dropped, since AWS refuses

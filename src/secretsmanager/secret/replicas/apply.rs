@@ -176,7 +176,7 @@ async fn change_key(secret: &Handle<'_>, replica: &Replica, key: &EncryptionKey)
 }
 
 fn key_change_forbidden(refusal: &AwsError, replica: &Replica) -> Diagnostic {
-    refusal.advising(format!(
+    refusal.with_advice(format!(
         "The key of the replica in {} could not be changed in place. The replica would have to be deleted and recreated, which \
          its protection forbids (`deletion_protection`, or the provider's `safeguards`). Allow secretsmanager:UpdateSecret in that region, or switch protection off first.",
         replica.region
