@@ -85,9 +85,9 @@ fn accepts_move(
     let provider = provider_address.rsplit('/').next();
     match (provider, unprefixed(from).zip(unprefixed(to)), stored.as_object_mut()) {
         (Some("aws" | "hardened"), Some((from, to)), Some(stored))
-            if kms::swap::are_counterparts(from, to) =>
+            if kms::moved::are_counterparts(from, to) =>
         {
-            kms::swap::convert(stored).map(|()| true)
+            kms::moved::convert(stored).map(|()| true)
         }
         (Some("aws" | "hardened"), Some((from, to)), _) => Ok(from == to),
         _ => Ok(false),

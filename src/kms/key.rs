@@ -119,6 +119,7 @@ impl AwsResource for Key {
     const OWNER: Option<Owner> = None;
 
     fn facts(&self) -> Facts<'_, KeyIdentity> {
+        // Its loss is always `Loss::Data`: see `HoldsData` in `common/deletion.rs`.
         self.common.facts(None)
     }
 

@@ -27,7 +27,6 @@ pub use external::{ExternalKey, ExternalReplica};
 pub use grant::Grant;
 pub use key::Key;
 pub use key_policy::PolicyOfKey;
-pub use moved as swap;
 pub use replica::ReplicaKey;
 pub use rotate_key::RotateKey;
 

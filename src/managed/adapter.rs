@@ -55,7 +55,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
     }
 
     async fn plan(cx: &Cx, plan: &mut Plan<Self>) -> Result<()> {
-        removal::note_ordinary_plan(cx)?;
+        removal::recheck_presumed_destroys(cx)?;
         let prior = plan.prior.clone();
         location::plan_region(cx, plan).await?;
         if let Some(owner) = &R::OWNER {
@@ -88,7 +88,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
     }
 
     async fn create(&mut self, cx: &Cx) -> Result<()> {
-        removal::take_verdict(cx);
+        removal::discard_verdict(cx);
         with_run(cx, |run| run.process.has_created = true);
         complete_location(cx, self).await?;
         self.set_part(&self.part::<Tagging>().with_default_tags(cx));
@@ -107,7 +107,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
         if cx.is_first_read() {
             claims::record(cx, &self, Status::Refreshed);
         }
-        removal::take_verdict(cx);
+        removal::discard_verdict(cx);
         unread::forget(cx);
         let look = find(cx, &self, || Box::pin(self.look(cx)));
         let (live, ()) = tokio::join!(look, Box::pin(under_key::warn_of_unusable_keys(cx, &self)));
@@ -124,7 +124,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
     }
 
     async fn update(&mut self, cx: &Cx, planned: &Self) -> Result<()> {
-        removal::take_verdict(cx);
+        removal::discard_verdict(cx);
         complete_location(cx, self).await?;
         restore::require_asked(cx, self, planned)?;
         location::require_own_account(cx, self).await?;
@@ -158,6 +158,7 @@ impl<R: AwsResource> tfplugin::Resource for R {
             location::require_own_account(cx, &state).await?;
             let permit = Box::pin(removal::permit_delete(cx, &state, removal)).await?;
             is_unasked = !permit.covers(Contents::Data);
+            // `find` repeats the delete until it succeeds, or the object is certainly gone.
             find(cx, &state, || Box::pin(AwsResource::delete(&state, cx, &permit))).await?;
         }
         claims::record(cx, &state, Status::Deleted { is_unasked });

@@ -117,7 +117,7 @@ impl DataAtRisk {
     }
 
     /// For a plan: says when it was last used, and refuses if that is too recent.
-    pub async fn warn_of_deletion(&self, cx: &Cx, data: &dyn HoldsData) -> Result<()> {
+    pub async fn require_idle_and_warn(&self, cx: &Cx, data: &dyn HoldsData) -> Result<()> {
         if self.arn.is_empty() {
             return Ok(());
         }
@@ -209,6 +209,9 @@ impl DataAtRisk {
                 "To delete it, add this to the provider's `safeguards` block:\n{}{force}",
                 self.allow_destroy()
             ))
-            .and("`terraform destroy` first makes an ordinary plan, which this stops too. `-refresh=false` skips that.")
+            .and(
+                "If this stops a `terraform destroy`, run `terraform destroy -refresh=false`. Do not pass that flag to \
+                 `plan` or `apply`, where it can make a removed block look like a destroy.",
+            )
     }
 }

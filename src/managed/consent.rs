@@ -61,7 +61,7 @@ pub enum OverwriteRequest {
     /// `on_external_change = "restore"`, or an argument that owns what it names, such as plain `fields`.
     Restore,
     /// A `_wo_version`, or the `version` of a `generate` block, went from one number to another.
-    NewVersion,
+    CounterChanged,
     /// A create or an edit of the value, with `overwrite_existing` or `safeguards.allow_overwrite`.
     AllowedEdit,
     /// An edit of a value that the same resource wrote, and that is still live.
@@ -133,6 +133,6 @@ mod tests {
     fn data_is_overwritten_only_on_request() {
         assert_eq!(to_overwrite(None, Data).err(), Some(Refusal::NotRequested));
         assert!(to_overwrite(None, Reproducible).is_ok());
-        assert!(to_overwrite(Some(OverwriteRequest::NewVersion), Data).is_ok());
+        assert!(to_overwrite(Some(OverwriteRequest::CounterChanged), Data).is_ok());
     }
 }

@@ -19,7 +19,7 @@ pub(super) struct Private {
     pub displaced_policy: Option<String>,
     /// The attributes that the last refresh was not allowed to read, each with AWS's error.
     pub unread: Option<BTreeMap<String, String>>,
-    /// From a plan to the delete that may follow it. It is never stored.
+    /// From a plan to the delete that may follow it. It is in saved plans, and never in the state.
     pub removal: Option<Removal>,
 }
 

@@ -39,6 +39,7 @@ pub enum Cause {
     Tainted,
 }
 
+/// The plan's verdict: why the object is to go, and who asked. It reaches the delete in the private data.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Removal {
     pub cause: Cause,
@@ -81,9 +82,9 @@ impl Removal {
     }
 }
 
-/// Takes the verdict out of the private data, where it must not outlast its apply.
-pub(super) fn take_verdict(cx: &Cx) -> Option<Removal> {
-    with_private(cx, |it| it.removal.take())
+/// For every call but the delete. The verdict must not outlast its apply.
+pub(super) fn discard_verdict(cx: &Cx) {
+    with_private(cx, |it| it.removal = None);
 }
 
 /// A destroy that we took for the `destroy` command. A removed block under `-refresh=false` looks the same, until
@@ -94,17 +95,22 @@ pub struct PresumedDestroy {
     refusal: Option<Diagnostic>,
 }
 
-/// Comes first in the plan of a create or an update, which proves that the command is not `destroy`.
-pub(super) fn note_ordinary_plan(cx: &Cx) -> Result<()> {
+/// Comes first in the plan of a create or an update, which proves that the command is not `destroy`. Its error is
+/// about the resources whose destroys were presumed, since their own plans are over.
+pub(super) fn recheck_presumed_destroys(cx: &Cx) -> Result<()> {
     let presumed = with_run(cx, |run| {
         run.process.has_planned = true;
         std::mem::take(&mut run.process.presumed)
     });
-    for PresumedDestroy { otherwise, refusal } in presumed {
-        refusal.map_or(Ok(()), Err)?;
+    let mut refusals = presumed.iter().filter_map(|it| it.refusal.clone());
+    if let Some(first) = refusals.next() {
+        let all = refusals.fold(first, |all, next| all.and(format!("{} either.", next.summary)));
+        return Err(all.about_another_resource());
+    }
+    for PresumedDestroy { otherwise, .. } in presumed {
         let removal = otherwise.removal().cloned().unwrap_or_default();
         with_run(cx, |run| run.record(otherwise));
-        under_key::plan_removal(cx, &removal)?;
+        under_key::require_no_dependents_at_plan(cx, &removal).map_err(Diagnostic::about_another_resource)?;
     }
     Ok(())
 }
@@ -124,15 +130,16 @@ pub(super) async fn plan_destroy<R: AwsResource>(cx: &Cx, state: &R) -> Result<(
         (Loss::Data(data), Some(at_risk)) => {
             let effort =
                 if removal.cause == Cause::DestroyCommand { Effort::Once } else { Effort::UntilSure };
-            let verdict = at_risk.permit(cx, data, &removal, Protection::of(state), effort).await;
+            let if_unrequested = at_risk.permit(cx, data, &removal, Protection::of(state), effort).await;
             if removal.cause == Cause::DestroyCommand {
+                // It may yet prove to be a removed block, so that refusal is kept for `recheck_presumed_destroys`.
                 let requested = Removal { request: Some(DeleteRequest::Destroy), ..removal.clone() };
                 at_risk.permit(cx, data, &requested, Protection::of(state), effort).await?;
-                refusal = verdict.err();
+                refusal = if_unrequested.err();
             } else {
-                verdict?;
+                if_unrequested?;
             }
-            at_risk.warn_of_deletion(cx, data).await?;
+            at_risk.require_idle_and_warn(cx, data).await?;
         }
         _ => {}
     }
@@ -147,16 +154,17 @@ pub(super) async fn plan_destroy<R: AwsResource>(cx: &Cx, state: &R) -> Result<(
             run.process.presumed.push(presumed);
             run.process.has_planned
         });
-        return if is_wrong { note_ordinary_plan(cx) } else { Ok(()) };
+        return if is_wrong { recheck_presumed_destroys(cx) } else { Ok(()) };
     }
     claims::record(cx, state, Status::Removed(removal.clone()));
     removal.save(cx);
-    under_key::plan_removal(cx, &removal)
+    under_key::require_no_dependents_at_plan(cx, &removal)
 }
 
 fn why_destroyed(cx: &Cx, at_risk: Option<DataAtRisk>) -> Removal {
     let (own, removal) = (instance_id(cx), Removal::new(cx, Cause::Removed, at_risk));
     with_run(cx, |run| {
+        // `destroy` plans its deletes in a process that refreshes nothing, so this is a removed or renamed block.
         if cx.has_refreshed() {
             return removal;
         }
@@ -218,13 +226,13 @@ pub(super) async fn plan_replacement<R: AwsResource>(cx: &Cx, plan: &Plan<R>, pr
                 .permit(cx, data, &removal, protection, Effort::UntilSure)
                 .await
                 .map_err(|it| it.and(cause))?;
-            at_risk.warn_of_deletion(cx, data).await?;
+            at_risk.require_idle_and_warn(cx, data).await?;
         }
         _ => {}
     }
     claims::record(cx, prior, Status::Removed(removal.clone()));
     removal.save(cx);
-    under_key::plan_removal(cx, &removal)
+    under_key::require_no_dependents_at_plan(cx, &removal)
 }
 
 /// For the plan of a create that has its predecessor's private data. If we did not ask for that, it is `-replace`.
@@ -242,12 +250,12 @@ pub(super) async fn plan_replacing_create<R: AwsResource>(cx: &Cx) -> Result<()>
         at_risk.require_idle(cx, data).await?;
     }
     with_run(cx, |run| run.record(Entry { status: Status::Removed(removal.clone()), ..entry }));
-    under_key::plan_removal(cx, &removal)
+    under_key::require_no_dependents_at_plan(cx, &removal)
 }
 
 /// The verdict that the plan left for this delete.
 pub(super) fn verdict_for_delete(cx: &Cx) -> Removal {
-    let (removal, own) = (take_verdict(cx).unwrap_or_default(), instance_id(cx));
+    let (removal, own) = (with_private(cx, |it| it.removal.take()).unwrap_or_default(), instance_id(cx));
     if removal.cause != Cause::DestroyCommand {
         return removal;
     }
@@ -255,7 +263,8 @@ pub(super) fn verdict_for_delete(cx: &Cx) -> Removal {
     entries.iter().find_map(Entry::removal).cloned().unwrap_or(removal)
 }
 
-/// Decides again at the delete, since the object may have been filled or used after the plan.
+/// Decides again at the delete, with the plan's request: a secret may have been filled since, and a key used. For a
+/// taint, and before Terraform 1.3, this is the first check.
 pub(super) async fn permit_delete<R: AwsResource>(
     cx: &Cx,
     state: &R,
@@ -263,7 +272,8 @@ pub(super) async fn permit_delete<R: AwsResource>(
 ) -> Result<Permit<Deletion>> {
     let removal = Removal { at_risk: DataAtRisk::of(state), ..removal };
     let (Loss::Data(data), Some(at_risk)) = (state.facts().loss, &removal.at_risk) else {
-        // Fields hold no data as a whole, but remove their write-only members only if the permit shows a request.
+        // Nothing here holds data, so this is granted. The permit still carries the request, without which a fields
+        // resource leaves its write-only members.
         let permit = consent::to_delete(removal.request, false, Contents::Nothing);
         return Ok(permit.unwrap_or_else(|_| consent::to_delete_what_is_empty()));
     };
@@ -271,7 +281,7 @@ pub(super) async fn permit_delete<R: AwsResource>(
     protection.force_destroy &= matches!(removal.cause, Cause::DestroyCommand | Cause::Removed);
     let permit = at_risk.permit(cx, data, &removal, protection, Effort::UntilSure).await?;
     at_risk.require_idle(cx, data).await?;
-    under_key::require_unused(cx, &removal).await?;
+    under_key::require_no_dependents_at_delete(cx, &removal).await?;
     Ok(permit)
 }
 

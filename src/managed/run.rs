@@ -28,7 +28,7 @@ pub struct Entry {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Status {
-    /// And not planned yet. A tainted object never is.
+    /// Refreshed, but not yet planned. A tainted object stays so, because core plans only its successor.
     Refreshed,
     /// The configuration asks for it.
     Kept(Kept),

@@ -125,7 +125,7 @@ fn is_key(arn: &str) -> bool {
 }
 
 /// For the plan of a key's removal, once that plan is recorded.
-pub(super) fn plan_removal(cx: &Cx, removal: &Removal) -> Result<()> {
+pub(super) fn require_no_dependents_at_plan(cx: &Cx, removal: &Removal) -> Result<()> {
     if !is_key(removal.arn()) || !removal.deletes_data() {
         return Ok(());
     }
@@ -135,7 +135,7 @@ pub(super) fn plan_removal(cx: &Cx, removal: &Removal) -> Result<()> {
 }
 
 /// For a key's delete. It looks at everything that is kept in the key's region, since an alias may have moved.
-pub(super) async fn require_unused(cx: &Cx, removal: &Removal) -> Result<()> {
+pub(super) async fn require_no_dependents_at_delete(cx: &Cx, removal: &Removal) -> Result<()> {
     let Some(Arn { service: "kms", region, .. }) =
         Arn::parse(removal.arn()).filter(|_| removal.deletes_data())
     else {

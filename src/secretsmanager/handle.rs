@@ -236,7 +236,7 @@ impl<'a> Handle<'a> {
     }
 
     /// Warns, once in a run, that the secret which a resource belongs to is scheduled for deletion.
-    pub fn warn_of_deletion(&self) {
+    pub fn warn_if_scheduled_for_deletion(&self) {
         if presence::first_to_report_deletion(self.cx, &self.id) {
             let restore = self.command("restore-secret");
             presence::warn_of_owner_deletion(self.cx, &format!("secret {:?}", self.id), &restore);
@@ -282,7 +282,8 @@ pub fn payload_of(reply: &GetSecretValueOutput) -> Option<Payload> {
     reply.secret_string().map(|text| Payload::Text(Secret::new(text))).or_else(binary)
 }
 
-/// Whether a version cannot be read, now or later: it is evicted, or this role may not decrypt it.
+/// Whether a version is denied to this role, cannot be decrypted, or belongs to a secret that is scheduled for deletion.
+/// An evicted version is not found instead.
 pub fn is_unreadable(error: &AwsError) -> bool {
     error.is_denied() || error.is("DecryptionFailure") || error.is("InvalidRequestException")
 }

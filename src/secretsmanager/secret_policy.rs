@@ -98,7 +98,7 @@ impl AwsResource for PolicyOfSecret {
         match secret.policy().await {
             // The policy cannot be read now, but it comes back if the secret is restored.
             Err(error) if secret.is_explained_by_deletion(&error).await => {
-                secret.warn_of_deletion();
+                secret.warn_if_scheduled_for_deletion();
                 Ok(Some(self.policy.clone()))
             }
             read => Ok(read.or_missing()?.filter(|live| !live.is_none())),

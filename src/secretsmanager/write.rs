@@ -33,8 +33,8 @@ const PLAIN_PREFIX: &str = "7e44af04-91a1-8000";
 
 pub struct SecretStore<'a> {
     pub secret: &'a Handle<'a>,
-    /// The labels for a whole value, which is written with whatever calls the role may make. `None` for a strict store.
-    pub labels: Option<LabelSet>,
+    /// The labels to write with if the role may not swap. `None` makes it [`strict`](Self::strict).
+    pub fallback_labels: Option<LabelSet>,
     /// The resource's own version. AWSPENDING on it does not mean that a rotation is in progress.
     pub own: Option<&'a str>,
 }
@@ -42,7 +42,7 @@ pub struct SecretStore<'a> {
 impl<'a> SecretStore<'a> {
     /// A store without fallbacks: it needs DescribeSecret to see rotations, and writes only by compare-and-swap.
     pub fn strict(secret: &'a Handle<'a>) -> Self {
-        Self { secret, labels: None, own: None }
+        Self { secret, fallback_labels: None, own: None }
     }
 
     pub fn to_live(&self, labels: Labels) -> Live<Labels> {
@@ -68,18 +68,18 @@ impl<'a> SecretStore<'a> {
         if seen.current().is_none() {
             return Ok(true);
         }
-        if self.labels.is_some() && seen.count() + 2 > MAX_LABELS {
+        if self.fallback_labels.is_some() && seen.count() + 2 > MAX_LABELS {
             return Ok(false);
         }
         let prepare = async {
-            if let Some(version_id) = seen.version_with(STAGING).filter(|_| self.labels.is_some()) {
+            if let Some(version_id) = seen.version_with(STAGING).filter(|_| self.fallback_labels.is_some()) {
                 self.secret.detach(STAGING, version_id).await?;
             }
             self.secret.clear_finished_rotation(seen).await
         };
         match prepare.await {
             Ok(()) => Ok(true),
-            Err(error) if error.is_denied() && self.labels.is_some() => Ok(false),
+            Err(error) if error.is_denied() && self.fallback_labels.is_some() => Ok(false),
             Err(error) => Err(self.secret.explain_write(error).await),
         }
     }
@@ -98,7 +98,7 @@ impl Store for SecretStore<'_> {
 
     async fn live(&self) -> Result<Live<Labels>> {
         let secret = self.secret;
-        let mut labels = match self.labels {
+        let mut labels = match self.fallback_labels {
             Some(_) => secret.retry_not_found(|| secret.labels()).await?,
             None => secret.retry_not_found(|| secret.described_labels()).await?,
         };
@@ -151,7 +151,7 @@ impl Store for SecretStore<'_> {
         } else {
             None
         };
-        let written = match (swapped, &self.labels) {
+        let written = match (swapped, &self.fallback_labels) {
             (Some(SwapResult::Swapped(written)), _) => written,
             (Some(SwapResult::Conflict { in_doubt }), _) => return Ok(WriteResult::Conflict { in_doubt }),
             (Some(SwapResult::Denied(error)), None) => return Err(error.into()),

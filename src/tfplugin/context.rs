@@ -100,7 +100,7 @@ impl<P> Context<P> {
         }
     }
 
-    /// Works on the one `T` that all calls of this run share.
+    /// Works on the one `T` that the calls of this process share. Other aliases, and the apply of this plan, do not see it.
     pub fn run_wide<T: Clone + Default + Send + Sync + 'static, R>(
         &self,
         work: impl FnOnce(&mut T) -> R,

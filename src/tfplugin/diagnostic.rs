@@ -31,6 +31,8 @@ pub struct Diagnostic {
     pub kind: Option<&'static str>,
     #[serde(skip)]
     pub(super) awaits_summary: bool,
+    #[serde(skip)]
+    pub(super) is_about_another_resource: bool,
 }
 
 impl Diagnostic {
@@ -43,6 +45,7 @@ impl Diagnostic {
             path: Vec::new(),
             kind: None,
             awaits_summary: false,
+            is_about_another_resource: false,
         }
     }
 
@@ -68,6 +71,11 @@ impl Diagnostic {
 
     pub fn of_kind(self, kind: Option<&'static str>) -> Self {
         Self { kind, ..self }
+    }
+
+    /// Keeps the lifecycle from adding the name of the resource whose call returns it.
+    pub fn about_another_resource(self) -> Self {
+        Self { is_about_another_resource: true, ..self }
     }
 
     /// Adds a paragraph.

@@ -5,6 +5,8 @@ use std::future::Future;
 use super::{Context, Diagnostic, Draft, Model, Plan, Provider, Result};
 
 /// A managed resource. Its model needs a computed `id`.
+///
+/// No AWS type implements this by hand: `managed/adapter.rs` does so for every `AwsResource`.
 pub trait Resource: Model {
     type Provider: Provider;
     /// Required attributes are required for import, optional ones optional.

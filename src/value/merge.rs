@@ -17,7 +17,7 @@ pub enum MemberEdit {
     /// Write this plain value, whatever is live.
     Plain,
     /// Write this write-only or generated value, because its counter has changed.
-    NewVersion,
+    CounterChanged,
     /// Write this write-only value, which is new to the configuration. Replacing a live one needs permission.
     Add,
     /// Write this value only if the member is missing.
@@ -59,10 +59,10 @@ fn action_for(edit: MemberEdit, found: LiveMember, is_allowed: bool) -> MemberAc
         | (_, LiveMember::Configured) => {
             return MemberAction::Skip;
         }
-        (MemberEdit::NewVersion, LiveMember::ForeignSincePlan) => return MemberAction::Refuse,
+        (MemberEdit::CounterChanged, LiveMember::ForeignSincePlan) => return MemberAction::Refuse,
         (MemberEdit::AddIfMissing, LiveMember::InState) => return MemberAction::KeepLive,
         (MemberEdit::Plain, _) => Some(OverwriteRequest::Restore),
-        (MemberEdit::NewVersion, _) => Some(OverwriteRequest::NewVersion),
+        (MemberEdit::CounterChanged, _) => Some(OverwriteRequest::CounterChanged),
         (MemberEdit::Add, _) => is_allowed.then_some(OverwriteRequest::AllowedEdit),
         (MemberEdit::Remove, LiveMember::Own) => Some(OverwriteRequest::OwnEdit),
         (MemberEdit::AddIfMissing | MemberEdit::Remove, _) => None,
@@ -150,7 +150,7 @@ impl Merge {
             found.extend(own.map(|name| (name.clone(), LiveMember::Own)));
         }
         // A later version may have changed other members only.
-        let maybe_newer = foreign(&found, &|_, edit| edit == MemberEdit::NewVersion);
+        let maybe_newer = foreign(&found, &|_, edit| edit == MemberEdit::CounterChanged);
         if !maybe_newer.is_empty() && !store.only_we_wrote_since(live, self.seen_by_plan.as_deref()) {
             let seen = members_of(store, self.seen_by_plan.as_deref()).await?;
             let newer = maybe_newer.into_iter().filter(|name| !members.has_same_member(&seen, name));
@@ -274,7 +274,7 @@ mod tests {
         ];
         for (edit, is_allowed, actions) in [
             (MemberEdit::Plain, false, [Write, Skip, Write, Write, Write, Write]),
-            (MemberEdit::NewVersion, false, [Write, Skip, Write, Write, Write, Refuse]),
+            (MemberEdit::CounterChanged, false, [Write, Skip, Write, Write, Write, Refuse]),
             (MemberEdit::Add, false, [Write, Skip, Write, KeepLive, KeepLive, KeepLive]),
             (MemberEdit::Add, true, [Write, Skip, Write, Write, Write, Write]),
             (MemberEdit::AddIfMissing, true, [Write, Skip, KeepLive, KeepLive, KeepLive, KeepLive]),

@@ -5,7 +5,9 @@
 //! stale, so it also confirms a decision not to write with further reads.
 //!
 //! There are two changes: [`WholeValue`] sets the whole value, and [`Merge`] sets some members of a JSON object. Both
-//! get their permit to write from `managed::consent`. A plan calls [`preview`] to learn whether apply would refuse.
+//! get their permit to write from `managed::consent`.
+//! A store may add its own, as Secrets Manager does to make a staged version current. A plan calls [`preview`] to learn
+//! whether apply would refuse.
 
 mod generate;
 mod members;
@@ -167,14 +169,14 @@ pub trait Change<S: Store>: Send {
     ) -> impl Future<Output = Result<WriteResult<S::Details>>> + Send;
 }
 
-pub struct Outcome<Details> {
+pub struct WriteOutcome<Details> {
     pub live: Live<Details>,
     /// What was live before the last write. `None` if nothing was written.
     pub replaced: Option<Live<Details>>,
 }
 
 /// Reads, decides and writes, until the change is live, is found to be needless, or is refused.
-pub async fn write<S: Store, C: Change<S>>(store: &S, change: &mut C) -> Result<Outcome<S::Details>> {
+pub async fn write<S: Store, C: Change<S>>(store: &S, change: &mut C) -> Result<WriteOutcome<S::Details>> {
     let (mut lag, mut rotation) = (store.cx().wait_out_lag(), rotation_wait(store.cx()));
     // The versions that we have tried to replace. Whoever won, a read that still shows one of them is stale. `None`
     // stands for a store without a value.
@@ -190,14 +192,14 @@ pub async fn write<S: Store, C: Change<S>>(store: &S, change: &mut C) -> Result<
             continue;
         }
         match decision {
-            Decision::Keep if store.confirm(&live).await? => return Ok(Outcome { live, replaced }),
+            Decision::Keep if store.confirm(&live).await? => return Ok(WriteOutcome { live, replaced }),
             Decision::Refuse(refusal) if store.confirm(&live).await? => return Err(refusal),
             Decision::Write(permit, new) => {
                 outdated.insert(live.version.clone());
                 match change.write(store, permit, new, &live).await? {
                     WriteResult::Written(_) if C::IS_MERGE => replaced = Some(live),
                     WriteResult::Written(written) => {
-                        return Ok(Outcome { live: written, replaced: Some(live) });
+                        return Ok(WriteOutcome { live: written, replaced: Some(live) });
                     }
                     WriteResult::Conflict { .. } => lag.pause("someone else wrote first").await?,
                 }

@@ -35,11 +35,12 @@ pub enum Edit {
     Create,
     /// The value is the same or is recorded for the first time, or its counter was added or removed.
     Unchanged,
-    /// The value was write-only and is plain now. [`Edit::resolve`] reads the old version to compare the two.
+    /// The state cannot tell: the value was write-only, is still unknown, or was imported and is now to be restored.
+    /// [`Edit::resolve`] reads the old version to find out.
     Uncertain,
     Changed,
     /// Its counter went from one number to another.
-    NewVersion,
+    CounterChanged,
 }
 
 impl Edit {
@@ -47,7 +48,7 @@ impl Edit {
     pub fn between(before: &Source, after: &Source, value: Option<&Payload>) -> Self {
         use Source::{Absent, Generated, Plain, WriteOnly};
         let by_counter =
-            |old, new| if is_counter_changed(old, new) { Self::NewVersion } else { Self::Unchanged };
+            |old, new| if is_counter_changed(old, new) { Self::CounterChanged } else { Self::Unchanged };
         match (before, after) {
             (Generated(old), Generated(new)) => by_counter(old.version, new.version),
             (WriteOnly { binary: was, counter: old }, WriteOnly { binary, counter }) if was == binary => {
@@ -103,7 +104,7 @@ impl WholeValue {
     fn request(&self, is_allowed: bool) -> Option<OverwriteRequest> {
         match self.edit {
             _ if self.restores => Some(OverwriteRequest::Restore),
-            Edit::NewVersion => Some(OverwriteRequest::NewVersion),
+            Edit::CounterChanged => Some(OverwriteRequest::CounterChanged),
             Edit::Unchanged => None,
             _ => is_allowed.then_some(OverwriteRequest::AllowedEdit),
         }
@@ -152,7 +153,7 @@ impl<S: Store> Change<S> for WholeValue {
         };
         let is_own = self.own.as_deref() == Some(version);
         let stays = match self.edit {
-            Edit::NewVersion => false,
+            Edit::CounterChanged => false,
             _ if self.is_generated() => true,
             Edit::Unchanged => is_own || !self.restores,
             _ => false,
@@ -168,6 +169,8 @@ impl<S: Store> Change<S> for WholeValue {
                 return self.replace(Some(request), Contents::Data);
             }
         }
+        // Someone else's version is live, as after a rotation, or ours was generated. Replacing it takes a request,
+        // unless it has the new or the prior value.
         if let Some(live_value) = store.read_version(version).await? {
             // An earlier apply may have written it without hearing back.
             if self.value.as_ref() == Some(&live_value) {
@@ -215,7 +218,7 @@ mod tests {
             (Plain(text("old")), Plain(text("new")), Changed),
             (Plain(text("new")), write_only(Some(1)), Unchanged),
             (Plain(text("old")), write_only(Some(1)), Changed),
-            (write_only(Some(1)), write_only(Some(2)), NewVersion),
+            (write_only(Some(1)), write_only(Some(2)), CounterChanged),
             (write_only(None), write_only(Some(1)), Unchanged),
             (write_only(Some(1)), write_only(None), Unchanged),
             (write_only(Some(1)), WriteOnly { binary: true, counter: Some(2) }, Changed),
@@ -223,7 +226,7 @@ mod tests {
             (write_only(Some(1)), generated(Some(2), None), Unchanged),
             (generated(Some(1), None), generated(Some(1), Some(40)), Unchanged),
             (generated(None, None), generated(Some(1), None), Unchanged),
-            (generated(Some(1), None), generated(Some(2), None), NewVersion),
+            (generated(Some(1), None), generated(Some(2), None), CounterChanged),
             (generated(Some(1), None), write_only(Some(2)), Changed),
         ] {
             assert_eq!(Edit::between(&before, &after, Some(&text("new"))), edit, "{before:?} to {after:?}");

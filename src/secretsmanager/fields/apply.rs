@@ -19,7 +19,7 @@ use crate::value::{self, Member, MemberEdit, Merge, Names, is_counter_changed, n
 pub fn generated_edits(prior: &Fields, planned: &Fields) -> BTreeMap<String, MemberEdit> {
     let before = prior.recipes();
     let edit_of = |name: &String, version| match before.get(name) {
-        Some(old) if is_counter_changed(old.version, version) => MemberEdit::NewVersion,
+        Some(old) if is_counter_changed(old.version, version) => MemberEdit::CounterChanged,
         _ if prior.field_names.contains(name) => MemberEdit::Unchanged,
         _ => MemberEdit::AddIfMissing,
     };
@@ -57,7 +57,7 @@ fn build_merge(cx: &Cx, prior: &Fields, planned: &Fields) -> Result<Merge> {
         // A write-only value may differ on every run, so it says nothing of whether it was edited.
         match is_in_place && !in_state.contains_key(name) {
             _ if is_counter_changed(prior.fields_wo_version, planned.fields_wo_version) => {
-                MemberEdit::NewVersion
+                MemberEdit::CounterChanged
             }
             true => MemberEdit::Unchanged,
             false if is_imported || missing.contains(name) => MemberEdit::AddIfMissing,

@@ -165,7 +165,7 @@ impl AwsResource for Fields {
     async fn refresh(&mut self, cx: &Cx, labels: Labels) -> Result<()> {
         let secret = Handle::of(cx, self).await?;
         if labels.scheduled_for_deletion {
-            secret.warn_of_deletion();
+            secret.warn_if_scheduled_for_deletion();
         }
         if labels.scheduled_for_deletion || labels.current() == self.current_version_id.as_deref() {
             return Ok(());

@@ -163,7 +163,7 @@ impl AwsResource for Rotation {
 
     async fn refresh(&mut self, cx: &Cx, live: Described) -> Result<()> {
         if live.deleted_date.is_some() {
-            Handle::of(cx, self).await?.warn_of_deletion();
+            Handle::of(cx, self).await?.warn_if_scheduled_for_deletion();
         }
         let shown = self.with_live_settings(&live);
         let was_on = std::mem::replace(&mut self.rotation_enabled, shown.rotation_enabled);

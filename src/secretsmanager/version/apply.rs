@@ -18,7 +18,7 @@ use crate::secretsmanager::write::{
 };
 use crate::tfplugin::{Diagnostic, Result};
 use crate::value::{
-    self, Change, Decision, Edit, Live, NewValue, Outcome, Source, Store, WholeValue, WriteResult,
+    self, Change, Decision, Edit, Live, NewValue, Source, Store, WholeValue, WriteOutcome, WriteResult,
     may_overwrite, written_since_plan,
 };
 
@@ -46,11 +46,10 @@ pub async fn update(secret: &Handle<'_>, state: &mut Version, planned: &Version)
         // Old labels are removed first, since the state forgets the old version once the new one is written. The
         // preview keeps a refused update from removing them.
         if !label_changes.detach.is_empty() {
-            if planned.asks_for_current()
-                && let Some(refusal) =
-                    value::preview(&store, &mut prior.change_for_update(cx, planned, edit)).await
-            {
-                return Err(refusal);
+            if planned.asks_for_current() {
+                value::await_rotation(&store).await?;
+                let refusal = value::preview(&store, &mut prior.change_for_update(cx, planned, edit)).await;
+                refusal.map_or(Ok(()), Err)?;
             }
             detach_all(secret, label_changes.detach, &prior.version_id).await?;
         }
@@ -70,11 +69,11 @@ pub async fn update(secret: &Handle<'_>, state: &mut Version, planned: &Version)
         cx.forget::<Imported>();
         return record_new_version(secret, state, written, before).await;
     }
-    // No value is written. Record it before moving labels: if that fails on an evicted version, the user can then
-    // change the value to get a new one.
+    // No version is written. The state takes the configured value before labels move, so that if a move fails on an
+    // evicted version, another edit still counts as a change.
     state.record_value_of(planned);
     if label_changes.attach.contains(CURRENT) {
-        let Outcome { live, .. } = value::write(&store, &mut MakeCurrent { prior, planned }).await?;
+        let WriteOutcome { live, .. } = value::write(&store, &mut MakeCurrent { prior, planned }).await?;
         secret.clear_interim_label(&live.details).await;
         (state.is_current, state.current_version_id) = (Some(true), Some(prior.version_id.clone()));
     }
@@ -109,7 +108,7 @@ impl Version {
     }
 
     pub fn store<'a>(&self, secret: &'a Handle<'a>, own: Option<&'a str>) -> SecretStore<'a> {
-        SecretStore { secret, labels: Some(self.labels_to_write()), own }
+        SecretStore { secret, fallback_labels: Some(self.labels_to_write()), own }
     }
 
     pub fn change_for_create(&self) -> WholeValue {
@@ -172,7 +171,7 @@ impl Version {
 /// The version that has the configured value, and the version that was current before it if we wrote.
 type WrittenAndPrevious = (WrittenVersion, Option<String>);
 
-fn written_and_previous(Outcome { live, replaced }: Outcome<Labels>) -> WrittenAndPrevious {
+fn written_and_previous(WriteOutcome { live, replaced }: WriteOutcome<Labels>) -> WrittenAndPrevious {
     let version_id = live.version.unwrap_or_default();
     let written = WrittenVersion {
         labels: live.details.on_version(&version_id),

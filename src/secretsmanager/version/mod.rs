@@ -180,7 +180,7 @@ impl AwsResource for Version {
     async fn refresh(&mut self, cx: &Cx, live: Labels) -> Result<()> {
         self.record(&live);
         if live.scheduled_for_deletion {
-            Handle::of(cx, self).await?.warn_of_deletion();
+            Handle::of(cx, self).await?.warn_if_scheduled_for_deletion();
         }
         Ok(())
     }

@@ -57,7 +57,10 @@ async fn plan_update(cx: &Cx, plan: &mut Plan<Version>, prior: &Version) -> Resu
     }
     match plan.config.get(Version::generate) {
         Some(Some(_)) => {
-            plan.set(Version::generation, &Some(next_generation(prior.generation, edit == Edit::NewVersion)));
+            plan.set(
+                Version::generation,
+                &Some(next_generation(prior.generation, edit == Edit::CounterChanged)),
+            );
         }
         Some(None) => {}
         None => plan.set_unknown(Version::generation),
@@ -173,7 +176,7 @@ fn plan_labels(plan: &mut Plan<Version>, prior: &Version) -> Option<bool> {
     Some(label_changes.attach.contains(CURRENT))
 }
 
-/// `asked` is `None` while the labels are unknown.
+/// `configured` is `None` while the labels are unknown.
 fn plan_managed_stages(plan: &mut Plan<Version>, configured: Option<LabelSet>) {
     match configured {
         Some(configured) => {

@@ -58,7 +58,7 @@ impl Update<'_> {
             (_, Some(_)) if !self.is_known_value() => Edit::Changed,
             _ => Edit::Unchanged,
         };
-        if self.stops_encrypting() && edit != Edit::NewVersion { Edit::Changed } else { edit }
+        if self.stops_encrypting() && edit != Edit::CounterChanged { Edit::Changed } else { edit }
     }
 
     pub async fn change(&self, store: &ParameterStore<'_>) -> Result<WholeValue> {

@@ -75,7 +75,8 @@ impl<'a, P: Provider> Lifecycle<'a, P> {
     /// Adds the object's name to each message that lacks it, for whoever reads only a log.
     fn with_object_named<T>(&self, state: &Value, outcome: Outcome<T>) -> Outcome<T> {
         let name = |diagnostic: Diagnostic| {
-            if self.ty.is_named_in(state, &format!("{} {}", diagnostic.summary, diagnostic.detail)) {
+            let message = format!("{} {}", diagnostic.summary, diagnostic.detail);
+            if diagnostic.is_about_another_resource || self.ty.is_named_in(state, &message) {
                 diagnostic
             } else {
                 diagnostic.and(format!("This concerns {}.", self.ty.title(state)))

@@ -18,7 +18,8 @@ pub struct Planned {
     pub requires_replace: Vec<&'static str>,
 }
 
-/// The private data of the object that is being replaced. Core gives its delete that of the create's plan instead.
+/// In a replacement, core gives the delete the private data of the create's plan. So that plan carries the old
+/// object's private data in this note.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Predecessor(pub serde_json::Map<String, serde_json::Value>);
 

@@ -36,6 +36,21 @@ async fn a_renamed_block_is_refused_at_plan_in_either_order_and_without_a_refres
 }
 
 #[tokio::test(start_paused = true)]
+async fn refusals_that_another_resource_reports_name_only_their_own_objects() {
+    let mut sim = Sim::new();
+    let addresses = ["a", "b", "z"].map(|name| format!("hardened_kms_key.{name}"));
+    for address in &addresses {
+        sim.set(address, json!({}));
+    }
+    sim.apply().await.expect_success();
+    let [a, b, kept] = addresses.each_ref().map(|address| sim.text(&format!("{address}.id")));
+    sim.remove(&addresses[0]).remove(&addresses[1]).parallelism = 1;
+    let plan = sim.plan_with(&without_refresh()).await;
+    plan.assert_error(&a).assert_error(&b);
+    assert!(plan.errors.iter().all(|error| !format!("{error:?}").contains(&kept)), "{plan}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_rename_with_moved_plans_nothing() {
     for (DataHolder { mut sim, address, .. }, _) in applied_data_holders().await {
         sim.moved(address, &renamed(address, "new")).await.expect_success();

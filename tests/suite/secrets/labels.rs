@@ -104,3 +104,17 @@ async fn a_21st_label_fails_at_once_and_names_the_quota() {
     sim.patch(VERSION, json!({"secret_string": "second"})).apply().await.assert_error("20 staging labels");
     assert_eq!(sim.aws.writes().len(), 2);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_that_a_running_rotation_gets_refused_keeps_its_labels() {
+    let mut sim = labelled(json!(["AWSCURRENT", "blue"])).await;
+    let edit = json!({"secret_string": "second", "version_stages": ["AWSCURRENT"]});
+    let plan = sim.patch(VERSION, edit).plan().await;
+    sim.aws.start_rotation("db", "rotated");
+    sim.aws.after(seconds(20), |aws| aws.finish_rotation("db"));
+    sim.apply_plan(&plan).await.assert_error("overwrite_existing");
+    assert_eq!(
+        (live_value(&sim.aws), value_with_label(&sim.aws, "blue")),
+        ("rotated".into(), Some("first".into()))
+    );
+}

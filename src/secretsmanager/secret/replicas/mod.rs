@@ -152,7 +152,7 @@ pub async fn plan_removals(cx: &Cx, prior: &SecretResource, config: &Draft<Secre
             continue;
         }
         prior.permit_to_remove(cx, region, is_protected).map_err(|it| it.at(SecretResource::replica))?;
-        prior.replica_at_risk(region).warn_of_deletion(cx, prior).await?;
+        prior.replica_at_risk(region).require_idle_and_warn(cx, prior).await?;
     }
     Ok(())
 }
