@@ -24,7 +24,9 @@ def build_release(target: str | None = None) -> Binary:
 
 def build_idle_provider() -> Path:
     """With the settings of the release, whose compiled crates it shares."""
-    return _executables([*_release_command(_target()), "--package", "idle-provider", "--examples"])["idle-provider"]
+    return _executables([*_release_command(_target()), "--package", "idle-provider", "--examples"])[
+        "idle-provider"
+    ]
 
 
 def _release_command(target: str) -> list[str]:

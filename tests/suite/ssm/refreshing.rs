@@ -59,7 +59,13 @@ async fn a_region_full_of_other_parameters_is_not_listed() {
 
 #[tokio::test(start_paused = true)]
 async fn drift_shows_in_a_batch() {
-    let sim = many_parameters(20).await;
+    let mut sim = many_parameters(20).await;
+    // An omitted description would keep the one that someone else sets.
+    for (n, kind) in [(2, "SecureString"), (5, "String")] {
+        let config = json!({"name": format!("/app/p{n}"), "type": kind, "value": "v", "description": ""});
+        sim.set(&format!("{TYPE}.p{n}"), config);
+    }
+    sim.plan().await.assert_empty();
     sim.aws
         .ssm("PutParameter", json!({"Name": "/app/p2", "Value": "v", "Description": "d", "Overwrite": true}))
         .unwrap();
