@@ -49,11 +49,13 @@ pub struct Claim {
     pub parts: BTreeSet<Part>,
     /// Its `policy` argument. It counts where the configuration sets it.
     pub policy: Option<String>,
+    /// The id of the secret version that it wrote last.
+    pub version: Option<String>,
 }
 
 impl Claim {
     pub fn new(lock_name: Option<&str>, parts: impl IntoIterator<Item = Part>) -> Self {
-        Self { lock_name: lock_name.map(Into::into), parts: parts.into_iter().collect(), policy: None }
+        Self { lock_name: lock_name.map(Into::into), parts: parts.into_iter().collect(), ..Self::default() }
     }
 
     pub fn one(lock_name: &str, part: Part) -> Self {
@@ -76,7 +78,8 @@ fn is_whole<R: AwsResource>(state: &R) -> bool {
 }
 
 pub(super) fn entry(cx: &Cx, state: &impl AwsResource, status: Status) -> Entry {
-    Entry { instance: instance_id(cx), object: object_of(state), is_whole: is_whole(state), status }
+    let version = state.facts().claim.version;
+    Entry { instance: instance_id(cx), object: object_of(state), is_whole: is_whole(state), version, status }
 }
 
 pub(super) fn record(cx: &Cx, state: &impl AwsResource, status: Status) {
@@ -182,6 +185,11 @@ pub(super) fn is_whole_being_removed(cx: &Cx, arn: &str) -> bool {
     !entries.is_empty() && entries.iter().all(|it| it.removal().is_some())
 }
 
+/// Whether a resource of this state wrote this version of the secret with this ARN.
+pub fn is_own_version(cx: &Cx, arn: &str, version: &str) -> bool {
+    !latest_at(cx, arn, |it| it.version.as_deref() == Some(version)).is_empty()
+}
+
 /// Whether the last plan of this resource asked for `part`. Nothing else remembers a plan that changed nothing.
 pub fn was_claimed(cx: &Cx, part: &Part) -> bool {
     let own = instance_id(cx);
@@ -199,7 +207,13 @@ pub fn was_planned_on_assumption(cx: &Cx) -> bool {
 /// For a create that finds its object there and may not take it: the destroy of its old address must leave it.
 pub fn keep_for_successor(cx: &Cx, arn: &str) {
     let status = Status::Kept(Kept { parts: [Part::Whole].into(), ..Kept::default() });
-    let entry = Entry { instance: instance_id(cx), object: object_name("", arn), is_whole: false, status };
+    let entry = Entry {
+        instance: instance_id(cx),
+        object: object_name("", arn),
+        is_whole: false,
+        version: None,
+        status,
+    };
     with_run(cx, |run| run.record(entry));
 }
 

@@ -35,8 +35,8 @@ mod unread;
 
 pub use at_risk::DataAtRisk;
 pub use claims::{
-    Claim, Part, is_being_removed, is_kept, keep_for_successor, was_claimed, was_deleted_unasked,
-    was_planned_on_assumption,
+    Claim, Part, is_being_removed, is_kept, is_own_version, keep_for_successor, was_claimed,
+    was_deleted_unasked, was_planned_on_assumption,
 };
 pub use grace::Grace;
 pub use import::IdentityLocation;

@@ -23,6 +23,8 @@ pub struct Entry {
     pub object: String,
     /// Whether it is that key, secret or parameter itself, and not a part of it.
     pub is_whole: bool,
+    /// See [`Claim::version`](super::Claim::version).
+    pub version: Option<String>,
     pub status: Status,
 }
 

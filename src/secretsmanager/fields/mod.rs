@@ -78,16 +78,17 @@ impl AwsResource for Fields {
 
     fn facts(&self) -> Facts<'_, ArnIdentity> {
         let object_arn = secret_id::prefer_arn(&[&self.id, &self.secret_id]);
+        let members = (&self.field_names | &self.added_fields).into_iter().map(Part::Member);
         Facts {
             label: &self.secret_id,
             object_arn,
             identity: ArnIdentity { secret_arn: self.id.clone() },
             // The claim makes merges into one secret take turns. Compare-and-swap alone would be safe, but each
             // conflict leaves a version behind, and versions have a quota.
-            claim: Claim::new(
-                Some(secret_id::base_name(object_arn)),
-                (&self.field_names | &self.added_fields).into_iter().map(Part::Member),
-            ),
+            claim: Claim {
+                version: self.written_version_id.clone(),
+                ..Claim::new(Some(secret_id::base_name(object_arn)), members)
+            },
             loss: self.loss(),
         }
     }

@@ -26,11 +26,11 @@ pub fn plan(cx: &Cx, plan: &mut Plan<Fields>) -> Result<()> {
     let makes_password =
         generated_edits(&prior, &configured).into_values().any(|edit| edit != MemberEdit::Unchanged);
     // A version in this plan may replace the whole value. Only apply knows whether it does, and so whether new
-    // passwords are needed.
+    // passwords are needed. The number of a first or a requested password does not depend on that.
     let replaces_whole_value = this_run::replaces_whole_value(cx, &prior.id);
     match plan.config.get(Fields::generate) {
         Some(blocks) if blocks.is_empty() => {}
-        Some(_) if !replaces_whole_value => {
+        Some(_) if !replaces_whole_value || makes_password || prior.generation.is_none() => {
             plan.set(Fields::generation, &Some(next_generation(prior.generation, makes_password)))
         }
         _ => plan.set_unknown(Fields::generation),

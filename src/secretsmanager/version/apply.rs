@@ -10,6 +10,7 @@
 use super::{Imported, ONE_VALUE, Version};
 use crate::aws::Cx;
 use crate::managed::consent::{Contents, Overwrite, OverwriteRequest, Permit, to_overwrite};
+use crate::managed::is_own_version;
 use crate::secretsmanager::handle::Handle;
 use crate::secretsmanager::labels::{CURRENT, INTERIM, LabelSet, Labels, MAX_LABELS, PENDING, PREVIOUS};
 use crate::secretsmanager::this_run;
@@ -73,7 +74,8 @@ pub async fn update(secret: &Handle<'_>, state: &mut Version, planned: &Version)
     // evicted version, another edit still counts as a change.
     state.record_value_of(planned);
     if label_changes.attach.contains(CURRENT) {
-        let WriteOutcome { live, .. } = value::write(&store, &mut MakeCurrent { prior, planned }).await?;
+        let WriteOutcome { live, .. } =
+            value::write(&store, &mut MakeCurrent { prior, planned, is_plan: false }).await?;
         secret.clear_interim_label(&live.details).await;
         (state.is_current, state.current_version_id) = (Some(true), Some(prior.version_id.clone()));
     }
@@ -280,16 +282,20 @@ pub struct MakeCurrent<'a> {
     /// The state, as the plan's refresh left it.
     pub prior: &'a Version,
     pub planned: &'a Version,
+    /// A plan may not have come to the resource that wrote the live value yet, so it trusts the plain mark alone.
+    pub is_plan: bool,
 }
 
 impl<'s> Change<SecretStore<'s>> for MakeCurrent<'_> {
     type New = ();
 
     async fn decide(&mut self, store: &SecretStore<'s>, live: &Live<Labels>) -> Result<Decision<()>> {
-        let Self { prior, planned } = *self;
+        let Self { prior, planned, is_plan } = *self;
+        // Another state marks its values in the same way.
+        let is_ours = |version| is_plan || is_own_version(store.secret.cx, &live.details.arn, version);
         let contents = match &live.version {
             Some(version) if *version == prior.version_id => return Ok(Decision::Keep),
-            Some(_) if live.is_plain => Contents::Reproducible,
+            Some(version) if live.is_plain && is_ours(version) => Contents::Reproducible,
             Some(_) if !live.is_interim => Contents::Data,
             _ => Contents::Nothing,
         };

@@ -115,7 +115,10 @@ impl AwsResource for Version {
             label: &self.secret_id,
             object_arn,
             identity: VersionIdentity { secret_id, version_id, ..Default::default() },
-            claim: Claim::new(Some(secret_id::base_name(object_arn)), parts),
+            claim: Claim {
+                version: Some(self.version_id.clone()),
+                ..Claim::new(Some(secret_id::base_name(object_arn)), parts)
+            },
             loss: self.loss(),
         }
     }

@@ -47,7 +47,8 @@ async fn plan_update(cx: &Cx, plan: &mut Plan<Version>, prior: &Version) -> Resu
         this_run::note_whole_value_planned(cx, &prior.secret_arn);
     }
     if may_write {
-        plan_new_version(plan, prior, is_unknown || planned.value().is_none());
+        let has_value = planned.value().is_some() || planned.generate.is_some();
+        plan_new_version(plan, prior, is_unknown || !has_value);
     } else if !plan.changes(Version::version_stages) {
         plan.set(Version::managed_stages, &prior.managed_stages);
     }
@@ -119,7 +120,9 @@ async fn preview_refusal(
         Edit::Changed if is_edited => {
             value::preview(&store, &mut prior.change_for_update(cx, planned, Edit::Changed)).await
         }
-        Edit::Unchanged if makes_current => value::preview(&store, &mut MakeCurrent { prior, planned }).await,
+        Edit::Unchanged if makes_current => {
+            value::preview(&store, &mut MakeCurrent { prior, planned, is_plan: true }).await
+        }
         _ => None,
     }
 }

@@ -109,8 +109,8 @@ impl Parameter {
         if changes_data_type || (self.tier == STANDARD && live.tier == ADVANCED) {
             return Err(Diagnostic::failure(format!(
                 "A parameter of this name exists, in the tier {} and with the data type {}, and AWS cannot change it \
-                 into this one. It has to be deleted first, so a replacement does not work under \
-                 `create_before_destroy`.",
+                 into this one. To keep it, set `tier` and `data_type` to match. A replacement has to delete it first: \
+                 remove `create_before_destroy`, or choose another name.",
                 live.tier, live.data_type
             )));
         }

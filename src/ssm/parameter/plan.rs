@@ -9,7 +9,7 @@ use super::record::{Digest, Record};
 use super::store::ParameterStore;
 use super::{INTELLIGENT, Parameter, SECURE, STANDARD, STANDARD_LENGTH};
 use crate::aws::{Cx, KeyRef};
-use crate::tfplugin::{Diagnostic, Draft, Field, Plan, Provider, Result, Secret};
+use crate::tfplugin::{Attr, Diagnostic, Draft, Field, Plan, Provider, Result, Secret};
 use crate::value::{
     Edit, OnExternalChange, Payload, Source, Store, is_counter_changed, next_generation, preview,
     refused_at_plan,
@@ -140,9 +140,19 @@ pub async fn plan(cx: &Cx, plan: &mut Plan<Parameter>) -> Result<()> {
     if is_decided && cx.provider.safeguards.is_some() { preview_refusal(cx, &update).await } else { Ok(()) }
 }
 
-/// The plan so far, with the write-only value, and with null for what is unknown.
+/// The plan so far, with the write-only value, and with null for what is unknown. The two arguments that decide whose
+/// value is planned are taken to be unchanged instead, since the plan at apply must agree with this one.
 fn planned_with_write_only(plan: &Plan<Parameter>) -> Parameter {
-    Parameter { value_wo: plan.config.get(Parameter::value_wo).flatten(), ..plan.planned.known_part() }
+    Parameter {
+        value_wo: plan.config.get(Parameter::value_wo).flatten(),
+        r#type: planned_or_prior(plan, Parameter::r#type),
+        on_external_change: planned_or_prior(plan, Parameter::on_external_change),
+        ..plan.planned.known_part()
+    }
+}
+
+fn planned_or_prior<T: Attr + Default>(plan: &Plan<Parameter>, field: Field<Parameter, T>) -> T {
+    plan.planned.get(field).or_else(|| plan.before(field)).unwrap_or_default()
 }
 
 /// Lets references see a value that is under `ignore_changes`, where an import has left its attribute null.

@@ -14,7 +14,7 @@ use crate::rig::{Message, Report};
 const APPLIES: usize = 8;
 
 /// A refusal that names one of these leaves a decision to the user, as it should.
-const DECISIONS: [&str; 10] = [
+const DECISIONS: [&str; 11] = [
     "deletion_protection",
     "overwrite_existing",
     "restore_if_deleted",
@@ -25,6 +25,7 @@ const DECISIONS: [&str; 10] = [
     "Two resources write",
     "which is still needed",
     "encrypted under",
+    "AWS cannot change it",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +38,7 @@ impl Player {
     pub async fn converge(&mut self) -> Result<Ending, Violation> {
         self.tell(|| "== Converging".to_owned());
         let is_shared = self.shares_a_value();
-        let mut must_be_empty = self.is_at_rest && !is_shared;
+        let mut must_be_empty = self.is_at_rest && !is_shared && self.replaces.is_empty();
         if is_shared {
             // It and the other writer would undo each other for ever, as the guide says.
             self.blocks.all.get_mut(VERSION).unwrap().arguments["on_external_change"] = "keep".into();

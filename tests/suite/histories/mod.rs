@@ -87,10 +87,11 @@ fn search(shard: u64) {
             Ok(ending) => decisions += u64::from(ending == Ending::Decision),
             Err(violation) => {
                 failures.push(format!("HISTORY_SEED={seed} breaks the promise that {}", violation.promise));
-                println!("{}", failures.last().unwrap());
-                if failures.iter().filter(|it| it.ends_with(violation.promise)).count() <= SHRUNK {
-                    println!("{}", explain(seed, &violation));
-                }
+                let is_shrunk =
+                    failures.iter().filter(|it| it.ends_with(violation.promise)).count() <= SHRUNK;
+                let explanation = if is_shrunk { explain(seed, &violation) } else { String::new() };
+                // In one piece, since the other shard prints too.
+                println!("{}\n{explanation}", failures.last().unwrap());
             }
         }
         played += 1;

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use super::blocks::{Block, Blocks};
 use super::kinds::{CIPHERTEXT, FIELDS, GENERATED, PARAMETER, PLAIN, ROTATION, VERSION};
 use super::ledger::{Holdings, Life, Loss, Lost, Members, members_of};
-use crate::rig::{Action, Options, PlanMode, Report, Sim};
+use crate::rig::{Action, Message, Options, PlanMode, Report, Sim};
 
 pub const NOT_REQUESTED: &str = "nothing has asked for its deletion";
 
@@ -42,7 +42,15 @@ pub struct Case<'a> {
     pub sim: &'a Sim,
     /// The calls just before which someone else acted.
     pub raced: Vec<String>,
+    /// Whether someone else deleted something once the plan had begun.
+    pub was_deleted_by_others: bool,
+    /// Whether a `force_destroy` was unknown at plan, where it asks for nothing.
+    pub has_unknown_consent: bool,
     pub allow_destroy: &'a BTreeSet<String>,
+    /// The keys that a refresh has found scheduled for deletion, and none has found enabled since.
+    pub last_seen_scheduled: &'a BTreeSet<String>,
+    /// The addresses whose blocks an earlier plan has found removed.
+    pub seen_removed: &'a BTreeSet<String>,
 }
 
 type Verdict = Result<(), &'static str>;
@@ -56,22 +64,17 @@ impl Case<'_> {
                 require(loss.operation != "DeleteSecret", "another's deletion is never cut short")
             }
             Lost::Object(members) => self.judge_deletion(&loss.arn, members),
-            Lost::Setting => {
-                require(!self.destroyers(&loss.arn).is_empty(), "an omitted argument undoes nothing")
-            }
-            // Parameter Store has no compare-and-swap, so that value is put back by the next call.
-            Lost::Member { .. }
-                if loss.operation == "PutParameter" && self.raced.contains(&loss.operation) =>
-            {
-                Ok(())
-            }
+            Lost::Setting => require(
+                !self.destroyers(&loss.arn).is_empty() || self.finishes_restore(&loss.arn),
+                "an omitted argument undoes nothing",
+            ),
+            Lost::Member { .. } if self.is_put_back(loss) => Ok(()),
             Lost::Member { .. } if loss.operation == "RotateSecret" => self.judge_rotation(&loss.arn),
             Lost::Member { name, value, live_now } => {
                 let by_fields = self.judge_merge(&loss.arn, (name, value), live_now);
                 match self.changing(VERSION).or(self.changing(PARAMETER)) {
-                    Some(version) => {
-                        by_fields.or_else(|_| self.judge_overwrite(version, &loss.arn, value, live_now))
-                    }
+                    Some(version) => by_fields
+                        .or_else(|_| self.judge_overwrite(version, &loss.arn, (name, value), live_now)),
                     None => by_fields,
                 }
             }
@@ -127,12 +130,18 @@ impl Case<'_> {
             let is_ordinary =
                 self.options.mode == PlanMode::Destroy && is_at_plan && !self.options.skip_refresh;
             let owner = error.address.split(' ').next().unwrap();
-            let has_other_cause = error.says("comes from a change") || self.is_tainted(owner);
+            let has_other_cause = error.says("comes from a change")
+                || self.is_tainted(owner)
+                || self.is_forced_by_an_edit(owner);
+            let is_hidden = (has_other_cause && self.options.replace.iter().any(|it| it == owner))
+                || self.has_unknown_consent;
+            if is_hidden || self.was_planned_as_removed(owner) || self.is_about_another(error) {
+                continue;
+            }
             if error.says(NOT_REQUESTED) && !is_ordinary && self.plan.prior(&error.address).is_some() {
-                let is_hidden = has_other_cause && self.options.replace.iter().any(|it| it == owner);
                 let is_deposed = self.is_tainted(owner)
                     && self.plan.prior(owner).is_some_and(|it| it.create_before_destroy);
-                let is_requested = self.is_requested(&error.address) && !is_hidden && !is_deposed;
+                let is_requested = self.is_requested(&error.address) && !is_deposed;
                 require(!is_requested, PROMISE).map_err(broken(&error.summary))?;
             } else if error.says(NOT_REQUESTED) && !is_at_plan {
                 // The old object of a replacement that creates first.
@@ -153,6 +162,45 @@ impl Case<'_> {
                 .map_err(broken(address))?;
         }
         Ok(())
+    }
+
+    /// Parameter Store has no compare-and-swap, so a value that came after the last read is written again.
+    fn is_put_back(&self, loss: &Loss) -> bool {
+        let Lost::Member { name, value, live_now } = &loss.what else { return false };
+        let last = &self.holdings.1[&loss.arn].members;
+        let puts_back = live_now == last && last.values().all(|it| it.starts_with("theirs"));
+        let is_mended = (puts_back || last.get(name) == Some(value)) && !self.raced.is_empty();
+        loss.operation == "PutParameter" && (self.raced.contains(&loss.operation) || is_mended)
+    }
+
+    /// KMS leaves a key disabled when its deletion is cancelled, and does not show that it was enabled in between.
+    fn finishes_restore(&self, arn: &str) -> bool {
+        let restores =
+            |it: &Block| it.arguments["restore_if_deleted"] == true && manages(self.prior(&it.address), arn);
+        self.last_seen_scheduled.contains(arn) && self.blocks.all.values().any(restores)
+    }
+
+    /// After such a plan, `destroy` looks like the apply of that plan.
+    fn was_planned_as_removed(&self, address: &str) -> bool {
+        let is_in_ordinary_plan = !self.options.skip_refresh && self.blocks.arguments_at(address).is_none();
+        self.options.mode == PlanMode::Destroy && (is_in_ordinary_plan || self.seen_removed.contains(address))
+    }
+
+    /// Without a refresh, the refusal of a removed block comes with the plan of the next resource.
+    fn is_about_another(&self, error: &Message) -> bool {
+        self.options.skip_refresh
+            && self.plan.errors.contains(error)
+            && self.arguments_at(&error.address).is_some()
+            && !error.says("comes from a change")
+            && self.plan.actions().any(|(_, action)| action == Action::Delete)
+    }
+
+    fn is_forced_by_an_edit(&self, address: &str) -> bool {
+        self.is_replaced(address) && !self.plan.known_causes_of_replacement(address).is_empty()
+    }
+
+    fn is_replaced(&self, address: &str) -> bool {
+        self.plan.changes().contains(&(address, Action::Replace))
     }
 
     fn destroyers(&self, arn: &str) -> Vec<(&str, Action)> {
@@ -186,7 +234,7 @@ impl Case<'_> {
                 && manages(&self.sim.state(address), arn)
         });
         require(
-            !is_claimed || self.holdings.1[arn].life == Life::Alive,
+            !is_claimed || self.holdings.1[arn].life == Life::Alive || self.was_deleted_by_others,
             "what the configuration asks for stays",
         )
     }
@@ -207,7 +255,7 @@ impl Case<'_> {
     }
 
     /// What core makes impossible to tell: an unrefreshed plan in which a provider configuration only destroys.
-    fn looks_like_destroy(&self, address: &str) -> bool {
+    pub fn looks_like_destroy(&self, address: &str) -> bool {
         let alias_of = |address: &str| match self.arguments_at(address.split(' ').next().unwrap()) {
             Some(block) => !block["provider"].is_null(),
             None => self.plan.prior(address).is_some_and(|it| it.is_aliased),
@@ -218,26 +266,32 @@ impl Case<'_> {
 
     fn judge_rotation(&self, arn: &str) -> Verdict {
         let asked = self.changing(ROTATION).is_some_and(|block| {
-            let is_due = block.is_edited || self.is_new_to(block, arn) || self.is_forced(&block.address);
+            let is_due = block.is_edited || self.is_new_to(block, arn) || self.is_replaced(&block.address);
             block.arguments["rotate_immediately"] == true && (is_due || self.is_rescheduled(block))
         });
         require(asked, "a secret is rotated only if the configuration asks for it")
     }
 
     /// The whole value was replaced by that of the version.
-    fn judge_overwrite(&self, version: &Block, arn: &str, value: &str, live_now: &Members) -> Verdict {
+    fn judge_overwrite(
+        &self,
+        version: &Block,
+        arn: &str,
+        member: (&str, &str),
+        live_now: &Members,
+    ) -> Verdict {
         let Block { address, arguments, .. } = version;
         if arguments["on_external_change"] == "restore" {
             return Ok(());
         }
-        let is_created = self.is_new_to(version, arn) || self.is_forced(address);
+        let is_created = self.is_new_to(version, arn) || self.is_replaced(address);
         let is_allowed = arguments["overwrite_existing"] == true && (is_created || version.is_edited);
         let has_new = |counter: &&str| self.has_new_counter(address, arguments, counter);
         let is_asked = (["secret_string_wo_version", "value_wo_version"].iter().any(has_new)
             && writes(version, live_now))
             || self.asks_to_generate(version);
         require(is_allowed || is_asked, "a value that someone else wrote stays live")?;
-        require(is_created || !self.is_unseen(arn, value), "only a value that the plan saw is replaced")
+        require(is_created || !self.is_unseen(arn, member), "only a value that the plan saw is replaced")
     }
 
     /// One member was changed or removed.
@@ -253,7 +307,7 @@ impl Case<'_> {
         require(fields.arguments["fields_wo"][name] == *now, "only configured members are written")?;
         let is_asked = self.has_new_counter(&fields.address, &fields.arguments, "fields_wo_version");
         require(is_asked, "a member that someone else wrote stays live")?;
-        require(!self.is_unseen(arn, value), "only a value that the plan saw is replaced")
+        require(!self.is_unseen(arn, (name, value)), "only a value that the plan saw is replaced")
     }
 
     /// One that only appears or goes asks for nothing.
@@ -278,8 +332,9 @@ impl Case<'_> {
         self.plan.prior(address).is_some_and(|it| it.tainted)
     }
 
-    fn is_unseen(&self, arn: &str, value: &str) -> bool {
-        self.unseen.iter().any(|(secret, written)| secret == arn && written == value)
+    /// A password that this apply has generated is nobody else's write.
+    fn is_unseen(&self, arn: &str, (name, value): (&str, &str)) -> bool {
+        name != GENERATED && self.unseen.iter().any(|(secret, written)| secret == arn && written == value)
     }
 
     fn block_at(&self, address: &str) -> Option<&Block> {

@@ -9,12 +9,12 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::blocks::Blocks;
-use super::event::{Event, Mishap, Name, OutsideChange, Target, Twist, Way};
+use super::event::{Act, Event, Mishap, Name, OutsideChange, Target, Twist, Way};
 use super::kinds::{FIELDS, KEY, Kind, PARAMETER, SECRET, TAG, VERSION};
 use super::ledger::{Holdings, Ledger, Period, text};
 use super::oracle::{Case, Violation};
 use super::outsider::{Outsider, SPARE};
-use crate::rig::{Message, Options, Order, PlanMode, Report, Sim};
+use crate::rig::{Action, Message, Options, Order, PlanMode, Report, Sim};
 
 pub struct Player {
     pub sim: Sim,
@@ -35,6 +35,9 @@ pub struct Player {
     is_unedited: bool,
     /// The ARNs of what another state has made.
     of_other_state: BTreeSet<String>,
+    /// See [`Case`] for these two.
+    last_seen_scheduled: BTreeSet<String>,
+    seen_removed: BTreeSet<String>,
     twists: Vec<Twist>,
 }
 
@@ -59,6 +62,8 @@ impl Player {
             replaces,
             is_unedited: false,
             of_other_state,
+            last_seen_scheduled: BTreeSet::new(),
+            seen_removed: BTreeSet::new(),
             twists,
         }
     }
@@ -155,6 +160,12 @@ impl Player {
             report: &report,
             sim: &self.sim,
             allow_destroy: &self.allow_destroy,
+            was_deleted_by_others: outside_acts(twists).any(|act| matches!(act, Act::ScheduleDeletion)),
+            has_unknown_consent: twists
+                .iter()
+                .any(|it| matches!(it, Twist::Unknown(_, name) if name == "force_destroy")),
+            last_seen_scheduled: &self.last_seen_scheduled,
+            seen_removed: &self.seen_removed,
         };
         losses.iter().try_for_each(|loss| case.judge(loss))?;
         case.judge_plan(&calls)?;
@@ -163,6 +174,8 @@ impl Player {
         if options.targets.is_empty()
             && options.mode == PlanMode::Normal
             && losses.iter().any(|it| it.arn.contains(":kms:"))
+            && !plan.actions().any(|(address, _)| case.looks_like_destroy(address))
+            && !outside_acts(twists).any(|act| matches!(act, Act::ScheduleDeletion | Act::ChangeSetting))
         {
             self.require_still_readable(&readable, &plan)?;
         }
@@ -174,6 +187,7 @@ impl Player {
         }
 
         self.errors.clone_from(&report.errors);
+        self.note_what_was_seen(&plan);
         for block in self.blocks.all.values_mut() {
             if options.mode == PlanMode::Normal && report.has_finished(&block.address) {
                 (block.is_edited, block.is_only_imported) = (false, false);
@@ -183,6 +197,21 @@ impl Player {
         // Some runs follow at once, and others after the provider has stopped allowing for lag.
         sleep(Duration::from_secs(if calls.len().is_multiple_of(2) { 5 } else { 3600 })).await;
         Ok(report)
+    }
+
+    fn note_what_was_seen(&mut self, plan: &Report) {
+        let removed = plan.actions().filter(|(_, action)| *action == Action::Delete);
+        let removed = removed.filter(|(address, _)| self.blocks.arguments_at(address).is_none());
+        self.seen_removed.extend(removed.map(|(address, _)| address.to_owned()));
+        for stored in self.sim.addresses().into_iter().map(|address| &self.sim.stored(address).attributes) {
+            match stored["key_state"].as_str() {
+                Some("Enabled") => _ = self.last_seen_scheduled.remove(&text(&stored["arn"])),
+                Some(state) if state.ends_with("Deletion") => {
+                    _ = self.last_seen_scheduled.insert(text(&stored["arn"]))
+                }
+                _ => {}
+            }
+        }
     }
 
     /// No plan can read a secret that is scheduled for deletion. A rotation at once changes a password that plain
@@ -315,6 +344,16 @@ impl Player {
         (block.is_edited, block.is_only_imported) = (false, true);
         Some(())
     }
+}
+
+/// What others do once the plan has begun.
+fn outside_acts(twists: &[Twist]) -> impl Iterator<Item = Act> {
+    twists.iter().filter_map(|twist| match twist {
+        Twist::AfterPlan(change)
+        | Twist::InPlan(_, Mishap::Outside(change))
+        | Twist::InApply(_, Mishap::Outside(change)) => Some(change.1),
+        _ => None,
+    })
 }
 
 /// The calls of a plan and of its apply, with `!` after those that failed, and what AWS then held.

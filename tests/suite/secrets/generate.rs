@@ -267,3 +267,14 @@ both_clis! {
         assert!(!ws.read("terraform.tfstate").contains("marker") && !is_marked_plain(&ws.aws));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_new_password_gets_the_configured_labels() {
+    let mut sim = existing(None);
+    for version in [1, 2] {
+        set_generate(&mut sim, VERSION, json!({"version": version}));
+        sim.patch(VERSION, json!({"version_stages": ["AWSCURRENT", "blue"]}));
+        assert_eq!(apply_for_generation(&mut sim, VERSION).await, version);
+        assert_eq!(value_with_label(&sim.aws, "blue"), Some(live_value(&sim.aws)));
+    }
+}

@@ -85,6 +85,26 @@ async fn a_staged_version_goes_live_when_asked_and_leaves_rotation_unblocked() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_staged_version_takes_over_from_a_plain_value_of_its_own_state_only() {
+    let staged = json!({"secret_string": "next", "version_stages": ["blue"]});
+    let promoted = json!({"version_stages": ["AWSCURRENT"]});
+    let mut first = existing(None);
+    set_for_secret(&mut first, VERSION, json!({"secret_string": "first"}));
+    let mut first = applied(first).await;
+
+    let mut other = Sim::on(&first.aws);
+    set_for_secret(&mut other, NEXT, staged.clone());
+    let mut other = applied(other).await;
+    other.patch(NEXT, promoted.clone()).apply().await.assert_error("overwrite_existing");
+    assert_eq!(live_value(&first.aws), "first");
+
+    set_for_secret(&mut first, NEXT, staged);
+    let mut first = applied(first).await;
+    converge(first.patch(NEXT, promoted)).await;
+    assert_eq!(live_value(&first.aws), "next");
+}
+
+#[tokio::test(start_paused = true)]
 async fn labelling_an_evicted_version_says_what_to_do() {
     let mut sim = labelled(json!(null)).await;
     rotate_and_evict(&sim.aws);

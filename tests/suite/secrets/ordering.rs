@@ -64,3 +64,15 @@ async fn fields_are_merged_into_a_new_whole_value_in_the_same_apply() {
     assert_eq!(members, json!({"user": "b", "port": 1, "token": "t", "password": null}));
     assert_eq!(sim.state(FIELDS)["generation"], 2);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_first_generation_is_known_beside_a_new_whole_value() {
+    let mut sim = with_version(json!({"secret_string_wo": r#"{"user":"a"}"#, "secret_string_wo_version": 1}));
+    sim.set(FIELDS, json!({"settings": {"port": 1}, "secret_id": reference(VERSION, "secret_arn")}));
+    let mut sim = applied(sim).await;
+    sim.patch(VERSION, json!({"secret_string_wo_version": 2}));
+    sim.patch(FIELDS, json!({"generate": {"name": "password"}}));
+    assert_eq!(sim.plan().await.planned(FIELDS)["generation"], 1);
+    converge(&mut sim).await;
+    assert!(members(&sim.aws)["password"].is_string());
+}

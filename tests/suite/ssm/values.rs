@@ -73,6 +73,17 @@ async fn an_unknown_value_is_judged_at_apply() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_unknown_argument_that_does_not_change_keeps_its_rule_for_a_rotated_value() {
+    for (argument, value, expected) in
+        [("type", "SecureString", "rotated"), ("on_external_change", "restore", "bootstrap")]
+    {
+        let mut sim = rotated(json!({"value": "bootstrap", argument: value})).await;
+        sim.patch(PARAMETER, json!({argument: unknown(value)})).apply().await.expect_success();
+        assert_eq!(live_value(&sim.aws), expected, "{argument}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_rotation_after_the_plan_stays_live() {
     for (start, change) in [
         (plain(), json!({"value": "edited"})),
