@@ -62,11 +62,10 @@ impl<P: Provider> Lifecycle<'_, P> {
         (state, error)
     }
 
+    /// A null state beside an error makes core keep the object as it was. With a state, core would store our private
+    /// data too, and the delete of a tainted object is not given the object's own.
     async fn delete(&self, cx: &Context<P>, prior: &Value) -> (Value, Option<Diagnostic>) {
-        match catch_panic_async(self.ty.delete(cx, prior)).await {
-            Ok(()) => (Value::Null, None),
-            Err(error) => (prior.clone(), Some(error)),
-        }
+        (Value::Null, catch_panic_async(self.ty.delete(cx, prior)).await.err())
     }
 
     /// The plan with its unknowns taken from `reached`. Core rejects any other departure from the plan.

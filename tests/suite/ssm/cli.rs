@@ -105,6 +105,28 @@ both_clis! {
         ws.plan().assert_empty();
     }
 
+    fn a_refused_taint_forgets_nothing_of_who_wrote_what(cli: Cli) {
+        let ws = Workspace::new(cli);
+        ws.config(r#"
+            resource "hardened_ssm_parameter" "db" {
+              name               = "/app/db"
+              type               = "SecureString"
+              value              = "first"
+              overwrite_existing = true
+            }
+        "#);
+        ws.apply().expect_success();
+        ws.edit("main.tf", "first", "second");
+        ws.apply().expect_success();
+        ws.aws.rotate_parameter(NAME, "rotated");
+        ws.run(&["taint", PARAMETER]).expect_success();
+        ws.apply().assert_says("nothing has asked for its deletion");
+        assert!(ws.is_tainted(PARAMETER));
+        ws.run(&["untaint", PARAMETER]).expect_success();
+        ws.apply().expect_success().assert_says("0 added, 0 changed");
+        assert_eq!(live_value(&ws.aws), "rotated");
+    }
+
     fn a_write_only_value_is_in_no_file_or_log(cli: Cli) {
         let mut ws = Workspace::new(cli);
         let log = ws.path("log");
