@@ -14,7 +14,7 @@ use crate::rig::{Message, Report};
 const APPLIES: usize = 8;
 
 /// A refusal that names one of these leaves a decision to the user, as it should.
-const DECISIONS: [&str; 11] = [
+const DECISIONS: [&str; 12] = [
     "deletion_protection",
     "overwrite_existing",
     "restore_if_deleted",
@@ -26,6 +26,7 @@ const DECISIONS: [&str; 11] = [
     "which is still needed",
     "encrypted under",
     "AWS cannot change it",
+    "KMS key is enabled",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
