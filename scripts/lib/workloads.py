@@ -67,6 +67,17 @@ resource "aws_kms_alias" "alias" {{
     return secrets(secret_count) + keys(key_count) + aliases
 
 
+def through_locals(estate: str) -> str:
+    """The same estate, with one reference to each counted resource in place of one for each instance."""
+    for name, resource in (
+        ("secret_ids", "aws_secretsmanager_secret.secret"),
+        ("key_ids", "aws_kms_key.key"),
+    ):
+        estate = estate.replace(f"{resource}[count.index].id", f"local.{name}[count.index]")
+        estate += f"\nlocals {{\n  {name} = {resource}[*].id\n}}\n"
+    return estate
+
+
 def floor(secret_count: int, key_count: int) -> str:
     """The graph of `mixed_estate`, in resources that need no provider."""
     return "".join(
